@@ -1,0 +1,39 @@
+"""The errors that users are meant to read: one line, with the cause and the way out."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class PlaylensError(Exception):
+    """The work was started and failed."""
+
+    exit_code = 1
+
+
+class InputError(PlaylensError, ValueError):
+    """An argument or a file cannot be used."""
+
+    exit_code = 2
+
+
+class UserCodeError(PlaylensError):
+    """A user's own game or agent raised. Their exception is the `__cause__`, and is shown in full."""
+
+
+def unknown(kind: str, name: str, valid: Iterable[str]) -> InputError:
+    """The error for a name that is not one of `valid`, suggesting the nearest."""
+    choices = list(valid)
+    nearest = get_close_matches(name.lower()[:100], choices, n=1, cutoff=0.5)
+    suggestion = f" Did you mean {nearest[0]!r}?" if nearest else ""
+    return InputError(f"unknown {kind} {shorten(name)!r}.{suggestion} Choose from: {', '.join(choices)}.")
+
+
+def shorten(text: str, limit: int = 80) -> str:
+    """`text` on one line of at most `limit` characters."""
+    line = " ".join(text[: limit * 4].split())
+    return line if len(line) <= limit else line[: limit - 1] + "…"
+
+
+def summarise(error: BaseException) -> str:
+    """Someone else's exception as a clause of one of our messages."""
+    return shorten(f"{type(error).__name__}: {error}", 240).rstrip(".:")

@@ -1,0 +1,97 @@
+"""Output files appear whole or not at all, and never replace a user's file unasked."""
+
+import json
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from playlens.errors import InputError
+
+ASSETS = Path(__file__).parent / "assets"
+PARTIAL = ".partial"
+
+StrPath = str | os.PathLike[str]
+
+
+def absolute(path: StrPath) -> Path:
+    """An absolute path, which no helper program can mistake for a flag or a protocol."""
+    return Path(path).expanduser().absolute()
+
+
+def partial_path(path: Path) -> Path:
+    return path.with_name(path.name + PARTIAL)
+
+
+def check_output(path: Path, force: bool) -> None:
+    """Refuse a file that could not be written, before the work that would fill it."""
+    if path.is_dir():
+        raise InputError(f"{path} is a folder. Give --out a file name.")
+    if path.exists() and not force:
+        raise InputError(f"{path} already exists. Add --force to replace it.")
+    check_folder(path.parent, create=False)
+
+
+def check_folder(folder: Path, *, create: bool = True) -> None:
+    """Refuse a folder that cannot take files. Only its last part is ever created, so typos show."""
+    existing = folder.parent if create and not folder.exists() else folder
+    if not existing.exists():
+        raise InputError(f"the folder {existing} does not exist. Create it, or choose another --out.")
+    if not existing.is_dir():
+        raise InputError(f"{existing} is a file, not a folder. Choose another --out.")
+    try:
+        tempfile.TemporaryFile(dir=existing).close()
+    except OSError as error:
+        raise InputError(f"cannot write in {existing} ({error.strerror}). Choose another --out.") from None
+
+
+@contextmanager
+def own_folder(folder: Path) -> Iterator[None]:
+    """Create `folder` and keep other runs out of it. The system drops the lock when a run is killed."""
+    from filelock import FileLock, Timeout
+
+    check_folder(folder)
+    folder.mkdir(exist_ok=True)
+    lock_path = folder / ".playlens.lock"
+    lock = FileLock(lock_path, timeout=0)
+    try:
+        lock.acquire()
+    except Timeout:
+        raise InputError(
+            f"another run is writing to {folder}. Wait for it, or choose another --out."
+        ) from None
+    try:
+        yield
+    finally:
+        # Windows cannot remove an open file; there the lock removes it on release.
+        if os.name == "posix":
+            lock_path.unlink(missing_ok=True)
+        lock.release()
+
+
+@contextmanager
+def whole_file(path: Path) -> Iterator[Path]:
+    """Yield a scratch name that becomes `path` if the block succeeds."""
+    scratch = path.with_name(f"{path.name}.{os.getpid()}{PARTIAL}")
+    try:
+        yield scratch
+        scratch.replace(path)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    with whole_file(path) as scratch:
+        scratch.write_text(text, encoding="utf-8", newline="")
+
+
+def write_json(path: Path, value: Any) -> None:
+    write_text(path, json.dumps(value, indent=2, ensure_ascii=False, allow_nan=False) + "\n")
+
+
+def without_home(text: str) -> str:
+    """`text` with the user's home folder as `~`, for anything that may be shared."""
+    home = str(Path.home())
+    return text.replace(home + os.sep, "~" + os.sep) if len(home) > 1 else text

@@ -1,0 +1,30 @@
+"""Finding a user's own game or agent from `module:name`."""
+
+import importlib
+import sys
+from pathlib import Path
+from typing import Any
+
+from playlens.errors import InputError, UserCodeError, summarise, unknown
+
+
+def import_object(reference: str) -> Any:
+    """The object that `module:name` means. The module may be in the current folder."""
+    module_name, _, name = reference.partition(":")
+    module_name = module_name.removesuffix(".py")
+    if not all(part.isidentifier() for part in [*module_name.split("."), name]):
+        raise InputError(f"cannot read {reference!r}. Write module:name, for a module in the current folder.")
+    if (here := str(Path.cwd())) not in sys.path:
+        sys.path.insert(0, here)
+    importlib.invalidate_caches()
+    try:
+        module = importlib.import_module(module_name)
+    except Exception as error:
+        if isinstance(error, ModuleNotFoundError) and f"{module_name}.".startswith(f"{error.name}."):
+            raise InputError(
+                f"there is no module {module_name!r}. Run from the folder that holds it, or install it."
+            ) from None
+        raise UserCodeError(f"importing {module_name} failed: {summarise(error)}.") from error
+    if not hasattr(module, name):
+        raise unknown(f"name in {module_name}", name, (n for n in vars(module) if not n.startswith("_")))
+    return getattr(module, name)
