@@ -1,0 +1,1 @@
+"""The Game contract, and the games that keep it."""

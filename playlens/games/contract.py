@@ -1,0 +1,132 @@
+"""What playlens needs from a game."""
+
+import zlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import gymnasium
+import numpy as np
+from numpy.typing import NDArray
+
+from playlens.protocol.verdicts import Verdict
+
+Picture = NDArray[np.uint8]
+Ending = Literal["died", "won", "timeout"]
+MarkerKind = Literal["enemy", "hazard", "pickup"]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What an action leads to. The autopilot plays the highest `value`, and the first of equals."""
+
+    verdict: Verdict
+    sentence: str
+    value: float
+
+
+@dataclass(frozen=True)
+class Marker:
+    """A box round something on screen, in the picture's pixels."""
+
+    x: int
+    y: int
+    width: int
+    height: int
+    label: str = ""
+    kind: MarkerKind = "enemy"
+
+
+class Game(gymnasium.Env[Any, Any]):
+    """A Gymnasium environment that can describe itself. One step is one frame.
+
+    Write `reset` and `step` as for any environment, where action `i` is the `i`th of `actions`,
+    and give `actions` and `facts`. The rest is optional. An episode that terminates has `died`,
+    unless the step's info holds `won: True`; one that is truncated ends in `timeout`.
+    """
+
+    metadata: dict[str, Any] = {"render_modes": ["rgb_array"], "render_fps": 30}
+
+    #: Each action's name and neutral description. The first is the idle action.
+    actions: Mapping[str, str] = {}
+    goal: str = "Choose the action that leads to the highest score."
+    #: A strategy in words, for the `rules` assist.
+    rules: str = ""
+    #: Left as None, the score is the sum of the rewards.
+    score: float | None = None
+    score_name: str = "score"
+    #: The keys that a person holds for each action, by pygame's names. By default, 1 to 9.
+    keys: Mapping[str, tuple[str, ...]] = {}
+    #: Where `record` and `audit` stop by default. None leaves it to the game's own timer.
+    default_frames: int | None = 4000
+    #: Raise this when the rules change, and `text_version` when words, outcomes or autopilot do.
+    game_version: int = 1
+    text_version: int = 1
+    #: Identifies the files that define the game, if a user supplied any.
+    game_hash: str | None = None
+
+    def __init__(self, render_mode: str | None = None) -> None:
+        self.render_mode = render_mode
+        self.action_space = gymnasium.spaces.Discrete(max(len(self.actions), 1))
+
+    def facts(self) -> str:
+        """What is on screen now. No advice, and nothing that is hidden from a player."""
+        raise NotImplementedError
+
+    def hints(self) -> str:
+        """What code derives from the facts, for the `hints` assist."""
+        raise NotImplementedError
+
+    def outcomes(self, every: int) -> Mapping[str, Outcome]:
+        """What holding each action for `every` frames leads to. Must leave the game untouched."""
+        raise NotImplementedError
+
+    def markers(self) -> list[Marker]:
+        return []
+
+    def checksum(self) -> str:
+        """A short digest of the state. By default, of the facts."""
+        return digest(self.facts())
+
+    def status(self) -> str:
+        """A few words to show beside the score."""
+        return ""
+
+    def render(self) -> Any:
+        """The picture as an RGB array. Without one, videos show the facts."""
+        return None
+
+    def offers(self, part: str) -> bool:
+        """Whether this game has `facts`, `hints`, `rules` or `outcomes`."""
+        return bool(self.rules) if part == "rules" else getattr(type(self), part) is not getattr(Game, part)
+
+    def hold(self, action: int, frames: int) -> tuple[int, float, Ending | None]:
+        """Step up to `frames` times. Returns the frames run, their reward, and the ending if one came."""
+        total = 0.0
+        for frame in range(1, frames + 1):
+            _, reward, terminated, truncated, info = self.step(action)
+            total += float(reward)
+            if terminated or truncated:
+                return frame, total, ("won" if info.get("won") else "died") if terminated else "timeout"
+        return frames, total, None
+
+
+def frame_rate(game: Game) -> int:
+    return round(game.metadata.get("render_fps", 30))
+
+
+def digest(state: object) -> str:
+    return f"{zlib.crc32(repr(state).encode()):08x}"
+
+
+def best_action(outcomes: Mapping[str, Outcome]) -> str:
+    return max(outcomes, key=lambda action: outcomes[action].value)
+
+
+def clipped(marker: Marker, width: int, height: int) -> list[Marker]:
+    """The part of `marker` inside a picture of this size: one marker, or none."""
+    left, top = max(marker.x, 0), max(marker.y, 0)
+    right, bottom = min(marker.x + marker.width, width), min(marker.y + marker.height, height)
+    if right <= left or bottom <= top:
+        return []
+    return [Marker(left, top, right - left, bottom - top, marker.label, marker.kind)]

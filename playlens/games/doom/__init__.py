@@ -1,0 +1,1 @@
+"""Doom, on the ViZDoom engine."""

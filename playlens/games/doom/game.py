@@ -1,0 +1,159 @@
+"""Doom as a Game. One frame is one tic."""
+
+import math
+from pathlib import Path
+from typing import Any
+
+import gymnasium
+import numpy as np
+import vizdoom
+from vizdoom import GameVariable as Variable
+
+from playlens.games.contract import Ending, Game, Marker, MarkerKind, Outcome, Picture, digest
+from playlens.games.doom import engine, scenarios, tactics, view, words
+
+UNTIMED_FRAMES = 4200
+CHECKED = (
+    Variable.POSITION_X,
+    Variable.POSITION_Y,
+    Variable.ANGLE,
+    Variable.HEALTH,
+    Variable.SELECTED_WEAPON_AMMO,
+    Variable.KILLCOUNT,
+)
+KEYS = {
+    "attack": ("space",),
+    "turn_left": ("left",),
+    "turn_right": ("right",),
+    "move_forward": ("up",),
+    "move_backward": ("down",),
+}
+MARKER_KINDS: dict[view.Kind, MarkerKind] = {"enemy": "enemy", "projectile": "hazard", "pickup": "pickup"}
+
+
+class Doom(Game):
+    """The observation is the screen: 640×480 with a render mode, and 160×120 without."""
+
+    metadata = {"render_modes": ["rgb_array"], "render_fps": 35}
+
+    def __init__(self, render_mode: str | None = None, scenario: str = scenarios.DEFAULT) -> None:
+        found = scenarios.find_scenario(scenario)
+        self.engine = engine.configure(found, large=render_mode is not None)
+        buttons = self.engine.get_available_buttons()
+        names = [button.name.lower() for button in buttons]
+        self._names = ["wait", *names]
+        self._presses = [[float(name == action) for name in names] for action in self._names]
+        self.actions = {name: words.describe_action(name) for name in self._names}
+        self._tactic = tactics.choose_tactic(self._names)
+        self._sees_walls = found.name not in scenarios.WALLS_NEVER_MATTER
+        self.engine.set_depth_buffer_enabled(self._sees_walls)
+        self.goal, self.rules = found.goal, self._tactic.rules if self._tactic else ""
+        self.score_name = "kills" if found.name in scenarios.SCORED_BY_KILLS else "reward"
+        self.default_frames = None if self.engine.get_episode_timeout() else UNTIMED_FRAMES
+        sidestep = ("a", "d") if "turn_left" in names else ("left", "right")
+        keys = KEYS | {"move_left": (sidestep[0],), "move_right": (sidestep[1],)}
+        self.keys = {name: keys.get(name, (str(number),)) for number, name in enumerate(names, 1)}
+        if found.own:
+            wad = self.engine.get_doom_scenario_path()
+            self.game_hash = scenarios.hash_files(found.config, Path(wad) if wad else None)
+        super().__init__(render_mode)
+        shape = (self.engine.get_screen_height(), self.engine.get_screen_width(), 3)
+        self.observation_space = gymnasium.spaces.Box(0, 255, shape, np.uint8)
+
+    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Picture, dict]:
+        super().reset(seed=seed)
+        with engine.failures_reported():
+            if not self.engine.is_running():
+                engine.start(self.engine)
+            # An abandoned episode leaks its hit counters into the next one.
+            self.engine.new_episode()
+            self.engine.set_seed(int(self.np_random.integers(2**32)) if seed is None else seed)
+            self.engine.new_episode()
+            self._state: Any = self.engine.get_state()
+        self._view: view.View | None = None
+        self._held, self._frame, self.score = "wait", 0, 0.0
+        return self.render(), {}
+
+    def step(self, action: int) -> tuple[Picture, float, bool, bool, dict]:
+        _, reward, ending = self.hold(int(action), 1)
+        return self.render(), reward, ending in ("died", "won"), ending == "timeout", {"won": ending == "won"}
+
+    def hold(self, action: int, frames: int) -> tuple[int, float, Ending | None]:
+        doom = self.engine
+        with engine.failures_reported():
+            before = doom.get_episode_time()
+            reward = doom.make_action(self._presses[action], frames)
+            ending: Ending | None = None
+            if doom.is_episode_finished():
+                frames = min(max(doom.get_episode_time() - before, 1), frames)
+                ending = (
+                    "died"
+                    if doom.is_player_dead()
+                    else "timeout"
+                    if doom.is_episode_timeout_reached()
+                    else "won"
+                )
+            else:
+                self._state = doom.get_state()
+            self.score = doom.get_total_reward()
+        self._held, self._view = self._names[action], None
+        self._frame += frames
+        return frames, reward, ending
+
+    def facts(self) -> str:
+        return words.facts(self._look(), self._names)
+
+    def hints(self) -> str:
+        return words.hints(self._look(), self._names)
+
+    def outcomes(self, every: int) -> dict[str, Outcome]:
+        if self._tactic is None:
+            raise NotImplementedError
+        return tactics.judge(self._tactic, self._look(), self._names, every)
+
+    def offers(self, part: str) -> bool:
+        return self._tactic is not None if part == "outcomes" else super().offers(part)
+
+    def markers(self) -> list[Marker]:
+        return [
+            Marker(
+                label.x,
+                label.y,
+                label.width,
+                label.height,
+                view.plain_name(label.object_name),
+                MARKER_KINDS[kind],
+            )
+            for label in self._state.labels
+            if (kind := view.kind_of(label)) and label.width and label.height
+        ]
+
+    def checksum(self) -> str:
+        return digest((self._frame, [round(value * 16) for value in self._read(*CHECKED)]))
+
+    def status(self) -> str:
+        health, ammo = self._read(Variable.HEALTH, Variable.SELECTED_WEAPON_AMMO)
+        return f"health {max(health, 0):.0f}" + (f" · ammo {ammo:.0f}" if "attack" in self.actions else "")
+
+    def render(self) -> Picture:
+        return self._state.screen_buffer
+
+    def close(self) -> None:
+        self.engine.close()
+
+    def _read(self, *variables: vizdoom.GameVariable) -> list[float]:
+        with engine.failures_reported():
+            return [self.engine.get_game_variable(variable) for variable in variables]
+
+    def _look(self) -> view.View:
+        if self._view is None:
+            x, y, angle, health, ammo, ready, vx, vy = self._read(
+                *CHECKED[:5], Variable.ATTACK_READY, Variable.VELOCITY_X, Variable.VELOCITY_Y
+            )
+            things = view.things_seen(self._state.labels, x, y, angle)
+            drift = round(vy * math.cos(math.radians(angle)) - vx * math.sin(math.radians(angle)), 1)
+            walls = view.walls_seen(self._state.depth_buffer) if self._sees_walls else None
+            self._view = view.View(
+                view.foremost(things), int(health), max(int(ammo), 0), bool(ready), self._held, drift, walls
+            )
+        return self._view

@@ -1,0 +1,180 @@
+"""Outcomes, estimated from the geometry of what is in view. Doom cannot rewind, so none is `fatal`."""
+
+import math
+from collections.abc import Callable, Collection
+from typing import NamedTuple
+
+from playlens.games.contract import Outcome
+from playlens.games.doom.view import FAR_UNITS, Kind, Thing, View
+
+HIT_RADII = 1.2
+# Doom turns at half speed for the first five tics that a turn key is held.
+SLOW_TURN_DEG, SLOW_TURN_TICS = 1.758, 5
+STRAFE_THRUST, FRICTION = 0.75, 0.90625
+ENGAGE_UNITS, CORRIDOR_ENGAGE_UNITS = 560, 400
+PLENTY_OF_AMMO = 30
+# How much farther a target may be for each degree less of turning.
+UNITS_PER_DEG = 4
+FIREBALL_SPEED, DODGE_UNITS, PLAYER_RADIUS = 10, 50, 16
+TURNS = {"turn_left": 1, "turn_right": -1}
+STEPS = {"move_left": 1, "move_right": -1}
+
+
+class Advice(NamedTuple):
+    action: str
+    reason: str
+    #: Actions that do harm, and why.
+    harmful: dict[str, str] = {}
+
+
+class Tactic(NamedTuple):
+    advise: Callable[[View, int], Advice]
+    rules: str
+
+
+def shot_hits(view: View) -> bool:
+    return view.weapon_ready and view.ammo > 0 and any(map(_lined_up, _of_kind(view, "enemy")))
+
+
+def judge(tactic: Tactic, view: View, actions: Collection[str], every: int) -> dict[str, Outcome]:
+    advice = tactic.advise(view, every)
+    outcomes = dict.fromkeys(actions, Outcome("neutral", "Gains nothing.", 0))
+    if "attack" in actions:
+        hit = Outcome("good", "This shot hits.", 0.5)
+        no_hit = "This shot misses." if view.weapon_ready and view.ammo else "The gun cannot fire now."
+        outcomes["attack"] = hit if shot_hits(view) else Outcome("bad", no_hit, -1)
+    outcomes |= {action: Outcome("bad", why, -1) for action, why in advice.harmful.items()}
+    outcomes[advice.action] = Outcome("good", advice.reason, 1)
+    return outcomes
+
+
+def stand_and_fight(view: View, every: int) -> Advice:
+    if shot_hits(view):
+        return Advice("attack", "This shot hits.")
+    if view.ammo > PLENTY_OF_AMMO and any(map(_lined_up, _of_kind(view, "enemy"))):
+        return Advice("attack", "Keeps firing at the enemy.")
+    reach = math.inf if view.ammo > PLENTY_OF_AMMO else ENGAGE_UNITS
+    if near := [enemy for enemy in _of_kind(view, "enemy") if enemy.distance < reach]:
+        target = min(near, key=lambda enemy: enemy.distance + UNITS_PER_DEG * abs(enemy.bearing_deg))
+        return _face(view, target, every, Advice("wait", "Keeps the aim."))
+    return _search(view)
+
+
+def sidestep_and_shoot(view: View, every: int) -> Advice:
+    enemies = _of_kind(view, "enemy")
+    if not enemies:
+        return Advice("move_left", "Looks for a target.")
+    # Where the enemy will be when the bullet leaves.
+    offset = enemies[0].left - view.drift * 4
+    if abs(offset) < enemies[0].radius and shot_hits(view):
+        return Advice("attack", "This shot hits.")
+    if abs(offset) < enemies[0].radius * 0.8:
+        return Advice("wait", "Keeps the aim.")
+    toward, away = STEPS if offset > 0 else reversed(STEPS)
+    return Advice(toward, "Moves toward the enemy.", {away: "Moves away from the enemy."})
+
+
+def gather(view: View, every: int) -> Advice:
+    pickups = _of_kind(view, "pickup")
+    if not pickups:
+        return _search(view)
+    return _walk_to(view, min(pickups, key=lambda p: p.distance + UNITS_PER_DEG * abs(p.bearing_deg)), every)
+
+
+def fight_through(view: View, every: int) -> Advice:
+    near = [enemy for enemy in _of_kind(view, "enemy") if enemy.distance < CORRIDOR_ENGAGE_UNITS]
+    if shot_hits(view):
+        return Advice("attack", "This shot hits.")
+    if near and view.ammo:
+        closer = Advice("move_left" if near[0].left > 0 else "move_right", "Moves toward the enemy.")
+        return _face(view, near[0], every, Advice("wait", "Keeps the aim.") if _lined_up(near[0]) else closer)
+    if pickups := _of_kind(view, "pickup"):
+        goal = pickups[-1]
+        if "armor" in goal.name:
+            return _walk_to(view, goal, every)
+    left, _, right = view.walls or (0, 0, 0)
+    return Advice("turn_left" if left > right else "turn_right", "Turns toward open space.")
+
+
+def dodge(view: View, every: int) -> Advice:
+    left_wall, _, right_wall = view.walls or (FAR_UNITS,) * 3
+    fireballs = [ball for ball in _of_kind(view, "projectile") if ball.ahead > 0]
+
+    def danger(direction: int) -> float:
+        total = 0.0
+        for ball in fireballs:
+            tics = ball.ahead / math.sqrt(max(FIREBALL_SPEED**2 - ball.drift**2, 4))
+            moved = _strafed(view.drift, direction, tics)
+            moved = min(max(moved, PLAYER_RADIUS - right_wall), left_wall - PLAYER_RADIUS)
+            total += max(DODGE_UNITS - abs(ball.left + ball.drift * tics - moved), 0) / (tics + 8)
+        return total
+
+    dangers = {"wait": danger(0)} | {action: danger(direction) for action, direction in STEPS.items()}
+    # Other things being equal, sweep from wall to wall: shots are aimed where the player was.
+    sweep_left = right_wall < 100 or (view.drift >= 0 and left_wall >= 100)
+    order = ["move_left", "move_right", "wait"] if sweep_left else ["move_right", "move_left", "wait"]
+    best = min(order, key=dangers.__getitem__)
+    harmful = {
+        action: "Is in a fireball's path." for action in order if dangers[action] > dangers[best] + 0.5
+    }
+    return Advice(best, "Keeps clear of the fireballs.", harmful)
+
+
+def choose_tactic(actions: Collection[str]) -> Tactic | None:
+    """The tactic that these buttons allow, if any."""
+    turns, steps = TURNS.keys() <= set(actions), STEPS.keys() <= set(actions)
+    shoots, walks = "attack" in actions, "move_forward" in actions
+    aim = "Shoot only when the gun is ready and an enemy is straight ahead."
+    if shoots and turns and walks and steps:
+        return Tactic(
+            fight_through, f"{aim} Turn toward near enemies. Walk toward the goal when none is left."
+        )
+    if shoots and turns:
+        return Tactic(
+            stand_and_fight, f"{aim} Turn toward the nearest enemy. Keep turning when none is near."
+        )
+    if shoots and steps:
+        return Tactic(sidestep_and_shoot, f"{aim} Step sideways toward the enemy.")
+    if turns and walks:
+        return Tactic(
+            gather, "Turn toward the nearest pickup and walk to it. Keep turning when none is in view."
+        )
+    return Tactic(dodge, "Keep moving sideways and step out of the path of each fireball.") if steps else None
+
+
+def _of_kind(view: View, kind: Kind) -> list[Thing]:
+    return [thing for thing in view.things if thing.kind == kind]
+
+
+def _lined_up(enemy: Thing) -> bool:
+    return abs(enemy.distance * math.sin(math.radians(enemy.bearing_deg))) < HIT_RADII * enemy.radius
+
+
+def _search(view: View) -> Advice:
+    if view.walls and abs(view.walls[0] - view.walls[2]) > 100:
+        return Advice(
+            "turn_left" if view.walls[0] > view.walls[2] else "turn_right", "Turns toward open space."
+        )
+    return Advice("turn_right" if view.held == "turn_right" else "turn_left", "Looks for a target.")
+
+
+def _face(view: View, target: Thing, every: int, otherwise: Advice, slack_deg: float = 0) -> Advice:
+    """Turn toward `target`, unless one more turn would overshoot it."""
+    slow_tics = 0 if view.held in TURNS else min(every, SLOW_TURN_TICS)
+    turn_deg = SLOW_TURN_DEG * (2 * every - slow_tics)
+    if abs(target.bearing_deg) <= max(turn_deg / 2, slack_deg) or (
+        target.kind == "enemy" and _lined_up(target)
+    ):
+        return otherwise
+    toward, away = TURNS if target.bearing_deg > 0 else reversed(TURNS)
+    return Advice(toward, f"Turns toward the {target.kind}.", {away: f"Turns away from the {target.kind}."})
+
+
+def _walk_to(view: View, pickup: Thing, every: int) -> Advice:
+    return _face(view, pickup, every, Advice("move_forward", "Walks toward the pickup."), slack_deg=10)
+
+
+def _strafed(speed: float, direction: int, tics: float) -> float:
+    """How far the player slides in `tics` while pushing in `direction`."""
+    top_speed = direction * STRAFE_THRUST / (1 - FRICTION)
+    return top_speed * tics + (speed - top_speed) * (1 - FRICTION**tics) / (1 - FRICTION)

@@ -1,0 +1,1 @@
+"""A side-scrolling platformer with generated levels."""

@@ -1,0 +1,69 @@
+"""Pixel art kept as text, and drawing it."""
+
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from playlens.files import ASSETS
+from playlens.games.contract import Picture
+
+
+class Sprite(NamedTuple):
+    pixels: Picture
+    mask: NDArray[np.bool_]
+
+    def mirrored(self) -> "Sprite":
+        return Sprite(self.pixels[:, ::-1], self.mask[:, ::-1])
+
+
+def rgb(code: str) -> tuple[int, int, int]:
+    red, green, blue = bytes.fromhex(code.lstrip("#"))
+    return red, green, blue
+
+
+@cache
+def load_sheet(name: str, scale: int = 1) -> dict[str, Sprite]:
+    """A sheet is a palette (`letter #rrggbb` lines), then blocks of a name and rows. Dots are clear."""
+    text = (ASSETS / "sprites" / f"{name}.txt").read_text(encoding="utf-8")
+    palette_lines, *blocks = (block.splitlines() for block in text.strip().split("\n\n"))
+    palette = {".": (0, 0, 0)} | {line[0]: rgb(line[2:]) for line in palette_lines}
+    sheet = {}
+    for title, *rows in blocks:
+        rows = [row.ljust(max(map(len, rows)), ".") for row in rows]
+        pixels = np.array([[palette[letter] for letter in row] for row in rows], np.uint8)
+        mask = np.array([[[letter != "."] * 3 for letter in row] for row in rows])
+        sheet[title] = Sprite(*(grid.repeat(scale, 0).repeat(scale, 1) for grid in (pixels, mask)))
+    return sheet
+
+
+def blit(picture: Picture, sprite: Sprite, x: int, y: int) -> None:
+    height, width = sprite.pixels.shape[:2]
+    left, top = max(x, 0), max(y, 0)
+    right, bottom = min(x + width, picture.shape[1]), min(y + height, picture.shape[0])
+    if left < right and top < bottom:
+        part = np.s_[top - y : bottom - y, left - x : right - x]
+        np.copyto(picture[top:bottom, left:right], sprite.pixels[part], where=sprite.mask[part])
+
+
+def blit_looping(picture: Picture, strip: Sprite, scroll: int, y: int) -> None:
+    """Draw a strip that repeats sideways, moved left by `scroll`."""
+    period = strip.pixels.shape[1]
+    for x in range(-(scroll % period), picture.shape[1], period):
+        blit(picture, strip, x, y)
+
+
+def sky(width: int, height: int, top: str, bottom: str, bands: int) -> Picture:
+    """A gradient in flat bands, which suits pixel art and compresses well."""
+    blend = (np.arange(height) * bands // height / (bands - 1))[:, None, None]
+    column = np.array(rgb(top)) * (1 - blend) + np.array(rgb(bottom)) * blend
+    return column.astype(np.uint8).repeat(width, 1)
+
+
+def skyline(heights: NDArray[np.floating], colour: str, rim: str, grain: int) -> Sprite:
+    """A strip of hills with these heights, in blocks of `grain` pixels, lit along the top."""
+    steps = (heights[::grain] // grain * grain).repeat(grain)
+    depth = steps[None, :] - np.arange(int(steps.max()), 0, -1)[:, None]
+    pixels = np.where((depth < grain)[..., None], rgb(rim), rgb(colour)).astype(np.uint8)
+    return Sprite(pixels, (depth >= 0)[..., None].repeat(3, 2))

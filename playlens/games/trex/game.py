@@ -1,0 +1,84 @@
+"""T-Rex as a Game."""
+
+from typing import Any
+
+import gymnasium
+import numpy as np
+from numpy.typing import NDArray
+
+from playlens.games.contract import Ending, Game, Marker, Outcome, Picture, clipped, digest
+from playlens.games.trex import drawing, lookahead, physics, words
+from playlens.games.trex.track import Track
+
+
+class TRex(Game):
+    """The observation is the dino's height, rise and duck, the speed, and the next obstacle's box."""
+
+    metadata = {"render_modes": ["rgb_array"], "render_fps": 60}
+    actions = words.ACTIONS
+    goal = words.GOAL
+    rules = words.RULES
+    keys = {"jump": ("up",), "duck": ("down",)}
+
+    def __init__(self, render_mode: str | None = None) -> None:
+        super().__init__(render_mode)
+        self.observation_space = gymnasium.spaces.Box(-100, 700, (8,), np.float32)
+
+    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[NDArray[np.float32], dict]:
+        super().reset(seed=seed)
+        self.track = Track(int(self.np_random.integers(2**32)) if seed is None else seed)
+        self.frame, self.dino, self.crashed, self.score = 0, physics.Dino(), False, 0
+        self._search: lookahead.Search | None = None
+        return self._observation(), {}
+
+    def step(self, action: int) -> tuple[NDArray[np.float32], float, bool, bool, dict]:
+        _, reward, ending = self.hold(int(action), 1)
+        return self._observation(), reward, ending is not None, False, {}
+
+    def hold(self, action: int, frames: int) -> tuple[int, float, Ending | None]:
+        start, before = self.frame, self.score or 0
+        while self.frame < start + frames and not self.crashed:
+            self.dino = physics.move(self.dino, action, physics.launch_speed(self.frame))
+            self.frame += 1
+            clearances = self.track.clearances(self.frame)
+            self.crashed = clearances is not None and clearances[physics.pose_index(self.dino)] < 0
+        self.score = physics.travelled(self.frame) // 40_000
+        return self.frame - start, float(self.score - before), "died" if self.crashed else None
+
+    def facts(self) -> str:
+        return words.facts(self.frame, self.dino, self.track.visible(self.frame))
+
+    def hints(self) -> str:
+        return words.hints(self.frame, self.track.visible(self.frame))
+
+    def outcomes(self, every: int) -> dict[str, Outcome]:
+        if self._search is None or not self._search.serves(self.frame, every):
+            self._search = lookahead.Search(self.track, self.frame, every)
+        ahead = words.not_passed(self.track.visible(self.frame))
+        judged = lookahead.judge(
+            self._search, self.frame, self.dino, ahead[0][1].shape.name if ahead else None
+        )
+        return dict(zip(self.actions, judged, strict=True))
+
+    def markers(self) -> list[Marker]:
+        markers = []
+        for x, (shape, *_) in self.track.visible(self.frame):
+            marker = Marker(x, shape.y, shape.width, shape.height, shape.name.split()[-1])
+            markers += clipped(marker, physics.WIDTH, physics.HEIGHT)
+        return markers
+
+    def checksum(self) -> str:
+        scene = [(x, o.shape.y, o.shape.width, o.flight) for x, o in self.track.visible(self.frame)]
+        return digest((self.frame, tuple(self.dino), scene))
+
+    def render(self) -> Picture:
+        return drawing.draw(self.frame, self.dino, self.track.visible(self.frame), self.crashed)
+
+    def _observation(self) -> NDArray[np.float32]:
+        dino = self.dino
+        box = (physics.WIDTH, 0, 0, 0)
+        if ahead := words.not_passed(self.track.visible(self.frame)):
+            x, (shape, *_) = ahead[0]
+            box = (x, shape.y, shape.width, shape.height)
+        speed = physics.speed_at(self.frame) / 1000
+        return np.array([dino.height_px, dino.rise / 100, dino.down, speed, *box], np.float32)

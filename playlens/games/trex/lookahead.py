@@ -1,0 +1,81 @@
+"""Outcomes, from a search over every way to play the next second or so."""
+
+import math
+
+from playlens.games.contract import Outcome
+from playlens.games.trex import physics
+from playlens.games.trex.physics import AMPLE_PX, DUCK, JUMP, RUN, Dino, move, pose_index
+from playlens.games.trex.track import Track
+
+HORIZON_FRAMES = 60
+# The horizon's end moves in strides, so that neighbouring decisions share one search.
+STRIDE_FRAMES = 32
+# Risk is the sum over frames of the squared shortfall from ample clearance.
+NOTABLE_RISK = 150
+CALMEST_FIRST = (RUN, DUCK, JUMP)
+
+
+def horizon_end(frame: int, every: int) -> int:
+    return math.ceil((frame + every + HORIZON_FRAMES) / STRIDE_FRAMES) * STRIDE_FRAMES
+
+
+class Search:
+    """The least risk with which a dino reaches `end`, changing action only every `every` frames."""
+
+    def __init__(self, track: Track, start: int, every: int) -> None:
+        self.start, self.every, self.end = start, every, horizon_end(start, every)
+        frames = range(start, self.end)
+        self._steps = [(physics.launch_speed(frame), track.clearances(frame + 1)) for frame in frames]
+        self._least: dict[tuple[int, Dino], float] = {}
+
+    def serves(self, frame: int, every: int) -> bool:
+        return frame >= self.start and every == self.every and horizon_end(frame, every) == self.end
+
+    def risk(self, frame: int, dino: Dino, action: int, bound: float = math.inf) -> float:
+        """The risk of holding `action` and then playing perfectly; infinite if that crashes."""
+        risk = 0
+        offset = frame - self.start
+        for launch, clearances in self._steps[offset : offset + self.every]:
+            dino = move(dino, action, launch)
+            if clearances:
+                clearance = clearances[pose_index(dino)]
+                if clearance < 0:
+                    return math.inf
+                risk += (AMPLE_PX - clearance) ** 2
+        return math.inf if risk >= bound else risk + self._least_risk(frame + self.every, dino)
+
+    def _least_risk(self, frame: int, dino: Dino) -> float:
+        if frame >= self.end:
+            return 0
+        least = self._least.get((frame, dino))
+        if least is None:
+            least = math.inf
+            for action in CALMEST_FIRST:
+                least = min(least, self.risk(frame, dino, action, least))
+                if least == 0:
+                    break
+            self._least[frame, dino] = least
+        return least
+
+
+def judge(search: Search, frame: int, dino: Dino, ahead: str | None) -> list[Outcome]:
+    """An outcome for each action. `ahead` names the next obstacle, if one is on screen."""
+    risks = [search.risk(frame, dino, action) for action in range(3)]
+    least = min(risks)
+    thing = f"the {ahead}" if ahead else "the next obstacle"
+    outcomes = []
+    for action, risk in enumerate(risks):
+        value = -min(risk, 1e6) - CALMEST_FIRST.index(action) / 10
+        if risk == math.inf:
+            outcomes.append(Outcome("fatal", "Ends in a crash.", value))
+        elif risk > least + NOTABLE_RISK:
+            outcomes.append(Outcome("bad", "Leaves very little room.", value))
+        elif risk > least:
+            outcomes.append(Outcome("neutral", "Leaves a little less room.", value))
+        elif action == RUN:
+            outcomes.append(Outcome("good", "Stays safe." if ahead else "The way is clear.", value))
+        elif risks[RUN] == least:
+            outcomes.append(Outcome("neutral", "Safe but not needed.", value))
+        else:
+            outcomes.append(Outcome("good", f"Clears {thing}.", value))
+    return outcomes

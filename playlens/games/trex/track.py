@@ -1,0 +1,78 @@
+"""The obstacles of one seed. Nothing the dino does changes them, so any frame can be looked up."""
+
+import random
+from bisect import bisect_right
+from typing import NamedTuple
+
+from playlens.games.trex import physics
+from playlens.games.trex.physics import Shape, speed_at, travelled
+
+CLEAR_FRAMES = 180
+BIRDS_FROM_SPEED, LARGE_GROUPS_FROM_SPEED = 8500, 7000
+BIRD_HEIGHTS = (100, 75, 50)
+# The gaps are so wide that no more than this many obstacles are ever on screen.
+MOST_ON_SCREEN = 4
+
+
+class Obstacle(NamedTuple):
+    shape: Shape
+    born: int
+    #: Its own speed toward the dino, in thousandths of a pixel per frame.
+    flight: int
+    gap_px: int
+
+    def x_at(self, frame: int) -> int:
+        moved = travelled(frame) - travelled(self.born) + self.flight * (frame - self.born)
+        return physics.WIDTH - moved // 1000
+
+
+class Track:
+    def __init__(self, seed: int) -> None:
+        # Only `random()` is promised to give the same numbers in every Python version.
+        self._random = random.Random(seed).random
+        self._obstacles: list[Obstacle] = []
+        self._births: list[int] = []
+        self._next_birth = CLEAR_FRAMES
+
+    def visible(self, frame: int) -> list[tuple[int, Obstacle]]:
+        """The obstacles on screen and their left edges, nearest first."""
+        while self._next_birth <= frame:
+            self._spawn()
+        born = bisect_right(self._births, frame)
+        recent = self._obstacles[max(born - MOST_ON_SCREEN, 0) : born]
+        return [(x, o) for o in recent if (x := o.x_at(frame)) + o.shape.width > 0]
+
+    def clearances(self, frame: int) -> list[int] | None:
+        """The dino's clearance at `frame` by `pose_index`, or None while nothing is near."""
+        rows = [
+            physics.clearances(obstacle.shape)[x - physics.DINO_X - physics.NEAR.start]
+            for x, obstacle in self.visible(frame)
+            if x - physics.DINO_X in physics.NEAR
+        ]
+        return list(map(min, *rows)) if len(rows) > 1 else rows[0] if rows else None
+
+    def _spawn(self) -> None:
+        frame = self._next_birth
+        speed = speed_at(frame)
+        shape = self._draw_shape(speed)
+        is_bird = shape.name == "bird"
+        least_gap = shape.width * speed // 1000 + (90 if is_bird else 72)
+        gap = least_gap + self._below(least_gap // 2 + 1)
+        obstacle = Obstacle(shape, frame, (800, -800)[self._below(2)] if is_bird else 0, gap)
+        self._obstacles.append(obstacle)
+        self._births.append(frame)
+        while obstacle.x_at(self._next_birth) + shape.width + gap >= physics.WIDTH:
+            self._next_birth += 1
+
+    def _draw_shape(self, speed: int) -> Shape:
+        last_two = [obstacle.shape.name for obstacle in self._obstacles[-2:]]
+        names = ["small cactus", "large cactus"] + ["bird"] * (speed >= BIRDS_FROM_SPEED)
+        names = [name for name in names if last_two != [name, name]]
+        name = names[self._below(len(names))]
+        if name == "bird":
+            return physics.bird(BIRD_HEIGHTS[self._below(3)])
+        large = name == "large cactus"
+        return physics.cactus(large, 1 if large and speed < LARGE_GROUPS_FROM_SPEED else 1 + self._below(3))
+
+    def _below(self, limit: int) -> int:
+        return int(self._random() * limit)
