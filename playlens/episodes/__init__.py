@@ -1,0 +1,1 @@
+"""One episode and its rules of engagement; playing many in lockstep, or live."""

@@ -1,0 +1,83 @@
+"""Playing seeds in lockstep, so that a model sees batches."""
+
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, closing
+from itertools import count
+
+from playlens.agents.contract import Agent
+from playlens.episodes.asking import Answer, consult
+from playlens.episodes.clock import LIVE
+from playlens.episodes.episode import Episode, Recorder
+from playlens.episodes.live import play_live
+from playlens.episodes.setup import Setup
+from playlens.errors import PlaylensError, UserCodeError
+from playlens.games.catalog import GamePool, blaming_users_game
+
+# Batch shape moves a model's last digits, so the block is the fixed unit of work.
+BLOCK_SEEDS = 16
+# Every so many rounds one episode is asked on its own, which is the only fair measure of latency.
+SOLO_EVERY_ROUNDS = 8
+
+
+def blocks(seeds: Sequence[int]) -> list[Sequence[int]]:
+    return [seeds[start : start + BLOCK_SEEDS] for start in range(0, len(seeds), BLOCK_SEEDS)]
+
+
+def play_block(
+    agent: Agent,
+    setup: Setup,
+    seeds: Sequence[int],
+    games: GamePool,
+    recorder_for: Callable[[Episode], Recorder],
+) -> None:
+    """Play up to BLOCK_SEEDS seeds. Live episodes run one at a time, so that none slows another."""
+    together = setup.clock != LIVE and getattr(agent, "lockstep", True)
+    for group in [seeds] if together else [[seed] for seed in seeds]:
+        with ExitStack() as stack, blaming_users_game(setup.game):
+            playing = {}
+            for game, seed in zip(games.first(len(group)), group, strict=True):
+                episode = Episode(game, setup, seed)
+                playing[episode] = stack.enter_context(closing(recorder_for(episode)))
+            if setup.clock == LIVE:
+                play_live(agent, *playing.popitem())
+            else:
+                _lockstep(agent, playing)
+
+
+def _lockstep(agent: Agent, playing: dict[Episode, Recorder]) -> None:
+    for round_number in count(1):
+        if not playing:
+            return
+        asking = [episode for episode in playing if episode.ask().request is not None]
+        groups = [asking]
+        if round_number % SOLO_EVERY_ROUNDS == 0 and len(asking) > 1:
+            groups = [[asking.pop(round_number // SOLO_EVERY_ROUNDS % len(asking))], asking]
+        answers = {}
+        for group in filter(None, groups):
+            answers.update(zip(group, _consult(agent, group), strict=True))
+        for episode in list(playing):
+            assert episode.turn and episode.turn.acts_at is not None
+            episode.advance_to(episode.turn.acts_at)
+            if not episode.end:
+                playing[episode].add(episode.act(answers.get(episode)))
+                episode.advance_to(episode.next_ask)
+            if episode.end:
+                playing.pop(episode).finish()
+
+
+def _consult(agent: Agent, episodes: list[Episode]) -> list[Answer]:
+    """Valid answers. Off the live clock a failure stops the run, since a score with gaps would mislead."""
+
+    def failure(episode: Episode, reason: object) -> str:
+        return (
+            f"the agent {agent.info.spec} failed at frame {episode.frame} of seed {episode.seed}: {reason}."
+        )
+
+    try:
+        answers = consult(agent, [e.turn.request for e in episodes if e.turn and e.turn.request])
+    except UserCodeError as error:
+        raise UserCodeError(failure(episodes[0], error)) from error.__cause__
+    for episode, answer in zip(episodes, answers, strict=True):
+        if answer.error:
+            raise PlaylensError(f"{failure(episode, answer.error.rstrip('.'))} Finished replays are kept.")
+    return answers

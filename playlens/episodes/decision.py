@@ -1,0 +1,44 @@
+"""The record of one decision, as it stands on a line of a replay."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from playlens.episodes.setup import MAX_FRAMES
+from playlens.games.catalog import MAX_ACTIONS
+from playlens.games.contract import Outcome
+from playlens.protocol.messages import Request
+
+By = Literal["agent", "human", "filter", "shield", "autopilot"]
+Frame = Annotated[int, Field(ge=0, le=MAX_FRAMES)]
+Probability = Annotated[float, Field(ge=0, le=2)]
+WHEN_SET = Field(exclude_if=lambda value: value is None or value is False)
+
+
+class Decision(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+    frame: Frame
+    acted: Frame
+    request: Request | None
+    probabilities: Annotated[dict[str, Probability], Field(min_length=1, max_length=MAX_ACTIONS)] | None
+    chosen: str | None
+    executed: str
+    by: By
+    ms: Annotated[float, Field(ge=0, le=1e9)] | None = None
+    batch: int | None = None
+    tokens: int | None = None
+    check: str
+    outcomes: Annotated[dict[str, Outcome] | None, WHEN_SET] = None
+    assist: Annotated[tuple[str, ...] | None, WHEN_SET] = None
+    clock: Annotated[str | None, WHEN_SET] = None
+    truncated: Annotated[bool, WHEN_SET] = False
+    error: Annotated[str | None, WHEN_SET] = None
+
+    @property
+    def overridden(self) -> bool:
+        """Whether code played something that the agent did not choose."""
+        return self.by not in ("agent", "human") and self.executed != self.chosen
+
+    def to_json(self) -> str:
+        return self.model_dump_json(exclude={"request": {"model", "images"}})

@@ -1,0 +1,52 @@
+"""Seeds as people write them: `7`, `0-9` or `1,4,9`."""
+
+import re
+from collections.abc import Iterable
+from numbers import Integral
+
+from playlens.errors import InputError, shorten
+
+MAX_SEED = 2**32 - 1
+MAX_SEEDS = 100_000
+FIRST_TRAINING_SEED = 1_000_000
+
+SeedsLike = str | int | Iterable[int]
+
+
+def parse_seeds(seeds: SeedsLike) -> list[int]:
+    """The seeds in the order written, each once."""
+    if isinstance(seeds, str):
+        spans = [_span(part, seeds) for part in seeds.strip().rstrip(",").split(",")]
+    elif isinstance(seeds, range):
+        spans = [seeds[: MAX_SEEDS + 1]]
+    else:
+        values = list(seeds) if isinstance(seeds, Iterable) else [seeds]
+        if not all(isinstance(value, Integral) for value in values):
+            raise InputError("seeds must be whole numbers. Write 7, '0-9' or [1, 4, 9].")
+        spans = [range(value, value + 1) for value in map(int, values)]
+    if not 0 < sum(map(len, spans)) <= MAX_SEEDS:
+        raise InputError(f"give between 1 and {MAX_SEEDS:,} seeds, as in --seeds 0-9.")
+    parsed = list(dict.fromkeys(seed for span in spans for seed in span))
+    if min(parsed) < 0 or max(parsed) > MAX_SEED:
+        raise InputError(f"a seed is out of range. Use seeds from 0 to {MAX_SEED}.")
+    return parsed
+
+
+def format_seeds(seeds: Iterable[int]) -> str:
+    spans: list[list[int]] = []
+    for seed in seeds:
+        if spans and seed == spans[-1][1] + 1:
+            spans[-1][1] = seed
+        else:
+            spans.append([seed, seed])
+    return ",".join(str(first) if first == last else f"{first}-{last}" for first, last in spans)
+
+
+def _span(part: str, whole: str) -> range:
+    found = re.fullmatch(r"(\d{1,12})(?: *[-–] *(\d{1,12}))?", part.strip())
+    if not found:
+        raise InputError(f"cannot read the seeds {shorten(whole)!r}. Write 7, 0-9 or 1,4,9.")
+    first, last = int(found[1]), int(found[2] or found[1])
+    if last < first:
+        raise InputError(f"the seeds {first}-{last} run backwards. Write {last}-{first}.")
+    return range(first, last + 1)
