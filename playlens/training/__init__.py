@@ -1,0 +1,1 @@
+"""Training a decider: examples, losses, calibration and checkpoints."""

@@ -1,0 +1,117 @@
+"""Which examples the learner sees, round by round."""
+
+import math
+import random
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from contextlib import closing
+from pathlib import Path
+
+from playlens.agents.contract import Agent
+from playlens.episodes.asking import checked_replies
+from playlens.errors import PlaylensError
+from playlens.games.catalog import GamePool, blaming_users_game, public_name
+from playlens.protocol.messages import probabilities_of
+from playlens.training.examples import Example, load_examples, save_examples
+from playlens.training.from_games import Chooser, collect
+from playlens.training.settings import Settings
+
+HELD_OUT = -1
+# How often, on average, an example from a game is trained on.
+REUSE = 2.5
+HELD_OUT_SHARE, LEAST_HELD_OUT, MOST_HELD_OUT = 0.1, 200, 8000
+# The vocabulary is learnt from the first round, so that must cover the games.
+LEAST_FIRST_ROUND = 1500
+# Older rounds are let go, which bounds memory and favours the learner's current mistakes.
+ROUNDS_KEPT = 4
+TEACHER_BATCH = 32
+
+
+class Curriculum:
+    """Each round's examples are saved in `work`, so that a resumed run sees the very same ones."""
+
+    def __init__(
+        self, settings: Settings, data: Sequence[Example], teacher: Agent | None, work: Path
+    ) -> None:
+        self._settings, self._teacher, self._work = settings, teacher, work
+        self._data_held_out, self._data = split_held_out(data, settings.seed)
+        self._rounds: dict[int, list[Example]] = {}
+        self._by_source: dict[str, list[Example]] = {}
+        self._current: int | None = None
+        # Scenarios of one game share most of what there is to learn, so each needs fewer examples.
+        families = Counter(game.partition("/")[0] for game in settings.games)
+        self._weights = {
+            public_name(game): 1 / math.sqrt(families[game.partition("/")[0]]) for game in settings.games
+        }
+        sizes = Counter(example.source for example in self._data)
+        self._weights |= {source: size / len(self._data) for source, size in sizes.items()}
+
+    def examples(self, round_number: int, learner: Chooser | None = None) -> list[Example]:
+        if round_number not in self._rounds:
+            path = self._work / f"round{round_number}.jsonl.gz"
+            if not path.exists():
+                save_examples(path, self._gather(round_number, learner))
+            self._rounds[round_number] = load_examples(path)
+        return self._rounds[round_number]
+
+    def batch(self, step: int, learner: Chooser, draw: random.Random) -> list[Example]:
+        round_number = self._settings.round_of(step)
+        if round_number != self._current:
+            self._begin(round_number, learner)
+        sources = list(self._by_source)
+        chosen = draw.choices(sources, [self._weights[source] for source in sources], k=self._settings.batch)
+        return [draw.choice(self._by_source[source]) for source in chosen]
+
+    def _begin(self, round_number: int, learner: Chooser) -> None:
+        self._current = round_number
+        games = set(map(public_name, self._settings.games))
+        kept = range(max(round_number - ROUNDS_KEPT + 1, 0), round_number + 1)
+        pool = [example for number in kept for example in self.examples(number, learner if number else None)]
+        if 0 not in kept and self._data:
+            pool += [example for example in self.examples(0) if example.source not in games]
+        self._rounds = {number: self._rounds[number] for number in kept}
+        self._by_source = defaultdict(list)
+        for example in pool:
+            self._by_source[example.source].append(example)
+
+    def _gather(self, round_number: int, learner: Chooser | None) -> list[Example]:
+        settings = self._settings
+        wanted = settings.steps * settings.batch / settings.rounds / REUSE
+        if round_number == HELD_OUT:
+            wanted = min(max(wanted * HELD_OUT_SHARE * settings.rounds, LEAST_HELD_OUT), MOST_HELD_OUT)
+        elif round_number == 0:
+            wanted = max(wanted * min(2, settings.rounds), LEAST_FIRST_ROUND)
+        examples = list({HELD_OUT: self._data_held_out, 0: self._data}.get(round_number, []))
+        for game in settings.games:
+            count = math.ceil(wanted * self._weights[public_name(game)] / sum(self._weights.values()))
+            with closing(GamePool(game)) as pool, blaming_users_game(game):
+                examples += collect(pool, settings, round_number, count, learner)
+        return self._taught(examples) if round_number != HELD_OUT else examples
+
+    def _taught(self, examples: list[Example]) -> list[Example]:
+        if self._teacher is None:
+            return examples
+        taught = []
+        for start in range(0, len(examples), TEACHER_BATCH):
+            chunk = examples[start : start + TEACHER_BATCH]
+            for example, reply in zip(
+                chunk, checked_replies(self._teacher, [e.request() for e in chunk]), strict=True
+            ):
+                if reply.response is None:
+                    raise PlaylensError(
+                        f"the teacher {self._teacher.info.spec} failed: {reply.error}. Run again to resume."
+                    )
+                (answer,) = reply.response.answers.values()
+                taught.append(example.model_copy(update={"teacher": probabilities_of(answer)}))
+        return taught
+
+
+def split_held_out(examples: Sequence[Example], seed: int) -> tuple[list[Example], list[Example]]:
+    """The held-out examples and the rest. Examples that share a state stay on one side."""
+    states = sorted({repr(example.state) for example in examples})
+    count = min(math.ceil(len(states) * HELD_OUT_SHARE), MOST_HELD_OUT)
+    held_out = set(random.Random(seed).sample(states, count))
+    sides: dict[bool, list[Example]] = {True: [], False: []}
+    for example in examples:
+        sides[repr(example.state) in held_out].append(example)
+    return sides[True], sides[False]

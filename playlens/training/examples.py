@@ -1,0 +1,38 @@
+"""A training example, and its file."""
+
+import gzip
+from collections.abc import Iterable
+from pathlib import Path
+
+from pydantic import BaseModel, ConfigDict
+from strands_decider.schema import Content
+
+from playlens.files import whole_file
+from playlens.protocol.messages import Probabilities, Question, Request
+
+
+class Example(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    #: The game or file that it came from.
+    source: str
+    state: Content
+    question: Question
+    #: The right option's name.
+    label: str
+    #: An earlier decider's answer.
+    teacher: Probabilities | None = None
+
+    def request(self) -> Request:
+        return Request(state=self.state, questions={"question": self.question})
+
+
+def save_examples(path: Path, examples: Iterable[Example]) -> None:
+    with whole_file(path) as scratch, gzip.open(scratch, "wb", compresslevel=1) as file:
+        for example in examples:
+            file.write(example.model_dump_json().encode() + b"\n")
+
+
+def load_examples(path: Path) -> list[Example]:
+    with gzip.open(path) as file:
+        return [Example.model_validate_json(line) for line in file]

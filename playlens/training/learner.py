@@ -1,0 +1,174 @@
+"""A decider in training: one optimiser step at a time."""
+
+import random
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from strands_decider.modeling import MASK_VALUE, StrandsDeciderModel
+from strands_decider.prompting import render_question
+
+from playlens.agents.local import checkpoints
+from playlens.agents.local.prompts import Prompt, Prompter, group_by_length
+from playlens.agents.local.readout import as_tensors, option_logits, plain_reader
+from playlens.errors import InputError, PlaylensError
+from playlens.protocol.messages import Request, options_of
+from playlens.training import losses, settings
+from playlens.training.examples import Example
+from playlens.training.muon import Muon
+from playlens.training.pretrained import option_number_rows
+
+MUON_RATE, MUON_DECAY, EMBEDDING_RATE = 0.008, 0.02, 0.006
+# A model that already plays is only nudged.
+CONTINUED_SHARE = 0.2
+WARM_UP_SHARE, COOL_DOWN_SHARE = 0.02, 0.6
+TOKENS_PER_PASS = {"cpu": 1024, "gpu": 16384}
+
+
+class Learner:
+    def __init__(self, model: StrandsDeciderModel, device: str, from_scratch: bool) -> None:
+        self.device = device
+        self._on_cuda = device.startswith("cuda")
+        lora = model.config.use_lora
+        self.model = model.to(device)
+        if self._on_cuda and lora:
+            model.torso.gradient_checkpointing_enable(gradient_checkpointing_kwargs={"use_reentrant": False})
+        else:
+            model.float()
+        if lora:
+            checkpoints.install_kernels(device)
+        self.prompter = Prompter(model.tokenizer, model.config.max_length)
+        self._read = plain_reader(model.torso)
+        self._number_rows = option_number_rows(model).to(device) if lora else None
+        self._budget = TOKENS_PER_PASS["cpu" if device == "cpu" else "gpu"]
+        self._trainable = {name: p for name, p in model.named_parameters() if p.requires_grad}
+        self._optimisers = _lora_optimisers(model) if lora else _whole_optimisers(model, from_scratch)
+        for group in self._groups():
+            group["peak_lr"] = group["lr"]
+
+    def step(self, examples: Sequence[Example], progress: float, draw: random.Random) -> float:
+        """Learn from one batch, at this share of the way through training. Returns the mean loss."""
+        self.model.train()
+        torch.manual_seed(draw.getrandbits(32))
+        prompts = [self._prompt(example, draw) for example in examples]
+        total = 0.0
+        for group in group_by_length([prompt.length for prompt in prompts], self._budget):
+            loss = self.loss([examples[i] for i in group], [prompts[i] for i in group]).sum() / len(examples)
+            loss.backward()
+            total += loss.item()
+        if not torch.isfinite(torch.nn.utils.clip_grad_norm_(self._trainable.values(), 1.0)):
+            raise PlaylensError(
+                "training diverged: the gradient is not finite. Try another --seed, or --device cpu."
+            )
+        for parameters in self._groups():
+            parameters["lr"] = parameters["peak_lr"] * min(
+                progress / WARM_UP_SHARE, 1, (1 - progress) / COOL_DOWN_SHARE
+            )
+        for optimiser in self._optimisers:
+            optimiser.step()
+            optimiser.zero_grad()
+        return total
+
+    def loss(self, examples: Sequence[Example], prompts: Sequence[Prompt]) -> torch.Tensor:
+        log_probs = self._logits(prompts).log_softmax(-1)
+        pairs = list(zip(examples, prompts, strict=True))
+
+        def rows(values: list[list[float]]) -> torch.Tensor:
+            width = log_probs.shape[1]
+            return torch.tensor([row + [0.0] * (width - len(row)) for row in values], device=self.device)
+
+        targets = rows([losses.target(p.kind, len(p.options), p.options.index(e.label)) for e, p in pairs])
+        loss = losses.cross_entropy(log_probs, targets)
+        if self._number_rows is not None:
+            loss = loss + settings.BASE_KL_WEIGHT * losses.divergence(
+                log_probs, self.base_probabilities(prompts)
+            )
+        if any(example.teacher for example in examples):
+            teacher = rows([[(e.teacher or {}).get(option, 0.0) for option in p.options] for e, p in pairs])
+            agreeing = losses.where_it_agrees(teacher, targets)
+            loss = loss + settings.TEACHER_KL_WEIGHT * losses.divergence(log_probs, agreeing)
+        return loss
+
+    @torch.no_grad()
+    def base_probabilities(self, prompts: Sequence[Prompt]) -> torch.Tensor:
+        """The frozen base's reading of the option numbers; zeros for a row with too many options."""
+        assert self._number_rows is not None
+        with self.model.torso.disable_adapter():
+            scores = self._hidden(prompts)[:, 0].float() @ self._number_rows.T
+        if cap := getattr(self.model.torso.config, "final_logit_softcapping", None):
+            scores = cap * torch.tanh(scores / cap)
+        counts = torch.tensor([len(prompt.options) for prompt in prompts], device=self.device)[:, None]
+        width = int(counts.max())
+        scores = torch.nn.functional.pad(scores, (0, width - scores.shape[1]))
+        scores = scores.masked_fill(torch.arange(width, device=self.device) >= counts, MASK_VALUE)
+        return scores.softmax(-1) * (counts <= len(self._number_rows))
+
+    @torch.no_grad()
+    def scores(self, requests: Sequence[Request]) -> list[dict[str, float]]:
+        """Each option's logit, for requests of one question."""
+        self.model.eval()
+        prompts = [self.prompter.prompts(request)[0] for request in requests]
+        scores: list[dict[str, float]] = [{}] * len(prompts)
+        for group in group_by_length([prompt.length for prompt in prompts], self._budget):
+            for index, row in zip(group, self._logits([prompts[i] for i in group]).tolist(), strict=True):
+                scores[index] = dict(zip(prompts[index].options, row, strict=False))
+        return scores
+
+    def choose(self, requests: Sequence[Request]) -> list[str]:
+        return [max(scores, key=scores.__getitem__) for scores in self.scores(requests)]
+
+    def check_fit(self, examples: Sequence[Example]) -> int:
+        """How many examples the window cuts. One whose options do not fit is refused."""
+        try:
+            return sum(self.prompter.prompts(example.request())[0].truncated for example in examples)
+        except ValueError:
+            raise InputError(
+                f"an example's options overflow the {self.prompter.window}-token window. Shorten them."
+            ) from None
+
+    def state(self) -> dict[str, Any]:
+        weights = {name: parameter.detach() for name, parameter in self._trainable.items()}
+        return {"weights": weights, "optimisers": [optimiser.state_dict() for optimiser in self._optimisers]}
+
+    def restore(self, state: dict[str, Any]) -> None:
+        self.model.load_state_dict(state["weights"], strict=False)
+        for optimiser, saved in zip(self._optimisers, state["optimisers"], strict=True):
+            optimiser.load_state_dict(saved)
+
+    def _prompt(self, example: Example, draw: random.Random) -> Prompt:
+        question = example.question
+        order = losses.option_order(question.type, len(options_of(question)), draw)
+        return self.prompter.fit(example.state, [render_question(question, option_order=order)])[0]
+
+    def _hidden(self, prompts: Sequence[Prompt]) -> torch.Tensor:
+        with torch.autocast("cuda", torch.bfloat16, enabled=self._on_cuda):
+            return self._read(*as_tensors(prompts, self.device))
+
+    def _logits(self, prompts: Sequence[Prompt]) -> torch.Tensor:
+        return option_logits(self.model.head, self._hidden(prompts), prompts)
+
+    def _groups(self) -> list[dict[str, Any]]:
+        return [group for optimiser in self._optimisers for group in optimiser.param_groups]
+
+
+def _lora_optimisers(model: StrandsDeciderModel) -> list[torch.optim.Optimizer]:
+    adapters = [parameter for parameter in model.torso.parameters() if parameter.requires_grad]
+    groups = [
+        {"params": adapters, "lr": settings.LORA_RATE},
+        {"params": model.head.parameters(), "lr": settings.HEAD_RATE},
+    ]
+    return [torch.optim.AdamW(groups, weight_decay=0.01)]
+
+
+def _whole_optimisers(model: StrandsDeciderModel, from_scratch: bool) -> list[torch.optim.Optimizer]:
+    share = 1 if from_scratch else CONTINUED_SHARE
+    matrices = [module.weight for module in model.torso.modules() if isinstance(module, torch.nn.Linear)]
+    rest = [p for p in model.torso.parameters() if not any(p is matrix for matrix in matrices)]
+    groups = [
+        {"params": rest, "lr": EMBEDDING_RATE * share},
+        {"params": model.head.parameters(), "lr": settings.HEAD_RATE * share},
+    ]
+    return [
+        Muon(matrices, MUON_RATE * share, MUON_DECAY),
+        torch.optim.AdamW(groups, betas=(0.9, 0.98), weight_decay=0, fused=True),
+    ]

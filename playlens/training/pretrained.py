@@ -1,0 +1,70 @@
+"""Starting from a model that exists: LoRA and a pointer head on a language model, or an earlier decider."""
+
+from typing import Any
+
+import torch
+from strands_decider.modeling import StrandsDeciderConfig, StrandsDeciderModel
+from transformers import AutoModelForCausalLM
+from transformers.pytorch_utils import Conv1D
+
+from playlens.agents.local import checkpoints
+from playlens.agents.specs import checkpoint_source
+from playlens.files import absolute
+from playlens.training.settings import LORA_ALPHA, LORA_RANK
+
+MOST_NUMBERED_OPTIONS = 9
+LONGEST_WINDOW = 4096
+
+
+def load_base(base: str) -> tuple[StrandsDeciderModel, dict[str, Any]]:
+    """A trainable decider, and the record of what it was already trained on."""
+    source = checkpoint_source(base)
+    folder, revision = checkpoints.locate(source, ["*.json"])
+    if checkpoints.is_decider(folder):
+        folder, _ = checkpoints.locate(source)
+        model = checkpoints.load_decider(folder)
+        for name, parameter in model.torso.named_parameters():
+            parameter.requires_grad_("lora_" in name or not model.config.use_lora)
+        return model, checkpoints.training_record(folder)
+    config = StrandsDeciderConfig(
+        base_model=source.partition("@")[0] if revision else str(absolute(source)),
+        base_revision=revision if "@" in source else None,
+        head_type="pointer",
+        use_lora=False,
+        lora_r=LORA_RANK,
+        lora_alpha=LORA_ALPHA,
+    )
+    with checkpoints.loading(source):
+        model = StrandsDeciderModel.from_pretrained_base(config)
+        linear = (
+            name
+            for name, module in model.torso.named_modules()
+            if isinstance(module, torch.nn.Linear | Conv1D)
+        )
+        config.lora_targets = sorted({name.rpartition(".")[2] for name in linear})
+        config.use_lora = True
+        config.max_length = min(
+            getattr(model.torso.config, "max_position_embeddings", LONGEST_WINDOW), LONGEST_WINDOW
+        )
+        model.attach_lora()
+    return model, {}
+
+
+def option_number_rows(model: StrandsDeciderModel) -> torch.Tensor:
+    """The base model's output vectors for "1", "2" and so on, as far as each is a single token."""
+    ids = []
+    for number in range(1, MOST_NUMBERED_OPTIONS + 1):
+        tokens = model.tokenizer.encode(str(number), add_special_tokens=False)
+        # SentencePiece puts a lone space mark before a digit.
+        tokens = [token for token in tokens if model.tokenizer.decode([token]).strip()]
+        if len(tokens) != 1:
+            break
+        ids += tokens
+    if getattr(model.torso.config, "tie_word_embeddings", False):
+        table = model.torso.get_input_embeddings()
+    else:
+        config = model.config
+        with checkpoints.loading(config.base_model):
+            whole = AutoModelForCausalLM.from_pretrained(config.base_model, revision=config.base_revision)
+        table = whole.get_output_embeddings()
+    return table.weight[ids].detach().float()

@@ -1,0 +1,50 @@
+"""What a training run is. Two runs with equal settings give equal weights on the same machine."""
+
+import json
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from playlens.episodes.assists import Assist
+from playlens.episodes.seeds import FIRST_TRAINING_SEED
+from playlens.files import without_home
+from playlens.games.catalog import public_name
+
+SEEDS_PER_ROUND = 1000
+MAX_ROUNDS = 900
+MAX_RUN_SEED = 4000
+
+ORDINAL_SMOOTHING = 0.1
+BASE_KL_WEIGHT, TEACHER_KL_WEIGHT = 0.3, 1.0
+LORA_RANK, LORA_ALPHA = 16, 32
+LORA_RATE, HEAD_RATE = 1e-4, 1e-3
+
+
+@dataclass(frozen=True)
+class Settings:
+    games: tuple[str, ...]
+    #: Each data file's name and the hash of its content.
+    data: tuple[tuple[str, str], ...]
+    base: str | None
+    teacher: str | None
+    #: The help in the examples. Empty means mostly none, and every kind some of the time.
+    assists: tuple[Assist, ...]
+    every: int
+    steps: int
+    batch: int
+    rounds: int
+    seed: int
+
+    def seeds(self, round_number: int) -> range:
+        """The game seeds of one round. Round -1 is held out."""
+        first = FIRST_TRAINING_SEED * (1 + self.seed) + SEEDS_PER_ROUND * (round_number + 1)
+        return range(first, first + SEEDS_PER_ROUND)
+
+    def shareable(self) -> dict[str, Any]:
+        """As JSON data, without the folders of this machine's user."""
+        games = [public_name(game) for game in self.games]
+        return json.loads(
+            json.dumps(asdict(self) | {"games": games, "base": self.base and without_home(self.base)})
+        )
+
+    def round_of(self, step: int) -> int:
+        return step * self.rounds // self.steps
