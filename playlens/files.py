@@ -59,9 +59,7 @@ def own_folder(folder: Path) -> Iterator[None]:
     try:
         lock.acquire()
     except Timeout:
-        raise InputError(
-            f"another run is writing to {folder}. Wait for it, or choose another --out."
-        ) from None
+        raise InputError(f"another run is writing to {folder}. Wait for it, or choose another --out.") from None
     try:
         yield
     finally:
@@ -72,9 +70,9 @@ def own_folder(folder: Path) -> Iterator[None]:
 
 
 @contextmanager
-def whole_file(path: Path) -> Iterator[Path]:
+def whole_file(path: Path, scratch_folder: Path | None = None) -> Iterator[Path]:
     """Yield a scratch name that becomes `path` if the block succeeds."""
-    scratch = path.with_name(f"{path.name}.{os.getpid()}{PARTIAL}")
+    scratch = (scratch_folder or path.parent) / f"{path.name}.{os.getpid()}{PARTIAL}"
     try:
         yield scratch
         scratch.replace(path)

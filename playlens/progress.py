@@ -51,7 +51,7 @@ def _bar(label: str, total: float, done: float) -> Iterator[Callable[[Task], Non
         progress.TextColumn("left  {task.fields[note]}", markup=False),
     )
     with progress.Progress(*columns, console=Console(stderr=True), transient=True) as bar:
-        key = bar.add_task(label, total=total, completed=done, note="")
+        key = bar.add_task(label, total=total, completed=round(done), note="")
         yield lambda task: bar.update(key, completed=task.done, note=task.note)
 
 

@@ -8,6 +8,9 @@ from urllib.parse import urlsplit
 
 from playlens.protocol.messages import Reply, Request
 
+# The official config refuses unknown keys, so what we know of a checkpoint's training goes beside it.
+TRAINING_RECORD = "playlens_training.json"
+
 
 @dataclass(frozen=True)
 class AgentInfo:

@@ -1,13 +1,16 @@
 """Agents by name."""
 
+import logging
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
 from playlens.agents import functions
-from playlens.agents.contract import Agent
+from playlens.agents.contract import Agent, AgentInfo
 from playlens.agents.functions import FunctionAgent, UsersAgent
+from playlens.agents.network import parse_address
 from playlens.errors import InputError, UserCodeError, summarise, unknown
 from playlens.files import ASSETS, without_home
 from playlens.usercode import import_object
@@ -60,7 +63,7 @@ class Hardware:
 
 def parse_spec(spec: str) -> tuple[str, str]:
     """A spec's kind and what follows the colon. Loads nothing."""
-    kind, colon, target = spec.strip().partition(":")
+    kind, colon, target = re.sub("(?i)^jev#.*", "jev", spec.strip()).partition(":")
     kind = kind.lower()
     if (kind in WITH_TARGET and target) or (kind in WITHOUT_TARGET and not colon):
         return kind, target
@@ -76,19 +79,30 @@ def kind_of(agent: AgentLike) -> str:
     return parse_spec(agent)[0] if isinstance(agent, str) else "py"
 
 
+def public_spec(agent: AgentLike) -> str:
+    """The spec without secrets or the home folder. Loads nothing, but checks an address and its key."""
+    if not isinstance(agent, str):
+        info = getattr(agent, "info", None)
+        return info.spec if isinstance(info, AgentInfo) else f"py:{getattr(agent, '__name__', type(agent).__name__)}"
+    kind, target = parse_spec(agent)
+    if kind in ("http", "https"):
+        return parse_address(agent, 1).public
+    if kind == "chat":
+        return f"chat:{parse_address(target, 1).public}"
+    return without_home(f"{kind}:{target}" if target else kind)
+
+
 def load_agent(agent: AgentLike = "pocket", *, device: str | None = None, dtype: str | None = None) -> Agent:
     """Load an agent once, to pass to several calls or to ask directly with `answer(requests)`."""
     hardware = Hardware.parse(device, dtype)
     if not isinstance(agent, str):
         if type(agent).__module__.startswith("playlens.") and isinstance(agent, Agent):
             return agent
-        return _users_agent(agent, f"py:{getattr(agent, '__name__', type(agent).__name__)}")
+        return _users_agent(agent, public_spec(agent))
     kind, target = parse_spec(agent)
-    spec = without_home(f"{kind}:{target}" if target else kind)
+    spec = public_spec(agent)
     if kind in ("random", "parrot", "constant"):
-        policy = {"random": functions.uniform, "parrot": functions.parrot}.get(kind) or functions.constant(
-            target
-        )
+        policy = {"random": functions.uniform, "parrot": functions.parrot}.get(kind) or functions.constant(target)
         return FunctionAgent(policy, spec)
     if kind == "py":
         return _users_agent(import_object(target), spec)
@@ -109,12 +123,30 @@ def load_agent(agent: AgentLike = "pocket", *, device: str | None = None, dtype:
     return Decider(checkpoint_source(agent), spec, hardware)
 
 
+@contextmanager
+def agent_in_use(agent: AgentLike, device: str | None = None, dtype: str | None = None) -> Iterator[Agent]:
+    """Load an agent for one job, and say afterwards what a remote one used, even if the job failed."""
+    loaded = load_agent(agent, device=device, dtype=dtype)
+    before = usage_of(loaded)
+    try:
+        yield loaded
+    finally:
+        log_usage(loaded.info.spec, *(now - then for now, then in zip(usage_of(loaded), before, strict=True)))
+
+
+def usage_of(agent: Agent) -> tuple[int, int]:
+    return getattr(agent, "requests_used", 0), getattr(agent, "tokens_used", 0)
+
+
+def log_usage(spec: str, requests: int, tokens: int) -> None:
+    if requests:
+        logging.getLogger("playlens").info(f"{spec} used {requests:,} requests and {tokens:,} tokens.")
+
+
 def checkpoint_source(name: str) -> str:
     """The folder or Hub id that `pocket`, `strands`, `decider:X` or a bare X stands for."""
     name = name.strip()
-    return {"pocket": str(POCKET), "strands": STRANDS}.get(name.lower()) or re.sub(
-        "(?i)^(decider|lm):", "", name
-    )
+    return {"pocket": str(POCKET), "strands": STRANDS}.get(name.lower()) or re.sub("(?i)^(decider|lm):", "", name)
 
 
 def _users_agent(target: Any, spec: str) -> Agent:
@@ -127,6 +159,4 @@ def _users_agent(target: Any, spec: str) -> Agent:
         return UsersAgent(target, spec)
     if callable(target):
         return UsersAgent(FunctionAgent(target, spec), spec)
-    raise InputError(
-        f"{spec} is not an agent. Give a function (state, instructions, options), or an Agent class."
-    )
+    raise InputError(f"{spec} is not an agent. Give a function (state, instructions, options), or an Agent class.")

@@ -47,7 +47,5 @@ def consult(agent: Agent, requests: Sequence[Request]) -> list[Answer]:
             continue
         exact = probabilities_of(reply.response.answers[ACTION])
         probabilities = {option: round(p, DECIMALS) for option, p in exact.items()}
-        answers.append(
-            Answer(probabilities, ms, len(requests), reply.response.usage.input_tokens, reply.truncated)
-        )
+        answers.append(Answer(probabilities, ms, len(requests), reply.response.usage.input_tokens, reply.truncated))
     return answers

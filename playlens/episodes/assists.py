@@ -52,10 +52,7 @@ def rules(instructions: str, game: Game) -> str:
 
 
 def label_outcomes(options: Mapping[str, str], outcomes: Outcomes) -> dict[str, str]:
-    return {
-        name: with_outcome(text, outcomes[name].verdict, outcomes[name].sentence)
-        for name, text in options.items()
-    }
+    return {name: with_outcome(text, outcomes[name].verdict, outcomes[name].sentence) for name, text in options.items()}
 
 
 def filter_options(options: Mapping[str, str], outcomes: Outcomes) -> dict[str, str]:

@@ -52,7 +52,7 @@ def _lockstep(agent: Agent, playing: dict[Episode, Recorder]) -> None:
         groups = [asking]
         if round_number % SOLO_EVERY_ROUNDS == 0 and len(asking) > 1:
             groups = [[asking.pop(round_number // SOLO_EVERY_ROUNDS % len(asking))], asking]
-        answers = {}
+        answers: dict[Episode, Answer] = {}
         for group in filter(None, groups):
             answers.update(zip(group, _consult(agent, group), strict=True))
         for episode in list(playing):
@@ -69,9 +69,7 @@ def _consult(agent: Agent, episodes: list[Episode]) -> list[Answer]:
     """Valid answers. Off the live clock a failure stops the run, since a score with gaps would mislead."""
 
     def failure(episode: Episode, reason: object) -> str:
-        return (
-            f"the agent {agent.info.spec} failed at frame {episode.frame} of seed {episode.seed}: {reason}."
-        )
+        return f"the agent {agent.info.spec} failed at frame {episode.frame} of seed {episode.seed}: {reason}."
 
     try:
         answers = consult(agent, [e.turn.request for e in episodes if e.turn and e.turn.request])

@@ -17,9 +17,7 @@ def parse_clock(text: str) -> str:
         return name
     found = re.fullmatch(r"([0-9]{1,9}(?:\.[0-9]{1,3})?) ?(ms|s)", name)
     if not found:
-        raise InputError(
-            f"unknown clock {shorten(text)!r}. Choose from: paused, live, or a delay such as 115ms."
-        )
+        raise InputError(f"unknown clock {shorten(text)!r}. Choose from: paused, live, or a delay such as 115ms.")
     delay_ms = Fraction(found[1]) * (1 if found[2] == "ms" else 1000)
     if delay_ms > MAX_DELAY_MS:
         raise InputError(f"the delay {name} is too long. Use {MAX_DELAY_MS}ms at most.")

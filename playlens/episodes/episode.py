@@ -52,11 +52,10 @@ class Episode(Run):
         """Open a turn. `pressed` is a person's action, which needs no request and has no delay."""
         game, assist = self.game, self.assist
         shown = pressed is None and ("outcomes" in assist or "filter" in assist)
-        outcomes = (
-            game.outcomes(self.setup.every) if shown or (self.judged and not _overrules(assist)) else None
-        )
+        outcomes = game.outcomes(self.setup.every) if shown or (self.judged and not _overrules(assist)) else None
         options = assists.offered_options(game, assist, outcomes)
-        request, acts_at = None, self.frame
+        request = None
+        acts_at: int | None = self.frame
         forced: tuple[str, By] | None = None
         if pressed is not None:
             forced = (pressed, "human")
@@ -76,6 +75,7 @@ class Episode(Run):
         probabilities = answer.probabilities
         chosen = likeliest(probabilities, probabilities, self.seed, turn.frame) if probabilities else None
         executed, by = turn.forced or (chosen or self.idle, "agent")
+        pressed = executed if by == "human" else None
         outcomes = turn.outcomes
         if _overrules(turn.assist) and answer.error is None:
             now = outcomes if outcomes and self.frame == turn.frame else self.game.outcomes(self.setup.every)
@@ -89,7 +89,8 @@ class Episode(Run):
             acted=self.frame,
             request=turn.request,
             probabilities=probabilities,
-            chosen=chosen,
+            # A person's own move is kept where code replaced it, or the replay could not show or check that.
+            chosen=pressed if pressed and by != "human" else chosen,
             executed=executed,
             by=by,
             ms=answer.ms,

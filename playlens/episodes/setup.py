@@ -50,9 +50,7 @@ def make_setup(
     if frames is not None:
         check_range("--frames", frames, 1, MAX_FRAMES)
     if any(control.startswith(DROP) for control in controls):
-        raise InputError(
-            "drop:KEY needs an object as the state, and a game's is text. Use it with serve or probe."
-        )
+        raise InputError("drop:KEY needs an object as the state, and a game's is text. Use it with serve or probe.")
     with closing(catalog.make_game(name)) as sample:
         for switch in switches:
             catalog.require(sample, name, part_needed(switch), f"the assist {switch}")

@@ -104,13 +104,9 @@ def build_users_game(cls: Any, render_mode: str | None) -> Game:
         raise InputError(f"{cls!r} is not a game. Make it a subclass of playlens.Game.")
     game = cls(render_mode=render_mode) if "render_mode" in inspect.signature(cls).parameters else cls()
     if not isinstance(game.actions, dict):
-        game.actions = (
-            dict(game.actions) if hasattr(game.actions, "items") else dict.fromkeys(game.actions, "")
-        )
+        game.actions = dict(game.actions) if hasattr(game.actions, "items") else dict.fromkeys(game.actions, "")
     if not 2 <= len(game.actions) <= MAX_ACTIONS:
-        raise InputError(
-            f"{cls.__name__} needs `actions`: a dict of 2 to {MAX_ACTIONS} names and descriptions."
-        )
+        raise InputError(f"{cls.__name__} needs `actions`: a dict of 2 to {MAX_ACTIONS} names and descriptions.")
     if not game.offers("facts"):
         raise InputError(f"{cls.__name__} needs `facts()`, which returns what is on screen as text.")
     return game

@@ -31,16 +31,12 @@ def check_game(game: str | type[Game]) -> None:
     with closing(make()) as first, closing(make()) as second:
         traces = {seed: list(_trace(first, seed, inspected=False)) for seed in SEEDS}
         for seed in reversed(SEEDS):
-            if (
-                frame := _first_difference(traces[seed], list(_trace(second, seed, inspected=False)))
-            ) is not None:
+            if (frame := _first_difference(traces[seed], list(_trace(second, seed, inspected=False)))) is not None:
                 raise PlaylensError(
                     f"the game is not deterministic: two runs of seed {seed} differ at frame {frame}. "
                     "Draw all randomness from the seed, and reset all state in reset()."
                 )
-            if (
-                frame := _first_difference(traces[seed], list(_trace(second, seed, inspected=True)))
-            ) is not None:
+            if (frame := _first_difference(traces[seed], list(_trace(second, seed, inspected=True)))) is not None:
                 raise PlaylensError(
                     f"outcomes(), hints(), markers() or render() changed the game (seed {seed}, frame {frame}). "
                     "Work on a copy of the state."
@@ -89,9 +85,6 @@ def _inspect(game: Game, frame: int) -> None:
     height, width = picture.shape[:2]
     for marker in game.markers():
         if not (
-            0 <= marker.x < marker.x + marker.width <= width
-            and 0 <= marker.y < marker.y + marker.height <= height
+            0 <= marker.x < marker.x + marker.width <= width and 0 <= marker.y < marker.y + marker.height <= height
         ):
-            raise PlaylensError(
-                f"{marker} lies outside the {width}×{height} picture (frame {frame}). Clip it."
-            )
+            raise PlaylensError(f"{marker} lies outside the {width}×{height} picture (frame {frame}). Clip it.")

@@ -55,7 +55,7 @@ class Game(gymnasium.Env[Any, Any]):
     #: Left as None, the score is the sum of the rewards.
     score: float | None = None
     score_name: str = "score"
-    #: The keys that a person holds for each action, by pygame's names. By default, 1 to 9.
+    #: The keys that a person holds for each action, by pygame's names. By default, arrows and spare letters.
     keys: Mapping[str, tuple[str, ...]] = {}
     #: Where `record` and `audit` stop by default. None leaves it to the game's own timer.
     default_frames: int | None = 4000

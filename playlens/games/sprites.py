@@ -34,7 +34,7 @@ def load_sheet(name: str, scale: int = 1) -> dict[str, Sprite]:
         rows = [row.ljust(max(map(len, rows)), ".") for row in rows]
         pixels = np.array([[palette[letter] for letter in row] for row in rows], np.uint8)
         mask = np.array([[[letter != "."] * 3 for letter in row] for row in rows])
-        sheet[title] = Sprite(*(grid.repeat(scale, 0).repeat(scale, 1) for grid in (pixels, mask)))
+        sheet[title] = Sprite(pixels.repeat(scale, 0).repeat(scale, 1), mask.repeat(scale, 0).repeat(scale, 1))
     return sheet
 
 

@@ -87,9 +87,7 @@ def apply_controls(request: Request, controls: Iterable[str]) -> Request:
 
 
 def _with_criteria(request: Request, criteria: Callable[[Question], Any]) -> Request:
-    questions = {
-        name: q.model_copy(update={"criteria": criteria(q)}) for name, q in request.questions.items()
-    }
+    questions = {name: q.model_copy(update={"criteria": criteria(q)}) for name, q in request.questions.items()}
     return request.model_copy(update={"questions": questions})
 
 

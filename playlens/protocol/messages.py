@@ -68,9 +68,7 @@ def make_answer(question: Question, probabilities: Probabilities, smoothing: flo
         return schema.NoulAnswer(noul=probabilities["true"])
     if isinstance(question, ChoiceQuestion):
         choice = max(probabilities, key=probabilities.__getitem__)
-        return schema.ChoiceAnswer(
-            choice=choice, probabilities=probabilities, confidence=confidence(probabilities)
-        )
+        return schema.ChoiceAnswer(choice=choice, probabilities=probabilities, confidence=confidence(probabilities))
     legend = options_of(question)
     by_level = [probabilities[level] for level in legend]
     return schema.ScoreAnswer(

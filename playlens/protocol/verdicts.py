@@ -17,9 +17,7 @@ def with_outcome(description: str, verdict: Verdict, sentence: str) -> str:
 def split_outcome(description: str) -> tuple[str, str]:
     """The neutral description and the outcome that was added to it (empty if none was)."""
     found = _LABEL.search(description)
-    return (
-        (description[: found.start()], description[found.start() :].strip()) if found else (description, "")
-    )
+    return (description[: found.start()], description[found.start() :].strip()) if found else (description, "")
 
 
 def shown_verdict(description: str) -> Verdict | None:

@@ -1,25 +1,17 @@
 """Temperatures, fitted on held-out examples, and how well they work."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax
 
+from playlens.training.result import Calibration
+
 BINS = 10
 TEMPERATURE_RANGE = (0.2, 10.0)
 # Fewer examples than this would fit noise.
 LEAST_EXAMPLES = 20
-
-
-@dataclass(frozen=True)
-class Calibration:
-    examples: int
-    accuracy: float
-    temperature: float
-    error_before: float
-    error_after: float
 
 
 def calibrate(logits: Sequence[Sequence[float]], labels: Sequence[int]) -> Calibration:
@@ -33,16 +25,12 @@ def calibrate(logits: Sequence[Sequence[float]], labels: Sequence[int]) -> Calib
 
     temperature = 1.0
     if len(labels) >= LEAST_EXAMPLES:
-        temperature = float(
-            np.exp(minimize_scalar(surprise, bounds=np.log(TEMPERATURE_RANGE), method="bounded").x)
-        )
+        temperature = float(np.exp(minimize_scalar(surprise, bounds=np.log(TEMPERATURE_RANGE), method="bounded").x))
     correct = table.argmax(1) == np.asarray(labels)
     before, after = (
         calibration_error(np.exp(log_softmax(table / t, axis=1).max(1)), correct) for t in (1, temperature)
     )
-    return Calibration(
-        len(labels), *(round(float(x), 4) for x in (correct.mean(), temperature, before, after))
-    )
+    return Calibration(len(labels), *(round(float(x), 4) for x in (correct.mean(), temperature, before, after)))
 
 
 def calibration_error(top_probability: np.ndarray, correct: np.ndarray) -> float:

@@ -30,9 +30,7 @@ TEACHER_BATCH = 32
 class Curriculum:
     """Each round's examples are saved in `work`, so that a resumed run sees the very same ones."""
 
-    def __init__(
-        self, settings: Settings, data: Sequence[Example], teacher: Agent | None, work: Path
-    ) -> None:
+    def __init__(self, settings: Settings, data: Sequence[Example], teacher: Agent | None, work: Path) -> None:
         self._settings, self._teacher, self._work = settings, teacher, work
         self._data_held_out, self._data = split_held_out(data, settings.seed)
         self._rounds: dict[int, list[Example]] = {}
@@ -40,9 +38,7 @@ class Curriculum:
         self._current: int | None = None
         # Scenarios of one game share most of what there is to learn, so each needs fewer examples.
         families = Counter(game.partition("/")[0] for game in settings.games)
-        self._weights = {
-            public_name(game): 1 / math.sqrt(families[game.partition("/")[0]]) for game in settings.games
-        }
+        self._weights = {public_name(game): 1 / math.sqrt(families[game.partition("/")[0]]) for game in settings.games}
         sizes = Counter(example.source for example in self._data)
         self._weights |= {source: size / len(self._data) for source, size in sizes.items()}
 
@@ -94,9 +90,7 @@ class Curriculum:
         taught = []
         for start in range(0, len(examples), TEACHER_BATCH):
             chunk = examples[start : start + TEACHER_BATCH]
-            for example, reply in zip(
-                chunk, checked_replies(self._teacher, [e.request() for e in chunk]), strict=True
-            ):
+            for example, reply in zip(chunk, checked_replies(self._teacher, [e.request() for e in chunk]), strict=True):
                 if reply.response is None:
                     raise PlaylensError(
                         f"the teacher {self._teacher.info.spec} failed: {reply.error}. Run again to resume."

@@ -37,9 +37,7 @@ DEFAULT_ASSISTS: list[Assist] = (
 # Danger is a moment when some action is fatal, or the player dies.
 AT_HAND_FRAMES, NEAR_FRAMES = 8, 32
 DANGER_IS_NEAR = NoulQuestion(instructions="Danger is near.")
-HOW_NEAR = ScoreQuestion(
-    instructions="How near is danger?", criteria=["None is near.", "It is coming.", "It is here."]
-)
+HOW_NEAR = ScoreQuestion(instructions="How near is danger?", criteria=["None is near.", "It is coming.", "It is here."])
 
 #: Gives the learner's likeliest option for each request.
 Chooser = Callable[[Sequence[Request]], list[str]]
@@ -128,14 +126,10 @@ def _examples(source: str, game: _Game, draw: random.Random) -> list[Example]:
         chose = scene.learner_chose or scene.label
         if not (turning_point or chose != scene.label or draw.random() < ROUTINE_SHARE * (1 + stakes)):
             continue
-        example = Example(
-            source=source, state=state, question=scene.request.questions[ACTION], label=scene.label
-        )
+        example = Example(source=source, state=state, question=scene.request.questions[ACTION], label=scene.label)
         examples += [example] * (MISTAKE_COPIES if RANK[scene.outcomes[chose].verdict] <= RANK["bad"] else 1)
         if draw.random() < DANGER_SHARE:
             level = sum(next_danger - scene.frame <= frames for frames in (NEAR_FRAMES, AT_HAND_FRAMES))
-            question, label = draw.choice(
-                [(DANGER_IS_NEAR, "true" if level else "false"), (HOW_NEAR, str(level))]
-            )
+            question, label = draw.choice([(DANGER_IS_NEAR, "true" if level else "false"), (HOW_NEAR, str(level))])
             examples.append(example.model_copy(update={"question": question, "label": label}))
     return examples

@@ -57,9 +57,7 @@ class Learner:
             loss.backward()
             total += loss.item()
         if not torch.isfinite(torch.nn.utils.clip_grad_norm_(self._trainable.values(), 1.0)):
-            raise PlaylensError(
-                "training diverged: the gradient is not finite. Try another --seed, or --device cpu."
-            )
+            raise PlaylensError("training diverged: the gradient is not finite. Try another --seed, or --device cpu.")
         for parameters in self._groups():
             parameters["lr"] = parameters["peak_lr"] * min(
                 progress / WARM_UP_SHARE, 1, (1 - progress) / COOL_DOWN_SHARE
@@ -80,9 +78,7 @@ class Learner:
         targets = rows([losses.target(p.kind, len(p.options), p.options.index(e.label)) for e, p in pairs])
         loss = losses.cross_entropy(log_probs, targets)
         if self._number_rows is not None:
-            loss = loss + settings.BASE_KL_WEIGHT * losses.divergence(
-                log_probs, self.base_probabilities(prompts)
-            )
+            loss = loss + settings.BASE_KL_WEIGHT * losses.divergence(log_probs, self.base_probabilities(prompts))
         if any(example.teacher for example in examples):
             teacher = rows([[(e.teacher or {}).get(option, 0.0) for option in p.options] for e, p in pairs])
             agreeing = losses.where_it_agrees(teacher, targets)

@@ -13,12 +13,13 @@ from playlens import progress
 from playlens.agents.contract import Agent
 from playlens.files import whole_file
 from playlens.games.catalog import public_name
-from playlens.training.calibration import Calibration, calibrate
+from playlens.training.calibration import calibrate
 from playlens.training.curriculum import HELD_OUT, Curriculum
 from playlens.training.examples import Example
 from playlens.training.learner import Learner
 from playlens.training.pretrained import load_base
-from playlens.training.saving import Training, save_checkpoint
+from playlens.training.result import Calibration, Training
+from playlens.training.saving import save_checkpoint
 from playlens.training.scratch import new_decider
 from playlens.training.settings import Settings
 
@@ -36,9 +37,7 @@ def run(
     learner = Learner(model, device, from_scratch=not settings.base)
     held_out = curriculum.examples(HELD_OUT)
     if cut := learner.check_fit(data):
-        log.warning(
-            f"{cut} examples do not fit the model's window of {model.config.max_length} tokens and are cut."
-        )
+        log.warning(f"{cut} examples do not fit the model's window of {model.config.max_length} tokens and are cut.")
 
     snapshot = work / "snapshot.pt"
     if snapshot.exists():
@@ -66,26 +65,22 @@ def run(
     seeds = list(earlier.get("seeds") or [])
     if settings.games:
         seeds += [settings.seeds(HELD_OUT)[0], settings.seeds(settings.rounds - 1)[-1]]
-    games = list(dict.fromkeys([*earlier.get("games", []), *map(public_name, settings.games)]))
+    games = list(
+        dict.fromkeys([*earlier.get("games", []), *map(public_name, settings.games), *settings.replayed_games])
+    )
     if hasattr(embedding := model.torso.get_input_embeddings(), "baked"):
         model.torso.set_input_embeddings(embedding.baked())
     parameters = sum(parameter.numel() for parameter in model.parameters())
     seed_span = (min(seeds), max(seeds)) if seeds else None
-    training = Training(
-        out, games, seed_span, settings.shareable(), parameters, accuracy_before, accuracy, calibration
-    )
+    training = Training(out, games, seed_span, settings.shareable(), parameters, accuracy_before, accuracy, calibration)
     save_checkpoint(model, training, work)
     return training
 
 
-def evaluate(
-    learner: Learner, examples: Sequence[Example]
-) -> tuple[dict[str, float], dict[str, Calibration]]:
+def evaluate(learner: Learner, examples: Sequence[Example]) -> tuple[dict[str, float], dict[str, Calibration]]:
     """Accuracy for each source, and calibration for each kind of question."""
     hits, logits, labels = defaultdict(list), defaultdict(list), defaultdict(list)
-    for example, scores in zip(
-        examples, learner.scores([example.request() for example in examples]), strict=True
-    ):
+    for example, scores in zip(examples, learner.scores([example.request() for example in examples]), strict=True):
         hits[example.source].append(max(scores, key=scores.__getitem__) == example.label)
         logits[example.question.type].append(list(scores.values()))
         labels[example.question.type].append(list(scores).index(example.label))

@@ -20,9 +20,7 @@ class Muon(torch.optim.Optimizer):
         by_shape = defaultdict(list)
         for matrix in matrices:
             by_shape[matrix.shape].append(matrix)
-        super().__init__(
-            [{"params": group} for group in by_shape.values()], {"lr": lr, "weight_decay": weight_decay}
-        )
+        super().__init__([{"params": group} for group in by_shape.values()], {"lr": lr, "weight_decay": weight_decay})
 
     @torch.no_grad()
     def step(self, closure: Any = None) -> None:

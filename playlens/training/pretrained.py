@@ -36,16 +36,10 @@ def load_base(base: str) -> tuple[StrandsDeciderModel, dict[str, Any]]:
     )
     with checkpoints.loading(source):
         model = StrandsDeciderModel.from_pretrained_base(config)
-        linear = (
-            name
-            for name, module in model.torso.named_modules()
-            if isinstance(module, torch.nn.Linear | Conv1D)
-        )
+        linear = (name for name, module in model.torso.named_modules() if isinstance(module, torch.nn.Linear | Conv1D))
         config.lora_targets = sorted({name.rpartition(".")[2] for name in linear})
         config.use_lora = True
-        config.max_length = min(
-            getattr(model.torso.config, "max_position_embeddings", LONGEST_WINDOW), LONGEST_WINDOW
-        )
+        config.max_length = min(getattr(model.torso.config, "max_position_embeddings", LONGEST_WINDOW), LONGEST_WINDOW)
         model.attach_lora()
     return model, {}
 

@@ -32,9 +32,7 @@ class SmoothEmbedding(nn.Module):
         weights[:, 0] = 1
         for number, quantity in enumerate(quantities):
             first = tokens + number * (1 + RAMPS)
-            edges = np.unique(
-                np.quantile([*quantity.seen, 0, max(quantity.values)], np.linspace(0, 1, RAMPS + 1))
-            )
+            edges = np.unique(np.quantile([*quantity.seen, 0, max(quantity.values)], np.linspace(0, 1, RAMPS + 1)))
             ramps = np.clip((np.array(quantity.values)[:, None] - edges[:-1]) / np.diff(edges), 0, 1)
             rows[quantity.token_ids] = first + np.arange(1 + RAMPS)
             weights[quantity.token_ids, 1 : len(edges)] = (ramps - 0.5) * 2 / np.sqrt(len(edges))
@@ -51,9 +49,7 @@ class SmoothEmbedding(nn.Module):
         return nn.functional.embedding(places, vectors)
 
     def baked(self) -> nn.Embedding:
-        return nn.Embedding.from_pretrained(
-            self(torch.arange(len(self.rows), device=self.rows.device)).detach()
-        )
+        return nn.Embedding.from_pretrained(self(torch.arange(len(self.rows), device=self.rows.device)).detach())
 
 
 def new_decider(examples: Sequence[Example]) -> StrandsDeciderModel:

@@ -22,8 +22,10 @@ LORA_RATE, HEAD_RATE = 1e-4, 1e-3
 @dataclass(frozen=True)
 class Settings:
     games: tuple[str, ...]
-    #: Each data file's name and the hash of its content.
-    data: tuple[tuple[str, str], ...]
+    #: The data files' names, a hash of their examples, and the games of those that are replays.
+    data: tuple[str, ...]
+    data_hash: str | None
+    replayed_games: tuple[str, ...]
     base: str | None
     teacher: str | None
     #: The help in the examples. Empty means mostly none, and every kind some of the time.
@@ -42,9 +44,7 @@ class Settings:
     def shareable(self) -> dict[str, Any]:
         """As JSON data, without the folders of this machine's user."""
         games = [public_name(game) for game in self.games]
-        return json.loads(
-            json.dumps(asdict(self) | {"games": games, "base": self.base and without_home(self.base)})
-        )
+        return json.loads(json.dumps(asdict(self) | {"games": games, "base": self.base and without_home(self.base)}))
 
     def round_of(self, step: int) -> int:
         return step * self.rounds // self.steps

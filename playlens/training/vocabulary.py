@@ -59,9 +59,7 @@ def learn_tokenizer(texts: Iterable[str]) -> tuple[Any, list[Quantity]]:
 
     description = json.loads(tokenizer.to_str())
     vocabulary: dict[str, int] = description["model"]["vocab"]
-    phrases = [
-        piece for piece, n in pieces.most_common() if n >= LEAST_COUNT and not NUMBERED.fullmatch(piece)
-    ]
+    phrases = [piece for piece, n in pieces.most_common() if n >= LEAST_COUNT and not NUMBERED.fullmatch(piece)]
     for phrase in phrases[:MOST_PHRASES]:
         vocabulary.setdefault(phrase, len(vocabulary))
     quantities = _add_quantities(pieces, vocabulary)
@@ -79,17 +77,13 @@ def _add_quantities(pieces: Counter[str], vocabulary: dict[str, int]) -> list[Qu
             patterns[before, len(decimals), after] += [int(whole + decimals)] * count
     quantities = []
     room = MOST_NUMBER_TOKENS
-    for (before, places, after), seen in sorted(patterns.items(), key=lambda item: -len(item[1]))[
-        :MOST_PATTERNS
-    ]:
+    for (before, places, after), seen in sorted(patterns.items(), key=lambda item: -len(item[1]))[:MOST_PATTERNS]:
         step = math.gcd(*set(seen)) or 1
         span = range(0, math.ceil(max(seen) * HEADROOM) + step, step)
         if len(seen) < LEAST_COUNT or len(span) > min(MOST_VALUES, room):
             continue
         room -= len(span)
         values = [units / 10**places for units in span]
-        ids = [
-            vocabulary.setdefault(f"{before}{value:.{places}f}{after}", len(vocabulary)) for value in values
-        ]
+        ids = [vocabulary.setdefault(f"{before}{value:.{places}f}{after}", len(vocabulary)) for value in values]
         quantities.append(Quantity(ids, values, [units / 10**places for units in seen]))
     return quantities

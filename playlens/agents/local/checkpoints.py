@@ -1,5 +1,6 @@
 """Reading checkpoints in the official format. All use of strands-decider's private names is here."""
 
+import hashlib
 import json
 import os
 import warnings
@@ -12,15 +13,14 @@ import huggingface_hub
 import transformers
 from strands_decider import cpu_kernels, infer, modeling, mps_kernels
 
+from playlens.agents.contract import TRAINING_RECORD
 from playlens.errors import InputError, PlaylensError, summarise
 from playlens.files import absolute
 
 TORSO_FOLDER = "torso"
-# The official config refuses unknown keys, so what we know of a checkpoint's training goes beside it.
-TRAINING_RECORD = "playlens_training.json"
 
 
-def locate(source: str, files: Sequence[str] | None = None) -> tuple[Path, str | None]:
+def locate(source: str, files: list[str] | None = None) -> tuple[Path, str | None]:
     """The local folder for a path or for `ID[@REVISION]`, and the Hub revision if it came from there."""
     folder = absolute(source)
     if folder.is_dir():
@@ -29,9 +29,7 @@ def locate(source: str, files: Sequence[str] | None = None) -> tuple[Path, str |
         raise InputError(f"there is no model folder {folder}. Check the path, or use --agent pocket.")
     name, _, revision = source.partition("@")
     try:
-        folder = Path(
-            huggingface_hub.snapshot_download(name, revision=revision or None, allow_patterns=files)
-        )
+        folder = Path(huggingface_hub.snapshot_download(name, revision=revision or None, allow_patterns=files))
     except Exception as error:
         raise PlaylensError(
             f"{name} is no folder here and could not be downloaded ({type(error).__name__}). "
@@ -60,6 +58,12 @@ def load_decider(folder: Path) -> modeling.StrandsDeciderModel:
 
     with loading(str(folder)):
         return Movable.load(str(folder))
+
+
+def fingerprint(folder: Path) -> str:
+    """Stands in for a revision: any training changes the head."""
+    heads = [folder / "head.safetensors", folder / "slot_head.pt"]
+    return hashlib.sha256(b"".join(head.read_bytes() for head in heads if head.exists())).hexdigest()[:12]
 
 
 def training_record(folder: Path) -> dict[str, Any]:

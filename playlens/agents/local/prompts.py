@@ -47,9 +47,7 @@ class Prompter:
         state_text = render_state(state)
         with self._lock:
             encoded = [self._encode_question(question.text, question.option_spans) for question in questions]
-            reserve = min(
-                max(len(ids) for ids, _, _ in encoded), max(1, int(self.window * MAX_QUESTION_SHARE))
-            )
+            reserve = min(max(len(ids) for ids, _, _ in encoded), max(1, int(self.window * MAX_QUESTION_SHARE)))
             room = max(1, self.window - reserve)
             state_ids = self._backend.encode(state_text).ids
             if state_cut := len(state_ids) > room:
@@ -59,9 +57,7 @@ class Prompter:
         for question, (ids, offsets, ends) in zip(questions, encoded, strict=True):
             if (cut := len(ids) - reserve) > 0:
                 ids, ends = ids[cut:], option_positions(offsets[cut:], question.option_spans)
-            prompts.append(
-                Prompt(state_ids, ids, ends, question.slot_labels, question.kind, state_cut or cut > 0)
-            )
+            prompts.append(Prompt(state_ids, ids, ends, question.slot_labels, question.kind, state_cut or cut > 0))
         return prompts
 
     def _encode(self, text: str, spans: Sequence[tuple[int, int]]) -> tuple[list[int], list[Any], list[int]]:

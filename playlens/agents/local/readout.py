@@ -4,9 +4,12 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
-from strands_decider.modeling import MASK_VALUE, PointerHead
+from strands_decider.modeling import PointerHead
 
 from playlens.agents.local.prompts import Prompt, padded
+
+# Finite, so that a zero target times its log-probability is still zero.
+MASKED = -1e9
 
 #: Token ids [rows, length] and positions [rows, reads] to the hidden states there [rows, reads, width].
 Reader = Callable[[torch.Tensor, torch.Tensor], torch.Tensor]
@@ -37,10 +40,8 @@ def option_logits(head: Any, hidden: torch.Tensor, prompts: Sequence[Prompt]) ->
     hidden = hidden.float()
     counts = [len(prompt.options) for prompt in prompts]
     width = max(counts)
-    logits = (
-        head(hidden[:, 0], hidden[:, 1:]) if isinstance(head, PointerHead) else head(hidden[:, 0])[:, :width]
-    )
+    logits = head(hidden[:, 0], hidden[:, 1:]) if isinstance(head, PointerHead) else head(hidden[:, 0])[:, :width]
     if min(counts) == width:
         return logits
     beyond = torch.arange(width, device=hidden.device) >= torch.tensor(counts, device=hidden.device)[:, None]
-    return logits.masked_fill(beyond, MASK_VALUE)
+    return logits.masked_fill(beyond, MASKED)

@@ -65,8 +65,6 @@ def start(engine: vizdoom.DoomGame) -> None:
 def failures_reported() -> Iterator[None]:
     try:
         yield
-    except vizdoom.SignalException:
-        raise KeyboardInterrupt from None
     except vizdoom.FileDoesNotExistException as error:
         raise InputError(f"{shorten(str(error), 200)} Correct the scenario's .cfg file.") from None
     except FAILURES as error:

@@ -50,9 +50,10 @@ class Doom(Game):
         self.goal, self.rules = found.goal, self._tactic.rules if self._tactic else ""
         self.score_name = "kills" if found.name in scenarios.SCORED_BY_KILLS else "reward"
         self.default_frames = None if self.engine.get_episode_timeout() else UNTIMED_FRAMES
-        sidestep = ("a", "d") if "turn_left" in names else ("left", "right")
+        sidestep = ("z", "x") if "turn_left" in names else ("left", "right")
         keys = KEYS | {"move_left": (sidestep[0],), "move_right": (sidestep[1],)}
-        self.keys = {name: keys.get(name, (str(number),)) for number, name in enumerate(names, 1)}
+        spare = iter("vbfghjkm")
+        self.keys = {name: key for name in names if (key := keys.get(name) or tuple(next(spare, "")))}
         if found.own:
             wad = self.engine.get_doom_scenario_path()
             self.game_hash = scenarios.hash_files(found.config, Path(wad) if wad else None)
@@ -86,13 +87,7 @@ class Doom(Game):
             ending: Ending | None = None
             if doom.is_episode_finished():
                 frames = min(max(doom.get_episode_time() - before, 1), frames)
-                ending = (
-                    "died"
-                    if doom.is_player_dead()
-                    else "timeout"
-                    if doom.is_episode_timeout_reached()
-                    else "won"
-                )
+                ending = "died" if doom.is_player_dead() else "timeout" if doom.is_episode_timeout_reached() else "won"
             else:
                 self._state = doom.get_state()
             self.score = doom.get_total_reward()

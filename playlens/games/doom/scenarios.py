@@ -34,9 +34,7 @@ def find_scenario(name: str) -> Scenario:
     if name.lower().endswith(".cfg"):
         config = absolute(name)
         if not config.is_file():
-            raise InputError(
-                f"there is no scenario file {config}. Write doom/ and then the path to a .cfg file."
-            )
+            raise InputError(f"there is no scenario file {config}. Write doom/ and then the path to a .cfg file.")
         return Scenario(config.name, config, "You play Doom and must score as much as you can.", own=True)
     if name not in GOALS:
         raise unknown("Doom scenario", name, [*GOALS, "PATH.cfg"])

@@ -114,9 +114,7 @@ def dodge(view: View, every: int) -> Advice:
     sweep_left = right_wall < 100 or (view.drift >= 0 and left_wall >= 100)
     order = ["move_left", "move_right", "wait"] if sweep_left else ["move_right", "move_left", "wait"]
     best = min(order, key=dangers.__getitem__)
-    harmful = {
-        action: "Is in a fireball's path." for action in order if dangers[action] > dangers[best] + 0.5
-    }
+    harmful = {action: "Is in a fireball's path." for action in order if dangers[action] > dangers[best] + 0.5}
     return Advice(best, "Keeps clear of the fireballs.", harmful)
 
 
@@ -126,19 +124,13 @@ def choose_tactic(actions: Collection[str]) -> Tactic | None:
     shoots, walks = "attack" in actions, "move_forward" in actions
     aim = "Shoot only when the gun is ready and an enemy is straight ahead."
     if shoots and turns and walks and steps:
-        return Tactic(
-            fight_through, f"{aim} Turn toward near enemies. Walk toward the goal when none is left."
-        )
+        return Tactic(fight_through, f"{aim} Turn toward near enemies. Walk toward the goal when none is left.")
     if shoots and turns:
-        return Tactic(
-            stand_and_fight, f"{aim} Turn toward the nearest enemy. Keep turning when none is near."
-        )
+        return Tactic(stand_and_fight, f"{aim} Turn toward the nearest enemy. Keep turning when none is near.")
     if shoots and steps:
         return Tactic(sidestep_and_shoot, f"{aim} Step sideways toward the enemy.")
     if turns and walks:
-        return Tactic(
-            gather, "Turn toward the nearest pickup and walk to it. Keep turning when none is in view."
-        )
+        return Tactic(gather, "Turn toward the nearest pickup and walk to it. Keep turning when none is in view.")
     return Tactic(dodge, "Keep moving sideways and step out of the path of each fireball.") if steps else None
 
 
@@ -152,9 +144,7 @@ def _lined_up(enemy: Thing) -> bool:
 
 def _search(view: View) -> Advice:
     if view.walls and abs(view.walls[0] - view.walls[2]) > 100:
-        return Advice(
-            "turn_left" if view.walls[0] > view.walls[2] else "turn_right", "Turns toward open space."
-        )
+        return Advice("turn_left" if view.walls[0] > view.walls[2] else "turn_right", "Turns toward open space.")
     return Advice("turn_right" if view.held == "turn_right" else "turn_left", "Looks for a target.")
 
 
@@ -162,9 +152,7 @@ def _face(view: View, target: Thing, every: int, otherwise: Advice, slack_deg: f
     """Turn toward `target`, unless one more turn would overshoot it."""
     slow_tics = 0 if view.held in TURNS else min(every, SLOW_TURN_TICS)
     turn_deg = SLOW_TURN_DEG * (2 * every - slow_tics)
-    if abs(target.bearing_deg) <= max(turn_deg / 2, slack_deg) or (
-        target.kind == "enemy" and _lined_up(target)
-    ):
+    if abs(target.bearing_deg) <= max(turn_deg / 2, slack_deg) or (target.kind == "enemy" and _lined_up(target)):
         return otherwise
     toward, away = TURNS if target.bearing_deg > 0 else reversed(TURNS)
     return Advice(toward, f"Turns toward the {target.kind}.", {away: f"Turns away from the {target.kind}."})

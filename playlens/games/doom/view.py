@@ -71,9 +71,7 @@ def things_seen(labels: list[Any], x: float, y: float, angle_deg: float) -> list
         if kind := kind_of(label):
             dx, dy = label.object_position_x - x, label.object_position_y - y
             ahead, left = dx * cos + dy * sin, dy * cos - dx * sin
-            drift = (
-                label.object_velocity_y * cos - label.object_velocity_x * sin if kind == "projectile" else 0
-            )
+            drift = label.object_velocity_y * cos - label.object_velocity_x * sin if kind == "projectile" else 0
             bearing = round(math.degrees(math.atan2(left, ahead)) * 2) / 2
             place = (_nearest(math.hypot(dx, dy), 10), bearing, _nearest(ahead, 10), _nearest(left, 2))
             things.append(Thing(*place, round(drift, 1), plain_name(label.object_name), kind))

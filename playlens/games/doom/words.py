@@ -33,9 +33,7 @@ def facts(view: View, actions: list[str]) -> str:
     lines = [" ".join(status)]
     if view.walls:
         places = ("at the left edge of the view", "in the middle", "at the right edge")
-        depths = [
-            f"{d} units {p}" if d < FAR_UNITS else f"far {p}" for d, p in zip(view.walls, places, strict=True)
-        ]
+        depths = [f"{d} units {p}" if d < FAR_UNITS else f"far {p}" for d, p in zip(view.walls, places, strict=True)]
         lines.append(f"Wall depth: {', '.join(depths)}.")
     lines += [_thing(thing, "turn_left" in actions) for thing in view.things] or ["Nothing is in view."]
     return "\n".join(lines)
@@ -58,9 +56,7 @@ def _side(leftward: float) -> str:
 
 def _thing(thing: Thing, by_angle: bool) -> str:
     if by_angle:
-        place = (
-            f"{abs(thing.bearing_deg):.1f} degrees {_side(thing.bearing_deg)}, {thing.distance} units away"
-        )
+        place = f"{abs(thing.bearing_deg):.1f} degrees {_side(thing.bearing_deg)}, {thing.distance} units away"
     else:
         place = f"{abs(thing.left)} units to the {_side(thing.left)}, {thing.ahead} units ahead"
     if thing.kind == "projectile":

@@ -106,9 +106,7 @@ class Platformer(Game):
     def _note_events(self, before: Hero) -> None:
         hero = self.hero
         x, y = hero.x // UNIT, hero.y // UNIT
-        self.collected.update(
-            c for c in self.level.coins if -TILE < c[0] - x < 12 and 0 < y - c[1] < 2 * TILE
-        )
+        self.collected.update(c for c in self.level.coins if -TILE < c[0] - x < 12 and 0 < y - c[1] < 2 * TILE)
         if hero.stomped != before.stomped:
             enemy = self.level.enemies[(hero.stomped ^ before.stomped).bit_length() - 1]
             self._stomps.append((self.frame, enemy.at(self.frame)[0]))

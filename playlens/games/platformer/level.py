@@ -72,9 +72,7 @@ class _Builder:
 
     def build(self) -> Level:
         level = self.level
-        sections = (
-            [self.pit] * 3 + [self.patrol] * 4 + [self.pipe] * 2 + [self.stairs, self.bricks, self.bricks]
-        )
+        sections = [self.pit] * 3 + [self.patrol] * 4 + [self.pipe] * 2 + [self.stairs, self.bricks, self.bricks]
         self.ground(14)
         while len(level.solid) < MIN_TILES or self.hazards() < MIN_HAZARDS:
             sections[self.between(0, len(sections) - 1)]()

@@ -69,9 +69,7 @@ def move(level: Level, hero: Hero, action: str, frame: int, frames: int = 1, cau
         elif vx:
             column = (x + HERO_WIDTH - 1 if vx > 0 else x) >> TILE_BITS
             # Nothing solid reaches the top of the screen, so rows above it need no test.
-            if y > HERO_HEIGHT and solid[column] & (
-                1 << (y - 1 >> TILE_BITS) | 1 << (y - HERO_HEIGHT >> TILE_BITS)
-            ):
+            if y > HERO_HEIGHT and solid[column] & (1 << (y - 1 >> TILE_BITS) | 1 << (y - HERO_HEIGHT >> TILE_BITS)):
                 x = (column << TILE_BITS) - HERO_WIDTH if vx > 0 else column + 1 << TILE_BITS
                 vx = 0
 

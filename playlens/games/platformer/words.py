@@ -14,9 +14,7 @@ ACTIONS = {
     "right_jump": "Hold right and jump.",
     "run_jump": "Hold right and run and jump.",
 }
-GOAL = (
-    "You control the hero of a platform game and must reach the flag far to the right before time runs out."
-)
+GOAL = "You control the hero of a platform game and must reach the flag far to the right before time runs out."
 RULES = (
     "Keep running right. "
     "Jump just before a pit and well before an enemy or a wall. "
@@ -37,9 +35,7 @@ def facts(scene: Scene) -> str:
 
 
 def hints(scene: Scene) -> str:
-    ahead = [
-        (gap, name) for gap, name, _ in _things(scene) if gap >= 0 and name not in ("bricks", "stairs down")
-    ]
+    ahead = [(gap, name) for gap, name, _ in _things(scene) if gap >= 0 and name not in ("bricks", "stairs down")]
     if not ahead:
         return "Hint: the way is clear."
     gap, name = ahead[0]

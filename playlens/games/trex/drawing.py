@@ -28,8 +28,8 @@ def draw(frame: int, dino: Dino, scene: Scene, crashed: bool) -> Picture:
     for x, obstacle in scene:
         shape = obstacle.shape
         sprite = sheet[f"bird {frame // 10 % 2}" if shape.name == "bird" else shape.name]
-        for index in range(shape.count):
-            blit(picture, sprite, x + index * shape.width // shape.count, shape.y)
+        for index in range(shape.members):
+            blit(picture, sprite, x + index * shape.width // shape.members, shape.y)
     _draw_dino(picture, sheet, dino, frame, crashed)
     return picture
 
@@ -50,9 +50,7 @@ def _scenery() -> tuple[Picture, Sprite, Sprite, Sprite]:
     rows, columns = np.mgrid[: physics.HEIGHT, : physics.WIDTH] // 2 * 2
     backdrop[np.hypot(columns - 450, rows - 70) < 27] = sprites.rgb("#fffae6")
     turn = np.arange(PERIOD_PX) * 2 * np.pi / PERIOD_PX
-    mesas = np.clip(
-        26 + 34 * np.sin(3 * turn) + 22 * np.sin(7 * turn + 1), 12, 46 + 6 * np.sign(np.sin(turn))
-    )
+    mesas = np.clip(26 + 34 * np.sin(3 * turn) + 22 * np.sin(7 * turn + 1), 12, 46 + 6 * np.sign(np.sin(turn)))
     dunes = 13 + 6 * np.sin(4 * turn) + 4 * np.sin(9 * turn + 2)
     grit = np.random.default_rng(0).random(((physics.HEIGHT - HORIZON_Y) // 2, PERIOD_PX // 4))
     sand = np.where((grit < 0.05)[..., None], sprites.rgb("#b9783f"), sprites.rgb("#dca15f")).astype(np.uint8)

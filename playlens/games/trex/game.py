@@ -55,9 +55,7 @@ class TRex(Game):
         if self._search is None or not self._search.serves(self.frame, every):
             self._search = lookahead.Search(self.track, self.frame, every)
         ahead = words.not_passed(self.track.visible(self.frame))
-        judged = lookahead.judge(
-            self._search, self.frame, self.dino, ahead[0][1].shape.name if ahead else None
-        )
+        judged = lookahead.judge(self._search, self.frame, self.dino, ahead[0][1].shape.name if ahead else None)
         return dict(zip(self.actions, judged, strict=True))
 
     def markers(self) -> list[Marker]:

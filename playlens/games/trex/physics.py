@@ -49,7 +49,7 @@ class Dino(NamedTuple):
 
 class Shape(NamedTuple):
     name: str
-    count: int
+    members: int
     y: int
     width: int
     height: int
@@ -92,9 +92,7 @@ def move(dino: Dino, action: int, launch: int) -> Dino:
 def cactus(large: bool, count: int) -> Shape:
     name, y, unit, height = ("large cactus", 90, 25, 50) if large else ("small cactus", 105, 17, 35)
     left, trunk, right = (
-        ((0, 12, 7, 38), (8, 0, 7, 49), (13, 10, 10, 38))
-        if large
-        else ((0, 7, 5, 27), (4, 0, 6, 34), (10, 4, 7, 14))
+        ((0, 12, 7, 38), (8, 0, 7, 49), (13, 10, 10, 38)) if large else ((0, 7, 5, 27), (4, 0, 6, 34), (10, 4, 7, 14))
     )
     width = unit * count
     if count > 1:

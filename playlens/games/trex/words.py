@@ -26,9 +26,7 @@ def not_passed(scene: Scene) -> Scene:
 
 def facts(frame: int, dino: Dino, scene: Scene) -> str:
     lines = [f"The dino is {_pose(dino)}", f"Speed: {physics.speed_at(frame) / 1000:.1f} px per frame."]
-    lines += [_obstacle(frame, x, obstacle) for x, obstacle in not_passed(scene)] or [
-        "No obstacle is on screen."
-    ]
+    lines += [_obstacle(frame, x, obstacle) for x, obstacle in not_passed(scene)] or ["No obstacle is on screen."]
     return "\n".join(lines)
 
 

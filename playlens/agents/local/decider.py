@@ -1,0 +1,179 @@
+"""A decider checkpoint as an agent."""
+
+import logging
+import threading
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
+from typing import Any
+
+import torch
+
+from playlens.agents.contract import AgentInfo
+from playlens.agents.local import checkpoints, devices, graphs, lean
+from playlens.agents.local.prompts import Prompt, Prompter, group_by_length
+from playlens.agents.local.readout import Reader, as_tensors, option_logits, plain_reader
+from playlens.agents.specs import Hardware
+from playlens.errors import PlaylensError, summarise
+from playlens.protocol.messages import Probabilities, Reply, Request, action_request, make_response
+
+# On a CPU a pass should stay in the cache; on a GPU it should fill the card.
+CPU_TOKENS_PER_PASS, GPU_TOKENS_PER_PASS = 2048, 32768
+# A second pass pays for itself once it spares this many tokens.
+CPU_SHARING_SAVES, GPU_SHARING_SAVES = 128, 2048
+# The least cosine between fast and plain hidden states.
+AGREEMENT = {"float32": 0.99999, "bfloat16": 0.99, "float16": 0.999}
+PROBE = action_request(
+    "A wall is 12 steps ahead. A door is open on the left.", "Which way?", {"left": "Go left.", "on": "Go on."}
+)
+
+# A GPU runs one pass at a time anyway, and neither graphs nor MPS survive two threads.
+_gpu_lock = threading.Lock()
+log = logging.getLogger("playlens")
+
+
+class Decider:
+    def __init__(self, source: str, spec: str, hardware: Hardware) -> None:
+        devices.resolve(hardware, "float32")
+        self._folder, revision = checkpoints.locate(source)
+        self._hardware = hardware
+        torso = self._load()
+        record = checkpoints.training_record(self._folder)
+        self.info = AgentInfo(
+            spec,
+            model=source.partition("@")[0] if revision else self._folder.name,
+            revision=revision or checkpoints.fingerprint(self._folder),
+            device=self._device,
+            dtype=self._dtype,
+            trained_on=tuple(record.get("games", ())),
+            training_seeds=tuple(record["seeds"]) if record.get("seeds") else None,
+        )
+        on_cpu = self._device == "cpu"
+        self._budget = CPU_TOKENS_PER_PASS if on_cpu else GPU_TOKENS_PER_PASS
+        self._sharing_saves = CPU_SHARING_SAVES if on_cpu else GPU_SHARING_SAVES
+        self._guard = nullcontext() if on_cpu else _gpu_lock
+        self._read: Reader = plain_reader(torso)
+        self._lean: lean.LeanTorso | None = None
+        if lean.is_supported(torso):
+            with self._guard:
+                self._speed_up(torso)
+        self.answer([PROBE])
+
+    def answer(self, requests: Sequence[Request]) -> list[Reply]:
+        prompted = [self._prompts(request) for request in requests]
+        with self._guard, torch.inference_mode():
+            answers = iter(self._probabilities([prompts for prompts in prompted if isinstance(prompts, list)]))
+        replies = []
+        for request, prompts in zip(requests, prompted, strict=True):
+            if isinstance(prompts, str):
+                replies.append(Reply(error=prompts))
+                continue
+            tokens = len(prompts[0].state) + sum(len(prompt.question) for prompt in prompts)
+            by_question = dict(zip(request.questions, next(answers), strict=True))
+            response = make_response(request, by_question, self.info.name, tokens, self._config.ordinal_smoothing)
+            replies.append(Reply(response, any(prompt.truncated for prompt in prompts)))
+        return replies
+
+    def _load(self) -> Any:
+        model = checkpoints.load_decider(self._folder)
+        self._config = model.config
+        self._device, self._dtype = devices.resolve(self._hardware, model.config.torch_dtype)
+        checkpoints.install_kernels(self._device)
+        with checkpoints.loading(self._folder.name):
+            torso = model.torso
+            if model.config.use_lora:
+                # In float32, or the merge would round much of the adapter away.
+                torso = torso.float().merge_and_unload()
+            for parameter in torso.parameters():
+                parameter.data = parameter.data.to(getattr(torch, self._dtype))
+            self._head = model.head.to(self._device).eval()
+            self._prompter = Prompter(model.tokenizer, model.config.max_length)
+            return torso.to(self._device).eval().requires_grad_(False)
+
+    @torch.inference_mode()
+    def _speed_up(self, torso: Any) -> None:
+        """Take each faster path that gives the plain one's answer here, on this machine."""
+        prompts = self._prompter.prompts(PROBE)
+        ids, positions = as_tensors(prompts, self._device)
+        expected = self._read(ids, positions)
+
+        def check(read: Callable[[], torch.Tensor]) -> None:
+            cosine = float(torch.cosine_similarity(read().float(), expected.float(), dim=-1).min())
+            if not cosine >= AGREEMENT[self._dtype]:
+                raise ArithmeticError(f"its output differs from the plain path's (cosine {cosine:.5f})")
+
+        try:
+            self._read = self._lean = fast = lean.LeanTorso(torso, self._config.max_length)
+            split = len(prompts[0].state)
+            check(lambda: fast(ids, positions))
+            check(lambda: fast.after(ids[:, :split], ids[:, split:], positions - split))
+            if self._device.startswith("cuda"):
+                self._read = graphs.Bucketed(fast, graphs.capture, self._config.max_length)
+                check(lambda: self._read(ids, positions))
+        except Exception as error:
+            self._slow_down(error)
+
+    def _slow_down(self, error: Exception) -> None:
+        """Give up the newest speed-up: graphs if they are on, and otherwise the lean pass."""
+        log.warning(f"{self.info.name}: a fast path failed ({summarise(error)}), so a slower one is used.")
+        if self._lean and self._read is not self._lean:
+            self._read = self._lean
+        else:
+            self._lean = None
+            with torch.inference_mode(False):
+                self._read = plain_reader(self._load())
+
+    def _prompts(self, request: Request) -> list[Prompt] | str:
+        """The request's prompts, or why it cannot be asked."""
+        try:
+            prompts = self._prompter.prompts(request)
+        except ValueError:
+            return f"the options alone overflow its window of {self._config.max_length} tokens"
+        if self._config.head_type != "pointer" and any(len(p.options) > self._config.num_slots for p in prompts):
+            return f"it takes {self._config.num_slots} options at most"
+        return prompts
+
+    def _probabilities(self, requests: list[list[Prompt]]) -> list[list[Probabilities]]:
+        while True:
+            try:
+                return self._passes(requests)
+            except torch.OutOfMemoryError:
+                if self._budget <= 1:
+                    raise PlaylensError(
+                        f"{self._device} has too little memory for {self.info.name}. Use --device cpu."
+                    ) from None
+                self._budget //= 2
+                torch.cuda.empty_cache()
+            except RuntimeError as error:
+                if self._lean is None:
+                    raise
+                self._slow_down(error)
+
+    def _passes(self, requests: list[list[Prompt]]) -> list[list[Probabilities]]:
+        def shares(prompts: list[Prompt]) -> bool:
+            return self._lean is not None and (len(prompts) - 1) * len(prompts[0].state) >= self._sharing_saves
+
+        separate = iter(
+            self._in_groups([p for prompts in requests if not shares(prompts) for p in prompts], self._read)
+        )
+        return [
+            self._sharing_state(prompts) if shares(prompts) else [next(separate) for _ in prompts]
+            for prompts in requests
+        ]
+
+    def _sharing_state(self, prompts: list[Prompt]) -> list[Probabilities]:
+        fast, state = self._lean, torch.tensor([prompts[0].state], device=self._device)
+        assert fast is not None
+        questions = [prompt._replace(state=[]) for prompt in prompts]
+        return self._in_groups(questions, lambda ids, positions: fast.after(state, ids, positions))
+
+    def _in_groups(self, prompts: list[Prompt], read: Reader) -> list[Probabilities]:
+        config = self._config
+        answers: list[Probabilities] = [{}] * len(prompts)
+        for group in group_by_length([prompt.length for prompt in prompts], self._budget):
+            rows = [prompts[index] for index in group]
+            logits = option_logits(self._head, read(*as_tensors(rows, self._device)), rows)
+            temperatures = [[max(config.temperature_by_kind.get(row.kind, config.temperature), 1e-6)] for row in rows]
+            table = (logits.cpu() / torch.tensor(temperatures)).softmax(-1).tolist()
+            for index, row, values in zip(group, rows, table, strict=True):
+                answers[index] = dict(zip(row.options, values, strict=False))
+        return answers

@@ -1,0 +1,61 @@
+"""A lean forward pass for the torsos that deciders mostly use. It computes only what the head reads."""
+
+from typing import Any
+
+import torch
+
+from playlens.agents.local.lean_layers import Block, Memory, gain_of, normalised
+
+ARCHITECTURES = ("llama", "qwen3_5_text")
+
+
+def is_supported(torso: Any) -> bool:
+    config = torso.config
+    return (
+        config.model_type in ARCHITECTURES
+        and config.hidden_act == "silu"
+        and config.rope_parameters["rope_type"] in ("default", "llama3")
+        and not (getattr(config, "attention_bias", False) or getattr(config, "mlp_bias", False))
+    )
+
+
+class LeanTorso:
+    """Takes the layers out of `torso` one by one, so that two copies of the weights never exist."""
+
+    def __init__(self, torso: Any, window: int) -> None:
+        self._embed, self._gain, self._eps = torso.embed_tokens.weight, gain_of(torso.norm), torso.config.rms_norm_eps
+        # Computed afresh, since a cast of the torso to bfloat16 would have rounded its own frequencies.
+        frequencies = type(torso.rotary_emb)(torso.config).inv_freq.float()
+        angles = torch.zeros(window, 1, torso.config.head_dim // 2)
+        angles[..., : len(frequencies)] = torch.arange(window)[:, None, None] * frequencies
+        self._rotation = torch.polar(torch.ones_like(angles), angles).to(self._embed.device)
+        self._blocks = []
+        while len(torso.layers):
+            self._blocks.append(Block(torso.layers.pop(0), 2 * len(frequencies), self._eps))
+
+    def __call__(self, ids: torch.Tensor, positions: torch.Tensor) -> torch.Tensor:
+        return self._run(ids, positions, None, 0, None)
+
+    def after(self, prefix: torch.Tensor, ids: torch.Tensor, positions: torch.Tensor) -> torch.Tensor:
+        """Read `prefix` [1, length] once, and then every row of `ids` as if it followed that."""
+        memories: list[Memory] = []
+        self._run(prefix, prefix.new_zeros(1, 1), None, 0, memories)
+        return self._run(ids, positions, memories, prefix.shape[1], None)
+
+    def _run(
+        self,
+        ids: torch.Tensor,
+        positions: torch.Tensor,
+        past: list[Memory] | None,
+        start: int,
+        keep: list[Memory] | None,
+    ) -> torch.Tensor:
+        x = torch.nn.functional.embedding(ids, self._embed)
+        rotation = self._rotation[start : start + ids.shape[1]]
+        for index, block in enumerate(self._blocks):
+            x, memory = block(
+                x, rotation, past[index] if past else None, positions if block is self._blocks[-1] else None
+            )
+            if keep is not None:
+                keep.append(memory)
+        return normalised(x, self._eps) * self._gain

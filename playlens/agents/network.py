@@ -1,0 +1,97 @@
+"""What every agent behind a URL shares: its address and secrets, concurrency, and a count of use."""
+
+import os
+import threading
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from urllib.parse import parse_qsl, unquote, urlsplit
+
+from playlens.agents.contract import AgentInfo
+from playlens.agents.retries import retries_allowed
+from playlens.errors import InputError, shorten, unknown
+from playlens.protocol.messages import Reply, Request
+
+JEV_KEY, JEV_HOST = "TYPESAFE_API_KEY", "api.typesafe.ai"
+OPTIONS = ("model", "key_env", "limit", "timeout")
+# Both client libraries refuse to start without a key.
+NO_KEY = "no-key"
+
+
+@dataclass(frozen=True)
+class Address:
+    """`URL#model=NAME&key_env=VAR&limit=N&timeout=SECONDS`, taken apart."""
+
+    #: Without its password or query, so fit to record.
+    url: str
+    public: str
+    model: str | None
+    limit: int
+    timeout_s: float
+    key: str | None = field(repr=False)
+    login: tuple[str, str] | None = field(repr=False)
+    query: dict[str, str] = field(repr=False)
+
+    def scrub(self, text: str) -> str:
+        """Servers quote what they were sent in their errors."""
+        for secret in filter(None, [self.key, self.login and self.login[1], *self.query.values()]):
+            text = text.replace(secret, "***")
+        return shorten(text, 240)
+
+
+def parse_address(text: str, default_timeout_s: float, key_env: str | None = None) -> Address:
+    try:
+        parts = urlsplit(text.strip())
+        host, _ = parts.hostname, parts.port
+    except ValueError:
+        host = None
+    if not host or parts.scheme not in ("http", "https"):
+        raise InputError("cannot read the agent's address. Write it like http://127.0.0.1:8000#model=NAME.")
+    options = {name: unquote(value) for name, _, value in (p.partition("=") for p in parts.fragment.split("&") if p)}
+    for name in options.keys() - set(OPTIONS):
+        raise unknown("agent option", name[:12], OPTIONS)
+    if options.get("key_env") == JEV_KEY and host != JEV_HOST and not key_env:
+        raise InputError(f"{JEV_KEY} is sent to Jev only. Put this server's key in another variable.")
+    key = None
+    if variable := options.get("key_env", key_env):
+        key = os.environ.get(variable, "").strip()
+        if not (key and key.isascii() and key.isprintable() and " " not in key):
+            # Someone who pasted the key itself after key_env= must not see it echoed.
+            named = variable if variable.isidentifier() and variable.isupper() else "that key_env names"
+            raise InputError(f"the environment variable {named} holds no usable key. Set it to the key.")
+    try:
+        limit, timeout_s = int(options.get("limit", 8)), float(options.get("timeout", default_timeout_s))
+    except ValueError:
+        limit = timeout_s = 0
+    if not (1 <= limit <= 256 and 0 < timeout_s <= 3600):
+        raise InputError("cannot use the agent's limit or timeout. Write limit=1 to 256, and timeout in seconds.")
+    url = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path.rstrip('/')}"
+    login = (unquote(parts.username), unquote(parts.password or "")) if parts.username else None
+    public = f"{url}#{parts.fragment}" if parts.fragment else url
+    return Address(url, public, options.get("model"), limit, timeout_s, key, login, dict(parse_qsl(parts.query)))
+
+
+class NetworkAgent:
+    """Sends a batch concurrently, `limit` requests at a time."""
+
+    info: AgentInfo
+
+    def __init__(self, address: Address) -> None:
+        self.address = address
+        self.requests_used = self.tokens_used = 0
+        self._counting = threading.Lock()
+        self._pool = ThreadPoolExecutor(address.limit, thread_name_prefix="playlens-request")
+
+    def ask(self, request: Request, retry: bool) -> Reply:
+        raise NotImplementedError
+
+    def answer(self, requests: Sequence[Request]) -> list[Reply]:
+        retry = retries_allowed.get()
+        if len(requests) == 1:
+            return [self.ask(requests[0], retry)]
+        return list(self._pool.map(lambda request: self.ask(request, retry), requests))
+
+    def count(self, tokens: int) -> None:
+        with self._counting:
+            self.requests_used += 1
+            self.tokens_used += tokens

@@ -1,0 +1,83 @@
+"""Reports as single HTML files that need no network."""
+
+import base64
+import io
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+import jinja2
+
+from playlens.audits.conditions import LATENCY
+from playlens.audits.findings import EPISODES, REPORT, SUMMARY, Audit, GameAudit
+from playlens.audits.statistics import mean_interval
+from playlens.files import ASSETS, write_json, write_text
+from playlens.protocol.tables import write_table
+from playlens.replays.picture.wording import game_title, number
+
+
+def write_page(path: Path, template: str, **values: Any) -> None:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(ASSETS / "reports"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {
+        "number": number,
+        "percent": percent,
+        "percent_range": percent_range,
+        "game_title": game_title,
+    }
+    write_text(path, environment.get_template(template).render(**values))
+
+
+def percent(share: float | None, digits: int = 0) -> str:
+    return "–" if share is None else f"{round(share, digits + 2) + 0:.{digits}%}"
+
+
+def percent_range(bounds: tuple[float | None, float | None] | None) -> str:
+    low, high = bounds or (None, None)
+    if low is None or high is None:
+        return "unbounded" if low is high else f"at most {percent(high)}" if low is None else f"at least {percent(low)}"
+    return f"{percent(low)} to {percent(high)}"
+
+
+def write_audit(audit: Audit, clips: dict[str, bytes]) -> None:
+    """audit.json comes last: a folder that has it is whole."""
+    write_table(audit.path / EPISODES, list(audit.episodes[0]), [list(row.values()) for row in audit.episodes])
+    write_page(
+        audit.path / REPORT,
+        "audit.html",
+        audit=audit,
+        clips={name: base64.b64encode(clip).decode() for name, clip in clips.items()},
+        latency_plots={name: _latency_plot(game) for name, game in audit.games.items()},
+    )
+    write_json(audit.path / SUMMARY, audit.to_dict())
+
+
+def _latency_plot(game: GameAudit) -> str | None:
+    """Score against delay as an SVG, in base 64."""
+    delays = {
+        int(n[len(LATENCY) :]): s
+        for n, s in game.scores.items()
+        if n.startswith(LATENCY) and n[len(LATENCY) :].isdecimal()
+    }
+    if not delays:
+        return None
+    from matplotlib.figure import Figure
+
+    xs = sorted(delays)
+    lows, highs = zip(*(mean_interval(delays[x]) or (0, 0) for x in xs), strict=True)
+    figure = Figure(figsize=(4.8, 2.9), layout="constrained")
+    axes = figure.subplots()
+    axes.fill_between(xs, lows, highs, color="#1f6fd0", alpha=0.15, linewidth=0)
+    axes.plot(xs, [fmean(delays[x]) for x in xs], "o-", color="#1f6fd0", label="the demo")
+    axes.axhline(fmean(game.scores[game.chance]), color="#6a7496", linestyle="--", linewidth=1, label="chance")
+    axes.set(xlabel="Delay (ms)", ylabel="Mean score", xticks=xs)
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.legend(frameon=False)
+    picture = io.BytesIO()
+    figure.savefig(picture, format="svg", metadata={"Date": None})
+    return base64.b64encode(picture.getvalue()).decode()

@@ -1,0 +1,1 @@
+"""Any agent at /v1/systemone, with a log."""

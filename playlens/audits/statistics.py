@@ -1,0 +1,68 @@
+"""Intervals over paired seeds. Every argument is one score per seed, in the same order of seeds."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import stdtrit
+
+LEVEL = 0.95
+
+Interval = tuple[float, float]
+
+
+def mean_interval(scores: ArrayLike) -> Interval | None:
+    """Student's interval for the mean. None for a single seed."""
+    values = np.asarray(scores, float)
+    if len(values) < 2:
+        return None
+    reach = _critical(len(values)) * values.std(ddof=1) / math.sqrt(len(values))
+    return float(values.mean() - reach), float(values.mean() + reach)
+
+
+def beats(scores: ArrayLike, baseline: ArrayLike, margin: float) -> bool:
+    """Whether the whole interval of the paired difference lies above `margin`."""
+    interval = mean_interval(np.subtract(scores, baseline))
+    return interval is not None and interval[0] > margin
+
+
+def fieller(numerator: ArrayLike, denominator: ArrayLike) -> Interval:
+    """The interval for a ratio of means. It is unbounded unless the denominator is clearly positive."""
+    pairs = np.array([numerator, denominator], float)
+    top, bottom = pairs.mean(axis=1)
+    spread = np.cov(pairs) / pairs.shape[1] * _critical(pairs.shape[1]) ** 2
+    a, b, c = bottom**2 - spread[1, 1], top * bottom - spread[0, 1], top**2 - spread[0, 0]
+    if a <= 0 or bottom <= 0:
+        return -math.inf, math.inf
+    root = math.sqrt(max(b * b - a * c, 0))
+    return float((b - root) / a), float((b + root) / a)
+
+
+def share_interval(gain: ArrayLike, whole_gain: ArrayLike) -> Interval:
+    """Fieller's interval, with one pessimistic extra seed for each bound.
+
+    Scores at the frame limit show no spread until a rare death turns up, and plain intervals then
+    claim a certainty that the seeds do not give. The extra seed stands for the death not yet seen.
+    """
+    part, whole = np.asarray(gain, float), np.asarray(whole_gain, float)
+    low, _ = fieller([*part, min(0, part.min())], [*whole, whole.max()])
+    _, high = fieller([*part, max(whole.mean(), part.max())], [*whole, min(0, whole.min())])
+    return low, high
+
+
+def wins_ties_losses(scores: Sequence[float], others: Sequence[float]) -> tuple[int, int, int]:
+    signs = np.sign(np.subtract(scores, others))
+    return int((signs > 0).sum()), int((signs == 0).sum()), int((signs < 0).sum())
+
+
+def area_under_curve(positives: ArrayLike, negatives: ArrayLike) -> float | None:
+    """From two histograms over rising bins: the chance that a positive outranks a negative."""
+    up, down = np.asarray(positives, float), np.asarray(negatives, float)
+    if not up.sum() or not down.sum():
+        return None
+    return float((up * (down.cumsum() - down / 2)).sum() / up.sum() / down.sum())
+
+
+def _critical(count: int) -> float:
+    return float(stdtrit(count - 1, (1 + LEVEL) / 2))

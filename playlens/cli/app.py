@@ -1,0 +1,144 @@
+"""The program: its commands, and how failures reach the user."""
+
+import errno
+import logging
+import os
+import re
+import signal
+import sys
+import traceback
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from playlens import progress
+from playlens.cli import audit, compare, listing, play, probe, record, render, serve, train, verify, watch
+from playlens.errors import PlaylensError, UserCodeError
+
+INTERRUPTED = 130
+
+app = typer.Typer(
+    help="Watch decider models play games, and see who is really playing: the model or the code.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+for command in (
+    compare.compare,
+    play.play,
+    audit.audit,
+    record.record,
+    render.render,
+    verify.verify,
+    watch.watch,
+    probe.probe,
+    serve.serve,
+    train.train,
+):
+    app.command()(command)
+app.command("list")(listing.listing)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"playlens {version('playlens')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", help="Show the version.", callback=_show_version, is_eager=True)
+    ] = False,
+) -> None:
+    pass
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        # A Windows console or a C locale cannot print every name.
+        stream.reconfigure(errors="replace")  # type: ignore[union-attr]
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    sys.exit(run(sys.argv[1:]))
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Run one command and return its exit code."""
+    log, handler = logging.getLogger("playlens"), _Messages()
+    log.addHandler(handler)
+    log.setLevel(logging.INFO)
+    showing_progress = progress.enabled.set(True)
+    try:
+        code = app(_with_ray_address(arguments) or ["--help"], prog_name="playlens", standalone_mode=False) or 0
+        if code == INTERRUPTED:
+            raise KeyboardInterrupt
+        return code
+    except (KeyboardInterrupt, typer.Abort):
+        return _fail("interrupted. Whatever had finished is kept.", INTERRUPTED)
+    except PlaylensError as error:
+        if isinstance(error, UserCodeError) and error.__cause__:
+            _show_users_traceback(error.__cause__)
+        return _fail(str(error), error.exit_code)
+    except OSError as error:
+        remedy = (
+            "Free some space and run again" if error.errno == errno.ENOSPC else "Check the path and its permissions"
+        )
+        return _fail(f"{error.strerror or error}{f': {error.filename}' if error.filename else ''}. {remedy}.", 1)
+    except Exception as error:
+        # Usage errors belong to whichever click typer brings.
+        if not hasattr(error, "format_message"):
+            raise
+        context = getattr(error, "ctx", None)
+        return _fail(f"{error.format_message()} See {context.command_path if context else 'playlens'} --help.", 2)
+    finally:
+        progress.enabled.reset(showing_progress)
+        log.removeHandler(handler)
+
+
+def _fail(message: str, code: int) -> int:
+    print(f"error: {_one_line(message)}", file=sys.stderr)
+    return code
+
+
+def _one_line(text: str) -> str:
+    """Text from a file or a server must not break the line or steer the terminal."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]+", " ", text)
+
+
+def _show_users_traceback(error: BaseException) -> None:
+    """From the first frame that is theirs."""
+    trace, ours = error.__traceback__, str(Path(__file__).parent.parent) + os.sep
+    while trace and trace.tb_next and trace.tb_frame.f_code.co_filename.startswith(ours):
+        trace = trace.tb_next
+    traceback.print_exception(type(error), error, trace)
+
+
+def _with_ray_address(arguments: Sequence[str]) -> list[str]:
+    """`--ray` may stand alone, which typer cannot express."""
+    following = [*arguments[1:], ""]
+    return [
+        "--ray=local" if word == "--ray" and not re.fullmatch(r"auto|local|[^-].*:\d+", after) else word
+        for word, after in zip(arguments, following, strict=False)
+    ]
+
+
+class _Messages(logging.Handler):
+    """Prints to stderr. A message with a `once` key is printed the first time only."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._seen: set[object] = set()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        key = getattr(record, "once", record.getMessage())
+        if key not in self._seen:
+            self._seen.add(key)
+            if record.exc_info and record.exc_info[1]:
+                _show_users_traceback(record.exc_info[1])
+            print("warning: " * (record.levelno >= logging.WARNING) + _one_line(record.getMessage()), file=sys.stderr)

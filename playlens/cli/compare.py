@@ -1,0 +1,96 @@
+"""playlens compare"""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+import playlens
+from playlens.cli import options, output
+
+
+def compare(
+    game: options.Game,
+    agents: options.Agents = None,
+    assists: options.Assists = None,
+    out: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="A video (.mp4, .webm, .gif), or .csv for scores only. By default, GAME.mp4."),
+    ] = None,
+    seeds: options.Seeds = "0-9",
+    pick: Annotated[
+        int | None, Option(metavar="SEED", help="Show this seed, with its rank, not the median one.")
+    ] = None,
+    control: options.Control = None,
+    clock: options.Clock = "paused",
+    every: options.Every = 4,
+    frames: options.Frames = None,
+    start: options.Start = 0,
+    seconds: options.Seconds = None,
+    size: options.Size = None,
+    title: options.Title = None,
+    names: options.Names = None,
+    device: options.Device = None,
+    dtype: options.Dtype = None,
+    force: options.Force = False,
+    as_json: options.Json = False,
+) -> None:
+    """Play, then render side by side: one panel per agent and assist.
+
+    With neither option, pocket and parrot each play with assist off and on, for 30 seconds.
+    """
+    with output.stdout_reserved():
+        result = playlens.compare(
+            game,
+            agents or (),
+            assists or (),
+            out=out,
+            seeds=seeds,
+            pick=pick,
+            control=control,
+            clock=clock,
+            every=every,
+            frames=frames,
+            start=start,
+            seconds=seconds,
+            size=size,
+            title=title,
+            names=names or (),
+            device=device,
+            dtype=dtype,
+            force=force,
+        )
+    if as_json:
+        output.print_json(result.to_dict())
+    else:
+        _print(result)
+
+
+def _print(result: "playlens.Comparison") -> None:
+    from playlens.replays.picture.wording import number
+
+    panels = result.panels
+    labels = [f"{index} {panel.name}" for index, panel in enumerate(panels, 1)]
+    by_seed = zip(result.seeds, *(map(number, panel.scores) for panel in panels), strict=True)
+    output.print_table(
+        ["seed", *(f"{label}\n{panel.assist}" for label, panel in zip(labels, panels, strict=True))], by_seed
+    )
+    print()
+    means = [
+        (label, p.assist, number(p.mean), output.interval(p.interval)) for label, p in zip(labels, panels, strict=True)
+    ]
+    output.print_table(["panel", "assist", "mean", "95% interval"], means, left=2)
+    if len(panels) > 1:
+        print()
+        rows = [
+            (label, number(p.difference), output.interval(p.difference_interval), p.wins, p.ties, p.losses)
+            for label, p in zip(labels, panels, strict=True)
+        ]
+        output.print_table(["against panel 1", "difference", "95% interval", "wins", "ties", "losses"], rows[1:])
+    shown = (
+        f", which shows seed {result.seed} (rank {result.rank} of {len(result.seeds)} for panel 1)"
+        if result.video
+        else ""
+    )
+    print(f"\nWrote {output.short_path(result.path)}{shown}.")
+    print(f"Replays are in {output.short_path(panels[0].recordings[0].path.parent)}.")

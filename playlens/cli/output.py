@@ -1,0 +1,54 @@
+"""Printing results."""
+
+import json
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, redirect_stdout
+from pathlib import Path
+from typing import Any
+
+
+@contextmanager
+def stdout_reserved() -> Iterator[None]:
+    """What a library or a user's code prints during the work goes to stderr, so that `--json` stays JSON."""
+    with redirect_stdout(sys.stderr):
+        yield
+
+
+def print_json(value: Any) -> None:
+    print(json.dumps(value, indent=2, allow_nan=False))
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]], left: int = 1) -> None:
+    """The first `left` columns are text, and the rest are figures."""
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for index, name in enumerate(header):
+        table.add_column(Text(name), justify="left" if index < left else "right", overflow="fold")
+    for row in rows:
+        table.add_row(*(Text(str(cell)) for cell in row))
+    Console(width=None if sys.stdout.isatty() else 200).print(table)
+
+
+def short_path(path: Path) -> Path:
+    return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
+
+
+def interval(bounds: Sequence[float] | None) -> str:
+    from playlens.replays.picture.wording import number
+
+    return f"{number(bounds[0])} to {number(bounds[1])}" if bounds else "–"
+
+
+def print_recordings(recordings: Sequence[Any], as_json: bool) -> None:
+    if as_json:
+        print_json([recording.to_dict() for recording in recordings])
+    elif recordings:
+        rows = [
+            (short_path(r.path), r.end, r.seed, r.score, r.frames, r.overrides, r.median_ms or "–") for r in recordings
+        ]
+        print_table(["replay", "end", "seed", "score", "frames", "overrides", "ms a call"], rows, left=2)

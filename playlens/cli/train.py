@@ -1,0 +1,77 @@
+"""playlens train"""
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+import playlens
+from playlens.cli import options, output
+
+
+def train(
+    out: options.Folder,
+    games: Annotated[
+        list[str] | None, Argument(metavar="GAME...", help="Games whose autopilot gives the labels.")
+    ] = None,
+    data: Annotated[
+        list[str] | None,
+        Option(metavar="FILE", help="Replays, or labelled requests as probe reads them. Repeat for more."),
+    ] = None,
+    base: Annotated[
+        str | None, Option(metavar="ID", help="A language model to put LoRA on, or a decider to continue from.")
+    ] = None,
+    teacher: Annotated[
+        str | None, Option(metavar="AGENT", help="An earlier decider to stay close to, where it is right.")
+    ] = None,
+    assists: Annotated[
+        list[str] | None,
+        Option(
+            "--assist", metavar="ASSIST", help="The help in the examples. Repeat for a mix. By default, mostly none."
+        ),
+    ] = None,
+    every: options.Every = 4,
+    steps: Annotated[int | None, Option(metavar="N", help="Optimiser steps: 2000 by default, or 300 for LoRA.")] = None,
+    batch: Annotated[int | None, Option(metavar="N", help="Examples per step: 64 by default, or 32 for LoRA.")] = None,
+    rounds: Annotated[
+        int | None, Option(metavar="N", help="Rounds of examples. After the first, the learner plays too.")
+    ] = None,
+    seed: Annotated[int, Option(metavar="N", help="Makes the run repeatable, and picks its game seeds.")] = 0,
+    question: options.Question = None,
+    text: options.Text = None,
+    label: options.Label = None,
+    game: options.OwnGame = None,
+    partial: options.Partial = False,
+    device: options.Device = None,
+    force: options.Force = False,
+    as_json: options.Json = False,
+) -> None:
+    """Train a decider in the official format. Run again on the same folder, it resumes."""
+    with output.stdout_reserved():
+        result = playlens.train(
+            games or (),
+            out=out,
+            data=data or (),
+            base=base,
+            teacher=teacher,
+            assist=assists or (),
+            every=every,
+            steps=steps,
+            batch=batch,
+            rounds=rounds,
+            seed=seed,
+            question=question,
+            text=text,
+            label=label,
+            game=game,
+            partial=partial,
+            device=device,
+            force=force,
+        )
+    if as_json:
+        output.print_json(result.to_dict())
+        return
+    rows = [
+        (source, f"{result.accuracy_before[source]:.1%}", f"{after:.1%}") for source, after in result.accuracy.items()
+    ]
+    output.print_table(["held-out accuracy", "before", "after"], rows)
+    print(f"\nWrote {output.short_path(result.path)}. Play it with --agent decider:{output.short_path(result.path)}")

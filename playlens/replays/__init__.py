@@ -1,0 +1,1 @@
+"""The replay file, and all that is made from it: verification, pictures and video."""

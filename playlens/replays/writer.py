@@ -1,0 +1,76 @@
+"""Writing a replay as its episode runs."""
+
+import gzip
+import logging
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from playlens.agents.contract import AgentInfo
+from playlens.episodes.decision import Decision
+from playlens.episodes.episode import Episode
+from playlens.files import partial_path
+from playlens.replays.format import Result, header_of
+from playlens.replays.summary import Recording, Tally
+
+# All that SIGKILL can lose. A flush for every line would cost more than playing a baseline agent.
+FLUSH_EVERY_S = 0.1
+COMPRESSION = 3
+
+log = logging.getLogger("playlens")
+
+
+class ReplayWriter:
+    """Writes to `NAME.partial`, and gives the file its name once the result is in it."""
+
+    def __init__(
+        self, path: Path, episode: Episode, agent: AgentInfo, finished: Callable[[Recording], object] | None = None
+    ) -> None:
+        self.path, self.header = path, header_of(episode, agent)
+        self._episode, self._finished = episode, finished
+        self._tally = Tally()
+        self._raw = partial_path(path).open("wb")
+        self._file = gzip.GzipFile("", "wb", COMPRESSION, self._raw, mtime=0) if path.suffix == ".gz" else self._raw
+        self._lines = [self.header.model_dump_json()]
+        self._flush()
+
+    def add(self, decision: Decision) -> None:
+        self._tally.add(decision)
+        self._lines.append(decision.to_json())
+        if time.monotonic() - self._flushed_at > FLUSH_EVERY_S:
+            self._flush()
+        if decision.truncated or decision.error:
+            self._warn(decision)
+
+    def finish(self) -> None:
+        episode = self._episode
+        assert episode.end is not None
+        result = Result(end=episode.end, frames=episode.frame, score=episode.score)
+        self._lines.append(result.model_dump_json())
+        self._flush()
+        self._file.close()
+        self._raw.close()
+        partial_path(self.path).replace(self.path)
+        if self._finished:
+            self._finished(self._tally.recording(self.path, episode.seed, result))
+
+    def close(self) -> None:
+        # On a full disk these fail too, and would hide the first error.
+        for step in (self._flush, self._file.close, self._raw.close):
+            with suppress(OSError, ValueError):
+                step()
+
+    def _flush(self) -> None:
+        lines, self._lines = self._lines, []
+        self._file.write("".join(line + "\n" for line in lines).encode())
+        self._file.flush()
+        self._flushed_at = time.monotonic()
+
+    def _warn(self, decision: Decision) -> None:
+        spec, place = self.header.agent.spec, f"frame {decision.frame} of seed {self.header.seed}"
+        if decision.error:
+            message = f"{spec} failed at {place}: {decision.error.rstrip('.')}. The idle action is held after an error."
+        else:
+            message = f"a request did not fit the window of {spec} and was cut (first at {place}). Shorten the state."
+        log.warning(message, extra={"once": (spec, bool(decision.error))})

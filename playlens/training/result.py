@@ -1,0 +1,47 @@
+"""What a training run made, as it is kept beside the checkpoint."""
+
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from playlens.agents.contract import TRAINING_RECORD
+from playlens.errors import InputError
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """One kind of question. The errors are expected calibration errors, without and with the temperature."""
+
+    examples: int
+    accuracy: float
+    temperature: float
+    error_before: float
+    error_after: float
+
+
+@dataclass(frozen=True)
+class Training:
+    """What a training run made. `accuracy` is on held-out examples, by game or file."""
+
+    path: Path
+    games: list[str]
+    seeds: tuple[int, int] | None
+    settings: dict[str, Any]
+    parameters: int
+    accuracy_before: dict[str, float]
+    accuracy: dict[str, float]
+    calibration: dict[str, Calibration]
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self) | {"path": str(self.path)}
+
+
+def read_training(folder: Path) -> Training:
+    try:
+        record = json.loads((folder / TRAINING_RECORD).read_bytes())
+        record["calibration"] = {kind: Calibration(**values) for kind, values in record["calibration"].items()}
+        record["seeds"] = tuple(record["seeds"]) if record["seeds"] else None
+        return Training(folder, **record)
+    except (ValueError, KeyError, TypeError):
+        raise InputError(f"cannot read {folder / TRAINING_RECORD}. Add --force to train again.") from None

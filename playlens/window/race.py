@@ -1,0 +1,117 @@
+"""Lanes on one seed, in step, each saved as a replay."""
+
+from collections import deque
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, replace
+from datetime import datetime
+from itertools import count
+from pathlib import Path
+
+from playlens.agents.contract import HUMAN, Agent
+from playlens.episodes.decision import Decision
+from playlens.episodes.episode import Episode
+from playlens.episodes.live import Lane
+from playlens.episodes.setup import Setup
+from playlens.games.contract import Game
+from playlens.replays.playback import Cast, Moment, Playback
+from playlens.replays.recording import replay_paths
+from playlens.replays.summary import Recording
+from playlens.replays.writer import ReplayWriter
+
+LATENCY_OVER = 15
+
+
+@dataclass
+class Seat:
+    """One lane's player and games, which outlast a restart. `agent` is None for a person."""
+
+    agent: Agent | None
+    setup: Setup
+    played: Game
+    #: Follows the decisions as a video would, so the window shows what the replay renders to.
+    drawn: Game
+
+
+class Race:
+    def __init__(
+        self,
+        seats: Sequence[Seat],
+        seed: int,
+        folder: Path,
+        keys: Callable[[], str],
+        saved: Callable[[Recording], None],
+    ) -> None:
+        self.seed, self.frame = seed, 0
+        self.lanes: list[Lane] = []
+        self.casts: list[Cast] = []
+        self._followers: list[_Follower] = []
+        with ExitStack() as stack:
+            for seat, path in zip(seats, _fresh_paths(seats, seed, folder), strict=True):
+                episode = Episode(seat.played, seat.setup, seed)
+                writer = stack.enter_context(
+                    closing(ReplayWriter(path, episode, seat.agent.info if seat.agent else HUMAN, saved))
+                )
+                lane = stack.enter_context(closing(Lane(episode, writer, seat.agent, None if seat.agent else keys)))
+                stack.callback(lane.quit)
+                self.lanes.append(lane)
+                self.casts.append(Cast.of(writer.header, seat.drawn))
+                self._followers.append(_Follower(lane, seat.drawn, self.casts[-1]))
+            self.close = stack.pop_all().close
+
+    @property
+    def over(self) -> bool:
+        return all(lane.episode.end for lane in self.lanes)
+
+    def prepare(self, patience_s: float = 0) -> bool:
+        """Let every lane act and ask. False if one on a waiting clock still has no answer."""
+        # Whoever asks first gets a head start on the processor, so the lanes take turns at that.
+        first = self.frame // max(lane.episode.setup.every for lane in self.lanes) % len(self.lanes)
+        waiting = [lane for lane in self.lanes[first:] + self.lanes[:first] if not lane.prepare()]
+        for lane in waiting:
+            lane.wait(patience_s / len(waiting))
+        return all([lane.prepare() for lane in waiting])  # noqa: C419 - every lane must get its call
+
+    def step(self) -> None:
+        for lane in self.lanes:
+            lane.step()
+        self.frame += 1
+
+    def moments(self) -> list[Moment]:
+        return [follower.moment() for follower in self._followers]
+
+    def decisions(self, lane: int) -> int:
+        return self._followers[lane].decisions
+
+
+class _Follower:
+    def __init__(self, lane: Lane, game: Game, cast: Cast) -> None:
+        self._episode, self.decisions = lane.episode, 0
+        self._queue: deque[Decision] = deque()
+        self._recent_ms: deque[float] = deque(maxlen=LATENCY_OVER)
+        self._playback = Playback(game, cast.header, lambda: self._queue.popleft() if self._queue else None)
+        lane.listeners.append(self._note)
+
+    def _note(self, decision: Decision) -> None:
+        self.decisions += 1
+        self._queue.append(decision)
+        if decision.ms is not None:
+            self._recent_ms.append(decision.ms)
+
+    def moment(self) -> Moment:
+        recent = sorted(self._recent_ms)
+        moment = self._playback.moment(self._episode.frame)
+        return replace(moment, end=self._episode.end, latency_ms=recent[len(recent) // 2] if recent else None)
+
+
+def _fresh_paths(seats: Sequence[Seat], seed: int, folder: Path) -> list[Path]:
+    stamp = f"{datetime.now():%Y%m%d-%H%M%S}"
+    for attempt in count(1):
+        run = stamp if attempt == 1 else f"{stamp}.{attempt}"
+        if not any(folder.glob(f"{run}_*")):
+            break
+    specs = [seat.agent.info.spec if seat.agent else HUMAN.spec for seat in seats]
+    return [
+        replay_paths(folder, seat.setup, spec, [seed], f"{run}_{lane}_")[seed]
+        for lane, (seat, spec) in enumerate(zip(seats, specs, strict=True), 1)
+    ]

@@ -1,0 +1,105 @@
+"""Any frame of a replay, in any order."""
+
+import tempfile
+import threading
+from dataclasses import replace
+from typing import Any
+
+import cv2
+import numpy as np
+
+from playlens.games.contract import Game
+from playlens.replays.playback import Cast, Moment, Playback, concluded
+from playlens.replays.reader import Replay
+
+# These play thousands of frames in the blink of an eye, so going back is playing again from the start.
+QUICK_GAMES = ("trex", "platformer")
+JPEG_QUALITY = 90
+
+
+class Seeker:
+    def __init__(self, replay: Replay, game: Game) -> None:
+        self.replay, self.cast, self.decisions = replay, Cast.of(replay.header, game), list(replay.decisions())
+        self._game, self._latency_ms = game, replay.tally.latency_ms
+        self._playback = self._from_start()
+        self._last: Moment | None = None
+
+    @property
+    def ready(self) -> int:
+        """The last frame that can be shown so far."""
+        return self.replay.frames
+
+    def at(self, frame: int) -> Moment:
+        frame = min(frame, self.ready)
+        if self._last is None or self._last.frame != frame:
+            end = self.replay.result.end if self.replay.result else None
+            self._last = concluded(self._fetch(frame), self.replay.frames, end, self._latency_ms)
+        return self._last
+
+    def close(self) -> None:
+        pass
+
+    def _fetch(self, frame: int) -> Moment:
+        if frame < self._playback.frame:
+            self._playback = self._from_start()
+        return self._playback.moment(frame)
+
+    def _from_start(self) -> Playback:
+        decisions = iter(self.decisions)
+        return Playback(self._game, self.replay.header, lambda: next(decisions, None))
+
+
+class CachedSeeker(Seeker):
+    """For games that cannot be hurried: another thread plays once, and keeps the pictures on disk."""
+
+    def __init__(self, replay: Replay, game: Game) -> None:
+        super().__init__(replay, game)
+        self._file = tempfile.TemporaryFile(prefix="playlens-frames-")  # noqa: SIM115 - closed by close()
+        self._lock = threading.Lock()
+        #: Each frame without its picture, and where the picture is in the file.
+        self._frames: list[tuple[Moment, int, int]] = []
+        self._failure: Exception | None = None
+        self._stopping = False
+        self._keep(0)
+        self._thread = threading.Thread(target=self._fill, daemon=True, name="playlens-cache")
+        self._thread.start()
+
+    @property
+    def ready(self) -> int:
+        if self._failure:
+            raise self._failure
+        return len(self._frames) - 1
+
+    def close(self) -> None:
+        self._stopping = True
+        self._thread.join()
+        self._file.close()
+
+    def _fetch(self, frame: int) -> Moment:
+        moment, offset, length = self._frames[frame]
+        with self._lock:
+            self._file.seek(offset)
+            data = self._file.read(length)
+        picture: Any = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR_RGB) if data else None
+        return replace(moment, picture=picture)
+
+    def _fill(self) -> None:
+        try:
+            while not self._stopping and len(self._frames) <= self.replay.frames:
+                self._keep(len(self._frames))
+        except Exception as error:
+            self._failure = error
+
+    def _keep(self, frame: int) -> None:
+        moment, data = self._playback.moment(frame), b""
+        if moment.picture is not None:
+            picture = cv2.cvtColor(moment.picture, cv2.COLOR_RGB2BGR)
+            data = cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])[1].tobytes()
+        with self._lock:
+            offset = self._file.seek(0, 2)
+            self._file.write(data)
+        self._frames.append((replace(moment, picture=None), offset, len(data)))
+
+
+def seeker_for(replay: Replay, game: Game) -> Seeker:
+    return (Seeker if replay.header.game in QUICK_GAMES else CachedSeeker)(replay, game)

@@ -1,0 +1,143 @@
+"""`watch`: step through replays."""
+
+import logging
+from collections.abc import Sequence
+from contextlib import ExitStack, closing
+from itertools import count
+from pathlib import Path
+
+import numpy as np
+
+from playlens.episodes.live import Metronome
+from playlens.errors import InputError
+from playlens.files import StrPath, absolute, check_folder
+from playlens.replays.encoding import write_still
+from playlens.replays.reader import PathsLike, find_replays, read_replay
+from playlens.replays.rendering import check_panel_count, open_game, seed_note
+from playlens.window.display import Display, open_display
+from playlens.window.frame import Frame
+from playlens.window.seeking import Seeker, seeker_for
+from playlens.window.timeline import Timeline, timeline_height
+
+KEYS = {
+    "Space or P": "play or pause",
+    "← →": "one decision back, or on",
+    "Home, End": "the start, the end",
+    "O": "the next override",
+    "D": "just before the next death",
+    "L": "choose the lane that those keys follow",
+    "S": "save a still",
+    "Mouse": "drag on the timeline",
+}
+BEFORE_DEATH_S = 0.5
+
+log = logging.getLogger("playlens")
+
+
+def watch(replays: PathsLike, *, out: StrPath = ".", game: str | None = None, partial: bool = False) -> None:
+    """Show up to six replays in step, in a window, until it is closed. Stills are saved in `out`."""
+    paths = find_replays(replays, partial)
+    check_panel_count(len(paths))
+    opened = [read_replay(path, partial) for path in paths]
+    with ExitStack() as stack:
+        games = [open_game(stack, replay, game) for replay in opened]
+        display = stack.enter_context(open_display("playlens: replay", instead="render"))
+        seekers = [stack.enter_context(closing(seeker_for(*pair))) for pair in zip(opened, games, strict=True)]
+        Viewer(display, seekers, absolute(out)).run()
+
+
+class Viewer:
+    def __init__(self, display: Display, seekers: Sequence[Seeker], folder: Path) -> None:
+        if len({seeker.cast.fps for seeker in seekers}) > 1:
+            raise InputError(
+                "these replays run at different frame rates, so they cannot stay in step. Watch them apart."
+            )
+        self._display, self._seekers, self._folder = display, seekers, folder
+        self._fps, self._last = seekers[0].cast.fps, max(seeker.replay.frames for seeker in seekers)
+        self.frame = Frame(KEYS, timeline_height(len(seekers)))
+        self.position: float = 0
+        self.playing = True
+        self._timeline: Timeline | None = None
+        self._scrubbing = False
+        self._message = ""
+
+    def run(self) -> None:
+        metronome = Metronome()
+        while not self._display.closed:
+            self.tick()
+            metronome.wait(1 / self._fps)
+
+    def tick(self) -> None:
+        events = self._display.poll()
+        for key in events.pressed:
+            self._handle(key)
+        if events.drag and self._timeline:
+            box = self._timeline.box
+            self._scrubbing = box.y <= events.drag[1] < box.bottom if events.clicked else self._scrubbing
+            if self._scrubbing:
+                self._go(self._timeline.frame_at(events.drag[0]))
+        # Replays stay in step, so all of them wait for the slowest cache.
+        ready = min((s.ready for s in self._seekers if s.ready < s.replay.frames), default=self._last)
+        if self.playing and self.position < ready:
+            self.position = min(self.position + self.frame.speed, ready)
+        self.playing &= self.position < self._last
+        self._draw(min(int(self.position), ready), ready)
+
+    def _draw(self, shown: int, ready: int) -> None:
+        seekers = self._seekers
+        note = seed_note([seeker.cast.header.seed for seeker in seekers])
+        canvas = self.frame.draw(self._display.size, [s.cast for s in seekers], [s.at(shown) for s in seekers], note)
+        if self._timeline is None or self._timeline.box != self.frame.footer:
+            self._timeline = Timeline(self.frame.footer, seekers, self._last)
+        self._timeline.draw(canvas, shown)
+        preparing = f"Preparing frames: {ready / self._last:.0%}." if ready < self._last else ""
+        message = f"Frame {shown:,} of {self._last:,}.  {preparing}  {self._message}"
+        self._display.show(self.frame.finish("playing" if self.playing else "paused", message))
+
+    def _handle(self, key: str) -> None:
+        self.frame.handle(key, len(self._seekers))
+        self._message = ""
+        now = int(self.position)
+        followed = self._seekers if self.frame.lane is None else [self._seekers[self.frame.lane]]
+        decisions = [decision for seeker in followed for decision in seeker.decisions]
+        if key in ("space", "p"):
+            self.position = 0 if now >= self._last else self.position
+            self.playing = not self.playing
+        elif key == "right":
+            self._go(min((d.acted for d in decisions if d.acted > now), default=self._last))
+        elif key == "left":
+            self._go(max((d.acted for d in decisions if d.acted < now), default=0))
+        elif key in ("home", "end"):
+            self._go(0 if key == "home" else self._last)
+        elif key == "o":
+            self._go_to_next([d.acted for d in decisions if d.overridden], "Code never overrode the agent.")
+        elif key == "d":
+            deaths = [s.replay.frames for s in followed if s.replay.result and s.replay.result.end == "died"]
+            self._go_to_next([max(frame - round(BEFORE_DEATH_S * self._fps), 0) for frame in deaths], "Nobody died.")
+        elif key == "s":
+            self._save_still()
+
+    def _go(self, frame: int) -> None:
+        self.position, self.playing = frame, False
+
+    def _go_to_next(self, frames: list[int], otherwise: str) -> None:
+        """The first of `frames` after now, going round to the start."""
+        if frames:
+            self._go(min((frame for frame in frames if frame > self.position), default=min(frames)))
+        else:
+            self._message = otherwise
+
+    def _save_still(self) -> None:
+        if self._timeline is None:
+            return
+        names = (f"still-frame{int(self.position)}{f'-{n}' * (n > 1)}.png" for n in count(1))
+        path = next(self._folder / name for name in names if not (self._folder / name).exists())
+        try:
+            check_folder(self._folder)
+            self._folder.mkdir(exist_ok=True)
+            write_still(path, np.ascontiguousarray(self.frame.canvas[: self.frame.footer.y]))
+        except (InputError, OSError) as error:
+            self._message = f"Not saved: {error}"
+        else:
+            self._message = f"Saved {path.name}"
+            log.info(f"Saved {path}")
