@@ -39,7 +39,7 @@ class ChatAgent(NetworkAgent):
             base_url=root if root.count("/") > 2 else f"{root}/v1",
             default_query=address.query,
             timeout=address.timeout_s,
-            http_client=openai.DefaultHttpxClient(auth=address.login),
+            http_client=openai.DefaultHttpxClient(event_hooks={"request": [address.sign]}, follow_redirects=False),
         )
         self._clients = {True: client, False: client.with_options(max_retries=0)}
         spec = f"ollama:{target}" if kind == "ollama" else f"chat:{address.public}"

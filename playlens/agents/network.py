@@ -2,9 +2,11 @@
 
 import os
 import threading
+from base64 import b64encode
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from typing import Any
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from playlens.agents.contract import AgentInfo
@@ -31,6 +33,11 @@ class Address:
     key: str | None = field(repr=False)
     login: tuple[str, str] | None = field(repr=False)
     query: dict[str, str] = field(repr=False)
+
+    def sign(self, request: Any) -> None:
+        """Send the URL's login, unless there is a key: the header has room for one of them."""
+        if self.login and not self.key:
+            request.headers["Authorization"] = f"Basic {b64encode(':'.join(self.login).encode()).decode()}"
 
     def scrub(self, text: str) -> str:
         """Servers quote what they were sent in their errors."""

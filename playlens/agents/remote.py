@@ -43,7 +43,9 @@ class RemoteDecider(NetworkAgent):
             api_key=address.key or NO_KEY,
             base_url=address.url.removesuffix("/systemone").removesuffix("/v1"),
             model=address.model,
-            http_client=httpx2.Client(auth=address.login, params=address.query, timeout=address.timeout_s),
+            http_client=httpx2.Client(
+                event_hooks={"request": [address.sign]}, params=address.query, timeout=address.timeout_s
+            ),
             # `strands-decider serve` refuses compressed bodies.
             compression=False,
         )

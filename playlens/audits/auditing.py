@@ -21,7 +21,7 @@ from playlens.audits.score_table import audit_scores
 from playlens.audits.units import Player, Unit, replay_name
 from playlens.audits.verdict import ALONE, DEMO, SWAPPED, judge
 from playlens.episodes.clock import MAX_DELAY_MS
-from playlens.episodes.lineup import Several, as_list
+from playlens.episodes.lineup import Several
 from playlens.episodes.seeds import SeedsLike, parse_seeds
 from playlens.episodes.setup import DEFAULT_EVERY, MAX_FRAMES, Setup, check_range, make_setup
 from playlens.errors import InputError, shorten
@@ -58,7 +58,7 @@ def audit(
 
     Run again, it resumes. With `scores`, a table of someone else's episodes, nothing is played.
     """
-    folder, names = absolute(out), as_list(games)
+    folder, names = absolute(out), [games] if isinstance(games, str) else games
     if bool(names) == (scores is not None):
         raise InputError("an audit needs either a game or --scores FILE.csv. Give one of the two.")
     if scores is not None:

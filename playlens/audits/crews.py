@@ -12,6 +12,7 @@ from concurrent.futures.process import BrokenProcessPool
 from contextlib import closing, contextmanager
 from functools import lru_cache
 from typing import Any
+from unittest import mock
 
 import cloudpickle
 
@@ -111,22 +112,31 @@ def _in_processes(packed: bytes, workers: int) -> Iterator[Crew]:
         pool.shutdown(cancel_futures=True)
 
 
+def _join_ray(ray: Any, address: str, workers: int | None) -> None:
+    quiet = {"log_to_driver": False, "logging_level": logging.ERROR}
+    try:
+        if address != LOCAL_RAY:
+            ray.init(address, **quiet)
+            return
+        # Even with the dashboard and usage reports off, this server asks cloud metadata addresses where it runs.
+        with mock.patch("ray._private.node.Node.start_api_server", lambda node, **_: setattr(node, "_webui_url", "")):
+            ray.init(address, num_cpus=workers, include_dashboard=False, **quiet)
+    except Exception as error:
+        raise PlaylensError(f"cannot reach Ray at {address} ({summarise(error)}). Check the address.") from None
+
+
 @contextmanager
 def _on_ray(packed: bytes, address: str, workers: int | None, wants_gpu: bool) -> Iterator[Crew]:
     os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
+    if address == LOCAL_RAY:
+        # Despite its name, this keeps Ray on the loopback interface on every system.
+        os.environ.setdefault("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
     try:
         import ray
     except ImportError:
         raise InputError("--ray needs Ray. Install playlens with its ray extra: pip install '.[ray]'") from None
-    ours = not ray.is_initialized()
-    if ours:
-        local = {"num_cpus": workers, "include_dashboard": False, "_node_ip_address": "127.0.0.1"}
-        try:
-            ray.init(
-                address, log_to_driver=False, logging_level=logging.ERROR, **(local if address == LOCAL_RAY else {})
-            )
-        except Exception as error:
-            raise PlaylensError(f"cannot reach Ray at {address} ({summarise(error)}). Check the address.") from None
+    if ours := not ray.is_initialized():
+        _join_ray(ray, address, workers)
     gpus = int(wants_gpu and ray.cluster_resources().get("GPU", 0) >= 1)
     # max_calls=0 keeps a GPU worker, and so its model, alive between tasks.
     remote = ray.remote(num_cpus=1, num_gpus=gpus, max_retries=RAY_RETRIES, max_calls=0)(_do)

@@ -16,7 +16,7 @@ from playlens.audits.findings import FORMAT_VERSION, REPORT, inline_report
 from playlens.audits.pages import write_page
 from playlens.episodes.asking import checked_replies
 from playlens.episodes.episode import likeliest
-from playlens.episodes.lineup import Several, as_list
+from playlens.episodes.lineup import Several
 from playlens.errors import InputError, PlaylensError, shorten
 from playlens.files import StrPath, absolute, check_folder, own_folder, write_json
 from playlens.protocol.controls import CONTROLS, DROP, apply_controls, parse_controls
@@ -85,7 +85,7 @@ def probe(
     controls = [*CONTROLS, *parse_controls(control)]
     changes: dict[str, Callable[[Request], Request]] = {ORIGINAL: lambda request: request}
     changes |= {name: partial(apply_controls, controls=[name]) for name in controls}
-    for index, wording in enumerate(as_list(instructions), 1):
+    for index, wording in enumerate([instructions] if isinstance(instructions, str) else instructions, 1):
         changes["instructions" + str(index) * (index > 1)] = partial(_reworded, instructions=wording)
     check_folder(folder)
     refuse_existing([folder / REPORT, folder / SUMMARY], force)

@@ -24,7 +24,7 @@ def mean_interval(scores: ArrayLike) -> Interval | None:
 def beats(scores: ArrayLike, baseline: ArrayLike, margin: float) -> bool:
     """Whether the whole interval of the paired difference lies above `margin`."""
     interval = mean_interval(np.subtract(scores, baseline))
-    return interval is not None and interval[0] > margin
+    return interval is not None and interval[0] > float(margin)
 
 
 def fieller(numerator: ArrayLike, denominator: ArrayLike) -> Interval:

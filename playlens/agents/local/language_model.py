@@ -49,11 +49,13 @@ class LanguageModel:
     def answer(self, requests: Sequence[Request]) -> list[Reply]:
         with self._lock:
             asked = [{name: self._ask(r.state, question) for name, question in r.questions.items()} for r in requests]
-            scores = iter(self._score([one for questions in asked for one in questions.values() if one]))
+            # Seeds in lockstep often show the very same scene.
+            distinct = {repr(one): one for questions in asked for one in questions.values() if one}
+            scores = dict(zip(distinct, self._score(list(distinct.values())), strict=True))
         replies = []
         for request, questions in zip(requests, asked, strict=True):
             fitted = {name: one for name, one in questions.items() if one}
-            answers = {name: next(scores) for name in fitted}
+            answers = {name: scores[repr(one)] for name, one in fitted.items()}
             if len(fitted) < len(questions):
                 replies.append(Reply(error=f"the options alone overflow its window of {self._window} tokens"))
                 continue

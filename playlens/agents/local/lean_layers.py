@@ -11,6 +11,9 @@ from playlens.agents.local.readout import at_positions
 #: What a layer keeps of the tokens it has read: keys and values, or a convolution's tail and a recurrent state.
 Memory = tuple[Tensor, Tensor]
 
+# For a smaller matrix, a call to oneDNN costs more than it saves.
+PACKED_FROM_WEIGHTS = 100_000
+
 
 class Linear:
     """Several linear maps of one input as one, with the norm's gain before them folded in."""
@@ -20,7 +23,10 @@ class Linear:
         if gain is not None:
             weight = (weight.float() * gain).to(weight.dtype)
         self._packed = (
-            weight.device.type == "cpu" and weight.dtype == torch.float32 and torch.backends.mkldnn.is_available()
+            weight.device.type == "cpu"
+            and weight.dtype == torch.float32
+            and weight.numel() >= PACKED_FROM_WEIGHTS
+            and torch.backends.mkldnn.is_available()
         )
         # A private op, but oneDNN otherwise repacks the weight on every call. The check at load guards it.
         self._weight = torch.ops.mkldnn._reorder_linear_weight(weight, 64) if self._packed else weight

@@ -1,4 +1,4 @@
-"""Starting a ViZDoom engine that leaves nothing behind."""
+"""A ViZDoom engine that leaves nothing behind, and cannot hang its caller."""
 
 import atexit
 import contextlib
@@ -7,9 +7,11 @@ import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 from pathlib import Path
+from queue import Empty, SimpleQueue
+from typing import Any, TypeVar
 
 import vizdoom
 
@@ -23,11 +25,89 @@ FAILURES = (
     vizdoom.MessageQueueException,
     vizdoom.SharedMemoryException,
 )
+PATIENCE_S, MISSES_ALLOWED = 0.5, 4
 
+T = TypeVar("T")
 _starting = threading.Lock()
 
 
-def configure(scenario: Scenario, large: bool) -> vizdoom.DoomGame:
+class Engine:
+    """`doom` is ViZDoom's own object. Whatever waits for the engine's process must go through `call`.
+
+    When that process is killed, ViZDoom often waits for it for ever in native code. So the waiting is
+    done on another thread, which can be abandoned.
+    """
+
+    def __init__(self, scenario: Scenario, large: bool) -> None:
+        self.doom = _configured(scenario, large)
+        self._jobs: SimpleQueue[tuple[Callable[[], Any], SimpleQueue[Any]] | None] | None = None
+
+    def start(self) -> None:
+        """Does nothing if the engine is running."""
+        if self._jobs is not None:
+            return
+        self._jobs = SimpleQueue()
+        threading.Thread(target=_work, args=(self._jobs,), daemon=True, name="playlens-doom").start()
+        # The engine writes into the folder that it starts in, and has no setting to stop that.
+        with _starting:
+            scratch = _scratch_folder()
+            self.doom.set_doom_config_path(str(scratch / "doom.ini"))
+            with contextlib.chdir(scratch), _captured_output():
+                self.call(self.doom.init)
+        (scratch / f"{self.doom.get_instance_id()}.instance").touch()
+
+    def call(self, job: Callable[[], T]) -> T:
+        if self._jobs is None:
+            raise _stopped("it is not running")
+        results: SimpleQueue[Any] = SimpleQueue()
+        self._jobs.put((job, results))
+        misses = 0
+        while True:
+            with contextlib.suppress(Empty):
+                result = results.get(timeout=PATIENCE_S)
+                break
+            misses = 0 if self._has_process() else misses + 1
+            if misses > MISSES_ALLOWED:
+                self._jobs = None
+                raise _stopped("its process is gone")
+        if isinstance(result, vizdoom.FileDoesNotExistException):
+            raise InputError(f"{shorten(str(result), 200)} Correct the scenario's .cfg file.")
+        if isinstance(result, Exception):
+            raise _stopped(summarise(result)) if isinstance(result, FAILURES) else result
+        return result
+
+    def close(self) -> None:
+        with contextlib.suppress(PlaylensError):
+            self.call(self.doom.close)
+        if self._jobs is not None:
+            self._jobs.put(None)
+            self._jobs = None
+
+    def _has_process(self) -> bool:
+        import psutil
+
+        instance = self.doom.get_instance_id()
+        for child in psutil.Process().children(recursive=True):
+            with contextlib.suppress(psutil.Error):
+                if instance in child.cmdline():
+                    return True
+        return False
+
+
+def _work(jobs: SimpleQueue[Any]) -> None:
+    while item := jobs.get():
+        job, results = item
+        try:
+            results.put(job())
+        except Exception as error:
+            results.put(error)
+
+
+def _stopped(reason: str) -> PlaylensError:
+    return PlaylensError(f"the Doom engine stopped ({reason}). Run the command again.")
+
+
+def _configured(scenario: Scenario, large: bool) -> vizdoom.DoomGame:
     """An engine that is not running yet. Play needs few pixels; a picture wants many."""
     engine = vizdoom.DoomGame()
     with _captured_output() as output:
@@ -47,28 +127,11 @@ def configure(scenario: Scenario, large: bool) -> vizdoom.DoomGame:
     engine.set_render_hud(False)
     engine.set_render_crosshair(large)
     engine.set_labels_buffer_enabled(True)
+    # For the checksum only: this lists what a player cannot see.
+    engine.set_objects_info_enabled(True)
     if scenario.name in SCORED_BY_KILLS:
         engine.set_death_penalty(0)
     return engine
-
-
-def start(engine: vizdoom.DoomGame) -> None:
-    # The engine writes into the folder that it starts in, and has no setting to stop that.
-    with _starting:
-        scratch = _scratch_folder()
-        engine.set_doom_config_path(str(scratch / "doom.ini"))
-        with contextlib.chdir(scratch), _captured_output():
-            engine.init()
-
-
-@contextlib.contextmanager
-def failures_reported() -> Iterator[None]:
-    try:
-        yield
-    except vizdoom.FileDoesNotExistException as error:
-        raise InputError(f"{shorten(str(error), 200)} Correct the scenario's .cfg file.") from None
-    except FAILURES as error:
-        raise PlaylensError(f"the Doom engine stopped ({summarise(error)}). Run the command again.") from None
 
 
 @cache

@@ -10,9 +10,13 @@ import vizdoom
 from vizdoom import GameVariable as Variable
 
 from playlens.games.contract import Ending, Game, Marker, MarkerKind, Outcome, Picture, digest
-from playlens.games.doom import engine, scenarios, tactics, view, words
+from playlens.games.doom import scenarios, tactics, view, words
+from playlens.games.doom.engine import Engine
 
 UNTIMED_FRAMES = 4200
+# The engine's clock resets as the player leaves the map, so the reward is the only count of the tics
+# that were played. Each tic is made worth this much, which is taken off again.
+TIC_MARK = 2**30
 CHECKED = (
     Variable.POSITION_X,
     Variable.POSITION_Y,
@@ -38,39 +42,37 @@ class Doom(Game):
 
     def __init__(self, render_mode: str | None = None, scenario: str = scenarios.DEFAULT) -> None:
         found = scenarios.find_scenario(scenario)
-        self.engine = engine.configure(found, large=render_mode is not None)
-        buttons = self.engine.get_available_buttons()
+        self._engine = Engine(found, large=render_mode is not None)
+        self.doom = self._engine.doom
+        self._living_reward = self.doom.get_living_reward()
+        self.doom.set_living_reward(TIC_MARK)
+        buttons = self.doom.get_available_buttons()
         names = [button.name.lower() for button in buttons]
         self._names = ["wait", *names]
         self._presses = [[float(name == action) for name in names] for action in self._names]
         self.actions = {name: words.describe_action(name) for name in self._names}
         self._tactic = tactics.choose_tactic(self._names)
         self._sees_walls = found.name not in scenarios.WALLS_NEVER_MATTER
-        self.engine.set_depth_buffer_enabled(self._sees_walls)
+        self.doom.set_depth_buffer_enabled(self._sees_walls)
         self.goal, self.rules = found.goal, self._tactic.rules if self._tactic else ""
         self.score_name = "kills" if found.name in scenarios.SCORED_BY_KILLS else "reward"
-        self.default_frames = None if self.engine.get_episode_timeout() else UNTIMED_FRAMES
+        self.default_frames = None if self.doom.get_episode_timeout() else UNTIMED_FRAMES
         sidestep = ("z", "x") if "turn_left" in names else ("left", "right")
         keys = KEYS | {"move_left": (sidestep[0],), "move_right": (sidestep[1],)}
         spare = iter("vbfghjkm")
         self.keys = {name: key for name in names if (key := keys.get(name) or tuple(next(spare, "")))}
         if found.own:
-            wad = self.engine.get_doom_scenario_path()
+            wad = self.doom.get_doom_scenario_path()
             self.game_hash = scenarios.hash_files(found.config, Path(wad) if wad else None)
         super().__init__(render_mode)
-        shape = (self.engine.get_screen_height(), self.engine.get_screen_width(), 3)
+        shape = (self.doom.get_screen_height(), self.doom.get_screen_width(), 3)
         self.observation_space = gymnasium.spaces.Box(0, 255, shape, np.uint8)
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Picture, dict]:
         super().reset(seed=seed)
-        with engine.failures_reported():
-            if not self.engine.is_running():
-                engine.start(self.engine)
-            # An abandoned episode leaks its hit counters into the next one.
-            self.engine.new_episode()
-            self.engine.set_seed(int(self.np_random.integers(2**32)) if seed is None else seed)
-            self.engine.new_episode()
-            self._state: Any = self.engine.get_state()
+        self._engine.start()
+        drawn_seed = int(self.np_random.integers(2**32)) if seed is None else seed
+        self._state: Any = self._engine.call(lambda: self._new_episode(drawn_seed))
         self._view: view.View | None = None
         self._held, self._frame, self.score = "wait", 0, 0.0
         return self.render(), {}
@@ -80,17 +82,17 @@ class Doom(Game):
         return self.render(), reward, ending in ("died", "won"), ending == "timeout", {"won": ending == "won"}
 
     def hold(self, action: int, frames: int) -> tuple[int, float, Ending | None]:
-        doom = self.engine
-        with engine.failures_reported():
-            before = doom.get_episode_time()
-            reward = doom.make_action(self._presses[action], frames)
-            ending: Ending | None = None
-            if doom.is_episode_finished():
-                frames = min(max(doom.get_episode_time() - before, 1), frames)
-                ending = "died" if doom.is_player_dead() else "timeout" if doom.is_episode_timeout_reached() else "won"
-            else:
-                self._state = doom.get_state()
-            self.score = doom.get_total_reward()
+        doom = self.doom
+        marked = self._engine.call(lambda: doom.make_action(self._presses[action], frames))
+        counted = round(marked / TIC_MARK)
+        reward = marked - counted * TIC_MARK + counted * self._living_reward
+        ending: Ending | None = None
+        if doom.is_episode_finished():
+            ending = "died" if doom.is_player_dead() else "timeout" if doom.is_episode_timeout_reached() else "won"
+            frames = min(max(counted, 1), frames)
+        else:
+            self._state = doom.get_state()
+        self.score = (self.score or 0) + reward
         self._held, self._view = self._names[action], None
         self._frame += frames
         return frames, reward, ending
@@ -124,7 +126,9 @@ class Doom(Game):
         ]
 
     def checksum(self) -> str:
-        return digest((self._frame, [round(value * 16) for value in self._read(*CHECKED)]))
+        # Labels depend on the resolution, and the objects' ids and order are not stable, so their places are summed.
+        places = sum(int(thing.position_x) * 31 + int(thing.position_y) for thing in self._state.objects)
+        return digest((self._frame, self._held, places, [round(value * 16) for value in self._read(*CHECKED)]))
 
     def status(self) -> str:
         health, ammo = self._read(Variable.HEALTH, Variable.SELECTED_WEAPON_AMMO)
@@ -134,11 +138,17 @@ class Doom(Game):
         return self._state.screen_buffer
 
     def close(self) -> None:
-        self.engine.close()
+        self._engine.close()
 
     def _read(self, *variables: vizdoom.GameVariable) -> list[float]:
-        with engine.failures_reported():
-            return [self.engine.get_game_variable(variable) for variable in variables]
+        return [self.doom.get_game_variable(variable) for variable in variables]
+
+    def _new_episode(self, seed: int) -> Any:
+        # An abandoned episode leaks its hit counters into the next one.
+        self.doom.new_episode()
+        self.doom.set_seed(seed)
+        self.doom.new_episode()
+        return self.doom.get_state()
 
     def _look(self) -> view.View:
         if self._view is None:

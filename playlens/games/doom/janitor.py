@@ -13,15 +13,18 @@ import psutil
 
 
 def clean_up(scratch: str) -> None:
+    # An engine that was killed left its name here; one that was still starting has it only in its arguments.
+    instances = {marker.stem for marker in Path(scratch).glob("*.instance")}
     for process in psutil.process_iter(["cmdline"]):
         arguments = process.info["cmdline"] or []
         # Only our engines were given a settings file inside the scratch folder.
         if "+viz_instance_id" in arguments and any(argument.startswith(scratch) for argument in arguments):
+            instances.add(arguments[arguments.index("+viz_instance_id") + 1])
             with suppress(psutil.Error):
                 process.kill()
-            instance = arguments[arguments.index("+viz_instance_id") + 1]
-            for shared_memory in Path("/dev/shm").glob(f"ViZDoom*{instance}"):
-                shared_memory.unlink(missing_ok=True)
+    for instance in instances:
+        for shared_memory in Path("/dev/shm").glob(f"ViZDoom*{instance}"):
+            shared_memory.unlink(missing_ok=True)
     shutil.rmtree(scratch, ignore_errors=True)
 
 

@@ -90,7 +90,7 @@ def _panel(cell: Box, needs: Needs, scale: float, beside: bool) -> PanelLayout |
     if beside:
         picture = Box(inner.x, top, width, height)
         side_width = min(inner.width - width - padding, round(bar_width * 1.5))
-        inner = inner._replace(width=max(width + padding + side_width, round(NARROWEST_PANEL * scale)))
+        inner = inner._replace(width=max(width + padding + side_width, round(NARROWEST_PANEL * scale) - 2 * padding))
         bars_height = max(height - stats_height, rows * (bar + gap // 2))
         block = Box(picture.right + padding, top, inner.right - picture.right - padding, bars_height)
     else:

@@ -1,0 +1,95 @@
+"""Checkpoints with random weights: speed does not depend on the weights, and parity holds for any."""
+
+from pathlib import Path
+from typing import Any
+
+import torch
+import transformers
+from strands_decider.modeling import StrandsDeciderConfig, StrandsDeciderModel
+from tokenizers import Tokenizer, decoders, models, pre_tokenizers
+
+from playlens.agents.local.checkpoints import quieten
+
+SMOLLM = "HuggingFaceTB/SmolLM2-135M-Instruct"
+ADAPTED = ["q_proj", "k_proj", "v_proj", "o_proj", "gate_proj", "up_proj", "down_proj"]
+ADAPTED_RECURRENT = ["in_proj_qkv", "in_proj_z", "out_proj"]
+#: Width, MLP width, layers, attention heads, their size, recurrent heads, their size.
+QWEN_SHAPES = {
+    "tiny": (64, 128, 4, 4, 32, 2, 16),
+    "0.8B": (1024, 3584, 24, 8, 256, 16, 128),
+    "2B": (2048, 6144, 24, 8, 256, 16, 128),
+}
+
+
+def byte_tokenizer() -> Any:
+    alphabet = sorted(pre_tokenizers.ByteLevel.alphabet())
+    tokenizer = Tokenizer(models.BPE({token: index for index, token in enumerate(["<|end|>", *alphabet])}, []))
+    tokenizer.pre_tokenizer, tokenizer.decoder = pre_tokenizers.ByteLevel(add_prefix_space=False), decoders.ByteLevel()
+    return transformers.PreTrainedTokenizerFast(tokenizer_object=tokenizer, eos_token="<|end|>")
+
+
+def random_llama(folder: Path) -> Path:
+    """A very small language model, with an output matrix of its own."""
+    quieten()
+    torch.manual_seed(0)
+    tokenizer = byte_tokenizer()
+    config = transformers.LlamaConfig(
+        vocab_size=len(tokenizer),
+        hidden_size=32,
+        intermediate_size=64,
+        num_hidden_layers=2,
+        num_attention_heads=4,
+        num_key_value_heads=2,
+        initializer_range=0.2,
+    )
+    transformers.LlamaForCausalLM(config).save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return folder
+
+
+def random_qwen(folder: Path, shape: str, tokenizer: Any = None, window: int = 4096) -> Path:
+    """A Qwen3.5 decider with LoRA, like the reference one."""
+    quieten()
+    torch.manual_seed(0)
+    tokenizer = tokenizer or byte_tokenizer()
+    width, mlp_width, layers, heads, head_size, recurrent_heads, recurrent_size = QWEN_SHAPES[shape]
+    config = transformers.Qwen3_5TextConfig(
+        vocab_size=len(tokenizer),
+        hidden_size=width,
+        intermediate_size=mlp_width,
+        num_hidden_layers=layers,
+        num_attention_heads=heads,
+        num_key_value_heads=2,
+        head_dim=head_size,
+        linear_num_key_heads=recurrent_heads,
+        linear_num_value_heads=recurrent_heads * (2 if shape == "tiny" else 1),
+        linear_key_head_dim=recurrent_size,
+        linear_value_head_dim=recurrent_size,
+        tie_word_embeddings=True,
+        initializer_range=width**-0.5,
+    )
+    base = transformers.AutoModelForCausalLM.from_config(config, dtype=torch.bfloat16)
+    with torch.no_grad():
+        for name, parameter in base.named_parameters():
+            # Gains start at their neutral value, where a mistake in using them would not show.
+            if "norm" in name:
+                parameter.add_(torch.randn_like(parameter) * 0.2)
+    base.save_pretrained(folder / "base")
+    del base
+    return with_adapter(str(folder / "base"), folder / "decider", tokenizer, ADAPTED + ADAPTED_RECURRENT, window)
+
+
+def with_adapter(base: str, folder: Path, tokenizer: Any, targets: list[str], window: int = 4096) -> Path:
+    temperatures = {"choice": 0.7342, "noul": 0.9107, "score": 1.3278}
+    config = StrandsDeciderConfig(
+        base, head_type="pointer", max_length=window, lora_targets=targets, temperature_by_kind=temperatures
+    )
+    torso = transformers.AutoModelForCausalLM.from_pretrained(base, dtype=torch.bfloat16).model
+    model = StrandsDeciderModel(config, torso, tokenizer)
+    model.attach_lora()
+    with torch.no_grad():
+        for name, parameter in model.torso.named_parameters():
+            if "lora_B" in name:
+                parameter.normal_(0, 0.02)
+    model.save_pretrained(str(folder))
+    return folder

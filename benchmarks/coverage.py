@@ -1,0 +1,71 @@
+"""How often the audit's interval holds the truth, on simulated scores: `python -m benchmarks.coverage`."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from playlens.audits.verdict import CODE_UP_TO, MODEL_FROM, judge
+
+SEEDS, CHANCE, DEMO, CAP = 30, 40.0, 700.0, 760.0
+TRUE_SHARES = (0.0, 0.1, 0.35, 0.5, 0.65, 0.9, 1.0)
+
+Draw = np.random.Generator
+
+
+def geometric(draw: Draw, mean: float) -> np.ndarray:
+    return draw.geometric(1 / mean, SEEDS).astype(float)
+
+
+def lognormal(sigma: float) -> Callable[[Draw, float], np.ndarray]:
+    return lambda draw, mean: mean * draw.lognormal(-(sigma**2) / 2, sigma, SEEDS)
+
+
+def capped(draw: Draw, mean: float) -> np.ndarray:
+    """At the frame limit, except for deaths; the nearer the mean is to the limit, the rarer those are."""
+    if mean < CAP / 2:
+        return draw.uniform(0.2 * mean, 1.8 * mean, SEEDS)
+    return np.where(draw.random(SEEDS) < 2 * (1 - mean / CAP), draw.uniform(0, CAP, SEEDS), CAP)
+
+
+#: How scores spread, the demo's mean, and how many equal baselines compete for chance.
+SHAPES = {
+    "geometric": (geometric, DEMO, 1),
+    "lognormal, σ 0.5": (lognormal(0.5), DEMO, 1),
+    "lognormal, σ 1": (lognormal(1), DEMO, 1),
+    "capped, 16% deaths": (capped, DEMO, 1),
+    "capped, 3% deaths": (capped, CAP * 0.985, 1),
+    "eight tied baselines": (lognormal(0.5), 5 * CHANCE, 8),
+}
+
+
+def is_wrong(verdict: str, share: float) -> bool:
+    right = "model" if share >= MODEL_FROM else "code" if share <= CODE_UP_TO else "shared"
+    return verdict not in (right, "inconclusive")
+
+
+def simulate(trials: int) -> dict[str, dict[str, float]]:
+    """For each shape, over all true shares. A demo that is called `chance` counts as a miss and as wrong."""
+    results = {}
+    for name, (spread, demo, baselines) in SHAPES.items():
+        draw, covered, wrong, decided = np.random.default_rng(0), [], [], []
+        for share in TRUE_SHARES * trials:
+            scores = {"demo": spread(draw, demo), "alone": spread(draw, CHANCE + share * (demo - CHANCE))}
+            finding = judge(scores | {f"constant:{n}": spread(draw, CHANCE) for n in range(baselines)})
+            low, high = finding.interval or (np.inf, -np.inf)
+            covered.append((low is None or low <= share) and (high is None or share <= high))
+            wrong.append(is_wrong(finding.verdict, share))
+            decided.append(finding.verdict != "inconclusive")
+        worst = np.reshape(covered, (trials, -1)).mean(0).min()
+        results[name] = {
+            "coverage": np.mean(covered),
+            "worst": worst,
+            "wrong": np.mean(wrong),
+            "decided": np.mean(decided),
+        }
+    return results
+
+
+if __name__ == "__main__":
+    print("| Scores | Coverage | At the worst true share | Wrong verdicts | Decided |\n|---|---|---|---|---|")
+    for shape, found in simulate(trials=1000).items():
+        print(f"| {shape} | " + " | ".join(f"{value:.1%}" for value in found.values()) + " |")

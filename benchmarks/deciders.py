@@ -1,0 +1,133 @@
+"""Our decider beside the official engine, on the same checkpoint, requests and threads."""
+
+import contextlib
+import random
+import sys
+import tempfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from strands_decider.infer import load_engine
+from transformers import AutoTokenizer
+
+import playlens
+from benchmarks.checkpoints import ADAPTED, SMOLLM, random_qwen, with_adapter
+from benchmarks.measuring import Row, at_least, at_most, interleaved, medians, seconds
+from playlens.agents.local.devices import best_device
+from playlens.agents.specs import POCKET, STRANDS
+from playlens.protocol.messages import NoulQuestion, Request, probabilities_of
+from playlens.replays.reader import read_decisions
+
+FRAME_MS = 1000 / 60
+BATCH, QUESTIONS = 32, 8
+
+
+def requests_from_play(folder: Path) -> list[Request]:
+    """Distinct requests from all three games, with and without help, in a fixed shuffled order."""
+    distinct = {}
+    for game in ("trex", "platformer", "doom"):
+        for assist in ("autopilot", "on+autopilot"):
+            (played,) = playlens.record(game, "random", out=folder, seeds=0, assist=assist, frames=1200)
+            distinct |= {repr(d.request): d.request for d in read_decisions(played.path) if d.request}
+    return random.Random(0).sample(list(distinct.values()), len(distinct))
+
+
+def peers_for(folder: Path | str, device: str, dtype: str | None = None) -> tuple[Any, Any]:
+    # The official loader finds pocket's torso from the working folder, and prints to stdout.
+    with contextlib.chdir(folder if Path(folder).is_dir() else "."), contextlib.redirect_stdout(sys.stderr):
+        official = load_engine(str(folder), device=device)
+    return playlens.load_agent(f"decider:{folder}", device=device, dtype=dtype), official
+
+
+def one_request(name: str, ours: Any, official: Any, requests: Sequence[Request], least: float) -> Iterator[Row]:
+    answers: dict[str, list[Any]] = {"ours": [], "official": []}
+    peers = {
+        "ours": lambda request: answers["ours"].append(ours.answer([request])[0].response),
+        "official": lambda request: answers["official"].append(official.evaluate(request)),
+    }
+    # On a GPU each bucket's graph is captured at its first use.
+    interleaved(peers, requests[: 2 if ours.info.device == "cpu" else None])
+    times = interleaved(peers, requests[2:])
+    our_ms, their_ms = (1000 * value for value in medians(times))
+    tokens = np.median([response.usage.input_tokens for response in answers["ours"]])
+    yield at_least(
+        f"{name}, one request",
+        their_ms / our_ms,
+        "×",
+        least,
+        f"{our_ms:.2f} against {their_ms:.2f} ms; {tokens:.0f} tokens",
+    )
+    if name == "pocket" or ours.info.device != "cpu":
+        yield at_most(
+            f"{name}, one request at p99", float(np.quantile(times["ours"], 0.99)) * 1000, " ms", round(FRAME_MS, 1)
+        )
+    gaps = [
+        abs(probability - probabilities_of(theirs.answers[question])[option])
+        for mine, theirs in zip(answers["ours"], answers["official"], strict=True)
+        for question, answer in mine.answers.items()
+        for option, probability in probabilities_of(answer).items()
+    ]
+    tolerance = 1e-3 if ours.info.dtype == "float32" else 0.05
+    yield at_most(f"{name}, largest difference in probability", max(gaps), "", tolerance, ours.info.dtype)
+
+
+def pocket(folder: Path, requests: list[Request], device: str) -> Iterator[Row]:
+    ours, official = peers_for(POCKET, device)
+    yield from one_request("pocket", ours, official, requests[:1000], 2.5)
+    batches = [requests[start : start + BATCH] for start in range(0, 20 * BATCH, BATCH)]
+    peers = {"ours": ours.answer, "official": lambda batch: list(map(official.evaluate, batch))}
+    our_s, their_s = medians(interleaved(peers, batches))
+    yield at_least(
+        "pocket, 32 requests", their_s / our_s, "×", 5, f"{BATCH / our_s:.0f} against {BATCH / their_s:.0f} a second"
+    )
+
+
+def smollm(folder: Path, requests: list[Request], device: str) -> Iterator[Row]:
+    checkpoint = with_adapter(SMOLLM, folder / "smollm", AutoTokenizer.from_pretrained(SMOLLM), ADAPTED)
+    yield from one_request("SmolLM2-135M with LoRA", *peers_for(checkpoint, device), requests[:18], 1.3)
+
+
+def qwen(folder: Path, requests: list[Request], device: str) -> Iterator[Row]:
+    shape = "0.8B" if device == "cpu" else "2B"
+    ours, official = peers_for(random_qwen(folder / "qwen", shape, AutoTokenizer.from_pretrained(SMOLLM)), device)
+    name = f"Qwen3.5, {shape} shape"
+    yield from one_request(
+        name, ours, official, requests[: 8 if device == "cpu" else 100], 1.3 if device == "cpu" else 5
+    )
+    state = "\n".join(str(request.state) for request in requests[: 5 if device == "cpu" else 30])
+    questions = {
+        str(n): NoulQuestion(instructions=f"Something is within {10 * n} px.") for n in range(1, QUESTIONS + 1)
+    }
+    apart = seconds(lambda: [ours.answer([Request(state=state, questions={n: q})]) for n, q in questions.items()])
+    together = seconds(ours.answer, [Request(state=state, questions=dict(questions))])
+    yield at_least(
+        f"{name}, eight questions on one state",
+        apart / together,
+        "×",
+        3,
+        f"{together:.2f} against {apart:.2f} s one by one",
+    )
+
+
+def strands(folder: Path, requests: list[Request], device: str) -> Iterator[Row]:
+    """The real weights, where they download: parity, and the share of live frames that get a decision."""
+    try:
+        ours = playlens.load_agent("strands", device=device)
+    except playlens.PlaylensError as error:
+        yield Row("strands", float("nan"), "", "", None, f"not run: {error}")
+        return
+    yield from one_request("strands", *peers_for(STRANDS, device), requests[:60], 5)
+    live = playlens.compare("trex", ours, out=folder / "live.csv", seeds="0-2", every=1, clock="live", frames=600)
+    for panel in live.panels:
+        share = 100 * sum(r.decisions for r in panel.recordings) / sum(r.frames for r in panel.recordings)
+        yield at_least(f"strands live, assist {panel.assist}: frames decided", share, "%", 95)
+
+
+def run(names: Sequence[str], device: str | None) -> Iterator[Row]:
+    with tempfile.TemporaryDirectory() as scratch:
+        requests = requests_from_play(Path(scratch))
+        for benchmark in (pocket, smollm, qwen, strands):
+            if benchmark.__name__ in names:
+                yield from benchmark(Path(scratch), requests, device or best_device())

@@ -1,0 +1,100 @@
+from pathlib import Path
+
+import pytest
+
+import playlens
+from playlens.protocol.messages import ACTION, action_request, fault_in_reply, probabilities_of
+from tests.support import THREE_KINDS, chat_answer, lines_of, one_replay, scripted_server, system_one_answer
+
+MINE = """
+import playlens
+
+def last(state, instructions, options):
+    print("thinking aloud")
+    return {name: float(name == max(options)) for name in options}
+
+class Even:
+    def answer(self, requests):
+        return playlens.load_agent("random").answer(requests)
+
+def raises(state, instructions, options):
+    return {}["oops"]
+"""
+SPECS = [
+    "random",
+    "parrot",
+    "constant:jump",
+    "pocket",
+    "decider",
+    "lm",
+    "py:mine:last",
+    "py:mine:Even",
+    "http",
+    "jev",
+    "chat",
+    "ollama",
+]
+
+
+@pytest.fixture(params=SPECS)
+def agent(request, monkeypatch):
+    Path("mine.py").write_text(MINE)
+    kind = request.param
+    with scripted_server(chat_answer if kind in ("chat", "ollama") else system_one_answer) as (url, _):
+        for name, value in {"TYPESAFE_BASE_URL": url, "TYPESAFE_API_KEY": "key", "OLLAMA_HOST": url}.items():
+            monkeypatch.setenv(name, value)
+        if kind in ("decider", "lm"):
+            yield playlens.load_agent(
+                f"{kind}:{request.getfixturevalue('tiny_qwen' if kind == 'decider' else 'tiny_lm')}"
+            )
+        else:
+            yield playlens.load_agent(
+                {"http": url, "chat": f"chat:{url}#model=m", "ollama": "ollama:m:1b"}.get(kind, kind)
+            )
+
+
+def test_it_answers_every_kind_of_question_and_many_options(agent):
+    many = action_request("state", "Pick.", {f"o{n}": "" for n in range(12)})
+    for request, reply in zip([THREE_KINDS, many], agent.answer([THREE_KINDS, many]), strict=True):
+        assert fault_in_reply(request, reply) is None
+
+
+def test_an_answer_does_not_depend_on_its_batch(agent):
+    requests = [action_request("a wall " * n, "Pick.", {"run": "", "jump": "Outcome: good."}) for n in (1, 9, 4)]
+    for request, together in zip(requests, agent.answer(requests), strict=True):
+        alone = probabilities_of(agent.answer([request])[0].response.answers[ACTION])
+        assert probabilities_of(together.response.answers[ACTION]) == pytest.approx(alone, abs=1e-4)
+
+
+def test_its_replay_verifies_against_it_and_its_name_is_no_path(agent):
+    replay = one_replay(agent=agent, assist="on", frames=24)
+    assert playlens.verify(replay, agent=agent)[0].problem is None
+    assert lines_of(replay)[0]["agent"]["spec"] == agent.info.spec
+    assert "/" not in agent.info.name
+
+
+@pytest.mark.parametrize(
+    ("answer", "fault"),
+    [
+        ({"run": 0.5, "jump": 0.5}, "left out the option 'duck'"),
+        ({"run": 1, "jump": 0, "duck": 0, "fly": 0}, "unknown option 'fly'"),
+        ({"run": float("nan"), "jump": 0, "duck": 0}, "nan"),
+        ({"run": 1.5, "jump": -0.5, "duck": 0}, "-0.5"),
+        ({"run": 1, "jump": 1, "duck": 1}, "sum to 3"),
+        ({"run": "1", "jump": 0, "duck": 0}, "'1'"),
+        ("jump", "instead of a probability"),
+    ],
+)
+def test_a_bad_answer_names_the_agent_and_the_frame(answer, fault):
+    def wrong(state, instructions, options):
+        return answer
+
+    with pytest.raises(playlens.PlaylensError, match=f"py:wrong failed at frame 0 .*{fault}"):
+        one_replay(agent=wrong)
+
+
+def test_a_users_exception_shows_their_traceback_and_their_prints_spare_json(cli):
+    Path("mine.py").write_text(MINE)
+    err = cli("record trex --agent py:mine:raises --out r", code=1).err
+    assert 'return {}["oops"]' in err and "episodes" not in err and "frame 0" in err
+    assert len(cli("record trex --agent py:mine:last --seeds 0 --out r --json").json) == 1

@@ -1,0 +1,185 @@
+import gzip
+import math
+import shutil
+import sys
+import threading
+import time
+from pathlib import Path
+
+import pytest
+
+import playlens
+from playlens.agents.specs import POCKET
+from playlens.protocol.messages import ACTION, action_request
+from tests.support import (
+    SMOLLM,
+    chat_answer,
+    free_port,
+    is_up,
+    lines_of,
+    one_replay,
+    running,
+    scripted_server,
+    system_one_answer,
+    wait_until,
+)
+
+REQUEST = action_request("state", "Pick.", {"run": "", "jump": "", "duck": ""})
+
+
+def test_jevs_key_goes_to_jev_only(monkeypatch):
+    with scripted_server(system_one_answer) as (url, seen), scripted_server(chat_answer) as (chat_url, chat_seen):
+        for name in ("TYPESAFE_API_KEY", "OPENAI_API_KEY", "OPENAI_ORG_ID"):
+            monkeypatch.setenv(name, "hush-hush")
+        playlens.load_agent(url).answer([REQUEST])
+        playlens.load_agent(f"chat:{chat_url}#model=m").answer([REQUEST])
+        assert "hush-hush" not in str(seen + chat_seen)
+        with pytest.raises(playlens.PlaylensError, match="Jev only"):
+            playlens.load_agent(f"{url}#key_env=TYPESAFE_API_KEY")
+        monkeypatch.setenv("TYPESAFE_BASE_URL", url)
+        playlens.load_agent("jev").answer([REQUEST])
+        assert seen[-1]["headers"]["authorization"] == "Bearer hush-hush"
+
+
+def test_two_hosted_models_meet_each_with_its_own_options(cli, monkeypatch):
+    monkeypatch.setenv("KEY_A", "key-a")
+    with scripted_server(system_one_answer) as (url, seen):
+        result = cli(
+            "compare trex --frames 8 --seeds 0 --out c.csv --agent",
+            f"{url}#model=a&key_env=KEY_A",
+            "--agent",
+            f"{url}/v1/systemone#model=b",
+        )
+    assert [(s["path"], s["body"]["model"], "key-a" in s["headers"]["authorization"]) for s in seen[::2]] == [
+        ("/v1/systemone", "a", True),
+        ("/v1/systemone", "b", False),
+    ]
+    assert result.err.count("used 2 requests and 14 tokens") == 2
+
+
+@pytest.mark.parametrize("chat", [False, True])
+def test_no_secret_reaches_a_file_or_a_message(cli, monkeypatch, chat):
+    monkeypatch.setenv("MY_KEY", "SECRETkey")
+    answer = chat_answer if chat else system_one_answer
+
+    def quotes_secrets(body, count):
+        return (
+            answer(body)
+            if count < 4
+            else (401, {"error": {"message": "SECRETkey, SECRETword and SECRETquery are wrong"}})
+        )
+
+    with scripted_server(quotes_secrets) as (url, seen):
+        spec = "chat:" * chat + url.replace("//", "//me:SECRETword@") + "?key=SECRETquery#model=m&key_env=MY_KEY"
+        result = cli("record trex --clock live --frames 40 --seeds 0 --out r --agent", spec)
+        failed = cli("audit trex --frames 40 --seeds 0-1 --agent", spec, code=1)
+    assert "SECRETquery" in seen[0]["path"]
+    files = [path for path in Path().rglob("*") if path.is_file()]
+    stored = "".join(
+        str(path) + str((gzip.decompress if path.suffix == ".gz" else bytes)(path.read_bytes())) for path in files
+    )
+    assert "are wrong" in stored and "are wrong" in failed.err
+    assert "SECRET" not in stored + result.out + result.err + failed.err
+
+
+def test_a_login_in_the_url_is_sent_as_basic_authentication():
+    with scripted_server(system_one_answer) as (url, seen):
+        playlens.load_agent(url.replace("//", "//me:pw@")).answer([REQUEST])
+    assert seen[0]["headers"]["authorization"] == "Basic bWU6cHc="
+
+
+def test_a_batch_goes_out_concurrently_within_its_limit():
+    together = threading.Barrier(3, timeout=20)
+    active, peaks = [], []
+
+    def respond(body, count):
+        active.append(count)
+        together.wait()
+        peaks.append(len(active))
+        time.sleep(0.05)
+        active.remove(count)
+        return system_one_answer(body)
+
+    with scripted_server(respond) as (url, _):
+        assert all(reply.response for reply in playlens.load_agent(f"{url}#limit=3").answer([REQUEST] * 9))
+    assert max(peaks) == 3
+
+
+@pytest.mark.parametrize("trouble", ["rate limit", "dropped", "slow"])
+def test_paused_play_retries_and_live_play_does_not(trouble):
+    def respond(body, count):
+        if count > 1:
+            return system_one_answer(body)
+        time.sleep(0.8 * (trouble == "slow"))
+        return (429, {}, {"Retry-After": 0}) if trouble == "rate limit" else None
+
+    for clock, errors in (("paused", 0), ("live", 1)):
+        with scripted_server(respond) as (url, _):
+            assert one_replay(agent=f"{url}#timeout=0.5", clock=clock, frames=70).errors == errors
+
+
+@pytest.mark.parametrize(
+    "nonsense",
+    [
+        b"<html>",
+        {},
+        {"answers": {}},
+        {"answers": {"action": {"probabilities": {"run": 7}}}},
+        {"answers": {"action": {"choice": "run"}}},
+    ],
+)
+def test_nonsense_from_a_server_is_one_line(cli, nonsense):
+    with scripted_server(lambda body, count: (200, nonsense)) as (url, _):
+        err = cli("record trex --seeds 0 --out r --agent", url, code=1).err
+    assert err.splitlines()[-1].startswith(f"error: the agent {url} failed at frame 0") and "Traceback" not in err
+
+
+def test_chat_reads_the_top_tokens_that_name_options():
+    with scripted_server(chat_answer) as (url, seen):
+        (reply,) = playlens.load_agent(f"chat:{url}#model=m").answer([REQUEST])
+    jump = 1 / (1 + math.exp(-1))
+    assert reply.response.answers[ACTION].probabilities == pytest.approx({"run": 1 - jump, "jump": jump, "duck": 0})
+    assert (seen[-1]["path"], seen[-1]["body"]["max_tokens"]) == ("/v1/chat/completions", 1)
+
+
+@pytest.mark.parametrize(
+    ("text", "chosen"), [("3", "duck"), ("Option 2.", "jump"), ("I would Jump now", "jump"), ("Hmm", None)]
+)
+@pytest.mark.parametrize("refuses", [False, True])
+def test_chat_without_log_probabilities_parses_the_text_and_says_so(text, chosen, refuses):
+    def respond(body, count):
+        return (400, {}) if refuses and body.get("logprobs") else chat_answer(body, text=text, top=())
+
+    with scripted_server(respond) as (url, _):
+        agent = playlens.load_agent(f"chat:{url}/v1#model=m")
+        (reply,) = agent.answer([REQUEST])
+    assert not agent.info.probabilities
+    assert (reply.response and reply.response.answers[ACTION].choice) == chosen
+
+
+@pytest.mark.extended
+def test_a_pocket_replay_verifies_through_the_official_server(pocket):
+    replay, port = one_replay(agent=pocket, assist="on+rules", frames=600), free_port()
+    program = Path(sys.executable).with_name("strands-decider")
+    with running([program, "serve", POCKET, "--device", "cpu", "--port", port], cwd=POCKET, stdout=None, stderr=None):
+        wait_until(lambda: is_up(f"http://127.0.0.1:{port}"), 120)
+        assert playlens.verify(replay, agent=f"http://127.0.0.1:{port}")[0].problem is None
+
+
+@pytest.mark.extended
+@pytest.mark.skipif(not shutil.which("llama-server"), reason="needs llama.cpp's llama-server on PATH")
+def test_a_real_chat_server_gives_what_the_model_gives_locally():
+    from tests.agents.gguf_export import export_llama
+
+    export_llama(SMOLLM, "model.gguf")
+    port = free_port()
+    with running(
+        ["llama-server", "-m", "model.gguf", "--host", "127.0.0.1", "--port", port, "-t", "1", "-c", "2048", "--jinja"],
+        stdout=None,
+        stderr=None,
+    ):
+        wait_until(lambda: is_up(f"http://127.0.0.1:{port}"), 120)
+        header, first, *_ = lines_of(one_replay(agent=f"chat:http://127.0.0.1:{port}#model=smol", frames=12))
+    (local,) = playlens.load_agent(f"lm:{SMOLLM}").answer([playlens.Request.model_validate(first["request"])])
+    assert header["agent"]["probabilities"]
+    assert first["probabilities"] == pytest.approx(local.response.answers[ACTION].probabilities, abs=0.03)

@@ -1,0 +1,148 @@
+import asyncio
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas
+import pytest
+
+import playlens
+from tests.support import PLAYLENS, one_replay, posix_only, running, wait_until
+
+
+@pytest.mark.parametrize(
+    ("command", "said"),
+    [
+        ("record trx --out r", "Did you mean 'trex'? Choose from:"),
+        ("record doom/take_cove --out r", "Did you mean 'take_cover'?"),
+        ("record nowhere:Game --out r", "no module 'nowhere'"),
+        ("record trex --agent parot --out r", "Did you mean 'parrot'?"),
+        ("record trex --agent autopilot --out r", "--assist autopilot"),
+        ("record trex --agent human --out r", "playlens play"),
+        ("record trex --agent constant:jmp --out r", "Did you mean 'jump'?"),
+        ("record trex --agent http://:x --out r", "address"),
+        ("record trex --assist hint --out r", "Did you mean 'hints'?"),
+        ("record trex --control blnd --out r", "Did you mean 'blind'?"),
+        ("record trex --clock 115 --out r", "115ms"),
+        ("record trex --seeds 9-0 --out r", "0-9"),
+        ("record trex --seeds 4294967296 --out r", "out of range"),
+        ("record trex --seeds 0-999999999 --out r", "100,000"),
+        ("record trex --every 0 --out r", "--every"),
+        ("record trex --frames 0 --out r", "--frames"),
+        ("record trex --device gpu --out r", "cuda"),
+        ("record trex --out no/such/folder", "does not exist"),
+        ("record trex", "--out"),
+        ("record trex --sedes 1 --out r", "--seeds"),
+        ("compare trex --out v.avi", ".mp4"),
+        ("compare trex --out missing/v.mp4", "does not exist"),
+        ("compare trex --pick 77", "--pick"),
+        ("compare trex --size 1081x1080", "even"),
+        ("compare trex --start 99", "--start"),
+        ("compare trex --seconds nan", "--seconds"),
+        ("compare trex --agent pocket --agent nope", "unknown agent"),
+        ("compare trex" + " --agent random" * 7, "6 is the most"),
+        ("render gone.jsonl --out v.mp4", "does not exist"),
+        ("verify *.gz", "no replay"),
+        ("audit --out a", "--scores"),
+        ("audit trex --latency fast", "0,50,115,300"),
+        ("audit trex --seeds 3", "at least two"),
+        ("train --out t", "nothing to train on"),
+        ("train trex --assist shield --out t", "adds no text"),
+        ("frobnicate", "frobnicate"),
+    ],
+)
+def test_bad_input_gets_one_line_before_any_work(refused, monkeypatch, command, said):
+    monkeypatch.setitem(sys.modules, "playlens.agents.local.decider", None)
+    assert said in refused(command)
+    assert not os.listdir()
+
+
+def test_nothing_is_replaced_without_force(cli, refused):
+    command = "record trex --agent random --seeds 3 --out r --json"
+    (first,) = cli(command).json
+    assert first.keys() >= {"path", "seed", "score", "frames", "decisions", "overrides", "median_ms"}
+    assert "--force" in refused(command.removesuffix(" --json"))
+    assert cli(command + " --force").json[0]["score"] == first["score"]
+    Path("v.png").write_text("mine")
+    assert "--force" in refused("render r --out v.png")
+    assert Path("v.png").read_text() == "mine"
+
+
+@pytest.mark.parametrize("folder", ["with space", "日本語", "-dash", "a[1]"])
+def test_odd_paths_folders_and_globs_work(cli, folder):
+    cli("record trex --agent random --seeds 0-1", f"--out={folder}")
+    assert len(cli("verify --json --", folder).json) == 2
+    cli("render --seconds 0.1 --size 480x270", f"--out={folder}.mp4", "*/*seed00?.jsonl.gz")
+    assert Path(f"{folder}.mp4").stat().st_size > 1000
+
+
+def test_list_names_everything(cli):
+    listed = cli("list --json").json
+    assert listed["games"]["trex"] == ["run", "jump", "duck"] and len(listed["games"]) == 8
+    assert all(name in cli("list").out for name in ("doom/take_cover", "parrot", "shield", "swapped", listed["device"]))
+
+
+def test_a_baseline_needs_neither_torch_nor_doom():
+    script = "import sys; from playlens.cli.app import run; run('record trex --agent parrot --seeds 0 --out r'.split()); print(sorted({'torch', 'vizdoom', 'cv2', 'scipy'} & set(sys.modules)))"
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout.endswith("[]\n")
+
+
+def test_the_library_works_inside_a_running_event_loop_with_a_local_agent():
+    async def notebook_cell():
+        def ducker(state, instructions, options):
+            return {name: float(name == "duck") for name in options}
+
+        return playlens.record("trex", ducker, out="r", seeds=range(2), clock="live", frames=12)
+
+    assert pandas.DataFrame(asyncio.run(notebook_cell())).seed.tolist() == [0, 1]
+
+
+def test_every_public_name_exists_and_is_documented():
+    assert [name for name in playlens.__all__ if not getattr(playlens, name).__doc__ and name != "Request"] == []
+
+
+@posix_only
+@pytest.mark.parametrize("command", ["record trex --assist on --out r", "compare trex --out r.mp4"])
+@pytest.mark.parametrize("ending", [signal.SIGINT, getattr(signal, "SIGKILL", None)])
+def test_a_killed_run_leaves_only_whole_replays_and_readable_starts(refused, command, ending):
+    words = [*command.split(), "--agent", "parrot", "--seeds", "0-999", "--frames", "3000"]
+    with running([*PLAYLENS, *words]) as process:
+        wait_until(lambda: len(list(Path().glob("r*/*.gz"))) > 1)
+        process.send_signal(ending)
+        _, err = process.communicate(timeout=30)
+    assert "Traceback" not in err and not Path("r.mp4").exists()
+    readable = [path for path in Path().glob("r*/*seed*") if path.suffix == ".gz" or path.stat().st_size > 100]
+    assert all(result.ok for result in playlens.verify(readable, partial=True))
+    assert all(result.ok for result in playlens.verify([path for path in readable if path.suffix == ".gz"]))
+
+
+def test_two_runs_cannot_share_a_folder(refused):
+    from playlens.files import own_folder
+
+    with own_folder(Path("r")):
+        assert "another run" in refused("record trex --agent random --out r")
+        assert "another run" in refused("train trex --out r")
+
+
+@posix_only
+@pytest.mark.parametrize(
+    "command",
+    [
+        "record trex --agent parrot --assist on --seeds 0 --out out",
+        "render replays --out out.mp4",
+        "audit trex --agent parrot --seeds 0-1 --out out",
+        "train trex --steps 2 --out out",
+    ],
+)
+def test_a_full_disk_is_one_line_and_nothing_looks_whole(command):
+    one_replay()
+    limited = (
+        "import resource, playlens.cli; resource.setrlimit(resource.RLIMIT_FSIZE, (9000, 9000)); playlens.cli.main()"
+    )
+    result = subprocess.run([sys.executable, "-B", "-c", limited, *command.split()], capture_output=True, text=True)
+    assert (result.returncode, result.stderr.count("\n")) == (1, 1), result.stderr
+    assert [
+        path for path in [*Path().glob("out*"), *Path().glob("out/**/*")] if path.suffix in (".gz", ".mp4", ".html")
+    ] == []

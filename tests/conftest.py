@@ -1,0 +1,73 @@
+import json
+import os
+import sys
+from types import SimpleNamespace
+
+import pytest
+from hypothesis import settings
+
+# Several test processes share the cores, and torch's threads would spin against each other.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+os.environ["SDL_VIDEODRIVER"] = "dummy"
+
+import playlens
+from playlens.cli.app import run
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=100, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def working_folder(tmp_path, monkeypatch):
+    """Each test works in its own folder, and the user modules that it imports from there go with it."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    yield
+    for name, module in list(sys.modules.items()):
+        if str(getattr(module, "__dict__", {}).get("__file__") or "").startswith(str(tmp_path)):
+            del sys.modules[name]
+
+
+@pytest.fixture
+def cli(capfd):
+    """Runs a command in this process. Words are split on spaces; further arguments are passed whole."""
+
+    def invoke(words, *more, code=0):
+        capfd.readouterr()
+        status = run([*words.split(), *map(str, more)])
+        out, err = capfd.readouterr()
+        assert status == code, err
+        return SimpleNamespace(out=out, err=err, json=json.loads(out) if "--json" in words else None)
+
+    return invoke
+
+
+@pytest.fixture
+def refused(cli):
+    """Runs a command that must fail with one line, and returns that line."""
+
+    def invoke(words, *more, code=2):
+        result = cli(words, *more, code=code)
+        assert result.err.startswith("error: ") and result.err.count("\n") == 1, result.err
+        return result.err
+
+    return invoke
+
+
+@pytest.fixture(scope="session")
+def pocket():
+    return playlens.load_agent("pocket", device="cpu")
+
+
+@pytest.fixture(scope="session")
+def tiny_qwen(tmp_path_factory):
+    from benchmarks.checkpoints import random_qwen
+
+    return random_qwen(tmp_path_factory.mktemp("qwen"), "tiny", window=256)
+
+
+@pytest.fixture(scope="session")
+def tiny_lm(tmp_path_factory):
+    from benchmarks.checkpoints import random_llama
+
+    return random_llama(tmp_path_factory.mktemp("llama"))

@@ -1,0 +1,62 @@
+import pytest
+
+from playlens.protocol.controls import apply_controls, parse_controls
+from playlens.protocol.messages import ACTION, action_request, confidence, options_of
+from playlens.protocol.verdicts import shown_verdict, with_outcome
+from tests.support import THREE_KINDS
+
+LABELLED = action_request(
+    "state",
+    "goal",
+    {
+        "run": with_outcome("Keep on.", "fatal", "Hits."),
+        "jump": with_outcome("Go up.", "good", "Clears."),
+        "duck": with_outcome("Go down.", "fatal", "Hits."),
+    },
+)
+
+
+def options(request, *controls, question=ACTION):
+    return options_of(apply_controls(request, controls).questions[question])
+
+
+def test_blind_withholds_the_state_and_nothing_else():
+    blinded = apply_controls(THREE_KINDS, ["blind"])
+    assert blinded.state == "(withheld)"
+    assert blinded.questions == THREE_KINDS.questions
+
+
+def test_bare_leaves_only_names():
+    assert options(LABELLED, "bare") == {"run": "", "jump": "", "duck": ""}
+
+
+def test_reversed_keeps_each_description_with_its_option():
+    assert list(options(LABELLED, "reversed").items()) == list(options(LABELLED).items())[::-1]
+
+
+def test_swapped_moves_the_best_outcome_to_a_worst_option_and_keeps_descriptions():
+    swapped = options(LABELLED, "swapped")
+    assert swapped["duck"] == "Go down. Outcome: good. Clears."
+    assert shown_verdict(swapped["jump"]) == "fatal"
+
+
+def test_swapped_exchanges_whole_descriptions_in_a_foreign_request():
+    assert options(THREE_KINDS, "swapped", question="go") == {"walk": "", "bus": "Do not.", "stay": "On foot."}
+
+
+@pytest.mark.parametrize(
+    ("key", "left"),
+    [("advice", {"a": {"tip": 1, "x": 2}}), ("a.tip", {"advice": "jump", "a": {"x": 2}})],
+)
+def test_drop_removes_one_key(key, left):
+    request = THREE_KINDS.model_copy(update={"state": {"advice": "jump", "a": {"tip": 1, "x": 2}}})
+    assert apply_controls(request, [f"drop:{key}"]).state == left
+    assert "advice" in request.state
+
+
+def test_controls_join_with_plus_and_a_key_keeps_its_case():
+    assert parse_controls(" Blind+DROP:Next ") == ("blind", "drop:Next")
+
+
+def test_confidence_matches_the_published_example():
+    assert confidence(dict(a=0.9094, b=0.0906, c=0, d=0, e=0)) == pytest.approx(0.8868, abs=1e-4)

@@ -1,0 +1,135 @@
+import json
+import shutil
+import statistics
+from pathlib import Path
+
+import pytest
+from safetensors.torch import load_file
+from strands_decider.infer import load_engine
+from transformers import AutoTokenizer
+
+import playlens
+from playlens.agents.specs import POCKET
+from playlens.protocol.messages import probabilities_of
+from playlens.protocol.saved import Columns
+from playlens.training import loop
+from playlens.training.from_files import read_examples
+from playlens.training.learner import Learner
+from tests.support import EVERY_GAME, THREE_KINDS, lines_of, one_replay, write_lines
+
+
+@pytest.fixture
+def data():
+    """Whether a reading is high: learnable, with every state different."""
+    questions = {
+        "high": {"type": "noul", "instructions": "It is high."},
+        "side": {"criteria": {"low": "Low.", "high": "High."}},
+    }
+    lines = [
+        {
+            "state": f"Reading: {n} units.",
+            "questions": questions,
+            "labels": {"high": n >= 150, "side": "high" if n >= 150 else "low"},
+        }
+        for n in range(300)
+    ]
+    return write_lines("data.jsonl", lines)
+
+
+def assert_official_engine_agrees(folder):
+    official = load_engine(str(folder), device="cpu").evaluate(THREE_KINDS)
+    (reply,) = playlens.load_agent(f"decider:{folder}", device="cpu").answer([THREE_KINDS])
+    for name, answer in official.answers.items():
+        assert probabilities_of(reply.response.answers[name]) == pytest.approx(probabilities_of(answer), abs=1e-3)
+
+
+def test_it_learns_from_a_file_and_loads_officially_from_anywhere_and_after_a_move(data, monkeypatch, tmp_path):
+    trained = playlens.train(data=data, out="model", steps=40, batch=16)
+    assert trained.accuracy["data.jsonl"] > 0.9 > trained.accuracy_before["data.jsonl"]
+    config = json.loads(Path("model/strands_decider_config.json").read_bytes())
+    assert config["temperature_by_kind"] == {kind: fit.temperature for kind, fit in trained.calibration.items()}
+    assert "Held-out accuracy" in Path("model/README.md").read_text("utf-8")
+    monkeypatch.chdir(tmp_path.parent)
+    assert_official_engine_agrees(trained.path)
+    shutil.move(trained.path, tmp_path / "moved")
+    assert playlens.load_agent(f"decider:{tmp_path / 'moved'}").answer([THREE_KINDS])[0].response
+
+
+def test_an_interrupted_run_resumes_to_the_very_same_weights(monkeypatch, refused, caplog):
+    monkeypatch.setattr(loop, "SAVE_EVERY_S", 0)
+    monkeypatch.setattr("playlens.training.from_games.EPISODE_FRAMES", 400)
+    monkeypatch.setattr("playlens.training.curriculum.LEAST_FIRST_ROUND", 60)
+    monkeypatch.setattr("playlens.training.curriculum.LEAST_HELD_OUT", 150)
+    options = {"steps": 8, "batch": 8, "rounds": 2}
+    whole = playlens.train("trex", out="whole", **options)
+    step, steps = Learner.step, []
+
+    def interrupted(*arguments):
+        steps.append(1)
+        if len(steps) == 6:
+            raise KeyboardInterrupt
+        return step(*arguments)
+
+    monkeypatch.setattr(Learner, "step", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        playlens.train("trex", out="resumed", **options)
+    assert "steps was 8" in refused("train trex --out resumed --steps 9 --batch 8 --rounds 2")
+    assert playlens.train("trex", out="resumed", **options).accuracy == whole.accuracy
+    assert len(steps) == 9
+    first, second = (load_file(f"{name}/torso/model.safetensors") for name in ("whole", "resumed"))
+    assert all(first[name].equal(second[name]) for name in first)
+    assert whole.seeds[0] == 1_000_000 and len(whole.calibration) > 1
+    one_replay(agent="decider:whole", seed=1_000_500, frames=4)
+    assert "trained on seeds" in caplog.text
+
+
+@pytest.mark.parametrize("base", ["tiny_lm", "tiny_qwen", "pocket"])
+def test_it_continues_from_a_language_model_or_a_decider_with_a_teacher(data, request, base):
+    source = base if base == "pocket" else str(request.getfixturevalue(base))
+    trained = playlens.train(data=data, base=source, teacher="random", out="model", steps=3, batch=4)
+    assert_official_engine_agrees(trained.path)
+    if base == "pocket":
+        assert "trex" in trained.games
+        return
+    adapter = json.loads(Path("model/lora/adapter_config.json").read_bytes())
+    assert (adapter["r"], adapter["lora_alpha"]) == (16, 32)
+    assert any(
+        w.abs().sum() > 0 for name, w in load_file("model/lora/adapter_model.safetensors").items() if "lora_B" in name
+    )
+
+
+def test_a_replay_without_requests_gives_examples_with_the_help_asked_for():
+    replay = one_replay(assist="filter")
+    examples = read_examples(replay.path, Columns(), (("hints",),), None, False)
+    assert [example.label for example in examples] == [line["executed"] for line in lines_of(replay)[1:-1]]
+    assert all("Hint:" in example.state and len(example.question.criteria) == 3 for example in examples)
+
+
+def test_a_folder_of_other_things_is_left_alone(refused):
+    Path("mine").mkdir()
+    Path("mine/README.md").write_text("mine")
+    assert "not empty" in refused("train trex --out mine")
+    assert [path.name for path in Path("mine").iterdir()] == ["README.md"]
+
+
+def test_pocket_is_small_says_what_it_is_and_loses_no_text(pocket):
+    assert sum(path.stat().st_size for path in POCKET.rglob("*")) <= 10_000_000
+    assert set(pocket.info.trained_on) == set(EVERY_GAME)
+    assert "not a general decider" in (POCKET / "README.md").read_text("utf-8")
+    assert json.loads((POCKET / "strands_decider_config.json").read_bytes())["base_model"] == "torso"
+    tokenizer = AutoTokenizer.from_pretrained(POCKET)
+    text = "ポールは 3.25° 傾く 🦖\r\n\t<x> 007 px ahead,  — é"
+    assert tokenizer.decode(tokenizer.encode(text)) == text
+
+
+@pytest.mark.parametrize(
+    ("game", "frames", "least"), [("trex", 3000, 560), ("platformer", None, 3000), ("doom", None, 17)]
+)
+def test_pocket_plays_unaided_and_not_when_blind(pocket, game, frames, least):
+    seeing, blind = (
+        statistics.median(
+            r.score for r in playlens.record(game, pocket, out="r", seeds="0-2", frames=frames or 2400, control=control)
+        )
+        for control in (None, "blind")
+    )
+    assert seeing >= least and blind < least / 4

@@ -1,0 +1,218 @@
+import logging
+import os
+import shutil
+import signal
+import subprocess
+import threading
+import time
+from contextlib import ExitStack, closing
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+
+import playlens
+from playlens.episodes.setup import make_setup
+from playlens.games.catalog import make_game
+from playlens.replays.reader import read_replay
+from playlens.window.display import open_display
+from playlens.window.race import Seat
+from playlens.window.seeking import seeker_for
+from playlens.window.session import Session
+from playlens.window.viewer import Viewer
+from tests.support import GAMES, PLAYLENS, lines_of, one_replay, posix_only, running, wait_until
+
+import pygame  # isort: skip
+
+
+def key(name, down=True, up=True):
+    for kind in [pygame.KEYDOWN] * down + [pygame.KEYUP] * up:
+        pygame.event.post(pygame.event.Event(kind, key=pygame.key.key_code(name)))
+
+
+@pytest.fixture
+def stack():
+    with ExitStack() as opened:
+        yield opened
+
+
+@pytest.fixture
+def display(stack):
+    return stack.enter_context(open_display("test", "compare"))
+
+
+@pytest.fixture
+def start(display, stack):
+    def session(game, *agents, clock="paused"):
+        seats = [
+            Seat(
+                agent and playlens.load_agent(agent),
+                make_setup(game, clock=clock) if agent else make_setup(game, clock="live", every=1),
+                *(stack.enter_context(closing(make_game(game, drawn=drawn))) for drawn in (False, True)),
+            )
+            for agent in agents
+        ]
+        started = Session(display, seats, [0], Path())
+        stack.callback(lambda: started.race.close())
+        return started
+
+    return session
+
+
+def advance(session, frames, *keys):
+    for name in keys:
+        key(name)
+    for _ in range(frames):
+        session.tick(5)
+
+
+@pytest.mark.parametrize("game", GAMES)
+def test_toggles_and_human_moves_are_saved_verify_and_render_to_what_was_seen(start, display, game):
+    session = start(game, None, "parrot")
+    advance(session, 10)
+    advance(session, 10, "a")
+    key("right" if game != "trex" else "space", up=False)
+    advance(session, 10, "5", "c")
+    advance(session, 9, "c")
+    seen = session.race.moments()
+    session.race.close()
+    human, model = session.recordings[::-1] if "human" in session.recordings[1].path.name else session.recordings
+    assert [line["assist"] for line in lines_of(model)[1:] if "assist" in line] == [
+        ["hints", "outcomes"],
+        ["hints", "outcomes", "shield"],
+    ]
+    assert "live" in [line.get("clock") for line in lines_of(model)[1:]]
+    assert len({line["executed"] for line in lines_of(human)[1:-1]}) == 2
+    assert [result.problem for result in playlens.verify([human, model])] == [None, None]
+    for recording, moment in zip((human, model), seen, strict=True):
+        with (
+            closing(make_game(game, drawn=True)) as drawn,
+            closing(seeker_for(read_replay(recording), drawn)) as seeker,
+        ):
+            wait_until(lambda seeker=seeker: seeker.ready == 39)
+            again = seeker.at(39)
+            assert (again.story, again.markers, again.score) == (moment.story, moment.markers, moment.score)
+            assert np.abs(again.picture.astype(int) - moment.picture).mean() < (4 if game == "doom" else 1e-9)
+
+
+def test_pause_step_speed_restart_and_next_seed(start):
+    session = start("trex", "random")
+    advance(session, 5)
+    advance(session, 20, "p")
+    assert session.race.frame == 5
+    advance(session, 20, ".")
+    assert session.race.frame == 8
+    advance(session, 1, "=", "r", "p")
+    assert (session.frame.speed, session.race.seed, session.race.frame) == (2, 0, 1)
+    advance(session, 1, "a", "n")
+    assert (session.race.seed, session.race.lanes[0].episode.assist) == (1, ("hints", "outcomes"))
+    assert [(r.end, r.frames) for r in session.recordings] == [("quit", 8), ("quit", 1)]
+
+
+def test_a_key_can_act_on_one_lane(start):
+    session = start("trex", "random", "random")
+    advance(session, 1, "l", "l", "6")
+    assert [lane.episode.assist for lane in session.race.lanes] == [(), ("autopilot",)]
+
+
+def test_a_stuck_lane_holds_up_neither_the_world_nor_its_neighbour(start):
+    release = threading.Event()
+
+    def stuck(state, instructions, options):
+        release.wait()
+        return dict.fromkeys(options, 1 / 3)
+
+    session = start("trex", stuck, "random", clock="live")
+    wait_until(lambda: session.tick(0) and session.race.decisions(1) >= 5)
+    assert session.race.decisions(0) == 0 and session.race.lanes[0].episode.frame == session.race.frame
+    release.set()
+
+
+def test_the_request_the_keys_and_a_new_size_are_drawn(start, monkeypatch):
+    texts, put = [], cv2.putText
+    monkeypatch.setattr(cv2, "putText", lambda canvas, text, *rest: texts.append(text) or put(canvas, text, *rest))
+    session = start("trex", "random")
+    advance(session, 2, "i", "/")
+    for size in ((900, 600), (300, 200)):
+        pygame.display.set_mode(size, pygame.RESIZABLE)
+        session.draw()
+    assert {"STATE", "run — Press no key.", "step one decision"} <= set(texts)
+    assert session.frame.canvas.shape == (480, 720, 3)
+
+
+@pytest.mark.parametrize("command", ["play trex --agent random", "watch replays"])
+def test_without_a_display_one_line_says_what_to_do(refused, monkeypatch, command):
+    one_replay()
+    for name in ("SDL_VIDEODRIVER", "DISPLAY", "WAYLAND_DISPLAY"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setattr("sys.platform", "linux")
+    assert ("compare" if "play " in command else "render") in refused(command, code=1)
+
+
+@posix_only
+@pytest.mark.parametrize("game", ["trex", "doom"])
+def test_ctrl_c_loses_nothing_and_there_is_no_noise(game):
+    with running([*PLAYLENS, "play", game, "--agent", "parrot", "--assist", "on"]) as process:
+        wait_until(lambda: [path for path in Path().glob("replays/*") if path.stat().st_size > 1200])
+        os.killpg(process.pid, signal.SIGINT)
+        out, err = process.communicate(timeout=30)
+    (path,) = Path("replays").iterdir()
+    assert process.returncode == 0 and err == f"Saved {path.absolute()}\n" and "pygame" not in out
+    assert lines_of(path)[-1]["end"] == "quit" and playlens.verify(path)[0].ok
+
+
+def test_the_viewer_steps_jumps_scrubs_and_saves(display, caplog):
+    replays = [one_replay(agent="constant:run", assist="shield", frames=600), one_replay(agent="constant:run")]
+    seekers = [seeker_for(read_replay(replay), make_game("trex", drawn=True)) for replay in replays]
+    viewer = Viewer(display, seekers, Path().absolute())
+
+    def after(*keys):
+        for name in keys:
+            key(name)
+        viewer.tick()
+        return viewer.position
+
+    assert [after(), after(), after("space")] == [1, 2, 2]
+    assert [after("right"), after("right"), after("left")] == [4, 8, 4]
+    assert after("o") == next(line["acted"] for line in lines_of(replays[0]) if line.get("by") == "shield")
+    assert after("d") == replays[1].frames - 30
+    assert [seeker.at(10**6).end for seeker in seekers] == ["limit", "died"]
+    footer = viewer.frame.footer
+    pygame.event.post(
+        pygame.event.Event(pygame.MOUSEBUTTONDOWN, button=1, pos=((footer.width + 130) // 2, footer.middle))
+    )
+    pygame.event.post(pygame.event.Event(pygame.MOUSEBUTTONUP, button=1, pos=(0, 0)))
+    assert after() == pytest.approx(300, abs=2)
+    with caplog.at_level(logging.INFO, "playlens"):
+        after("i", "s", "s")
+    assert len(list(Path().glob("still-frame*.png"))) == 2
+
+
+def test_seeking_back_gives_the_same_moment_as_playing_forward():
+    seeker = seeker_for(read_replay(one_replay("platformer", assist="autopilot")), make_game("platformer", drawn=True))
+    forward = [seeker.at(frame) for frame in range(0, 400, 57)]
+    for moment in forward[::-1]:
+        again = seeker.at(moment.frame)
+        assert again.story == moment.story and (again.picture == moment.picture).all()
+
+
+@pytest.mark.extended
+@pytest.mark.skipif(not (shutil.which("Xvfb") and shutil.which("xdotool")), reason="needs Xvfb and xdotool")
+def test_real_keys_reach_a_real_window():
+    with running(["Xvfb", "-displayfd", "1", "-screen", "0", "1400x900x24", "-nolisten", "tcp"]) as server:
+        environment = {k: v for k, v in os.environ.items() if k != "SDL_VIDEODRIVER"} | {
+            "DISPLAY": f":{server.stdout.readline().strip()}"
+        }
+        with running([*PLAYLENS, "play", "trex", "--agent", "human", "--agent", "parrot"], env=environment) as process:
+            wait_until(lambda: len(list(Path().glob("replays/*"))) == 2)
+            for keys in (["mousemove", "700", "450"], ["key", "a"], ["key", "space"], ["key", "Escape"]):
+                subprocess.run(["xdotool", *keys], env=environment, check=True)
+                time.sleep(0.4)
+            _, err = process.communicate(timeout=30)
+        server.terminate()
+        server.wait()
+    human, model = sorted(Path("replays").iterdir())
+    assert err.count("\n") == err.count("Saved") == 2
+    assert "jump" in [line.get("executed") for line in lines_of(human)]
+    assert ["hints", "outcomes"] in [line.get("assist") for line in lines_of(model)]
