@@ -6,6 +6,7 @@ import math
 import os
 import platform
 import tempfile
+import warnings
 from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
@@ -41,6 +42,7 @@ def main() -> None:
     options = parser.parse_args()
     if strangers := set(options.names) - set(known):
         parser.error(f"unknown benchmark {min(strangers)}; choose from {', '.join(known)}")
+    warnings.simplefilter("ignore", FutureWarning)
     rows = []
     print("| Measure | Result | Target | Met | Detail |\n|---|---|---|---|---|")
     for row in measure(options.names or known[:-1], options.device):

@@ -9,12 +9,14 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch
 from strands_decider.infer import load_engine
 from transformers import AutoTokenizer
 
 import playlens
 from benchmarks.checkpoints import ADAPTED, SMOLLM, random_qwen, with_adapter
 from benchmarks.measuring import Row, at_least, at_most, interleaved, medians, seconds
+from playlens.agents.local.checkpoints import quieten
 from playlens.agents.local.devices import best_device
 from playlens.agents.specs import POCKET, STRANDS
 from playlens.protocol.messages import NoulQuestion, Request, probabilities_of
@@ -35,10 +37,22 @@ def requests_from_play(folder: Path) -> list[Request]:
 
 
 def peers_for(folder: Path | str, device: str, dtype: str | None = None) -> tuple[Any, Any]:
+    quieten()
     # The official loader finds pocket's torso from the working folder, and prints to stdout.
     with contextlib.chdir(folder if Path(folder).is_dir() else "."), contextlib.redirect_stdout(sys.stderr):
         official = load_engine(str(folder), device=device)
     return playlens.load_agent(f"decider:{folder}", device=device, dtype=dtype), official
+
+
+def linear_share(ours: Any, requests: Sequence[Request]) -> float:
+    """The share of our time that oneDNN spends on the linear layers, which nothing else can save."""
+    with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CPU]) as profile:
+        total_s = sum(seconds(ours.answer, [request]) for request in requests)
+    return (
+        sum(event.cpu_time_total for event in profile.key_averages() if "_linear_pointwise" in event.key)
+        / 1e6
+        / total_s
+    )
 
 
 def one_request(name: str, ours: Any, official: Any, requests: Sequence[Request], least: float) -> Iterator[Row]:
@@ -59,6 +73,14 @@ def one_request(name: str, ours: Any, official: Any, requests: Sequence[Request]
         least,
         f"{our_ms:.2f} against {their_ms:.2f} ms; {tokens:.0f} tokens",
     )
+    if name != "pocket" and ours.info.device == "cpu":
+        yield at_least(
+            f"{name}, against its linear layers alone",
+            100 * linear_share(ours, requests[2:5]),
+            "%",
+            85,
+            "meeting either this or the row above is enough",
+        )
     if name == "pocket" or ours.info.device != "cpu":
         yield at_most(
             f"{name}, one request at p99", float(np.quantile(times["ours"], 0.99)) * 1000, " ms", round(FRAME_MS, 1)

@@ -10,7 +10,7 @@ from strands_decider.prompting import render_question
 
 from playlens.agents.local import checkpoints
 from playlens.agents.local.prompts import Prompt, Prompter, group_by_length
-from playlens.agents.local.readout import as_tensors, option_logits, plain_reader
+from playlens.agents.local.readout import as_tensors, option_logits, plain_head, plain_reader
 from playlens.errors import InputError, PlaylensError
 from playlens.protocol.messages import Request, options_of
 from playlens.training import losses, settings
@@ -141,7 +141,7 @@ class Learner:
             return self._read(*as_tensors(prompts, self.device))
 
     def _logits(self, prompts: Sequence[Prompt]) -> torch.Tensor:
-        return option_logits(self.model.head, self._hidden(prompts), prompts)
+        return option_logits(plain_head(self.model.head), self._hidden(prompts), prompts)
 
     def _groups(self) -> list[dict[str, Any]]:
         return [group for optimiser in self._optimisers for group in optimiser.param_groups]

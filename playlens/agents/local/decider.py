@@ -1,6 +1,7 @@
 """A decider checkpoint as an agent."""
 
 import logging
+import math
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
@@ -11,13 +12,15 @@ import torch
 from playlens.agents.contract import AgentInfo
 from playlens.agents.local import checkpoints, devices, graphs, lean
 from playlens.agents.local.prompts import Prompt, Prompter, group_by_length
-from playlens.agents.local.readout import Reader, as_tensors, option_logits, plain_reader
+from playlens.agents.local.readout import Reader, as_tensors, plain_head, plain_reader
 from playlens.agents.specs import Hardware
 from playlens.errors import PlaylensError, summarise
 from playlens.protocol.messages import Probabilities, Reply, Request, action_request, make_response
 
 # On a CPU a pass should stay in the cache; on a GPU it should fill the card.
 CPU_TOKENS_PER_PASS, GPU_TOKENS_PER_PASS = 2048, 32768
+# On a CPU, padding costs as much as text; past this much of it, another pass is cheaper.
+CPU_PADDING_TOKENS = 48
 # A second pass pays for itself once it spares this many tokens.
 CPU_SHARING_SAVES, GPU_SHARING_SAVES = 128, 2048
 # The least cosine between fast and plain hidden states.
@@ -50,6 +53,7 @@ class Decider:
         on_cpu = self._device == "cpu"
         self._budget = CPU_TOKENS_PER_PASS if on_cpu else GPU_TOKENS_PER_PASS
         self._sharing_saves = CPU_SHARING_SAVES if on_cpu else GPU_SHARING_SAVES
+        self._padding = CPU_PADDING_TOKENS if on_cpu else None
         self._guard = nullcontext() if on_cpu else _gpu_lock
         self._read: Reader = plain_reader(torso)
         self._lean: lean.LeanTorso | None = None
@@ -85,7 +89,8 @@ class Decider:
                 torso = torso.float().merge_and_unload()
             for parameter in torso.parameters():
                 parameter.data = parameter.data.to(getattr(torch, self._dtype))
-            self._head = model.head.to(self._device).eval()
+            head = model.head.to(self._device).eval().requires_grad_(False)
+            self._head = lean.LeanHead(head) if model.config.head_type == "pointer" else plain_head(head)
             self._prompter = Prompter(model.tokenizer, model.config.max_length)
             return torso.to(self._device).eval().requires_grad_(False)
 
@@ -169,11 +174,18 @@ class Decider:
     def _in_groups(self, prompts: list[Prompt], read: Reader) -> list[Probabilities]:
         config = self._config
         answers: list[Probabilities] = [{}] * len(prompts)
-        for group in group_by_length([prompt.length for prompt in prompts], self._budget):
+        for group in group_by_length([prompt.length for prompt in prompts], self._budget, self._padding):
             rows = [prompts[index] for index in group]
-            logits = option_logits(self._head, read(*as_tensors(rows, self._device)), rows)
-            temperatures = [[max(config.temperature_by_kind.get(row.kind, config.temperature), 1e-6)] for row in rows]
-            table = (logits.cpu() / torch.tensor(temperatures)).softmax(-1).tolist()
-            for index, row, values in zip(group, rows, table, strict=True):
-                answers[index] = dict(zip(row.options, values, strict=False))
+            table = self._head(read(*as_tensors(rows, self._device)).float()).tolist()
+            for index, row, logits in zip(group, rows, table, strict=True):
+                temperature = max(config.temperature_by_kind.get(row.kind, config.temperature), 1e-6)
+                answers[index] = _softmax(row.options, logits[: len(row.options)], temperature)
         return answers
+
+
+def _softmax(options: Sequence[str], logits: list[float], temperature: float) -> Probabilities:
+    """In plain Python, which for a handful of options is quicker than one call to torch."""
+    top = max(logits)
+    weights = [math.exp((logit - top) / temperature) for logit in logits]
+    total = sum(weights)
+    return {option: weight / total for option, weight in zip(options, weights, strict=True)}

@@ -50,12 +50,34 @@ class LeanTorso:
         start: int,
         keep: list[Memory] | None,
     ) -> torch.Tensor:
-        x = torch.nn.functional.embedding(ids, self._embed)
-        rotation = self._rotation[start : start + ids.shape[1]]
+        rows, length = ids.shape
+        x = self._embed.index_select(0, ids.flatten())
+        rotation = self._rotation[start : start + length]
+        reads = (
+            positions if rows == 1 else positions + torch.arange(0, rows * length, length, device=ids.device)[:, None]
+        )
+        reads = reads.flatten()
         for index, block in enumerate(self._blocks):
-            x, memory = block(
-                x, rotation, past[index] if past else None, positions if block is self._blocks[-1] else None
-            )
+            x, memory = block(x, rotation, past[index] if past else None, reads if block is self._blocks[-1] else None)
             if keep is not None:
                 keep.append(memory)
-        return normalised(x, self._eps) * self._gain
+        return (normalised(x, self._eps) * self._gain).view(*positions.shape, -1)
+
+
+class LeanHead:
+    """The pointer head in a third of the operations: one norm and one product serve the mark and every option."""
+
+    def __init__(self, head: Any) -> None:
+        weight = torch.cat([head.q.weight * head.scale, head.k.weight])
+        gained = weight * head.norm.weight
+        self._weight, self._eps = gained.T.contiguous(), head.norm.eps
+        self._bias = torch.cat([head.q.bias * head.scale, head.k.bias]) + weight @ head.norm.bias
+
+    def __call__(self, hidden: torch.Tensor) -> torch.Tensor:
+        rows, reads, width = hidden.shape
+        flat = hidden.reshape(-1, width)
+        centred = flat - flat.mean(-1, keepdim=True)
+        queries, keys = (
+            self._bias.addmm(normalised(centred, self._eps), self._weight).view(rows, reads, -1).chunk(2, -1)
+        )
+        return keys.bmm(queries.narrow(1, 0, 1).mT)[:, 1:, 0]

@@ -1,63 +1,101 @@
 """The layers of the lean forward pass: Llama's and Qwen3.5's, with all that is constant done at load."""
 
+from functools import cache, lru_cache
 from typing import Any
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from playlens.agents.local.readout import at_positions
 
 #: What a layer keeps of the tokens it has read: keys and values, or a convolution's tail and a recurrent state.
 Memory = tuple[Tensor, Tensor]
 
 # For a smaller matrix, a call to oneDNN costs more than it saves.
 PACKED_FROM_WEIGHTS = 100_000
+# On many short rows, plain attention is twice as fast as the fused CPU kernel.
+SHORT_TOKENS, MANY_ROWS = 128, 3
 
 
 class Linear:
-    """Several linear maps of one input as one, with the norm's gain before them folded in."""
+    """A linear map of [tokens, width], alone or with the step that follows it."""
 
-    def __init__(self, *weights: Tensor, gain: Tensor | None = None) -> None:
-        weight = torch.cat(weights)
-        if gain is not None:
-            weight = (weight.float() * gain).to(weight.dtype)
-        self._packed = (
-            weight.device.type == "cpu"
-            and weight.dtype == torch.float32
-            and weight.numel() >= PACKED_FROM_WEIGHTS
-            and torch.backends.mkldnn.is_available()
-        )
-        # A private op, but oneDNN otherwise repacks the weight on every call. The check at load guards it.
-        self._weight = torch.ops.mkldnn._reorder_linear_weight(weight, 64) if self._packed else weight
+    def __init__(self, weight: Tensor) -> None:
+        self._weight = weight.T.contiguous() if weight.device.type == "cpu" else weight.T
 
     def __call__(self, x: Tensor) -> Tensor:
-        if self._packed:
-            return torch.ops.mkldnn._linear_pointwise(x, self._weight, None, "none", [], "")
-        return functional.linear(x, self._weight)
+        return x.mm(self._weight)
 
     def plus(self, x: Tensor, residual: Tensor) -> Tensor:
-        if self._packed:
-            return torch.ops.mkldnn._linear_pointwise.binary(x, residual, self._weight, None, "add")
-        return functional.linear(x, self._weight).add_(residual)
+        return residual.addmm_(x, self._weight)
+
+
+class PackedLinear(Linear):
+    """The same through oneDNN's private ops, which pack the weight once. The check at load guards them."""
+
+    def __init__(self, weight: Tensor) -> None:
+        self._weight = torch.ops.mkldnn._reorder_linear_weight(weight, 256)
+        self._op = torch.ops.mkldnn._linear_pointwise
+
+    def __call__(self, x: Tensor) -> Tensor:
+        return self._op.default(x, self._weight, None, "none", [], "")
+
+    def plus(self, x: Tensor, residual: Tensor) -> Tensor:
+        return self._op.binary(x, residual, self._weight, None, "add")
 
     def silu(self, x: Tensor) -> Tensor:
-        if self._packed:
-            return torch.ops.mkldnn._linear_pointwise(x, self._weight, None, "swish", [], "")
-        return functional.silu(functional.linear(x, self._weight), inplace=True)
+        return self._op.default(x, self._weight, None, "swish", [], "")
 
     def times(self, x: Tensor, factor: Tensor) -> Tensor:
-        if self._packed:
-            return torch.ops.mkldnn._linear_pointwise.binary(x, factor, self._weight, None, "mul")
-        return functional.linear(x, self._weight).mul_(factor)
+        return self._op.binary(x, factor, self._weight, None, "mul")
+
+
+def linear(*weights: Tensor, gain: Tensor | None = None) -> Linear:
+    """Several maps of one input as one, with the gain of the norm before them folded in."""
+    weight = torch.cat(weights)
+    if gain is not None:
+        weight = (weight.float() * gain).to(weight.dtype)
+    return (PackedLinear if _packable(weight) else Linear)(weight)
+
+
+class Gated:
+    """silu(gate(x)) × up(x): by oneDNN's fused steps where the weights are packed, and otherwise from one product."""
+
+    def __init__(self, gate: Tensor, up: Tensor, gain: Tensor) -> None:
+        self._maps = (
+            [linear(gate, gain=gain), linear(up, gain=gain)] if _packable(gate) else [linear(gate, up, gain=gain)]
+        )
+
+    def __call__(self, x: Tensor) -> Tensor:
+        match self._maps:
+            case [PackedLinear() as gate, PackedLinear() as up]:
+                return up.times(x, gate.silu(x))
+        gates, ups = self._maps[0](x).chunk(2, -1)
+        return functional.silu(gates).mul_(ups)
+
+
+def _packable(weight: Tensor) -> bool:
+    large = weight.numel() >= PACKED_FROM_WEIGHTS
+    return large and weight.is_cpu and weight.dtype == torch.float32 and torch.backends.mkldnn.is_available()
 
 
 def normalised(x: Tensor, eps: float) -> Tensor:
     """RMS norm without its gain."""
-    if x.device.type != "cpu" or x.dtype != torch.float32:
+    if not x.is_cpu or x.dtype != torch.float32:
         return functional.rms_norm(x, x.shape[-1:], eps=eps)
-    # On the CPU, rms_norm makes three passes over x where this makes two.
-    return x * torch.linalg.vector_norm(x, dim=-1, keepdim=True).square_().div_(x.shape[-1]).add_(eps).rsqrt_()
+    # On the CPU, rms_norm is twice as many operations, and makes a third pass over x.
+    length = torch.linalg.vector_norm(x, dim=-1, keepdim=True)
+    return x * _scalar(eps).addcmul(length, length, value=1 / x.shape[-1]).rsqrt_()
+
+
+@cache
+def _scalar(value: float) -> Tensor:
+    return torch.tensor(value)
+
+
+@lru_cache(maxsize=SHORT_TOKENS)
+def _causal_bias(length: int) -> Tensor:
+    return torch.full((length, length), -torch.inf).triu_(1)
 
 
 def gain_of(norm: Any) -> Tensor:
@@ -77,34 +115,50 @@ class Attention:
         queries = source.q_proj.weight.unflatten(0, (self._heads, -1))
         keys = source.k_proj.weight.unflatten(0, (self._kv_heads, size))
         parts = [queries[:, order], keys[:, order], source.v_proj.weight[None], queries[:, size:]]
-        self._project = Linear(*(part.flatten(0, 1) for part in parts), gain=gain)
-        self.out = Linear(source.o_proj.weight)
+        self._project = linear(*(part.flatten(0, 1) for part in parts), gain=gain)
+        self.out = linear(source.o_proj.weight)
         if self._gated:
             gains = [gain_of(source.q_norm)[order]] * self._heads + [gain_of(source.k_norm)[order]] * self._kv_heads
             self._head_gains = torch.stack(gains)
 
     def __call__(self, x: Tensor, rotation: Tensor, past: Memory | None) -> tuple[Tensor, Memory]:
-        rows, length, _ = x.shape
-        heads, turned = self._heads, self._heads + self._kv_heads
+        length = len(rotation)
+        rows = len(x) // length
+        heads, kv_heads = self._heads, self._kv_heads
         projected = self._project(x).view(rows, length, -1, self._size)
-        pairs = projected[:, :, :turned].float()
-        if self._gated:
-            pairs = normalised(pairs, self._eps) * self._head_gains
-        pairs = torch.view_as_real(torch.view_as_complex(pairs.unflatten(-1, (-1, 2))) * rotation)
-        queries, keys = pairs.flatten(3).to(x.dtype).transpose(1, 2).split((heads, self._kv_heads), 1)
-        values = projected[:, :, turned : turned + self._kv_heads].transpose(1, 2)
+        self._turn(projected.narrow(2, 0, heads + kv_heads), rotation)
+        queries, keys, values, _ = projected.transpose(1, 2).split_with_sizes(
+            (heads, kv_heads, kv_heads, heads * self._gated), 1
+        )
         mask = None
         if past:
             keys, values = (
                 torch.cat([old.expand(rows, -1, -1, -1), new], 2) for old, new in zip(past, (keys, values), strict=True)
             )
             mask = torch.ones(length, keys.shape[2], dtype=torch.bool, device=x.device).tril(keys.shape[2] - length)
-        mixed = functional.scaled_dot_product_attention(
-            queries, keys, values, mask, is_causal=mask is None, enable_gqa=heads != self._kv_heads
-        ).transpose(1, 2)
+        mixed = self._attend(queries, keys, values, mask).transpose(1, 2)
         if self._gated:
             mixed = mixed * projected[:, :, -heads:].sigmoid()
-        return mixed.reshape(rows, length, -1), (keys, values)
+        return mixed.reshape(rows * length, -1), (keys, values)
+
+    def _turn(self, heads: Tensor, rotation: Tensor) -> None:
+        """Give queries and keys their norm, if they have one, and their positions, in place."""
+        if self._gated or heads.dtype != torch.float32:
+            wide = normalised(heads.float(), self._eps) * self._head_gains if self._gated else heads.float()
+            heads.copy_((wide.view(torch.complex64) * rotation).view(torch.float32))
+        else:
+            heads.view(torch.complex64).mul_(rotation)
+
+    def _attend(self, queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None) -> Tensor:
+        rows, _, length, size = queries.shape
+        plain = rows >= MANY_ROWS and length <= SHORT_TOKENS and queries.shape == keys.shape
+        if plain and queries.is_cpu and queries.dtype == torch.float32:
+            scores = _causal_bias(length).baddbmm(queries.flatten(0, 1), keys.flatten(0, 1).mT, alpha=size**-0.5)
+            return scores.softmax(-1).bmm(values.flatten(0, 1)).view(queries.shape)
+        grouped = self._heads != self._kv_heads
+        return functional.scaled_dot_product_attention(
+            queries, keys, values, mask, is_causal=mask is None, enable_gqa=grouped
+        )
 
 
 class DeltaNet:
@@ -114,17 +168,18 @@ class DeltaNet:
         # transformers binds this name to the fused kernel when flash-linear-attention is installed.
         self._rule = modeling_qwen3_5.torch_chunk_gated_delta_rule
         inputs = (source.in_proj_qkv, source.in_proj_z, source.in_proj_b, source.in_proj_a)
-        self._project = Linear(*(module.weight for module in inputs), gain=gain)
+        self._project = linear(*(module.weight for module in inputs), gain=gain)
         self._widths = [module.out_features for module in inputs]
         self._qkv_widths = [source.key_dim, source.key_dim, source.value_dim]
         self._key_size, self._value_size, self._eps = source.head_k_dim, source.head_v_dim, eps
         self._taps = source.conv1d.weight[:, 0].T.float().contiguous()
         self._decay, self._step_bias = -source.A_log.float().exp(), source.dt_bias.float()
-        self.out = Linear(source.out_proj.weight, gain=source.norm.weight.float().repeat(source.num_v_heads))
+        self.out = linear(source.out_proj.weight, gain=source.norm.weight.float().repeat(source.num_v_heads))
 
     def __call__(self, x: Tensor, rotation: Tensor, past: Memory | None) -> tuple[Tensor, Memory]:
-        rows, length, _ = x.shape
-        qkv, gate, beta, step = self._project(x).split(self._widths, -1)
+        length = len(rotation)
+        rows = len(x) // length
+        qkv, gate, beta, step = self._project(x).view(rows, length, -1).split(self._widths, -1)
         reach = len(self._taps) - 1
         tail = past[0].expand(rows, -1, -1) if past else qkv.new_zeros(rows, reach, qkv.shape[-1])
         window = torch.cat([tail, qkv], 1)
@@ -145,7 +200,8 @@ class DeltaNet:
             use_qk_l2norm_in_kernel=True,
             **chunks,
         )
-        return normalised(mixed, self._eps).flatten(2).mul_(functional.silu(gate)), (window[:, length:].clone(), state)
+        gated = normalised(mixed, self._eps).flatten(2).mul_(functional.silu(gate))
+        return gated.flatten(0, 1), (window[:, length:].clone(), state)
 
 
 class Block:
@@ -156,17 +212,13 @@ class Block:
             DeltaNet(source.linear_attn, gain, eps) if recurrent else Attention(source.self_attn, gain, rotated, eps)
         )
         gain = gain_of(source.post_attention_layernorm)
-        self._gate, self._up = (
-            Linear(source.mlp.gate_proj.weight, gain=gain),
-            Linear(source.mlp.up_proj.weight, gain=gain),
-        )
-        self._down, self._eps = Linear(source.mlp.down_proj.weight), eps
+        self._expand = Gated(source.mlp.gate_proj.weight, source.mlp.up_proj.weight, gain)
+        self._down, self._eps = linear(source.mlp.down_proj.weight), eps
 
     def __call__(self, x: Tensor, rotation: Tensor, past: Memory | None, only: Tensor | None) -> tuple[Tensor, Memory]:
-        """With `only`, the output is computed at those positions alone."""
+        """`x` is [rows × length, width], and is overwritten. With `only`, just those tokens are finished."""
         mixed, memory = self._mixer(normalised(x, self._eps), rotation, past)
         if only is not None:
-            x, mixed = at_positions(x, only), at_positions(mixed, only)
+            x, mixed = x.index_select(0, only), mixed.index_select(0, only)
         x = self._mixer.out.plus(mixed, x)
-        normal = normalised(x, self._eps)
-        return self._down.plus(self._up.times(normal, self._gate.silu(normal)), x), memory
+        return self._down.plus(self._expand(normalised(x, self._eps)), x), memory

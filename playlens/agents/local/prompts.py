@@ -66,14 +66,17 @@ class Prompter:
         return encoding.ids, offsets, option_positions(offsets, spans)
 
 
-def group_by_length(lengths: Sequence[int], token_budget: int) -> Iterator[list[int]]:
+def group_by_length(lengths: Sequence[int], token_budget: int, most_padding: int | None = None) -> Iterator[list[int]]:
     """Indices in groups of like length, each within the budget once padded (or of one row)."""
     group: list[int] = []
+    tokens = 0
     for index in sorted(range(len(lengths)), key=lengths.__getitem__):
-        if group and (len(group) + 1) * lengths[index] > token_budget:
+        size = (len(group) + 1) * lengths[index]
+        if group and (size > token_budget or size - tokens - lengths[index] > (most_padding or size)):
             yield group
-            group = []
+            group, tokens = [], 0
         group.append(index)
+        tokens += lengths[index]
     if group:
         yield group
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
 import torch
 from strands_decider.modeling import PointerHead
 
@@ -13,6 +14,8 @@ MASKED = -1e9
 
 #: Token ids [rows, length] and positions [rows, reads] to the hidden states there [rows, reads, width].
 Reader = Callable[[torch.Tensor, torch.Tensor], torch.Tensor]
+#: Hidden states at the mark and the options [rows, reads, width] to logits [rows, reads − 1].
+Head = Callable[[torch.Tensor], torch.Tensor]
 
 
 def plain_reader(torso: Any) -> Reader:
@@ -32,16 +35,20 @@ def as_tensors(prompts: Sequence[Prompt], device: str) -> tuple[torch.Tensor, to
     """The token ids, and the positions to read: the decision mark, then the end of each option."""
     ids = padded([prompt.state + prompt.question for prompt in prompts])
     positions = padded([[p.length - 1, *(len(p.state) + end for end in p.option_ends)] for p in prompts])
-    return torch.tensor(ids, device=device), torch.tensor(positions, device=device)
+    # Through numpy, which reads nested lists several times faster.
+    return torch.from_numpy(np.array(ids, np.int64)).to(device), torch.from_numpy(np.array(positions, np.int64)).to(
+        device
+    )
 
 
-def option_logits(head: Any, hidden: torch.Tensor, prompts: Sequence[Prompt]) -> torch.Tensor:
+def plain_head(head: Any) -> Head:
+    if isinstance(head, PointerHead):
+        return lambda hidden: head(hidden[:, 0], hidden[:, 1:])
+    return lambda hidden: head(hidden[:, 0])[:, : hidden.shape[1] - 1]
+
+
+def option_logits(head: Head, hidden: torch.Tensor, prompts: Sequence[Prompt]) -> torch.Tensor:
     """[rows, most options], with the places past a row's own options masked."""
-    hidden = hidden.float()
-    counts = [len(prompt.options) for prompt in prompts]
-    width = max(counts)
-    logits = head(hidden[:, 0], hidden[:, 1:]) if isinstance(head, PointerHead) else head(hidden[:, 0])[:, :width]
-    if min(counts) == width:
-        return logits
-    beyond = torch.arange(width, device=hidden.device) >= torch.tensor(counts, device=hidden.device)[:, None]
-    return logits.masked_fill(beyond, MASKED)
+    logits = head(hidden.float())
+    counts = torch.tensor([len(prompt.options) for prompt in prompts], device=hidden.device)
+    return logits.masked_fill(torch.arange(logits.shape[1], device=hidden.device) >= counts[:, None], MASKED)

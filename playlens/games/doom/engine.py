@@ -63,10 +63,11 @@ class Engine:
         self._jobs.put((job, results))
         misses = 0
         while True:
-            with contextlib.suppress(Empty):
+            try:
                 result = results.get(timeout=PATIENCE_S)
                 break
-            misses = 0 if self._has_process() else misses + 1
+            except Empty:
+                misses = 0 if self._has_process() else misses + 1
             if misses > MISSES_ALLOWED:
                 self._jobs = None
                 raise _stopped("its process is gone")

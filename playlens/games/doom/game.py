@@ -1,6 +1,7 @@
 """Doom as a Game. One frame is one tic."""
 
 import math
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -83,7 +84,7 @@ class Doom(Game):
 
     def hold(self, action: int, frames: int) -> tuple[int, float, Ending | None]:
         doom = self.doom
-        marked = self._engine.call(lambda: doom.make_action(self._presses[action], frames))
+        marked = self._engine.call(partial(doom.make_action, self._presses[action], frames))
         counted = round(marked / TIC_MARK)
         reward = marked - counted * TIC_MARK + counted * self._living_reward
         ending: Ending | None = None
@@ -141,7 +142,7 @@ class Doom(Game):
         self._engine.close()
 
     def _read(self, *variables: vizdoom.GameVariable) -> list[float]:
-        return [self.doom.get_game_variable(variable) for variable in variables]
+        return list(map(self.doom.get_game_variable, variables))
 
     def _new_episode(self, seed: int) -> Any:
         # An abandoned episode leaks its hit counters into the next one.
