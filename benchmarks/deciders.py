@@ -23,6 +23,7 @@ from playlens.protocol.messages import NoulQuestion, Request, probabilities_of
 from playlens.replays.reader import read_decisions
 
 FRAME_MS = 1000 / 60
+LINEAR_OPS = ("aten::mm", "aten::addmm_", "mkldnn::_linear_pointwise")
 BATCH, QUESTIONS = 32, 8
 
 
@@ -45,14 +46,10 @@ def peers_for(folder: Path | str, device: str, dtype: str | None = None) -> tupl
 
 
 def linear_share(ours: Any, requests: Sequence[Request]) -> float:
-    """The share of our time that oneDNN spends on the linear layers, which nothing else can save."""
+    """The share of our time that goes to the linear layers, which nothing else can save."""
     with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CPU]) as profile:
         total_s = sum(seconds(ours.answer, [request]) for request in requests)
-    return (
-        sum(event.cpu_time_total for event in profile.key_averages() if "_linear_pointwise" in event.key)
-        / 1e6
-        / total_s
-    )
+    return sum(event.cpu_time_total for event in profile.key_averages() if event.key in LINEAR_OPS) / 1e6 / total_s
 
 
 def one_request(name: str, ours: Any, official: Any, requests: Sequence[Request], least: float) -> Iterator[Row]:

@@ -11,8 +11,9 @@ from torch.nn import functional
 #: What a layer keeps of the tokens it has read: keys and values, or a convolution's tail and a recurrent state.
 Memory = tuple[Tensor, Tensor]
 
-# For a smaller matrix, a call to oneDNN costs more than it saves.
-PACKED_FROM_WEIGHTS = 100_000
+# oneDNN uses AVX-512 on processors where torch's own product does not. Without it, or for a small
+# matrix, it is no faster, and its calls cost more.
+PACKED_FROM_WEIGHTS = 100_000 if torch.backends.cpu.get_cpu_capability() == "AVX512" else float("inf")
 # On many short rows, plain attention is twice as fast as the fused CPU kernel.
 SHORT_TOKENS, MANY_ROWS = 128, 3
 
@@ -43,40 +44,14 @@ class PackedLinear(Linear):
     def plus(self, x: Tensor, residual: Tensor) -> Tensor:
         return self._op.binary(x, residual, self._weight, None, "add")
 
-    def silu(self, x: Tensor) -> Tensor:
-        return self._op.default(x, self._weight, None, "swish", [], "")
-
-    def times(self, x: Tensor, factor: Tensor) -> Tensor:
-        return self._op.binary(x, factor, self._weight, None, "mul")
-
 
 def linear(*weights: Tensor, gain: Tensor | None = None) -> Linear:
     """Several maps of one input as one, with the gain of the norm before them folded in."""
     weight = torch.cat(weights)
     if gain is not None:
         weight = (weight.float() * gain).to(weight.dtype)
-    return (PackedLinear if _packable(weight) else Linear)(weight)
-
-
-class Gated:
-    """silu(gate(x)) × up(x): by oneDNN's fused steps where the weights are packed, and otherwise from one product."""
-
-    def __init__(self, gate: Tensor, up: Tensor, gain: Tensor) -> None:
-        self._maps = (
-            [linear(gate, gain=gain), linear(up, gain=gain)] if _packable(gate) else [linear(gate, up, gain=gain)]
-        )
-
-    def __call__(self, x: Tensor) -> Tensor:
-        match self._maps:
-            case [PackedLinear() as gate, PackedLinear() as up]:
-                return up.times(x, gate.silu(x))
-        gates, ups = self._maps[0](x).chunk(2, -1)
-        return functional.silu(gates).mul_(ups)
-
-
-def _packable(weight: Tensor) -> bool:
-    large = weight.numel() >= PACKED_FROM_WEIGHTS
-    return large and weight.is_cpu and weight.dtype == torch.float32 and torch.backends.mkldnn.is_available()
+    packable = weight.is_cpu and weight.dtype == torch.float32 and torch.backends.mkldnn.is_available()
+    return (PackedLinear if packable and weight.numel() >= PACKED_FROM_WEIGHTS else Linear)(weight)
 
 
 def normalised(x: Tensor, eps: float) -> Tensor:
@@ -212,7 +187,7 @@ class Block:
             DeltaNet(source.linear_attn, gain, eps) if recurrent else Attention(source.self_attn, gain, rotated, eps)
         )
         gain = gain_of(source.post_attention_layernorm)
-        self._expand = Gated(source.mlp.gate_proj.weight, source.mlp.up_proj.weight, gain)
+        self._expand = linear(source.mlp.gate_proj.weight, source.mlp.up_proj.weight, gain=gain)
         self._down, self._eps = linear(source.mlp.down_proj.weight), eps
 
     def __call__(self, x: Tensor, rotation: Tensor, past: Memory | None, only: Tensor | None) -> tuple[Tensor, Memory]:
@@ -221,4 +196,5 @@ class Block:
         if only is not None:
             x, mixed = x.index_select(0, only), mixed.index_select(0, only)
         x = self._mixer.out.plus(mixed, x)
-        return self._down.plus(self._expand(normalised(x, self._eps)), x), memory
+        gates, ups = self._expand(normalised(x, self._eps)).chunk(2, -1)
+        return self._down.plus(functional.silu(gates).mul_(ups), x), memory
