@@ -61,17 +61,17 @@ def _frame_rate(name: str, folder: Path) -> Row:
 
 def _slowest_seek(name: str, folder: Path) -> Row:
     (played,) = playlens.record(name, "random", assist="autopilot", out=folder, seeds=0, frames=10_000)
-    with open_display("benchmark", "render") as display, closing(make_game(name, drawn=True)) as game:
-        with closing(seeker_for(read_replay(played), game)) as seeker:
-            while seeker.ready < played.frames:
-                time.sleep(0.1)
-            viewer = Viewer(display, [seeker], folder)
-            viewer.playing, times = False, []
-            viewer.tick()
-            for viewer.position in [
-                played.frames,
-                played.frames - 1,
-                *random.Random(0).sample(range(played.frames), SEEKS),
-            ]:
-                times.append(seconds(viewer.tick))
+    with (
+        open_display("benchmark", "render") as display,
+        closing(make_game(name, drawn=True)) as game,
+        closing(seeker_for(read_replay(played), game)) as seeker,
+    ):
+        while seeker.ready < played.frames:
+            time.sleep(0.1)
+        viewer = Viewer(display, [seeker], folder)
+        viewer.playing, times = False, []
+        viewer.tick()
+        for frame in [played.frames, played.frames - 1, *random.Random(0).sample(range(played.frames), SEEKS)]:
+            viewer.position = frame
+            times.append(seconds(viewer.tick))
     return at_most(f"{name}, slowest seek", max(times), " s", 0.2, f"{played.frames:,} frames")

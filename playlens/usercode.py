@@ -1,7 +1,10 @@
 """Finding a user's own game or agent from `module:name`."""
 
+import hashlib
 import importlib
+import inspect
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +22,7 @@ def import_object(reference: str) -> Any:
     importlib.invalidate_caches()
     try:
         module = importlib.import_module(module_name)
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         if isinstance(error, ModuleNotFoundError) and f"{module_name}.".startswith(f"{error.name}."):
             raise InputError(
                 f"there is no module {module_name!r}. Run from the folder that holds it, or install it."
@@ -28,3 +31,11 @@ def import_object(reference: str) -> Any:
     if not hasattr(module, name):
         raise unknown(f"name in {module_name}", name, (n for n in vars(module) if not n.startswith("_")))
     return getattr(module, name)
+
+
+def source_hash(code: Any) -> str | None:
+    """A hash of the file that defines a function or class, or of its own source where it has no file."""
+    for whole in (inspect.getmodule(code), code):
+        with suppress(OSError, TypeError):
+            return hashlib.sha256(inspect.getsource(whole).encode()).hexdigest()[:12]  # type: ignore[arg-type]
+    return None

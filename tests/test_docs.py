@@ -69,7 +69,8 @@ def test_the_cartpole_guide_runs_through_compare(cli):
     assert len(list(save_files("own-game.md"))) == 1
     playlens.check_game("cartpole:CartPole")
     result = cli(
-        "compare cartpole:CartPole --agent random --agent py:cartpole:balance --every 1 --seeds 0-2 --frames 100 --size 640x360 --json"
+        "compare cartpole:CartPole --agent random --agent py:cartpole:balance "
+        "--every 1 --seeds 0-2 --frames 100 --size 640x360 --json"
     ).json
     assert result["panels"][1]["scores"] == [100] * 3 and result["panels"][0]["mean"] < 60
     assert Path(result["path"]).stat().st_size > 10_000

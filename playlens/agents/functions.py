@@ -1,6 +1,7 @@
 """Agents made from plain functions: the baselines, and a user's own."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from playlens.agents.contract import AgentInfo
@@ -14,6 +15,7 @@ from playlens.protocol.messages import (
     options_of,
 )
 from playlens.protocol.verdicts import RANK, any_verdict
+from playlens.usercode import source_hash
 
 Policy = Callable[[Any, Any, dict[str, str]], Mapping[str, float]]
 
@@ -47,13 +49,15 @@ class UsersAgent:
     def __init__(self, agent: Any, spec: str) -> None:
         self._agent = agent
         info = getattr(agent, "info", None)
-        self.info = info if isinstance(info, AgentInfo) else AgentInfo(spec)
+        info = info if isinstance(info, AgentInfo) else AgentInfo(spec)
+        code = agent.policy if isinstance(agent, FunctionAgent) else type(agent)
+        self.info = replace(info, revision=info.revision or source_hash(code))
         self.lockstep = getattr(agent, "lockstep", True)
 
     def answer(self, requests: Sequence[Request]) -> list[Reply]:
         try:
             return self._agent.answer(requests)
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             raise UserCodeError(summarise(error)) from error
 
 

@@ -52,8 +52,12 @@ def parse_address(text: str, default_timeout_s: float, key_env: str | None = Non
         host, _ = parts.hostname, parts.port
     except ValueError:
         host = None
-    if not host or parts.scheme not in ("http", "https"):
-        raise InputError("cannot read the agent's address. Write it like http://127.0.0.1:8000#model=NAME.")
+    # After a password with / or # in it, the real host looks like part of the path or the options.
+    if not host or parts.scheme not in ("http", "https") or "@" in parts.path + parts.fragment.partition("=")[0]:
+        raise InputError(
+            "cannot read the agent's address. Write it like http://127.0.0.1:8000#model=NAME, "
+            "and percent-encode a password."
+        )
     options = {name: unquote(value) for name, _, value in (p.partition("=") for p in parts.fragment.split("&") if p)}
     for name in options.keys() - set(OPTIONS):
         raise unknown("agent option", name[:12], OPTIONS)

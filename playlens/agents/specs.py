@@ -72,7 +72,7 @@ def parse_spec(spec: str) -> tuple[str, str]:
     if kind == "autopilot":
         raise InputError("autopilot is an assist, not an agent. Write --agent random --assist autopilot.")
     # A mistyped URL may hold a password.
-    raise unknown("agent", re.sub(r"//.*@|[?#].*", "…", spec), KINDS)
+    raise unknown("agent", re.sub(r".*@|[?#].*", "…", spec), KINDS)
 
 
 def kind_of(agent: AgentLike) -> str:

@@ -83,7 +83,7 @@ def audit(
             player = Player(agent, device, dtype, None if address else ledger.scratch)
             with crew(player, workers, address, kind_of(agent) in LOCAL_MODELS and device != "cpu") as run:
                 info: AgentInfo = next(run([("info",)]))
-                ledger.check_agent({"model": info.model, "revision": info.revision, "dtype": info.dtype})
+                ledger.begin({"model": info.model, "revision": info.revision, "dtype": info.dtype})
                 _play(plans, ledger, run, spec, kind_of(agent) in REMOTE)
             episodes = {plan.name: _episodes(plan, ledger) for plan in plans}
             results = {plan.name: _conclude(plan, ledger, episodes[plan.name], info) for plan in plans}
@@ -114,6 +114,8 @@ def _play(plans: Sequence[GamePlan], ledger: Ledger, run: Crew, spec: str, remot
 
     units = list(dict.fromkeys(unit for plan in plans for group in plan.units.values() for unit in group))
     waiting = [unit for unit in units if ledger.entry(unit) is None]
+    if len(waiting) < len(units):
+        log.info(f"Resuming: {len(units) - len(waiting)} of {len(units)} blocks were played before.")
     if remote and waiting:
         own = [(unit.condition.setup, len(unit.seeds)) for unit in waiting if not unit.condition.agent]
         most = sum(_likely_most_frames(setup) // setup.every * n for setup, n in own)

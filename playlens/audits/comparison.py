@@ -20,6 +20,7 @@ from playlens.files import StrPath, absolute, check_folder, check_output, own_fo
 from playlens.games.catalog import GamePool, canonical, make_game, public_name
 from playlens.games.contract import frame_rate
 from playlens.protocol.tables import write_table
+from playlens.replays.format import SUFFIX
 from playlens.replays.picture.wording import number
 from playlens.replays.reader import read_replay
 from playlens.replays.recording import file_safe, record_seeds, refuse_existing, replay_paths
@@ -141,6 +142,10 @@ def compare(
             for agent, setup, paths in plans:
                 player = loaded[agent if isinstance(agent, str) else id(agent)]
                 played.append((player.info, setup, record_seeds(player, setup, paths, games, task)))
+        # --force replaces the last comparison whole, so that the folder matches the video.
+        current = {replay for _, _, paths in plans for replay in paths.values()}
+        for stale in set(folder.glob(f"[1-6]_*_seed*{SUFFIX}")) - current if force else ():
+            stale.unlink()
         given = [*clip.names, *[None] * len(played)]
         panels = [
             _contender(name or info.name, info.spec, setup, recordings, played[0][2])

@@ -12,9 +12,11 @@ from playlens.audits.conditions import meaning
 from playlens.audits.statistics import mean_interval
 from playlens.audits.verdict import Finding
 from playlens.errors import InputError
+from playlens.files import PARTIAL
 
 FORMAT_VERSION = 1
 REPORT, SUMMARY, EPISODES = "report.html", "audit.json", "episodes.csv"
+PROGRESS = "progress"
 HARM_NOTE = "The help does harm: the agent scores more alone than in the demo."
 
 
@@ -69,6 +71,7 @@ def inline_report(page: Path) -> str:
 
 def refuse_strangers(folder: Path) -> None:
     """Refuse to write over files that no audit with known settings made."""
-    for name in (REPORT, EPISODES, SUMMARY, "replays"):
+    kept = (f"{PROGRESS}/{path.name}" for path in folder.glob(f"{PROGRESS}/*") if path.suffix != PARTIAL)
+    for name in (REPORT, EPISODES, SUMMARY, "replays", *kept):
         if (folder / name).exists():
             raise InputError(f"{folder / name} already exists. Choose another --out, or add --force to replace it.")

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from playlens.audits.conditions import Condition, conditions_for
-from playlens.audits.findings import EPISODES, REPORT, SUMMARY, refuse_strangers
+from playlens.audits.findings import EPISODES, PROGRESS, REPORT, SUMMARY, refuse_strangers
 from playlens.audits.units import Done, Unit
 from playlens.episodes.assists import format_assist
 from playlens.episodes.batch import blocks
@@ -20,6 +20,7 @@ from playlens.files import whole_file, without_home, write_json
 from playlens.games.catalog import make_game, public_name
 from playlens.replays.recording import file_safe
 from playlens.resuming import check_same_settings, stored_settings
+from playlens.usercode import source_hash
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,8 @@ class GamePlan:
 def plan_game(demo: Setup, seeds: Sequence[int], delays_ms: Sequence[int]) -> GamePlan:
     with closing(make_game(demo.game)) as game:
         conditions = conditions_for(demo, game, delays_ms)
-        identity = {"frames": demo.max_frames, "versions": [game.game_version, game.text_version, game.game_hash]}
+        files = source_hash(type(game)) if ":" in public_name(demo.game) else game.game_hash
+        identity = {"frames": demo.max_frames, "versions": [game.game_version, game.text_version, files]}
     shared: dict[Condition, list[Unit]] = {}
     for index, (name, condition) in enumerate(conditions.items(), 1):
         # Numbered, since two of a user's actions may differ only in what a file name cannot hold.
@@ -76,29 +78,30 @@ class Ledger:
     """A unit counts as done once its entry exists, and that is written after its replays."""
 
     def __init__(self, folder: Path, settings: dict[str, Any], force: bool) -> None:
-        self.folder, self._entries = folder, folder / "progress"
-        self.scratch = self._entries / "scratch"
-        started = stored_settings(self._entries / "settings.json")
-        if force:
-            for name in (SUMMARY, REPORT, EPISODES):
-                (folder / name).unlink(missing_ok=True)
-            if started is not None:
-                shutil.rmtree(folder / "replays", ignore_errors=True)
-                shutil.rmtree(self._entries)
-        elif started is None:
+        """Refuses a folder that holds something else, and changes nothing."""
+        self.folder, self._entries = folder, folder / PROGRESS
+        self.scratch = self._entries / "playlens-scratch"
+        self._settings, self._force = settings, force
+        self._started = stored_settings(self._entries / "settings.json")
+        if self._started is not None and not force:
+            check_same_settings(folder, self._started, settings)
+        elif not force:
             refuse_strangers(folder)
-        # A run that failed before its agent loaded holds nothing worth refusing for.
-        elif (self._entries / "agent.json").exists():
-            check_same_settings(folder, started, settings)
-        shutil.rmtree(self.scratch, ignore_errors=True)
-        self.scratch.mkdir(parents=True)
-        write_json(self._entries / "settings.json", settings)
 
-    def check_agent(self, identity: dict[str, Any]) -> None:
-        """The same spec can name other weights tomorrow."""
-        path = self._entries / "agent.json"
-        check_same_settings(self.folder, stored_settings(path) or identity, identity)
-        write_json(path, identity)
+    def begin(self, agent: dict[str, Any]) -> None:
+        """Call this once the agent has loaded. `agent` identifies it, as one spec can name other weights tomorrow."""
+        if self._force:
+            for name in (SUMMARY, REPORT, EPISODES):
+                (self.folder / name).unlink(missing_ok=True)
+            if self._started is not None and self._started.keys() >= self._settings.keys():
+                shutil.rmtree(self.folder / "replays", ignore_errors=True)
+                shutil.rmtree(self._entries)
+        elif self._started is not None:
+            check_same_settings(self.folder, self._started, agent)
+        self._entries.mkdir(exist_ok=True)
+        write_json(self._entries / "settings.json", self._settings | agent)
+        shutil.rmtree(self.scratch, ignore_errors=True)
+        self.scratch.mkdir()
 
     def entry(self, unit: Unit) -> dict[str, Any] | None:
         try:

@@ -1,6 +1,7 @@
 """An audit of scores that someone else collected."""
 
 import hashlib
+import re
 import shlex
 from collections import defaultdict
 from pathlib import Path
@@ -46,11 +47,13 @@ def audit_scores(path: Path, folder: Path, force: bool) -> Audit:
 
 def _read(path: Path) -> Table:
     table: Table = defaultdict(lambda: defaultdict(dict))
-    for line, cells in read_table(path, ["condition", "seed", "score"], ["game"]):
+    rows = read_table(path, ["condition", "seed", "score"], ["game"])
+    decimal_commas = any(re.search(r",\d+$", cells["score"]) for _, cells in rows)
+    for line, cells in rows:
         numbers = {}
         for column in ("seed", "score"):
             try:
-                numbers[column] = parse_number(cells[column])
+                numbers[column] = parse_number(cells[column], decimal_commas)
             except ValueError as error:
                 raise InputError(
                     f"line {line} of {path} has the {column} {shorten(cells[column], 40)!r}: {error}."

@@ -38,7 +38,7 @@ class Finding:
 
 
 def is_baseline(condition: str) -> bool:
-    return condition in ("chance", "random") or condition.startswith("constant")
+    return condition in ("chance", "random", "constant") or condition.startswith("constant:")
 
 
 def judge(scores: Scores, labelled: bool = True) -> Finding:

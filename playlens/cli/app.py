@@ -1,6 +1,7 @@
 """The program: its commands, and how failures reach the user."""
 
 import errno
+import gc
 import logging
 import os
 import re
@@ -64,6 +65,8 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         # A Windows console or a C locale cannot print every name.
         stream.reconfigure(errors="replace")  # type: ignore[union-attr]
+    # With torch imported, each full collection takes a fifth of a second, and play makes few cycles.
+    gc.set_threshold(5000, 20, 50)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     sys.exit(run(sys.argv[1:]))
 

@@ -27,7 +27,10 @@ def verify(
         output.print_json([result.to_dict() for result in results])
     for result in [] if as_json else results:
         verdict = "ok" if result.ok else f"differs at frame {result.frame}: {result.problem}"
-        caveat = "" if result.requests_checked else " (requests not compared: the game's text has changed since)"
+        caveat = (
+            "" if result.requests_checked else " (requests not compared: it has another version of the game's text)"
+        )
+        caveat += " (it holds no answer to compare)" if agent and not result.answers_checked else ""
         print(f"{output.short_path(result.path)}: {verdict}{caveat}")
     if failed := [result for result in results if not result.ok]:
         first = failed[0]

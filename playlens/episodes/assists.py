@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 
-from playlens.errors import unknown
+from playlens.errors import PlaylensError, unknown
 from playlens.games.contract import Game, Outcome
 from playlens.protocol.messages import Request, action_request
 from playlens.protocol.verdicts import RANK, with_outcome
@@ -74,5 +74,7 @@ def offered_options(game: Game, assist: Assist, outcomes: Outcomes | None) -> Ma
 
 
 def build_request(game: Game, assist: Assist, options: Mapping[str, str]) -> Request:
-    state = hints(game.facts(), game) if "hints" in assist else game.facts()
+    if not isinstance(facts := game.facts(), str):
+        raise PlaylensError(f"the game's facts() gave {type(facts).__name__}. Make it return text.")
+    state = hints(facts, game) if "hints" in assist else facts
     return action_request(state, rules(game.goal, game) if "rules" in assist else game.goal, options)

@@ -1,7 +1,9 @@
 """One game from its reset to its end, counted in frames."""
 
+import math
 from typing import Literal
 
+from playlens.errors import PlaylensError
 from playlens.games.contract import Game
 
 End = Literal["died", "won", "timeout", "limit", "quit", "error"]
@@ -21,6 +23,8 @@ class Run:
     @property
     def score(self) -> float:
         score = round(float(self._rewards if self.game.score is None else self.game.score), 3)
+        if not math.isfinite(score):
+            raise PlaylensError(f"the game's score is {score} at frame {self.frame}. Make its rewards finite numbers.")
         return int(score) if score.is_integer() else score
 
     def advance_to(self, frame: int) -> None:

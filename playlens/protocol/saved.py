@@ -1,5 +1,6 @@
 """Saved requests, from replays, server logs, JSON Lines and tables."""
 
+import json
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -43,6 +44,8 @@ def parse_request(fields: Any) -> Request:
         raise ValueError("a request is an object with `state` and `questions`")
     if fields.get("images") or fields.get("assets"):
         raise ValueError("images are not supported")
+    # A number such as 1e999 parses, but could not be written back to a log.
+    json.dumps(fields, allow_nan=False)
     model = {"model": fields["model"]} if fields.get("model") else {}
     return Request(state=fields["state"], questions=_parse_questions(fields["questions"]), **model)
 
@@ -69,6 +72,12 @@ def match_label(label: Any, question: Question) -> str:
     """The option that a label means, whatever its case and spacing."""
     options = options_of(question)
     text = str(int(label)) if isinstance(label, float) and label.is_integer() else str(label)
+    if isinstance(question, ScoreQuestion) and all(level.strip().isdecimal() for level in question.criteria):
+        # On a scale written 1 to 5, the label 1 means what is written, not the second level.
+        numbered = {level.strip(): name for name, level in options.items()}
+        if text not in numbered:
+            raise ValueError(f"the label {shorten(text, 40)!r} is not one of {', '.join(numbered)}")
+        return numbered[text]
     if text in options:
         return text
     spellings: dict[str, list[str]] = {name: [name] for name in options}

@@ -56,11 +56,11 @@ def read_table(path: Path, columns: Sequence[str], optional: Sequence[str] = ())
     raise InputError(f"{path} has no column {missing!r}.{found} Its header needs: {', '.join(columns)}.")
 
 
-def parse_number(text: str) -> float:
+def parse_number(text: str, among_decimal_commas: bool = False) -> float:
     """A number with a decimal point or comma. Raises ValueError, with a reason, where it could be read two ways."""
     text = re.sub(r"(?<=\d)[ '’](?=\d{3}\b)", "", unicodedata.normalize("NFKC", text).strip().replace("−", "-"))
-    if re.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}", text):
-        raise ValueError("the comma could mark decimals or thousands; write it without one")
+    if re.fullmatch(rf"[-+]?[1-9]\d{{0,2}}[,{'.' * among_decimal_commas}]\d{{3}}", text):
+        raise ValueError("its separator could mark decimals or thousands; write it without thousands separators")
     if re.fullmatch(r"[-+]?\d{1,3}(,\d{3})+\.\d+|[-+]?\d{1,3}(,\d{3}){2,}", text):
         text = text.replace(",", "")
     elif re.fullmatch(r"[-+]?\d{1,3}(\.\d{3})+,\d+", text):

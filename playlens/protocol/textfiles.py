@@ -3,6 +3,7 @@
 import codecs
 import gzip
 import io
+import re
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
@@ -123,16 +124,21 @@ def _decodes(decoder: codecs.IncrementalDecoder, chunk: bytes) -> bool:
 def _legacy_encoding(path: Path, sample: bytes) -> str:
     """Shift-JIS or Windows-1252, where the text plainly is one of them. A wrong guess would be silent."""
     sample = sample[sample.find(b"\n") + 1 : sample.rfind(b"\n")] if len(sample) >= CHUNK_BYTES else sample
-    japanese = sample.decode("cp932", "replace")
+    japanese, western = sample.decode("cp932", "replace"), sample.decode("cp1252", "replace")
     wide = [character for character in japanese if not character.isascii()]
-    if "\ufffd" not in japanese and sum("\u3041" <= character <= "\u30ff" for character in wide) * 10 >= len(wide):
+    if "\ufffd" in japanese:
+        common = False
+    elif sum("\u3041" <= character <= "\u30ff" for character in wide) * 10 >= len(wide):
         return "cp932"
-    western = sample.decode("cp1252", "replace")
-    runs = "".join(" " if character.isascii() else "x" for character in western).split()
-    if "\ufffd" not in western and sum(map(len, runs)) < 1.5 * len(runs):
+    else:
+        # Without kana, only the common kanji count. A curly quote and a letter make one too, but inside a word.
+        common = all(character.encode("cp932")[0] in range(0x81, 0x99) for character in wide)
+    if common and not re.search(r"[A-Za-z][^\x00-\x7f]|[^\x00-\x7f][A-Za-z]", japanese):
+        return "cp932"
+    # Accents come one or two at a time, where other scripts come in whole words.
+    if "\ufffd" not in western and not re.search(r"[^\x00-\x7f]{4}", western):
         return "cp1252"
-    # Japanese without kana: names and labels. Only the common kanji count, which other encodings seldom hit.
-    if "\ufffd" not in japanese and all(character.encode("cp932")[0] in range(0x81, 0x99) for character in wide):
+    if common:
         return "cp932"
     raise _not_text(path)
 

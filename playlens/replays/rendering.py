@@ -169,7 +169,7 @@ def render_replays(
             asked = f"--start {clip.start:g}" if clip.frame is None else f"--frame {clip.frame}"
             raise InputError(
                 f"{asked} is outside the game, which lasts {float(length):.1f} s ({length * fps} frames). "
-                "Choose an earlier one."
+                "Render the replays again from a moment inside it."
             )
         moments = [reel.at(start) for reel in reels]
         size = clip.size or best_size(GIF_WIDTH if suffix == ".gif" else VIDEO_WIDTH, casts, moments)

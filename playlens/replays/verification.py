@@ -13,13 +13,13 @@ from playlens.agents.specs import AgentLike, agent_in_use, kind_of
 from playlens.episodes.asking import Answer, consult
 from playlens.episodes.assists import parse_assist, part_needed
 from playlens.episodes.batch import BLOCK_SEEDS
-from playlens.episodes.clock import parse_clock
+from playlens.episodes.clock import delay_frames, parse_clock
 from playlens.episodes.decision import Decision
 from playlens.episodes.episode import Episode, likeliest
 from playlens.episodes.setup import Setup
 from playlens.errors import PlaylensError, shorten
 from playlens.games.catalog import GamePool, blaming_users_game
-from playlens.games.contract import Game
+from playlens.games.contract import Game, frame_rate
 from playlens.games.run import Run
 from playlens.protocol.messages import ACTION, Request, fault_in_probabilities, options_of, to_wire
 from playlens.replays.format import Header, installed_version
@@ -108,11 +108,12 @@ def _verify(replay: Replay, game: Game, agent: Agent | None) -> Verification:
         _play_again(replay, game, same_text)
     except Mismatch as mismatch:
         mismatches.append(Mismatch(mismatch.frame, mismatch.problem + likely_cause(replay.header)))
+    compared = agent is not None and any(decision.probabilities for decision in replay.decisions())
     if agent:
         mismatches += islice(_differing_answers(replay, agent), 1)
     first = min(mismatches, key=lambda mismatch: mismatch.frame, default=None)
     frame, problem = (first.frame, first.problem) if first else (None, None)
-    return Verification(replay.path, first is None, frame, problem, same_text, agent is not None)
+    return Verification(replay.path, first is None, frame, problem, same_text, compared)
 
 
 def _play_again(replay: Replay, game: Game, same_text: bool) -> None:
@@ -123,6 +124,7 @@ def _play_again(replay: Replay, game: Game, same_text: bool) -> None:
         if decision.frame != episode.next_ask:
             raise Mismatch(min(decision.frame, episode.next_ask), "a decision is missing or out of its turn")
         follow(episode, decision)
+        _check_setup(episode, decision)
         (_decide_again if same_text else _take_on_trust)(episode, decision, header)
     if result := replay.result:
         episode.advance_to(result.frames)
@@ -139,14 +141,26 @@ def _play_again(replay: Replay, game: Game, same_text: bool) -> None:
             raise Mismatch(episode.next_ask, "the last decisions are missing")
 
 
-def _decide_again(episode: Episode, recorded: Decision, header: Header) -> None:
-    def differs(problem: str) -> Mismatch:
-        return Mismatch(recorded.frame, problem)
-
+def _check_setup(episode: Episode, recorded: Decision) -> None:
+    """Take up any switch that was made, and check the decision against the clock and the assists."""
     if recorded.assist is not None:
         episode.assist = parse_assist(recorded.assist)
     if recorded.clock is not None:
         episode.clock = parse_clock(recorded.clock)
+    delay, taken = (
+        delay_frames(episode.clock, frame_rate(episode.game)) if recorded.request else 0,
+        recorded.acted - recorded.frame,
+    )
+    if taken < 0 or delay not in (None, taken):
+        raise Mismatch(recorded.frame, f"it takes effect at frame {recorded.acted}, against the {episode.clock} clock")
+    if recorded.by not in ("agent", "human", *episode.assist):
+        raise Mismatch(recorded.frame, f"the action was chosen by {recorded.by}, which was not switched on")
+
+
+def _decide_again(episode: Episode, recorded: Decision, header: Header) -> None:
+    def differs(problem: str) -> Mismatch:
+        return Mismatch(recorded.frame, problem)
+
     episode.judged = recorded.outcomes is not None
     needed = [*map(part_needed, episode.assist), *["outcomes"] * episode.judged]
     if not all(map(episode.game.offers, needed)):
@@ -157,8 +171,6 @@ def _decide_again(episode: Episode, recorded: Decision, header: Header) -> None:
     turn = episode.ask(pressed)
     if part := _differing_part(turn.request, recorded.request):
         raise differs(f"the request's {part} differs from what the game gives")
-    if recorded.acted < turn.frame or turn.acts_at not in (None, recorded.acted):
-        raise differs(f"the action takes effect at frame {recorded.acted}, which the {turn.clock} clock does not allow")
     if turn.request and not recorded.error:
         if fault := fault_in_probabilities(turn.request.questions[ACTION], recorded.probabilities):
             raise differs(f"the answer is not valid: {fault}")

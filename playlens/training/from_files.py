@@ -9,8 +9,8 @@ from playlens.episodes.assists import Assist
 from playlens.errors import InputError
 from playlens.games.catalog import blaming_users_game, make_game, require
 from playlens.games.run import Run
-from playlens.protocol.messages import ACTION, Response, probabilities_of
-from playlens.protocol.saved import Columns, Saved, match_label, read_requests
+from playlens.protocol.messages import ACTION, Response, options_of, probabilities_of
+from playlens.protocol.saved import Columns, Saved, read_requests
 from playlens.replays.reader import check_same_game, game_name_for, is_replay, read_replay
 from playlens.replays.verification import Mismatch, follow
 from playlens.training.examples import Example
@@ -38,7 +38,9 @@ def _logged_answers(saved: Saved) -> dict[str, str]:
     with suppress(ValueError, KeyError):
         answers = Response.model_validate(saved.response).answers
         likeliest = {name: max((p := probabilities_of(answer)), key=p.__getitem__) for name, answer in answers.items()}
-        return {name: match_label(option, saved.request.questions[name]) for name, option in likeliest.items()}
+        return {
+            name: option for name, option in likeliest.items() if option in options_of(saved.request.questions[name])
+        }
     return {}
 
 

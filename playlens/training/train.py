@@ -20,7 +20,7 @@ from playlens.training.from_files import read_examples
 from playlens.training.result import Training, read_training
 from playlens.training.settings import MAX_ROUNDS, MAX_RUN_SEED, Settings
 
-WORK = "unfinished"
+WORK = ".playlens-unfinished"
 # Steps, batch and rounds, for a model trained whole and for an adapter.
 WHOLE, ADAPTER = (2000, 64, 4), (300, 32, 2)
 LEAST_STATES = 10
@@ -121,7 +121,7 @@ def _prepare(folder: Path, settings: Settings, force: bool) -> Training | None:
         finished = read_training(folder)
         check_same_settings(folder, finished.settings, shared)
         return finished
-    elif any(not item.name.startswith(".") and item != work for item in folder.iterdir()):
+    elif any(not item.name.startswith(".") for item in folder.iterdir()):
         raise InputError(f"{folder} is not empty. Choose another --out, or add --force to write into it.")
     work.mkdir(exist_ok=True)
     write_json(started, shared)

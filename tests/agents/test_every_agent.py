@@ -1,3 +1,4 @@
+import sys
 from pathlib import Path
 
 import pytest
@@ -98,3 +99,8 @@ def test_a_users_exception_shows_their_traceback_and_their_prints_spare_json(cli
     err = cli("record trex --agent py:mine:raises --out r", code=1).err
     assert 'return {}["oops"]' in err and "episodes" not in err and "frame 0" in err
     assert len(cli("record trex --agent py:mine:last --seeds 0 --out r --json").json) == 1
+
+
+def test_an_agent_that_exits_has_failed():
+    with pytest.raises(playlens.PlaylensError, match="SystemExit"):
+        one_replay(agent=lambda state, instructions, options: sys.exit(0))

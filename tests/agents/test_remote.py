@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import playlens
-from playlens.agents.specs import POCKET
+from playlens.agents.specs import POCKET, public_spec
 from playlens.protocol.messages import ACTION, action_request
 from tests.support import (
     SMOLLM,
@@ -183,3 +183,12 @@ def test_a_real_chat_server_gives_what_the_model_gives_locally():
     (local,) = playlens.load_agent(f"lm:{SMOLLM}").answer([playlens.Request.model_validate(first["request"])])
     assert header["agent"]["probabilities"]
     assert first["probabilities"] == pytest.approx(local.response.answers[ACTION].probabilities, abs=0.03)
+
+
+@pytest.mark.parametrize(
+    "spec", ["u:SECRET@127.0.0.1:9", "http://u:9/SECRET@127.0.0.1:9", "http://u:9#SECRET@127.0.0.1:9"]
+)
+def test_a_mistyped_address_does_not_echo_its_password(spec):
+    with pytest.raises(playlens.PlaylensError) as raised:
+        public_spec(spec)
+    assert "SECRET" not in str(raised.value)

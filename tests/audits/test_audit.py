@@ -171,3 +171,21 @@ def test_reports_fit_a_real_browser_offline(reference, width):
         assert page.locator(".word").bounding_box()["y"] < 300
         wait_until(lambda: page.locator("video").evaluate("video => video.videoWidth") == 960, 20)
     assert set(fetched) <= {"file:", "data:"}
+
+
+def test_a_failed_start_touches_nothing_even_with_force(reference, refused):
+    shutil.copytree(reference, "a")
+    refused("audit trex --agent py:nowhere:f --out a --force")
+    assert stored("a") == stored(reference)
+    Path("b/progress").mkdir(parents=True)
+    Path("b/progress/notes.txt").write_text("mine")
+    assert "notes.txt" in refused("audit trex --agent random --out b")
+
+
+def test_an_edited_agent_does_not_inherit_old_scores(no_clip, cli, refused):
+    command = "audit trex --agent py:mine:f --seeds 0-1 --frames 8"
+    Path("mine.py").write_text("def f(s, i, o): return dict.fromkeys(o, 1 / 3)")
+    cli(command)
+    assert "Resuming" in cli(command).err
+    Path("mine.py").write_text("def f(s, i, o): return dict(run=1, jump=0, duck=0)")
+    assert "revision" in refused(command)

@@ -52,3 +52,9 @@ def test_a_against_b_is_paired_and_a_clip_changes_no_score():
     )
     assert [panel.scores for panel in clip.panels] == [off.scores, on.scores]
     assert "data:video/mp4" in clip._repr_html_()
+
+
+def test_force_replaces_the_last_comparisons_replays():
+    for agent in ("random", "parrot"):
+        playlens.compare("trex", agent, "off", out="c.csv", seeds=0, frames=8, force=True)
+    assert [path.name for path in Path("c-replays").iterdir()] == ["1_trex_parrot_off_seed000.jsonl.gz"]

@@ -108,10 +108,11 @@ def test_in_front_of_a_url_it_applies_the_control_and_keeps_the_clients_key():
         (b" " * 2**21, "identity", 413),
         (gzip.compress(b" " * 2**24), "gzip", 413),
         (zstd.compress(b" " * 2**26), "zstd", 413),
+        (b'{"state": [1e999], "questions": {"q": {"instructions": "?"}}}', "identity", 422),
         (b"junk", "zstd", 400),
         (b"{}", "br", 415),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_a_bad_request_gets_its_status(content, encoding, status):
     response = client_of("random").post("/v1/systemone", content=content, headers={"Content-Encoding": encoding})
@@ -121,3 +122,9 @@ def test_a_bad_request_gets_its_status(content, encoding, status):
 def test_a_port_in_use_gets_one_line(refused):
     with scripted_server(system_one_answer) as (url, _):
         assert "--port" in refused("serve --agent random --port", url.rpartition(":")[2])
+
+
+def test_a_file_that_is_no_log_is_not_appended_to(refused):
+    replay = one_replay()
+    assert "not a log" in refused("serve --agent random --port 0 --log", replay.path)
+    assert playlens.verify(replay)[0].ok

@@ -39,6 +39,7 @@ def test_identical_capped_scores_still_leave_room_for_a_death():
         (scores(100), "model"),
         (scores(100, swapped=98), "model"),
         (scores(100, swapped=12), "either"),
+        (scores(100, constant_speed_demo=100), "model"),
         (scores(10), "code"),
         (scores(55), "shared"),
         (scores(85), "inconclusive"),

@@ -1,5 +1,4 @@
 import asyncio
-import os
 import signal
 import subprocess
 import sys
@@ -56,7 +55,7 @@ from tests.support import PLAYLENS, one_replay, posix_only, running, wait_until
 def test_bad_input_gets_one_line_before_any_work(refused, monkeypatch, command, said):
     monkeypatch.setitem(sys.modules, "playlens.agents.local.decider", None)
     assert said in refused(command)
-    assert not os.listdir()
+    assert not list(Path().iterdir())
 
 
 def test_nothing_is_replaced_without_force(cli, refused):
@@ -85,7 +84,10 @@ def test_list_names_everything(cli):
 
 
 def test_a_baseline_needs_neither_torch_nor_doom():
-    script = "import sys; from playlens.cli.app import run; run('record trex --agent parrot --seeds 0 --out r'.split()); print(sorted({'torch', 'vizdoom', 'cv2', 'scipy'} & set(sys.modules)))"
+    script = (
+        "import sys; from playlens.cli.app import run; run('record trex --agent parrot --seeds 0 --out r'.split()); "
+        "print(sorted({'torch', 'vizdoom', 'cv2', 'scipy'} & set(sys.modules)))"
+    )
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout.endswith("[]\n")
 
 

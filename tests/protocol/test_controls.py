@@ -59,4 +59,4 @@ def test_controls_join_with_plus_and_a_key_keeps_its_case():
 
 
 def test_confidence_matches_the_published_example():
-    assert confidence(dict(a=0.9094, b=0.0906, c=0, d=0, e=0)) == pytest.approx(0.8868, abs=1e-4)
+    assert confidence({"a": 0.9094, "b": 0.0906, "c": 0, "d": 0, "e": 0}) == pytest.approx(0.8868, abs=1e-4)

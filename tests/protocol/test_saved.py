@@ -8,7 +8,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from playlens.errors import InputError
-from playlens.protocol.saved import Columns, read_requests
+from playlens.protocol.messages import ScoreQuestion
+from playlens.protocol.saved import Columns, match_label, read_requests
 from playlens.protocol.tables import parse_number, read_table, write_table
 
 QUESTION = {"type": "choice", "instructions": "どれ?", "criteria": {"late parcel": "遅い", "refund": "返金"}}
@@ -111,3 +112,29 @@ def test_any_file_gives_requests_or_a_clean_error(start, rest):
     Path("t").write_bytes(start + rest)
     with suppress(InputError):
         assert {label for _, label in read("t")} <= set(QUESTION["criteria"])
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("納品", "cp932"),
+        ("品", "cp932"),
+        ("informação sobre a devolução", "cp1252"),
+        ("Größe", "cp1252"),
+        ("don’t", "cp1252"),
+    ],
+)
+def test_short_legacy_text_is_told_apart(text, encoding):
+    Path("t.csv").write_bytes(f"text,label\n{text},refund\n".encode(encoding))
+    assert read("t.csv") == [(text, "refund")]
+
+
+def test_on_a_scale_of_numbers_a_label_means_the_number_written():
+    scale = ScoreQuestion(instructions="Stars?", criteria=["1", "2", "3"])
+    assert [match_label(label, scale) for label in (1, "2", 3.0)] == ["0", "1", "2"]
+
+
+def test_a_point_among_decimal_commas_is_ambiguous():
+    assert parse_number("1.234") == 1.234
+    with pytest.raises(ValueError, match="thousands"):
+        parse_number("1.234", among_decimal_commas=True)

@@ -190,7 +190,7 @@ JSON = st.recursive(
 @settings(max_examples=200, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.data())
 def test_any_damage_gives_a_result_or_a_clean_error(data):
-    lines = lines_of(FIXTURES / "trex-format1.jsonl.gz")[:4] + [{"end": "quit", "frames": 14, "score": 2}]
+    lines = [*lines_of(FIXTURES / "trex-format1.jsonl.gz")[:4], {"end": "quit", "frames": 14, "score": 2}]
     place = data.draw(st.sampled_from(lines))
     key = data.draw(st.sampled_from([*place, "assist", "clock"]))
     while isinstance(place.get(key), dict) and place[key] and data.draw(st.booleans()):
@@ -202,3 +202,13 @@ def test_any_damage_gives_a_result_or_a_clean_error(data):
         assert result.ok == (result.frame is None)
     with suppress(playlens.PlaylensError):
         playlens.render(path, out="still.png", size="480x270", force=True)
+
+
+@pytest.mark.parametrize("lie", [{"assist": []}, {"clock": "500ms"}])
+def test_claiming_other_text_hides_neither_an_override_nor_the_clock(lie):
+    header, *rest = lines_of(one_replay(agent="constant:run", assist="shield"))
+    assert not playlens.verify(write_lines("r.jsonl", [header | lie | {"text_version": 9}, *rest]))[0].ok
+
+
+def test_verify_says_when_there_was_no_answer_to_compare(cli):
+    assert "no answer to compare" in cli("verify --agent parrot", one_replay(assist="filter", frames=40).path).out

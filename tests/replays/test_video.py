@@ -1,4 +1,3 @@
-import os
 from pathlib import Path
 
 import cv2
@@ -139,4 +138,5 @@ def test_a_dead_ffmpeg_is_one_line_and_no_file(refused, monkeypatch, script):
     monkeypatch.setenv("IMAGEIO_FFMPEG_EXE", str(Path("ffmpeg").absolute()))
     Path("v.mp4").write_text("the old one")
     assert "ffmpeg stopped" in refused("render --out v.mp4 --force --seconds 1", one_replay().path, code=1)
-    assert Path("v.mp4").read_text() == "the old one" and sorted(os.listdir()) == ["ffmpeg", "replays", "v.mp4"]
+    assert Path("v.mp4").read_text() == "the old one"
+    assert {path.name for path in Path().iterdir()} == {"ffmpeg", "replays", "v.mp4"}

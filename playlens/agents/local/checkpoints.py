@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import sys
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -10,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import huggingface_hub
+import huggingface_hub.utils
 import transformers
 from strands_decider import cpu_kernels, infer, modeling, mps_kernels
 
@@ -28,6 +30,8 @@ def locate(source: str, files: list[str] | None = None) -> tuple[Path, str | Non
     if folder.exists() or source.startswith((".", "~", "/")) or source.count("/") > 1 or "\\" in source:
         raise InputError(f"there is no model folder {folder}. Check the path, or use --agent pocket.")
     name, _, revision = source.partition("@")
+    if not sys.stderr.isatty():
+        huggingface_hub.utils.disable_progress_bars()
     try:
         folder = Path(huggingface_hub.snapshot_download(name, revision=revision or None, allow_patterns=files))
     except Exception as error:

@@ -7,7 +7,6 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-
 #: What a layer keeps of the tokens it has read: keys and values, or a convolution's tail and a recurrent state.
 Memory = tuple[Tensor, Tensor]
 
@@ -187,7 +186,8 @@ class Block:
             DeltaNet(source.linear_attn, gain, eps) if recurrent else Attention(source.self_attn, gain, rotated, eps)
         )
         gain = gain_of(source.post_attention_layernorm)
-        self._expand = linear(source.mlp.gate_proj.weight, source.mlp.up_proj.weight, gain=gain)
+        self._gate = linear(source.mlp.gate_proj.weight, gain=gain)
+        self._up = linear(source.mlp.up_proj.weight, gain=gain)
         self._down, self._eps = linear(source.mlp.down_proj.weight), eps
 
     def __call__(self, x: Tensor, rotation: Tensor, past: Memory | None, only: Tensor | None) -> tuple[Tensor, Memory]:
@@ -196,5 +196,5 @@ class Block:
         if only is not None:
             x, mixed = x.index_select(0, only), mixed.index_select(0, only)
         x = self._mixer.out.plus(mixed, x)
-        gates, ups = self._expand(normalised(x, self._eps)).chunk(2, -1)
-        return self._down.plus(functional.silu(gates).mul_(ups), x), memory
+        normal = normalised(x, self._eps)
+        return self._down.plus(functional.silu(self._gate(normal), inplace=True).mul_(self._up(normal)), x), memory

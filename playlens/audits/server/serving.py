@@ -16,6 +16,7 @@ from playlens.files import StrPath, absolute
 from playlens.protocol.controls import parse_controls
 
 BACKLOG = 1024
+LOG_START = b'{"time": "'
 
 
 def serve(
@@ -72,6 +73,11 @@ def _listen(host: str, port: int) -> socket.socket:
 def _open_log(path: Path) -> IO[bytes]:
     try:
         journal = path.open("a+b")
+        if path.is_file():
+            journal.seek(0)
+            if not LOG_START.startswith(journal.read(len(LOG_START))):
+                journal.close()
+                raise InputError(f"{path} is not a log of playlens serve, and would be spoilt. Choose another --log.")
         # A line that a killed server left unfinished must not swallow the next one.
         if path.is_file() and path.stat().st_size:
             journal.seek(-1, 2)

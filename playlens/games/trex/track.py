@@ -2,6 +2,7 @@
 
 import random
 from bisect import bisect_right
+from functools import lru_cache
 from typing import NamedTuple
 
 from playlens.games.trex import physics
@@ -33,6 +34,8 @@ class Track:
         self._obstacles: list[Obstacle] = []
         self._births: list[int] = []
         self._next_birth = CLEAR_FRAMES
+        # Each frame is asked for by several searches, and then by the game.
+        self.clearances = lru_cache(maxsize=256)(self._clearances)
 
     def visible(self, frame: int) -> list[tuple[int, Obstacle]]:
         """The obstacles on screen and their left edges, nearest first."""
@@ -42,7 +45,7 @@ class Track:
         recent = self._obstacles[max(born - MOST_ON_SCREEN, 0) : born]
         return [(x, o) for o in recent if (x := o.x_at(frame)) + o.shape.width > 0]
 
-    def clearances(self, frame: int) -> list[int] | None:
+    def _clearances(self, frame: int) -> list[int] | None:
         """The dino's clearance at `frame` by `pose_index`, or None while nothing is near."""
         rows = [
             physics.clearances(obstacle.shape)[x - physics.DINO_X - physics.NEAR.start]

@@ -1,5 +1,7 @@
 """The game's picture in a panel, with its markers and whatever must interrupt it."""
 
+from dataclasses import replace
+
 import cv2
 
 from playlens.games.contract import Marker, Picture
@@ -24,7 +26,9 @@ def draw_screen(screen: Picture, moment: Moment, cast: Cast, scale: float) -> No
         for line, text in enumerate(wrapped(moment.facts[:2000], size, width - size)):
             write(screen, text, size // 2, round(size * (1.2 + 1.35 * line)), size, room=width - size)
     else:
-        _draw_game(screen, moment.picture, moment.markers, scale)
+        # Once it is over, names would show through the result.
+        markers = [replace(marker, label="") for marker in moment.markers] if moment.end else moment.markers
+        _draw_game(screen, moment.picture, markers, scale)
     if moment.status:
         margin = size // 3
         x = max(width - pill_width(moment.status, size) - margin, 0)
