@@ -33,8 +33,8 @@ def _action(state):
     gap = int(found[2]) * (1 if found[3] == "ahead" else -1)
     if "on the ground" not in state:
         # Past the top of the jump with the way below clear, come down early to be ready for the next.
-        return "duck" if "downward" in state and gap > 60 + 6 * speed else "jump" if "upward" in state else "run"
+        return "duck" if "downward" in state and gap > 5 * speed else "jump" if "upward" in state else "run"
     if is_bird and size > 0:
         return "duck"
     width = 46 if is_bird else size
-    return "jump" if 0 < gap < 18 * speed - width / 2 - 14 else "run"
+    return "jump" if 0 < gap < 18 * speed - width / 2 - 10 else "run"

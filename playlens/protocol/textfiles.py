@@ -66,7 +66,8 @@ def inspect_text(path: Path, max_bytes: int = MAX_FILE_BYTES) -> str:
     for mark, encoding in BYTE_ORDER_MARKS.items():
         if head.startswith(mark):
             return encoding
-    if b"\0" in head[:200]:
+    # In UTF-16, every separator and newline has a zero byte. A stray one or two mean nothing.
+    if head[:200].count(0) > max(len(head[:200]) // 16, 2):
         return "utf-16-le" if head[1:200:2].count(0) > head[:200:2].count(0) else "utf-16-be"
     return _legacy_encoding(path, foreign) if foreign else "utf-8"
 

@@ -138,3 +138,8 @@ def test_a_point_among_decimal_commas_is_ambiguous():
     assert parse_number("1.234") == 1.234
     with pytest.raises(ValueError, match="thousands"):
         parse_number("1.234", among_decimal_commas=True)
+
+
+def test_a_stray_nul_does_not_make_a_file_utf_16():
+    Path("t.csv").write_bytes(b"text,label\nfixed width\0,refund\n")
+    assert read("t.csv") == [("fixed width\0", "refund")]
