@@ -170,10 +170,12 @@ def _conclude(plan: GamePlan, ledger: Ledger, episodes: list[dict[str, Any]], in
     return GameAudit(**vars(finding), seeds=seeds, scores=scores, notes=notes, behaviour=behaviour.summarise(*counts))
 
 
-def _clip(plan: GamePlan, result: GameAudit, ledger: Ledger) -> bytes:
+def _clip(plan: GamePlan, result: GameAudit, ledger: Ledger) -> list[bytes]:
+    """A video of the median seed, and a still to show until it plays."""
     seed, _ = shown_seed(dict(zip(result.seeds, result.scores[DEMO], strict=True)))
     cast = {DEMO: "The demo", ALONE: "Alone", "demo:parrot": "No model", result.chance: "Chance"}
     replays = [read_replay(ledger.folder / "replays" / plan.units[name][0].place / replay_name(seed)) for name in cast]
     clip = Clip(seconds=CLIP_SECONDS, size=CLIP_SIZE, names=list(cast.values()))
     note = f"seed {seed}: the demo's median of {len(result.seeds)}"
-    return render_replays(replays, ledger.scratch / "clip.mp4", clip, plan.demo.game, note).path.read_bytes()
+    paths = (ledger.scratch / "clip.mp4", ledger.scratch / "poster.png")
+    return [render_replays(replays, path, clip, plan.demo.game, note).path.read_bytes() for path in paths]

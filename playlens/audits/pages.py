@@ -44,14 +44,14 @@ def percent_range(bounds: tuple[float | None, float | None] | None) -> str:
     return f"{percent(low)} to {percent(high)}"
 
 
-def write_audit(audit: Audit, clips: dict[str, bytes]) -> None:
+def write_audit(audit: Audit, clips: dict[str, list[bytes]]) -> None:
     """audit.json comes last: a folder that has it is whole."""
     write_table(audit.path / EPISODES, list(audit.episodes[0]), [list(row.values()) for row in audit.episodes])
     write_page(
         audit.path / REPORT,
         "audit.html",
         audit=audit,
-        clips={name: base64.b64encode(clip).decode() for name, clip in clips.items()},
+        clips={name: [base64.b64encode(file).decode() for file in files] for name, files in clips.items()},
         latency_plots={name: _latency_plot(game) for name, game in audit.games.items()},
     )
     write_json(audit.path / SUMMARY, audit.to_dict())

@@ -17,7 +17,7 @@ SMALL = "audit trex --agent random --assist outcomes+shield --seeds 0-17 --frame
 
 @pytest.fixture
 def no_clip(monkeypatch):
-    monkeypatch.setattr(auditing, "_clip", lambda *arguments: b"")
+    monkeypatch.setattr(auditing, "_clip", lambda *arguments: [b"", b""])
 
 
 def stored(folder):
