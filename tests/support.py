@@ -3,6 +3,7 @@
 import gzip
 import json
 import os
+import signal
 import socket
 import subprocess
 import sys
@@ -78,6 +79,9 @@ def alive(process):
 def running(command, **options):
     """A child process, killed at the end if it is still there."""
     options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True, "start_new_session": True} | options
+    if os.name == "posix":
+        # A shell's background jobs ignore Ctrl-C, and their children would inherit that.
+        options["preexec_fn"] = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
     with subprocess.Popen(list(map(str, command)), **options) as process:
         try:
             yield process

@@ -65,6 +65,9 @@ def advance(session, frames, *keys):
         key(name)
     for _ in range(frames):
         session.tick(5)
+        # These ticks take no time, so a live agent gets its time here.
+        for lane in session.race.lanes:
+            lane.wait(5)
 
 
 @pytest.mark.parametrize("game", GAMES)
