@@ -16,8 +16,6 @@ SWITCHES = {
     "autopilot": "plays its own best action, whatever the agent says",
 }
 ON = ("hints", "outcomes")
-#: These change the request. The others change the action afterwards.
-BEFORE_ASKING = ("hints", "rules", "outcomes", "filter")
 
 Assist = tuple[str, ...]
 Outcomes = Mapping[str, Outcome]

@@ -115,6 +115,8 @@ def first_problem(error: ValueError) -> str:
 
 
 def _decodes(decoder: codecs.IncrementalDecoder, chunk: bytes) -> bool:
+    if chunk.isascii():
+        return True
     try:
         decoder.decode(chunk)
     except UnicodeError:
