@@ -1,6 +1,7 @@
 """Progress on stderr: a bar in a terminal, an occasional line in a log, nothing for library users."""
 
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -10,6 +11,8 @@ from datetime import timedelta
 LOG_EVERY_S = 15
 
 enabled: ContextVar[bool] = ContextVar("progress", default=False)
+# Python drops an exception that is raised inside a finaliser, so Ctrl-C is remembered here and raised again.
+interrupted = threading.Event()
 
 
 class Task:
@@ -20,6 +23,8 @@ class Task:
         self._show = show
 
     def advance(self, amount: float = 1) -> None:
+        if interrupted.is_set():
+            raise KeyboardInterrupt
         self.done += amount
         self._show(self)
 

@@ -18,7 +18,7 @@ from playlens import progress
 from playlens.cli import audit, compare, listing, play, probe, record, render, serve, train, verify, watch
 from playlens.errors import PlaylensError, UserCodeError
 
-INTERRUPTED = 130
+INTERRUPTED, INTERRUPTION = 130, "interrupted. Whatever had finished is kept."
 
 app = typer.Typer(
     help="Watch decider models play games, and see who is really playing: the model or the code.",
@@ -67,8 +67,17 @@ def main() -> None:
         stream.reconfigure(errors="replace")  # type: ignore[union-attr]
     # With torch imported, each full collection takes a fifth of a second, and play makes few cycles.
     gc.set_threshold(5000, 20, 50)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for number in (signal.SIGINT, signal.SIGTERM):
+        if signal.getsignal(number) is not signal.SIG_IGN:
+            signal.signal(number, _interrupt)
+    report = sys.unraisablehook
+    sys.unraisablehook = lambda lost: None if lost.exc_type is KeyboardInterrupt else report(lost)
     sys.exit(run(sys.argv[1:]))
+
+
+def _interrupt(*_: object) -> None:
+    progress.interrupted.set()
+    raise KeyboardInterrupt
 
 
 def run(arguments: Sequence[str]) -> int:
@@ -83,7 +92,7 @@ def run(arguments: Sequence[str]) -> int:
             raise KeyboardInterrupt
         return code
     except (KeyboardInterrupt, typer.Abort):
-        return _fail("interrupted. Whatever had finished is kept.", INTERRUPTED)
+        return _fail(INTERRUPTION, INTERRUPTED)
     except PlaylensError as error:
         if isinstance(error, UserCodeError) and error.__cause__:
             _show_users_traceback(error.__cause__)
@@ -94,6 +103,9 @@ def run(arguments: Sequence[str]) -> int:
         )
         return _fail(f"{error.strerror or error}{f': {error.filename}' if error.filename else ''}. {remedy}.", 1)
     except Exception as error:
+        # Native code may have turned Ctrl-C into an error of its own.
+        if progress.interrupted.is_set():
+            return _fail(INTERRUPTION, INTERRUPTED)
         # Usage errors belong to whichever click typer brings.
         if not hasattr(error, "format_message"):
             raise

@@ -1,6 +1,6 @@
 """The record of one decision, as it stands on a line of a replay."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -12,7 +12,7 @@ from playlens.protocol.messages import Request
 By = Literal["agent", "human", "filter", "shield", "autopilot"]
 Frame = Annotated[int, Field(ge=0, le=MAX_FRAMES)]
 Probability = Annotated[float, Field(ge=0, le=2)]
-WHEN_SET = Field(exclude_if=lambda value: value is None or value is False)
+ONLY_WHEN_SET = ("outcomes", "assist", "clock", "truncated", "error")
 
 
 class Decision(BaseModel):
@@ -29,11 +29,11 @@ class Decision(BaseModel):
     batch: int | None = None
     tokens: int | None = None
     check: str
-    outcomes: Annotated[dict[str, Outcome] | None, WHEN_SET] = None
-    assist: Annotated[tuple[str, ...] | None, WHEN_SET] = None
-    clock: Annotated[str | None, WHEN_SET] = None
-    truncated: Annotated[bool, WHEN_SET] = False
-    error: Annotated[str | None, WHEN_SET] = None
+    outcomes: dict[str, Outcome] | None = None
+    assist: tuple[str, ...] | None = None
+    clock: str | None = None
+    truncated: bool = False
+    error: str | None = None
 
     @property
     def overridden(self) -> bool:
@@ -41,4 +41,6 @@ class Decision(BaseModel):
         return self.by not in ("agent", "human") and self.executed != self.chosen
 
     def to_json(self) -> str:
-        return self.model_dump_json(exclude={"request": {"model", "images"}})
+        # Not pydantic's `exclude_if`: Ctrl-C inside its callback would become a serialisation error.
+        unset: dict[str, Any] = {name: True for name in ONLY_WHEN_SET if getattr(self, name) in (None, False)}
+        return self.model_dump_json(exclude=unset | {"request": {"model", "images"}})

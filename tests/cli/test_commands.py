@@ -148,3 +148,15 @@ def test_a_full_disk_is_one_line_and_nothing_looks_whole(command):
     assert [
         path for path in [*Path().glob("out*"), *Path().glob("out/**/*")] if path.suffix in (".gz", ".mp4", ".html")
     ] == []
+
+
+@posix_only
+def test_ctrl_c_that_lands_in_a_finaliser_still_stops_the_run():
+    Path("mine.py").write_text(
+        "import signal\n"
+        "class Unlucky:\n    def __del__(self): signal.raise_signal(signal.SIGINT)\n"
+        "def agent(state, instructions, options):\n    Unlucky()\n    return dict.fromkeys(options, 1 / 3)\n"
+    )
+    with running([*PLAYLENS, "record", "trex", "--agent", "py:mine:agent", "--out", "r"]) as process:
+        _, err = process.communicate(timeout=30)
+    assert (process.returncode, err.count("\n")) == (130, 1)
