@@ -1,0 +1,71 @@
+"""Programs written against a release keep working, and what it stored opens whole."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+import vizdoom
+
+import playlens
+from tests.released.surface import surface
+from tests.support import ROOT, lines_of
+
+RELEASE = ROOT / "tests" / "fixtures" / "a197821"
+
+
+def unpacked(name):
+    shutil.unpack_archive(RELEASE / f"{name}.zip", name)
+    return Path(name)
+
+
+def assert_verify_in_full(paths, count, **options):
+    results = playlens.verify(paths, **options)
+    assert [(r.path.name, r.problem) for r in results if not (r.ok and r.requests_checked)] == []
+    assert len(results) == count
+    return results
+
+
+def test_no_name_keyword_flag_route_or_key_goes_missing():
+    assert sorted(set((RELEASE / "surface.txt").read_text("utf-8").splitlines()) - set(surface())) == []
+
+
+@pytest.mark.parametrize(("folder", "count"), [("setups", 8 * 19), ("whole", 3), ("window", 6)])
+def test_replays_verify_with_every_request_compared(folder, count):
+    assert_verify_in_full(unpacked("replays") / folder, count)
+
+
+def test_the_window_runs_hold_toggles_and_still_render():
+    for path in unpacked("replays").glob("window/*slow*"):
+        _, *decisions, _ = lines_of(path)
+        assert sum("assist" in d for d in decisions) >= 4 and sum("clock" in d for d in decisions) == 2
+        assert playlens.render(path, out="still.png", force=True).width == 1280
+
+
+def test_pockets_replays_verify_against_pocket():
+    results = assert_verify_in_full(unpacked("replays") / "pocket", 8, agent="pocket", device="cpu")
+    assert all(result.answers_checked for result in results)
+
+
+@pytest.mark.parametrize("name", ["predict_position", "health_gathering_supreme", "my_way_home", "deathmatch"])
+def test_replays_of_a_users_scenario_verify(name):
+    paths = sorted(unpacked("replays").glob(f"scenarios/doom-{name}.cfg_*"))
+    assert_verify_in_full(paths, 2, game=f"doom/{Path(vizdoom.scenarios_path) / name}.cfg")
+
+
+@pytest.mark.parametrize(
+    ("agent", "options"), [("parrot", "--seeds 0-17 --latency 115"), ("pocket", "--seeds 0-2 --device cpu")]
+)
+def test_a_half_finished_audit_resumes_to_what_the_release_gave(cli, agent, options):
+    folder = unpacked("audits") / agent
+    played = {path: path.read_bytes() for path in folder.glob("replays/*/*/*")}
+    result = cli(f"audit trex --agent {agent} --frames 300 {options} --json --out {folder}")
+    found, expected = (
+        result.json["games"]["trex"],
+        json.loads(folder.with_suffix(".json").read_bytes())["games"]["trex"],
+    )
+    assert "Resuming" in result.err and all(path.read_bytes() == content for path, content in played.items())
+    assert {name: found["scores"][name] for name in expected["scores"]} == expected["scores"]
+    assert found["behaviour"]["follows_label"] == expected["behaviour"]["follows_label"]
+    assert len(list(folder.glob("replays/*/*/*"))) > 1.5 * len(played)
+    assert all(result.ok and result.requests_checked for result in playlens.verify(folder / "replays"))
