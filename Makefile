@@ -1,20 +1,24 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PYTEST := $(BIN)/pytest -q -n auto --maxprocesses 4 -rs
 
-.PHONY: install demo test test-all lint benchmark gpu-check
+.PHONY: install demo test test-extended test-all lint benchmark gpu-check
+.PRECIOUS: .venv/with-%
 
 install: .venv/with-dev
 
-demo: .venv/with-dev
+demo: .venv/product
 	mkdir -p out
 	$(BIN)/playlens compare trex --out out/demo.mp4 --force
 
 test: .venv/with-dev
-	$(BIN)/pytest -q -n auto --maxprocesses 4 -m "not extended"
+	$(PYTEST) -m "not extended"
 
-# Also the tests that need a download, a browser, a display server or a server binary.
-test-all: .venv/with-extended
-	$(BIN)/pytest -q -n auto --maxprocesses 4 -rs
+# The tests that need a download, a browser, a display server or a server binary.
+test-extended: .venv/with-extended
+	$(PYTEST) -m extended
+
+test-all: test test-extended
 
 lint: .venv/with-dev
 	$(BIN)/ruff check .
@@ -30,7 +34,14 @@ gpu-check: .venv/with-dev
 	$(BIN)/pytest -q -rs -m gpu
 	$(BIN)/python -m benchmarks pocket smollm qwen strands --json out/gpu-check.json
 
-.venv/with-%: pyproject.toml constraints.txt
+define install
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[$*]"
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable "$(1)"
 	touch $@
+endef
+
+.venv/product: pyproject.toml constraints.txt
+	$(call install,.)
+
+.venv/with-%: pyproject.toml constraints.txt
+	$(call install,.[$*])

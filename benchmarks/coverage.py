@@ -1,10 +1,11 @@
 """How often the audit's interval holds the truth, on simulated scores: `python -m benchmarks.coverage`."""
 
+import math
 from collections.abc import Callable
 
 import numpy as np
 
-from playlens.audits.verdict import CODE_UP_TO, MODEL_FROM, judge
+from playlens.experiments.audit.verdict import CODE_UP_TO, MODEL_FROM, judge
 
 SEEDS, CHANCE, DEMO, CAP = 30, 40.0, 700.0, 760.0
 TRUE_SHARES = (0.0, 0.1, 0.35, 0.5, 0.65, 0.9, 1.0)
@@ -65,7 +66,23 @@ def simulate(trials: int) -> dict[str, dict[str, float]]:
     return results
 
 
+def settled_by_more_seeds(trials: int, share_played: float = 1) -> float:
+    """Of the inconclusive audits that ask for more seeds, the share that fresh ones of that number settle."""
+    draw, settled = np.random.default_rng(0), []
+    for spread, demo, _ in SHAPES.values():
+        for share in TRUE_SHARES * trials:
+            means = {"demo": demo, "alone": CHANCE + share * (demo - CHANCE), "random": CHANCE}
+            first = {name: spread(draw, mean) for name, mean in means.items()}
+            if asked := judge(first).more_seeds:
+                count = math.ceil(asked * share_played)
+                more = {n: [spread(draw, mean) for _ in range(math.ceil(count / SEEDS))] for n, mean in means.items()}
+                whole = {name: np.concatenate([first[name], *more[name]])[: SEEDS + count] for name in means}
+                settled.append(judge(whole).verdict != "inconclusive")
+    return float(np.mean(settled))
+
+
 if __name__ == "__main__":
     print("| Scores | Coverage | At the worst true share | Wrong verdicts | Decided |\n|---|---|---|---|---|")
     for shape, found in simulate(trials=1000).items():
         print(f"| {shape} | " + " | ".join(f"{value:.1%}" for value in found.values()) + " |")
+    print(f"\nFresh seeds of the number asked for settle {settled_by_more_seeds(trials=200):.0%} of audits.")

@@ -16,9 +16,9 @@ from transformers import AutoTokenizer
 import playlens
 from benchmarks.checkpoints import ADAPTED, SMOLLM, random_qwen, with_adapter
 from benchmarks.measuring import Row, at_least, at_most, interleaved, medians, seconds
+from playlens.agents.kinds import POCKET, STRANDS
 from playlens.agents.local.checkpoints import quieten
 from playlens.agents.local.devices import best_device
-from playlens.agents.specs import POCKET, STRANDS
 from playlens.protocol.messages import NoulQuestion, Request, probabilities_of
 from playlens.replays.reader import read_decisions
 
@@ -119,15 +119,12 @@ def qwen(folder: Path, requests: list[Request], device: str) -> Iterator[Row]:
     questions = {
         str(n): NoulQuestion(instructions=f"Something is within {10 * n} px.") for n in range(1, QUESTIONS + 1)
     }
-    apart = seconds(lambda: [ours.answer([Request(state=state, questions={n: q})]) for n, q in questions.items()])
-    together = seconds(ours.answer, [Request(state=state, questions=dict(questions))])
-    yield at_least(
-        f"{name}, eight questions on one state",
-        apart / together,
-        "×",
-        3,
-        f"{together:.2f} against {apart:.2f} s one by one",
-    )
+    request = Request(state=state, questions=dict(questions))
+    peers = {"ours": lambda _: ours.answer([request]), "official": lambda _: official.evaluate(request)}
+    with contextlib.redirect_stdout(sys.stderr):
+        our_s, their_s = medians(interleaved(peers, range(2)))
+    detail = f"{our_s:.2f} against {their_s:.2f} s"
+    yield at_least(f"{name}, eight questions on one state", their_s / our_s, "×", 3, detail)
 
 
 def strands(folder: Path, requests: list[Request], device: str) -> Iterator[Row]:

@@ -15,7 +15,7 @@ import psutil
 import playlens
 from benchmarks.measuring import Row, at_least, at_most, interleaved, medians, seconds
 from playlens.games.doom.game import Doom
-from playlens.replays import encoding
+from playlens.video import encoding
 
 PLAYLENS = [sys.executable, "-m", "playlens"]
 
@@ -97,25 +97,28 @@ def startup(folder: Path) -> Iterator[Row]:
 
 
 def growth(folder: Path) -> Iterator[Row]:
-    play = "trex --agent parrot --assist on"
-    pairs = {
-        "`record`, ten times the frames": [
-            f"record {play} --seeds 0 --frames {n} --out frames{n}" for n in (3000, 30_000)
-        ],
-        "`record`, ten blocks of seeds": [
-            f"record {play} --seeds 1-{n} --frames 400 --out seeds{n}" for n in (16, 160)
-        ],
-        "`verify`, ten times the frames": [f"verify frames{n}" for n in (3000, 30_000)],
-        "`verify`, ten blocks of seeds": [f"verify seeds{n}" for n in (16, 160)],
-        "`render`, ten times the frames": [
-            f"render frames30000 --size 640x360 --seconds {n} --out {n}.mp4" for n in (15, 150)
-        ],
-        "`audit`, ten times the frames": [f"audit {play} --seeds 0-1 --frames {n} --out a{n}" for n in (600, 6000)],
-        "`audit`, ten blocks of seeds": [f"audit {play} --seeds 1-{n} --frames 120 --out b{n}" for n in (16, 160)],
+    """Each command with next to no work, with some, and with ten times that. Start-up is taken off the times."""
+    play = "trex --agent parrot --assist on --force"
+    work = {
+        "`record`, ten times the frames": (f"record {play} --seeds 0 --frames {{0}} --out frames{{0}}", 1, 10_000),
+        "`record`, ten times the seeds": (f"record {play} --seeds 0-{{0}} --frames 400 --out seeds{{0}}", 0, 48),
+        "`verify`, ten times the frames": ("verify frames{0}", 1, 10_000),
+        "`verify`, ten times the seeds": ("verify seeds{0}", 0, 48),
+        "`render`, ten times the frames": (
+            "render frames10001 --size 640x360 --seconds {0} --out v.mp4 --force",
+            0.1,
+            15,
+        ),
+        "`audit`, ten times the frames": (f"audit {play} --seeds 0-3 --frames {{0}} --out long{{0}}", 600, 1500),
+        "`audit`, ten times the seeds": (f"audit {play} --seeds 0-{{0}} --frames 300 --out audit{{0}}", 1, 16),
     }
-    for name, commands in pairs.items():
-        (small_s, small_mb), (large_s, large_mb) = (_cost(words, folder) for words in commands)
-        yield at_most(f"{name}: time", large_s / small_s, "×", 11, f"{small_s:.1f} to {large_s:.1f} s")
+    for name, (words, least, some) in work.items():
+        sizes = (least, least + some, least + 10 * some)
+        # The quickest of three, since the differences magnify any noise.
+        costs = zip(*([_cost(words.format(size), folder) for size in sizes] for _ in range(3)), strict=True)
+        (start_s, _), (small_s, small_mb), (large_s, large_mb) = map(min, costs)
+        detail = f"{small_s - start_s:.1f} to {large_s - start_s:.1f} s, after {start_s:.1f} s of start-up"
+        yield at_most(f"{name}: time", (large_s - start_s) / (small_s - start_s), "×", 11, detail)
         yield at_most(f"{name}: peak memory", large_mb / small_mb, "×", 1.3, f"{small_mb:.0f} to {large_mb:.0f} MB")
 
 

@@ -4,9 +4,17 @@ import argparse
 import statistics
 import tempfile
 from contextlib import closing
+from pathlib import Path
+from uuid import uuid4
 
 import playlens
-from playlens.games.catalog import BUILT_IN, canonical, make_game
+from playlens.agents.hardware import Hardware
+from playlens.episodes.seeds import parse_seeds
+from playlens.episodes.setup import make_setup
+from playlens.experiments.parallelism import Parallelism
+from playlens.experiments.runner import Runner
+from playlens.experiments.series import Played, Series
+from playlens.games.registry import built_in, make_game
 
 TREX_FRAMES = 10_000
 
@@ -19,42 +27,45 @@ def summary(game: str, recordings: list[playlens.Recording]) -> str:
     return f"{mean} ({sum(r.end == 'won' for r in recordings)} flags)" if game == "platformer" else mean
 
 
+def series_for(game: str, column: str, options: argparse.Namespace) -> list[Series]:
+    """Chance is the best of several baselines. Every other column is one series."""
+    with closing(make_game(game)) as sample:
+        baselines = ["random", *(f"constant:{action}" for action in sample.actions)]
+    agents, given = {
+        "chance": (baselines, {}),
+        "blind": ([options.agent], {"control": "blind"}),
+        "off": ([options.agent], {}),
+        "on": ([options.agent], {"assist": "on"}),
+        "parrot": (["parrot"], {"assist": "on"}),
+        "autopilot": (["random"], {"assist": "autopilot"}),
+    }[column]
+    setup = make_setup(game, given | {"frames": TREX_FRAMES if game == "trex" else None})
+    return [Series(agent, setup, parse_seeds(options.seeds), f"{uuid4()}_") for agent in agents]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("games", nargs="*", default=[canonical(name) for name in BUILT_IN])
+    parser.add_argument("games", nargs="*", default=built_in())
     parser.add_argument("--agent", default="pocket")
     parser.add_argument("--seeds", default="100-129")
     parser.add_argument("--columns", default="chance,blind,off,on,parrot,autopilot")
+    parser.add_argument("--workers", type=int)
     options = parser.parse_args()
-    agent, columns = playlens.load_agent(options.agent), options.columns.split(",")
-    players = {
-        "blind": (agent, "off", "blind"),
-        "off": (agent, "off", None),
-        "on": (agent, "on", None),
-        "parrot": ("parrot", "on", None),
-        "autopilot": ("random", "autopilot", None),
-    }
-
-    def play(
-        game: str, player: str | playlens.Agent, assist: str = "off", control: str | None = None
-    ) -> list[playlens.Recording]:
-        frames = TREX_FRAMES if game == "trex" else None
-        with tempfile.TemporaryDirectory() as folder:
-            return playlens.record(
-                game, player, out=folder, seeds=options.seeds, assist=assist, control=control, frames=frames
-            )
-
-    def chance(game: str) -> list[playlens.Recording]:
-        with closing(make_game(game)) as sample:
-            baselines = ["random", *(f"constant:{action}" for action in sample.actions)]
-        return max((play(game, baseline) for baseline in baselines), key=lambda played: sum(r.score for r in played))
-
+    columns = options.columns.split(",")
+    table = {game: [series_for(game, column, options) for column in columns] for game in options.games}
+    played = play([series for row in table.values() for cell in row for series in cell], options.workers)
     print(f"| Game | {' | '.join(columns)} |\n{'|---' * (len(columns) + 1)}|")
-    for game in options.games:
-        cells = [
-            summary(game, chance(game) if column == "chance" else play(game, *players[column])) for column in columns
-        ]
-        print(f"| `{game}` | {' | '.join(cells)} |", flush=True)
+    for game, row in table.items():
+        best = [max((played[series] for series in cell), key=lambda one: sum(one.scores)) for cell in row]
+        print(f"| `{game}` | {' | '.join(summary(game, one.recordings) for one in best)} |")
+
+
+def play(series: list[Series], workers: int | None) -> dict[Series, Played]:
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        Runner(series, Path(folder), Hardware(), Parallelism(workers)) as runner,
+    ):
+        return runner.play("Playing")
 
 
 if __name__ == "__main__":

@@ -13,8 +13,8 @@ from unittest import mock
 import playlens
 from benchmarks.measuring import Row, at_least, at_most, seconds
 from playlens.episodes.setup import make_setup
-from playlens.games.catalog import make_game
 from playlens.games.contract import frame_rate
+from playlens.games.registry import make_game
 from playlens.replays.reader import read_replay
 from playlens.window.display import open_display
 from playlens.window.race import Seat
@@ -40,7 +40,7 @@ def window(folder: Path) -> Iterator[Row]:
 
 def _frame_rate(name: str, folder: Path) -> Row:
     # The autopilot keeps both lanes alive, and costs the drawing thread a look-ahead for every decision.
-    setup = make_setup(name, assist="on+autopilot", clock="live")
+    setup = make_setup(name, {"assist": "on+autopilot", "clock": "live"})
     with ExitStack() as stack:
         display = stack.enter_context(open_display("benchmark", "compare"))
         games = [stack.enter_context(closing(make_game(name, drawn=drawn))) for drawn in (False, True) * 2]

@@ -6,26 +6,27 @@ The names in `__all__` are public. Everything else may change.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-import gymnasium
+from playlens.games.registry import register_with_gymnasium
 
 if TYPE_CHECKING:
     from playlens.agents.contract import Agent, AgentInfo
-    from playlens.agents.specs import load_agent
-    from playlens.audits.auditing import audit
-    from playlens.audits.comparison import Comparison, compare
-    from playlens.audits.findings import Audit
-    from playlens.audits.probing import probe
-    from playlens.audits.server.serving import serve
+    from playlens.agents.loading import load_agent
     from playlens.errors import PlaylensError
+    from playlens.experiments.audit.audit import audit
+    from playlens.experiments.audit.result import Audit
+    from playlens.experiments.compare import compare
+    from playlens.experiments.comparison import Comparison
+    from playlens.experiments.probe.probe import probe
+    from playlens.experiments.record import record
     from playlens.games.check import check_game
     from playlens.games.contract import Game, Marker, Outcome
     from playlens.protocol.messages import Reply, Request, make_response
-    from playlens.replays.recording import record
-    from playlens.replays.rendering import render
-    from playlens.replays.summary import Recording
-    from playlens.replays.verification import verify
+    from playlens.replays.recording import Recording
+    from playlens.replays.verify import verify
+    from playlens.server.serve import serve
     from playlens.training.train import train
-    from playlens.window.playing import play
+    from playlens.video.render import render
+    from playlens.window.play import play
     from playlens.window.viewer import watch
 
 __all__ = [
@@ -58,28 +59,27 @@ __all__ = [
 # Each is imported on first use, so that `playlens --help` and a baseline's run start at once.
 _HOMES = {
     "agents.contract": ["Agent", "AgentInfo"],
-    "agents.specs": ["load_agent"],
-    "audits.auditing": ["audit"],
-    "audits.comparison": ["Comparison", "compare"],
-    "audits.findings": ["Audit"],
-    "audits.probing": ["probe"],
-    "audits.server.serving": ["serve"],
+    "agents.loading": ["load_agent"],
+    "experiments.audit.audit": ["audit"],
+    "experiments.compare": ["compare"],
+    "experiments.comparison": ["Comparison"],
+    "experiments.audit.result": ["Audit"],
+    "experiments.probe.probe": ["probe"],
+    "server.serve": ["serve"],
     "errors": ["PlaylensError"],
     "games.check": ["check_game"],
     "games.contract": ["Game", "Marker", "Outcome"],
     "protocol.messages": ["Reply", "Request", "make_response"],
-    "replays.recording": ["record"],
-    "replays.rendering": ["render"],
-    "replays.summary": ["Recording"],
-    "replays.verification": ["verify"],
+    "experiments.record": ["record"],
+    "video.render": ["render"],
+    "replays.recording": ["Recording"],
+    "replays.verify": ["verify"],
     "training.train": ["train"],
-    "window.playing": ["play"],
+    "window.play": ["play"],
     "window.viewer": ["watch"],
 }
 
-gymnasium.register("playlens/TRex-v1", "playlens.games.trex.game:TRex")
-gymnasium.register("playlens/Platformer-v1", "playlens.games.platformer.game:Platformer")
-gymnasium.register("playlens/Doom-v1", "playlens.games.doom.game:Doom")
+register_with_gymnasium()
 
 
 def __getattr__(name: str) -> Any:

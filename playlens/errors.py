@@ -37,3 +37,8 @@ def shorten(text: str, limit: int = 80) -> str:
 def summarise(error: BaseException) -> str:
     """Someone else's exception as a clause of one of our messages."""
     return shorten(f"{type(error).__name__}: {error}", 240).rstrip(".:")
+
+
+def check_range(flag: str, value: float, low: float, high: float) -> None:
+    if not low <= value <= high:
+        raise InputError(f"{flag} {value} is out of range. Use {low:,} to {high:,}.")

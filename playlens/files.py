@@ -2,8 +2,10 @@
 
 import json
 import os
+import re
 import tempfile
-from collections.abc import Iterator
+import zlib
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -32,6 +34,11 @@ def check_output(path: Path, force: bool) -> None:
     if path.exists() and not force:
         raise InputError(f"{path} already exists. Add --force to replace it.")
     check_folder(path.parent, create=False)
+
+
+def refuse_existing(paths: Iterable[Path], force: bool) -> None:
+    if not force and (taken := next((path for path in paths if path.exists()), None)):
+        raise InputError(f"{taken} already exists. Add --force to replace it, or choose another --out.")
 
 
 def check_folder(folder: Path, *, create: bool = True) -> None:
@@ -93,3 +100,11 @@ def without_home(text: str) -> str:
     """`text` with the user's home folder as `~`, for anything that may be shared."""
     home = str(Path.home())
     return text.replace(home + os.sep, "~" + os.sep) if len(home) > 1 else text
+
+
+def file_safe(name: str) -> str:
+    safe = re.sub(r"[^\w.+]+", "-", name).strip("-.")
+    # A file name holds 255 bytes, and has several of these parts.
+    if len(safe.encode()) <= 48:
+        return safe
+    return f"{safe.encode()[:39].decode(errors='ignore')}-{zlib.crc32(name.encode()):08x}"

@@ -1,11 +1,36 @@
 """A folder resumes only the run that started it."""
 
 import json
+import shutil
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from playlens.errors import InputError, shorten
+from playlens.files import write_json
+
+SETTINGS = "settings.json"
+
+
+class WorkFolder:
+    """Where a run keeps its settings and whatever it needs to go on, inside its output folder `out`."""
+
+    def __init__(self, out: Path, name: str) -> None:
+        self.out, self.path = out, out / name
+        #: The settings of the run that was started here, if one was.
+        self.started = stored_settings(self.path / SETTINGS)
+
+    def check(self, settings: Mapping[str, Any]) -> None:
+        if self.started is not None:
+            check_same_settings(self.out, self.started, settings)
+
+    def begin(self, settings: Mapping[str, Any]) -> None:
+        self.path.mkdir(exist_ok=True)
+        write_json(self.path / SETTINGS, settings)
+
+    def discard(self) -> None:
+        shutil.rmtree(self.path, ignore_errors=True)
+        self.started = None
 
 
 def check_same_settings(folder: Path, earlier: Mapping[str, Any], now: Mapping[str, Any]) -> None:

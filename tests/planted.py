@@ -2,7 +2,7 @@
 
 import re
 
-from playlens.agents.functions import parrot
+from playlens.agents.baselines import parrot
 
 
 def reads_facts(state, instructions, options):

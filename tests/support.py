@@ -18,11 +18,11 @@ import psutil
 import pytest
 
 import playlens
-from playlens.games.catalog import BUILT_IN, canonical
+from playlens.games.registry import built_in
 
 ROOT = Path(__file__).parent.parent
 GAMES = ["trex", "platformer", "doom"]
-EVERY_GAME = [canonical(name) for name in BUILT_IN]
+EVERY_GAME = built_in()
 PLAYLENS = [sys.executable, "-m", "playlens"]
 SMOLLM = "HuggingFaceTB/SmolLM2-135M-Instruct"
 posix_only = pytest.mark.skipif(os.name != "posix", reason="uses POSIX signals or limits")

@@ -41,7 +41,10 @@ class AgentInfo:
 
 @runtime_checkable
 class Agent(Protocol):
-    """A function of the request alone: it keeps no memory of a game, and gives one Reply per request."""
+    """A function of the request alone: it keeps no memory of a game, and gives one Reply per request.
+
+    What `load_agent` returns has checked its replies: each is a whole and valid response, or an error.
+    """
 
     info: AgentInfo
 

@@ -1,20 +1,12 @@
-"""Agents made from plain functions: the baselines, and a user's own."""
+"""Agents made from Python code: a plain function, or a user's own class."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from playlens.agents.contract import AgentInfo
-from playlens.errors import UserCodeError, summarise
-from playlens.protocol.messages import (
-    Probabilities,
-    Reply,
-    Request,
-    fault_in_probabilities,
-    make_response,
-    options_of,
-)
-from playlens.protocol.verdicts import RANK, any_verdict
+from playlens.agents.contract import Agent, AgentInfo
+from playlens.errors import InputError, UserCodeError, summarise
+from playlens.protocol.messages import Reply, Request, fault_in_reply, make_reply, options_of
 from playlens.usercode import source_hash
 
 Policy = Callable[[Any, Any, dict[str, str]], Mapping[str, float]]
@@ -34,17 +26,14 @@ class FunctionAgent:
         return [self._answer(request) for request in requests]
 
     def _answer(self, request: Request) -> Reply:
-        answers = {}
-        for name, question in request.questions.items():
-            probabilities = self.policy(request.state, question.instructions, options_of(question))
-            if fault := fault_in_probabilities(question, probabilities):
-                return Reply(error=fault)
-            answers[name] = {option: float(p) for option, p in probabilities.items()}
-        return Reply(make_response(request, answers, self.info.spec))
+        given = {
+            name: self.policy(request.state, q.instructions, options_of(q)) for name, q in request.questions.items()
+        }
+        return make_reply(request, given, self.info.spec)
 
 
 class UsersAgent:
-    """Someone's own agent, whose exceptions are shown with their traceback."""
+    """Someone's own agent, whose replies are checked and whose exceptions are shown with their traceback."""
 
     def __init__(self, agent: Any, spec: str) -> None:
         self._agent = agent
@@ -56,29 +45,32 @@ class UsersAgent:
 
     def answer(self, requests: Sequence[Request]) -> list[Reply]:
         try:
-            return self._agent.answer(requests)
+            replies = self._agent.answer(requests)
         except (Exception, SystemExit) as error:
             raise UserCodeError(summarise(error)) from error
+        return replies if isinstance(self._agent, FunctionAgent) else _checked(requests, replies)
 
 
-def uniform(state: Any, instructions: Any, options: Mapping[str, str]) -> Probabilities:
-    return _spread(options, list(options))
+def users_agent(target: Any, spec: str) -> Agent:
+    """From a function, an agent, or an agent's class."""
+    if isinstance(target, type):
+        try:
+            target = target()
+        except Exception as error:
+            raise UserCodeError(f"creating {spec} failed: {summarise(error)}.") from error
+    if hasattr(target, "answer"):
+        return UsersAgent(target, spec)
+    if callable(target):
+        return UsersAgent(FunctionAgent(target, spec), spec)
+    raise InputError(f"{spec} is not an agent. Give a function (state, instructions, options), or an Agent class.")
 
 
-def parrot(state: Any, instructions: Any, options: Mapping[str, str]) -> Probabilities:
-    """Follow the best verdict word, and never read the state."""
-    ranks = {name: RANK[any_verdict(text) or "neutral"] for name, text in options.items()}
-    best = max(ranks.values())
-    return _spread(options, [name for name, rank in ranks.items() if rank == best])
-
-
-def constant(action: str) -> Policy:
-    def policy(state: Any, instructions: Any, options: Mapping[str, str]) -> Probabilities:
-        # The filter assist may have removed it.
-        return _spread(options, [action] if action in options else list(options))
-
-    return policy
-
-
-def _spread(options: Mapping[str, str], favoured: list[str]) -> Probabilities:
-    return dict.fromkeys(options, 0.0) | dict.fromkeys(favoured, 1 / len(favoured))
+def _checked(requests: Sequence[Request], replies: Any) -> list[Reply]:
+    if not (isinstance(replies, list | tuple) and len(replies) == len(requests)) or not all(
+        isinstance(reply, Reply) for reply in replies
+    ):
+        return [Reply(error="its answer() must return a list with one Reply per request")] * len(requests)
+    return [
+        Reply(error=fault, refused=reply.refused) if (fault := fault_in_reply(request, reply)) else reply
+        for request, reply in zip(requests, replies, strict=True)
+    ]

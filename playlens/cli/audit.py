@@ -1,52 +1,37 @@
 """playlens audit"""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 import playlens
+from playlens.agents.hardware import Hardware
 from playlens.cli import options, output
+from playlens.episodes.setup import Setup
+from playlens.experiments.parallelism import Parallelism
 
 
+@options.with_flags(Setup, Parallelism, Hardware, without=("control", "clock"), defaults={"assist": "on"})
 def audit(
     games: Annotated[list[str] | None, Argument(metavar="GAME...", help="The games to play.")] = None,
     out: options.Folder = Path("audit"),
     agent: options.Agent = "pocket",
-    assist: options.Assist = "on",
     seeds: options.Seeds = "0-29",
-    frames: options.Frames = None,
-    every: options.Every = 4,
     latency: Annotated[
         str, Option(metavar="MS,...", help="Also play at these simulated delays, such as 0,50,115,300.")
     ] = "",
     scores: Annotated[
         Path | None, Option(metavar="FILE", help="Judge scores that you collected: columns condition, seed, score.")
     ] = None,
-    workers: Annotated[int | None, Option(metavar="N", help="Play in this many local processes.")] = None,
-    ray: Annotated[str | None, Option(metavar="[ADDRESS]", help="Play on a Ray cluster, or on a local Ray.")] = None,
-    device: options.Device = None,
-    dtype: options.Dtype = None,
     force: options.Force = False,
     as_json: options.Json = False,
+    **flags: Any,
 ) -> None:
     """Say who is playing, with error bars. Run again on the same folder, it resumes."""
     with output.stdout_reserved():
         result = playlens.audit(
-            games or (),
-            agent,
-            out=out,
-            assist=assist,
-            seeds=seeds,
-            frames=frames,
-            every=every,
-            latency=latency,
-            scores=scores,
-            workers=workers,
-            ray=ray,
-            device=device,
-            dtype=dtype,
-            force=force,
+            games or (), agent, out=out, seeds=seeds, latency=latency, scores=scores, force=force, **flags
         )
     if as_json:
         output.print_json(result.to_dict())
@@ -55,9 +40,9 @@ def audit(
 
 
 def _print(result: "playlens.Audit") -> None:
-    from playlens.audits.pages import percent, percent_range
-    from playlens.audits.verdict import is_baseline
-    from playlens.replays.picture.wording import number
+    from playlens.experiments.audit.verdict import is_baseline
+    from playlens.experiments.pages import percent, percent_range
+    from playlens.video.wording import number
 
     for name, game in result.games.items():
         shown = {c: found for c, found in game.conditions().items() if c == game.chance or not is_baseline(c)}

@@ -1,14 +1,18 @@
 """playlens compare"""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
 import playlens
+from playlens.agents.hardware import Hardware
 from playlens.cli import options, output
+from playlens.episodes.setup import Setup
+from playlens.video.clip import Clip
 
 
+@options.with_flags(Setup, Clip, Hardware, without=("assist", "frame"))
 def compare(
     game: options.Game,
     agents: options.Agents = None,
@@ -21,19 +25,9 @@ def compare(
     pick: Annotated[
         int | None, Option(metavar="SEED", help="Show this seed, with its rank, not the median one.")
     ] = None,
-    control: options.Control = None,
-    clock: options.Clock = "paused",
-    every: options.Every = 4,
-    frames: options.Frames = None,
-    start: options.Start = 0,
-    seconds: options.Seconds = None,
-    size: options.Size = None,
-    title: options.Title = None,
-    names: options.Names = None,
-    device: options.Device = None,
-    dtype: options.Dtype = None,
     force: options.Force = False,
     as_json: options.Json = False,
+    **flags: Any,
 ) -> None:
     """Play, then render side by side: one panel per agent and assist.
 
@@ -41,24 +35,7 @@ def compare(
     """
     with output.stdout_reserved():
         result = playlens.compare(
-            game,
-            agents or (),
-            assists or (),
-            out=out,
-            seeds=seeds,
-            pick=pick,
-            control=control,
-            clock=clock,
-            every=every,
-            frames=frames,
-            start=start,
-            seconds=seconds,
-            size=size,
-            title=title,
-            names=names or (),
-            device=device,
-            dtype=dtype,
-            force=force,
+            game, agents or (), assists or (), out=out, seeds=seeds, pick=pick, force=force, **flags
         )
     if as_json:
         output.print_json(result.to_dict())
@@ -67,7 +44,7 @@ def compare(
 
 
 def _print(result: "playlens.Comparison") -> None:
-    from playlens.replays.picture.wording import number
+    from playlens.video.wording import number
 
     panels = result.panels
     labels = [f"{index} {panel.name}" for index, panel in enumerate(panels, 1)]

@@ -5,26 +5,28 @@ from playlens.cli import options, output
 
 def listing(as_json: options.Json = False) -> None:
     """Show the games, agents, assists, controls and the device found."""
+    from playlens.agents.kinds import USAGES
     from playlens.agents.local.devices import best_device
-    from playlens.agents.specs import KINDS
     from playlens.episodes.assists import ON, SWITCHES
-    from playlens.games.catalog import BUILT_IN, canonical, make_game
+    from playlens.games.registry import built_in, make_game
     from playlens.protocol.controls import CONTROLS, drop
 
-    games = {canonical(name): list(make_game(name).actions) for name in BUILT_IN}
+    games = {name: list(make_game(name).actions) for name in built_in()}
     assists = {"off": "no help: the default", "on": "+".join(ON)} | SWITCHES
     controls = {
         name: (function.__doc__ or "").partition(". ")[0] for name, function in (CONTROLS | {"drop:KEY": drop}).items()
     }
     device = best_device()
     if as_json:
-        output.print_json({"games": games, "agents": KINDS, "assists": assists, "controls": controls, "device": device})
+        output.print_json(
+            {"games": games, "agents": USAGES, "assists": assists, "controls": controls, "device": device}
+        )
         return
     own = {"doom/PATH.cfg": "your own scenario", "module:Class": "your own game"}
     actions = {name: ", ".join(names) for name, names in games.items()} | own
     for header, rows in (
         (["game", "actions"], actions),
-        (["--agent", ""], KINDS),
+        (["--agent", ""], USAGES),
         (["--assist", ""], assists),
         (["--control", ""], controls),
     ):

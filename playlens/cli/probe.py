@@ -1,14 +1,16 @@
 """playlens probe"""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 import playlens
+from playlens.agents.hardware import Hardware
 from playlens.cli import options, output
 
 
+@options.with_flags(Hardware)
 def probe(
     file: Annotated[
         Path, Argument(metavar="FILE", help="A replay, a serve log, JSON Lines of requests, or a CSV or xlsx table.")
@@ -24,10 +26,9 @@ def probe(
     control: Annotated[
         str | None, Option(metavar="drop:KEY", help="Also ask without this key of an object state.")
     ] = None,
-    device: options.Device = None,
-    dtype: options.Dtype = None,
     force: options.Force = False,
     as_json: options.Json = False,
+    **flags: Any,
 ) -> None:
     """Ask saved requests under each control, to see what the answers depend on."""
     with output.stdout_reserved():
@@ -40,9 +41,8 @@ def probe(
             label=label,
             instructions=instructions or (),
             control=control,
-            device=device,
-            dtype=dtype,
             force=force,
+            **flags,
         )
     if as_json:
         output.print_json(result.to_dict())

@@ -1,14 +1,16 @@
 """playlens serve"""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
 import playlens
+from playlens.agents.hardware import Hardware
 from playlens.cli import options
 
 
+@options.with_flags(Hardware)
 def serve(
     agent: options.Agent = "pocket",
     control: Annotated[
@@ -23,8 +25,7 @@ def serve(
         str, Option(metavar="ADDRESS", help="The server has no authentication: expose it with care.")
     ] = "127.0.0.1",
     seed: Annotated[int, Option(metavar="N", help="Seeds the breaking of ties.")] = 0,
-    device: options.Device = None,
-    dtype: options.Dtype = None,
+    **flags: Any,
 ) -> None:
     """Put any agent at /v1/systemone. In front of a URL, it records someone else's demo."""
-    playlens.serve(agent, control=control, log=log, port=port, host=host, seed=seed, device=device, dtype=dtype)
+    playlens.serve(agent, control=control, log=log, port=port, host=host, seed=seed, **flags)

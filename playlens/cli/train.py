@@ -1,13 +1,16 @@
 """playlens train"""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 import playlens
+from playlens.agents.hardware import Hardware
 from playlens.cli import options, output
+from playlens.episodes.setup import Setup
 
 
+@options.with_flags(Setup, Hardware, without=("assist", "control", "clock", "frames", "dtype"))
 def train(
     out: options.Folder,
     games: Annotated[
@@ -29,7 +32,6 @@ def train(
             "--assist", metavar="ASSIST", help="The help in the examples. Repeat for a mix. By default, mostly none."
         ),
     ] = None,
-    every: options.Every = 4,
     steps: Annotated[int | None, Option(metavar="N", help="Optimiser steps: 2000 by default, or 300 for LoRA.")] = None,
     batch: Annotated[int | None, Option(metavar="N", help="Examples per step: 64 by default, or 32 for LoRA.")] = None,
     rounds: Annotated[
@@ -41,9 +43,9 @@ def train(
     label: options.Label = None,
     game: options.OwnGame = None,
     partial: options.Partial = False,
-    device: options.Device = None,
     force: options.Force = False,
     as_json: options.Json = False,
+    **flags: Any,
 ) -> None:
     """Train a decider in the official format. Run again on the same folder, it resumes."""
     with output.stdout_reserved():
@@ -54,7 +56,6 @@ def train(
             base=base,
             teacher=teacher,
             assist=assists or (),
-            every=every,
             steps=steps,
             batch=batch,
             rounds=rounds,
@@ -64,8 +65,8 @@ def train(
             label=label,
             game=game,
             partial=partial,
-            device=device,
             force=force,
+            **flags,
         )
     if as_json:
         output.print_json(result.to_dict())

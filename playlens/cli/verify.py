@@ -1,14 +1,16 @@
 """playlens verify"""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
 import playlens
+from playlens.agents.hardware import Hardware
 from playlens.cli import options, output
 from playlens.errors import PlaylensError
 
 
+@options.with_flags(Hardware)
 def verify(
     replays: options.Replays,
     agent: Annotated[
@@ -16,13 +18,12 @@ def verify(
     ] = None,
     game: options.OwnGame = None,
     partial: options.Partial = False,
-    device: options.Device = None,
-    dtype: options.Dtype = None,
     as_json: options.Json = False,
+    **flags: Any,
 ) -> None:
     """Play replays again, and name the first frame that differs."""
     with output.stdout_reserved():
-        results = playlens.verify(replays, agent=agent, game=game, partial=partial, device=device, dtype=dtype)
+        results = playlens.verify(replays, agent=agent, game=game, partial=partial, **flags)
     if as_json:
         output.print_json([result.to_dict() for result in results])
     for result in [] if as_json else results:

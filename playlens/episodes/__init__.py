@@ -1,1 +1,1 @@
-"""One episode and its rules of engagement; playing many in lockstep, or live."""
+"""Playing one setup: assists, clocks, one episode, batches and live lanes."""

@@ -5,13 +5,14 @@ from contextlib import ExitStack, closing
 from itertools import count
 
 from playlens.agents.contract import Agent
-from playlens.episodes.asking import Answer, consult
+from playlens.episodes.answer import Answer, consult
 from playlens.episodes.clock import LIVE
 from playlens.episodes.episode import Episode, Recorder
 from playlens.episodes.live import play_live
 from playlens.episodes.setup import Setup
 from playlens.errors import PlaylensError, UserCodeError
-from playlens.games.catalog import GamePool, blaming_users_game
+from playlens.games.own import blaming_users_game
+from playlens.games.pool import GamePool
 
 # Batch shape moves a model's last digits, so the block is the fixed unit of work.
 BLOCK_SEEDS = 16

@@ -5,8 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from playlens.episodes.setup import MAX_FRAMES
-from playlens.games.catalog import MAX_ACTIONS
-from playlens.games.contract import Outcome
+from playlens.games.contract import MAX_ACTIONS, Outcome
 from playlens.protocol.messages import Request
 
 By = Literal["agent", "human", "filter", "shield", "autopilot"]

@@ -6,15 +6,15 @@ from hashlib import blake2b
 from typing import Protocol
 
 from playlens.episodes import assists
-from playlens.episodes.asking import Answer
+from playlens.episodes.answer import Answer
 from playlens.episodes.assists import Assist, Outcomes
 from playlens.episodes.clock import delay_frames
 from playlens.episodes.decision import By, Decision
 from playlens.episodes.setup import Setup
 from playlens.games.contract import Game, best_action, frame_rate
 from playlens.games.run import Run
-from playlens.protocol.controls import apply_controls
 from playlens.protocol.messages import Request
+from playlens.views.request import build_request
 
 
 @dataclass(frozen=True)
@@ -53,16 +53,16 @@ class Episode(Run):
         game, assist = self.game, self.assist
         shown = pressed is None and ("outcomes" in assist or "filter" in assist)
         outcomes = game.outcomes(self.setup.every) if shown or (self.judged and not _overrules(assist)) else None
-        options = assists.offered_options(game, assist, outcomes)
+        offered = assists.best_labelled(outcomes) if outcomes and "filter" in assist else None
         request = None
         acts_at: int | None = self.frame
         forced: tuple[str, By] | None = None
         if pressed is not None:
             forced = (pressed, "human")
-        elif len(options) == 1:
-            forced = (next(iter(options)), "filter")
+        elif offered and len(offered) == 1:
+            forced = (offered[0], "filter")
         else:
-            request = apply_controls(assists.build_request(game, assist, options), self.setup.control)
+            request = build_request(game, assist, outcomes, offered, self.setup.control)
             delay = delay_frames(self.clock, frame_rate(game))
             acts_at = None if delay is None else self.frame + delay
         self.turn = Turn(self.frame, game.checksum(), assist, self.clock, acts_at, outcomes, request, forced)

@@ -1,19 +1,11 @@
 """Who plays beside whom."""
 
 from collections.abc import Sequence
-from typing import TypeAlias, TypeVar
 
-from playlens.agents.specs import AgentLike
+from playlens.agents.kinds import AgentLike
 from playlens.episodes.assists import ON, part_needed
 from playlens.games.contract import Game
-
-T = TypeVar("T")
-#: One value, or a list of them.
-Several: TypeAlias = T | Sequence[T]
-
-
-def as_list(values: Several[T]) -> list[T]:
-    return list(values) if isinstance(values, list | tuple) else [values]  # type: ignore[list-item]
+from playlens.options import Several, as_list
 
 
 def full_help(game: Game) -> str | None:

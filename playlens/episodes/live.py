@@ -11,8 +11,8 @@ from contextlib import closing
 from queue import SimpleQueue
 
 from playlens.agents.contract import Agent
-from playlens.agents.retries import retries_allowed
-from playlens.episodes.asking import Answer, consult
+from playlens.agents.remote.retries import retries_allowed
+from playlens.episodes.answer import Answer, consult
 from playlens.episodes.clock import LIVE
 from playlens.episodes.decision import Decision
 from playlens.episodes.episode import Episode, Recorder
@@ -21,6 +21,7 @@ from playlens.games.contract import frame_rate
 from playlens.protocol.messages import Request
 
 LIVE_TIMEOUT_S = 10
+LATENCY_OVER = 15
 # After a longer stall the schedule restarts, rather than racing through frames that no agent could answer.
 MAX_CATCH_UP_S = 0.1
 
@@ -67,8 +68,13 @@ class Lane:
         self._thinker = Thinker(agent) if agent else None
         self._pending: Future[Answer] | None = None
         self._asked_at = 0.0
-        self._recent_ms: deque[float] = deque(maxlen=9)
+        self._recent_ms: deque[float] = deque(maxlen=LATENCY_OVER)
         self._finished = False
+
+    @property
+    def latency_ms(self) -> float | None:
+        """The median of the latest answers."""
+        return statistics.median_high(self._recent_ms) if self._recent_ms else None
 
     def prepare(self) -> bool:
         """Act on what has come and ask what is due. False while this frame must wait for an answer."""
@@ -88,7 +94,7 @@ class Lane:
                 return live
             self._pending = None
             decision = episode.act(answer)
-            if live and answer.ms is not None:
+            if answer.ms is not None:
                 self._recent_ms.append(answer.ms)
             for listener in self.listeners:
                 listener(decision)

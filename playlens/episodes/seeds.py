@@ -1,10 +1,13 @@
 """Seeds as people write them: `7`, `0-9` or `1,4,9`."""
 
+import logging
 import re
 from collections.abc import Iterable
 from numbers import Integral
 
+from playlens.agents.contract import AgentInfo
 from playlens.errors import InputError, shorten
+from playlens.games.registry import public_name
 
 MAX_SEED = 2**32 - 1
 MAX_SEEDS = 100_000
@@ -40,6 +43,16 @@ def format_seeds(seeds: Iterable[int]) -> str:
         else:
             spans.append([seed, seed])
     return ",".join(str(first) if first == last else f"{first}-{last}" for first, last in spans)
+
+
+def warn_of_training_seeds(info: AgentInfo, game: str, seeds: Iterable[int]) -> None:
+    if info.training_seeds and public_name(game) in info.trained_on:
+        first, last = info.training_seeds
+        if any(first <= seed <= last for seed in seeds):
+            logging.getLogger("playlens").warning(
+                f"{info.name} was trained on seeds {first}-{last}, so its scores there flatter it. "
+                "Evaluate on seeds below 1000000."
+            )
 
 
 def _span(part: str, whole: str) -> range:

@@ -1,81 +1,74 @@
-"""The options that define an episode, apart from its agent and seed."""
+"""The whole identity of a run, apart from its agent and seed.
 
-import logging
+`playlens --help` reads this file, so it imports nothing that is slow to import.
+"""
+
 from collections.abc import Iterable
 from contextlib import closing
 from dataclasses import dataclass
+from typing import Annotated, Any
 
-from playlens.agents.contract import AgentInfo
-from playlens.agents.specs import AgentLike, parse_spec
-from playlens.episodes.assists import Assist, parse_assist, part_needed
+from playlens.episodes.assists import SWITCHES, Assist, parse_assist, part_needed
 from playlens.episodes.clock import PAUSED, parse_clock
 from playlens.errors import InputError, unknown
-from playlens.games import catalog
-from playlens.games.contract import Game
-from playlens.protocol.controls import DROP, parse_controls
+from playlens.games import registry
+from playlens.options import Given, Option, parse_options
 
 MAX_FRAMES = 200_000
 MAX_EVERY = 600
 DEFAULT_EVERY = 4
+ASSIST_HELP = f"off, on, or switches joined by +: {', '.join(SWITCHES)}."
 
-log = logging.getLogger("playlens")
+
+def _parse_controls(text: Any) -> tuple[str, ...]:
+    from playlens.protocol.controls import parse_controls
+
+    return parse_controls(text)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Setup:
+    """A field with an Option is a keyword, a flag and a key of the replay's header, with no other edit."""
+
     game: str
-    assist: Assist = ()
-    control: tuple[str, ...] = ()
-    clock: str = PAUSED
-    every: int = DEFAULT_EVERY
-    max_frames: int = MAX_FRAMES
-    #: Record outcomes even where no assist needs them. The agent does not see them.
+    game_version: int
+    text_version: int
+    game_hash: str | None = None
+    assist: Annotated[Assist, Option("ASSIST", ASSIST_HELP, default="off", parse=parse_assist)] = ()
+    control: Annotated[
+        tuple[str, ...],
+        Option(
+            "CONTROL", "Distort each request: blind, bare, reversed or swapped, joined by +.", parse=_parse_controls
+        ),
+    ] = ()
+    clock: Annotated[
+        str, Option("CLOCK", "paused, live, or a simulated delay such as 115ms.", default=PAUSED, parse=parse_clock)
+    ] = PAUSED
+    every: Annotated[int, Option("N", "Frames per decision.", int, DEFAULT_EVERY, within=(1, MAX_EVERY))] = (
+        DEFAULT_EVERY
+    )
+    max_frames: Annotated[
+        int, Option("N", "Stop each episode after this many frames.", int, within=(1, MAX_FRAMES), keyword="frames")
+    ] = MAX_FRAMES
+    #: Record outcomes even where no assist needs them. The agent does not see them, so no header holds this.
     judged: bool = False
 
 
-def make_setup(
-    game: str,
-    agents: Iterable[AgentLike] = (),
-    *,
-    assist: str = "off",
-    control: str | None = None,
-    clock: str = PAUSED,
-    every: int = DEFAULT_EVERY,
-    frames: int | None = None,
-) -> Setup:
+def make_setup(game: str, given: Given, agents: Iterable[object] = ()) -> Setup:
     """A Setup from what a user typed, checked against the game and the agents before anything loads."""
-    name, switches, controls = catalog.canonical(game), parse_assist(assist), parse_controls(control)
-    clock = parse_clock(clock)
-    check_range("--every", every, 1, MAX_EVERY)
-    if frames is not None:
-        check_range("--frames", frames, 1, MAX_FRAMES)
-    if any(control.startswith(DROP) for control in controls):
-        raise InputError("drop:KEY needs an object as the state, and a game's is text. Use it with serve or probe.")
-    with closing(catalog.make_game(name)) as sample:
-        for switch in switches:
-            catalog.require(sample, name, part_needed(switch), f"the assist {switch}")
-        for agent in agents:
-            _check_agent(agent, sample)
-        return Setup(name, switches, controls, clock, every, frames or sample.default_frames or MAX_FRAMES)
+    from playlens.agents.kinds import parse_spec
+    from playlens.protocol.controls import DROP
 
-
-def check_range(flag: str, value: float, low: float, high: float) -> None:
-    if not low <= value <= high:
-        raise InputError(f"{flag} {value} is out of range. Use {low:,} to {high:,}.")
-
-
-def warn_of_training_seeds(info: AgentInfo, game: str, seeds: Iterable[int]) -> None:
-    if info.training_seeds and catalog.public_name(game) in info.trained_on:
-        first, last = info.training_seeds
-        if any(first <= seed <= last for seed in seeds):
-            log.warning(
-                f"{info.name} was trained on seeds {first}-{last}, so its scores there flatter it. "
-                "Evaluate on seeds below 1000000."
-            )
-
-
-def _check_agent(agent: AgentLike, game: Game) -> None:
-    if isinstance(agent, str):
-        kind, target = parse_spec(agent)
-        if kind == "constant" and target not in game.actions:
-            raise unknown("action", target, game.actions)
+    name, values = registry.canonical(game), parse_options(Setup, given)
+    with closing(registry.make_game(name)) as sample:
+        versions = {field: getattr(sample, field) for field in ("game_version", "text_version", "game_hash")}
+        values.setdefault("max_frames", sample.default_frames or MAX_FRAMES)
+        setup = Setup(game=name, **versions, **values)
+        if any(control.startswith(DROP) for control in setup.control):
+            raise InputError("drop:KEY needs an object as the state, and a game's is text. Use it with serve or probe.")
+        for switch in setup.assist:
+            registry.require(sample, name, part_needed(switch), f"the assist {switch}")
+        for spec in (parse_spec(agent) for agent in agents if isinstance(agent, str)):
+            if spec.kind == "constant" and spec.target not in sample.actions:
+                raise unknown("action", spec.target, sample.actions)
+    return setup

@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 
 from playlens.errors import PlaylensError
-from playlens.games.catalog import build_users_game, make_game
 from playlens.games.contract import Game
+from playlens.games.own import build_users_game
+from playlens.games.registry import make_game
 from playlens.games.run import Run
-from playlens.protocol.verdicts import RANK
+from playlens.protocol.labels import RANK
 
 SEEDS = (0, 1, 2)
 EVERY, FRAMES = 4, 240

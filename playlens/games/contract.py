@@ -9,18 +9,19 @@ import gymnasium
 import numpy as np
 from numpy.typing import NDArray
 
-from playlens.protocol.verdicts import Verdict
+from playlens.protocol.labels import Label
 
 Picture = NDArray[np.uint8]
 Ending = Literal["died", "won", "timeout"]
 MarkerKind = Literal["enemy", "hazard", "pickup"]
+MAX_ACTIONS = 255
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """What an action leads to. The autopilot plays the highest `value`, and the first of equals."""
+    """What an action leads to. `verdict` is its label. The autopilot plays the first of the highest `value`."""
 
-    verdict: Verdict
+    verdict: Label
     sentence: str
     value: float
 

@@ -1,1 +1,1 @@
-"""Requests and replies, verdict words, controls and saved requests. Knows no game and no model."""
+"""Requests and replies, outcome labels and controls."""

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from playlens.errors import InputError, unknown
+from playlens.protocol.labels import RANK, shown_label, split_outcome
 from playlens.protocol.messages import ChoiceQuestion, NoulQuestion, Question, Request, options_of
-from playlens.protocol.verdicts import RANK, shown_verdict, split_outcome
 
 DROP = "drop:"
 
@@ -92,7 +92,7 @@ def _with_criteria(request: Request, criteria: Callable[[Question], Any]) -> Req
 
 
 def _swap_outcomes(options: dict[str, str]) -> dict[str, str] | None:
-    ranks = {name: RANK[verdict] for name, text in options.items() if (verdict := shown_verdict(text))}
+    ranks = {name: RANK[label] for name, text in options.items() if (label := shown_label(text))}
     if len(ranks) < len(options):
         return None
     # Each takes the outcome of the next worse and the worst takes the best's, so the lie always costs.

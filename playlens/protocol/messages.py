@@ -30,6 +30,8 @@ class Reply:
     response: Response | None = None
     truncated: bool = False
     error: str | None = None
+    #: The error lies with the request, which is too long say, so asking again cannot help.
+    refused: bool = False
 
 
 def action_request(state: str, instructions: str, options: Mapping[str, str]) -> Request:
@@ -90,6 +92,23 @@ def make_response(
     answers = {name: make_answer(q, probabilities[name], smoothing) for name, q in request.questions.items()}
     usage = schema.Usage(input_tokens=tokens, output_tokens=len(answers))
     return Response(model=model, answers=answers, usage=usage)
+
+
+def make_reply(
+    request: Request,
+    probabilities: Mapping[str, Any],
+    model: str,
+    tokens: int = 0,
+    smoothing: float = 0,
+    truncated: bool = False,
+) -> Reply:
+    """A reply from what a model gave for each question: a valid response, or the error that says why not."""
+    answers = {}
+    for name, question in request.questions.items():
+        if fault := fault_in_probabilities(question, given := probabilities.get(name)):
+            return Reply(error=fault)
+        answers[name] = {option: float(p) for option, p in given.items()}  # type: ignore[union-attr]
+    return Reply(make_response(request, answers, model, tokens, smoothing), truncated)
 
 
 def fault_in_probabilities(question: Question, probabilities: object) -> str | None:

@@ -1,1 +1,1 @@
-"""The replay file, and all that is made from it: verification, pictures and video."""
+"""The replay file, the one stepper that plays it again, and verification."""

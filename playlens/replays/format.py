@@ -1,44 +1,48 @@
 """The first and last lines of a replay, and the limits on the whole."""
 
+from dataclasses import dataclass, field, replace
 from functools import cache
 from importlib import metadata
 from typing import Annotated
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
+from pydantic_core import to_json
 
 from playlens.agents.contract import AgentInfo
-from playlens.episodes.assists import parse_assist
-from playlens.episodes.clock import parse_clock
 from playlens.episodes.decision import Frame
 from playlens.episodes.episode import Episode
 from playlens.episodes.seeds import MAX_SEED
-from playlens.episodes.setup import MAX_EVERY, MAX_FRAMES
-from playlens.games.catalog import public_name
+from playlens.episodes.setup import Setup
+from playlens.games.registry import entry_of, public_name
 from playlens.games.run import End
-from playlens.protocol.controls import parse_controls
 
 FORMAT_VERSION = 1
-SUFFIX = ".jsonl.gz"
 
 Short = Annotated[str, Field(max_length=1000)]
 
 
-class Header(BaseModel):
-    model_config = ConfigDict(frozen=True)
+@dataclass(frozen=True, kw_only=True)
+class Header(Setup):
+    """The setup, and who played it on which seed."""
 
-    playlens: Annotated[int, Field(ge=1)]
     game: Short
-    game_version: int
-    text_version: int
     game_hash: Short | None = None
+    playlens: Annotated[int, Field(ge=1)]
     seed: Annotated[int, Field(ge=0, le=MAX_SEED)]
     agent: AgentInfo
-    assist: Annotated[tuple[str, ...], AfterValidator(parse_assist)]
-    control: Annotated[tuple[str, ...], AfterValidator(parse_controls)]
-    clock: Annotated[str, AfterValidator(parse_clock)]
-    every: Annotated[int, Field(ge=1, le=MAX_EVERY)]
-    max_frames: Annotated[int, Field(ge=1, le=MAX_FRAMES)]
-    versions: dict[Short, Short] = {}
+    versions: dict[Short, Short] = field(default_factory=dict)
+
+    @staticmethod
+    def parse(fields: object) -> "Header":
+        """Raises ValueError."""
+        return _HEADERS.validate_python(fields)
+
+    def to_json(self) -> str:
+        fields = {"playlens": self.playlens} | _HEADERS.dump_python(self, mode="json", exclude={"judged"})
+        return to_json(fields).decode()
+
+
+_HEADERS = TypeAdapter(Header)
 
 
 class Result(BaseModel):
@@ -50,23 +54,14 @@ class Result(BaseModel):
 
 
 def header_of(episode: Episode, agent: AgentInfo) -> Header:
-    game, setup = episode.game, episode.setup
-    packages = ["playlens"]
-    packages += ["vizdoom"] * setup.game.startswith("doom") + ["torch", "transformers"] * bool(agent.device)
+    setup, entry = episode.setup, entry_of(episode.setup.game)
+    packages = ["playlens", entry and entry.engine, *["torch", "transformers"] * bool(agent.device)]
     return Header(
+        **vars(replace(setup, game=public_name(setup.game))),
         playlens=FORMAT_VERSION,
-        game=public_name(setup.game),
-        game_version=game.game_version,
-        text_version=game.text_version,
-        game_hash=game.game_hash,
         seed=episode.seed,
         agent=agent,
-        assist=setup.assist,
-        control=setup.control,
-        clock=setup.clock,
-        every=setup.every,
-        max_frames=setup.max_frames,
-        versions={package: installed_version(package) for package in packages},
+        versions={package: installed_version(package) for package in packages if package},
     )
 
 

@@ -1,66 +1,83 @@
 """Opening a replay. It is data: nothing that it names is imported, loaded or called."""
 
-import glob
-import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from playlens.datasets.textfiles import CutOff, inspect_text, read_lines
 from playlens.episodes.assists import parse_assist
 from playlens.episodes.clock import parse_clock
 from playlens.episodes.decision import Decision
 from playlens.errors import InputError, PlaylensError, shorten
-from playlens.files import PARTIAL, StrPath, absolute
-from playlens.games import catalog
-from playlens.games.contract import Game
-from playlens.protocol.textfiles import CutOff, first_problem, inspect_text, parse_json, read_lines
+from playlens.files import StrPath, absolute
+from playlens.protocol.parsing import first_problem, parse_json
 from playlens.replays.format import FORMAT_VERSION, Header, Result
-from playlens.replays.summary import Tally
-
-PathsLike = StrPath | Iterable[StrPath]
+from playlens.replays.tally import Tally
 
 
 @dataclass(frozen=True)
-class Replay:
-    """A replay whose every line has been read once and found well formed. Decisions stay on disk."""
+class ReplayFile:
+    """A replay of which only the header has been read. Decisions stay on disk."""
 
     path: Path
+    encoding: str
     header: Header
+    #: Whether it may lack its result.
+    partial: bool
+
+    def lines(self) -> Iterator[Decision | Result]:
+        """One pass over all that follows the header."""
+        last: Decision | Result | None = None
+        for line in _read(self.path, self.encoding):
+            if not isinstance(line, Header):
+                yield (last := line)
+        if not (self.partial or isinstance(last, Result)):
+            raise InputError(
+                f"{self.path} ends after frame {last.acted if last else 0} without a result. "
+                "Add --partial to use what is there."
+            )
+
+    def decisions(self) -> Iterator[Decision]:
+        return (line for line in self.lines() if isinstance(line, Decision))
+
+
+@dataclass(frozen=True)
+class Replay(ReplayFile):
+    """A replay whose every line has been read once and found well formed."""
+
     #: None if the file is unfinished.
     result: Result | None
     #: How far it goes.
     frames: int
     tally: Tally
-    encoding: str
 
-    def decisions(self) -> Iterator[Decision]:
-        return read_decisions(self.path, self.encoding)
+
+def open_replay(path: StrPath, partial: bool = False) -> ReplayFile:
+    path = absolute(path)
+    encoding = inspect_text(path)
+    header = next(_read(path, encoding), None)
+    if not isinstance(header, Header):
+        raise _no_replay(path)
+    return ReplayFile(path, encoding, header, partial)
 
 
 def read_replay(path: StrPath, partial: bool = False) -> Replay:
-    path = absolute(path)
-    encoding = inspect_text(path)
-    header = result = last = None
-    tally = Tally()
-    for line in _read(path, encoding):
-        if isinstance(line, Header):
-            header = line
-        elif isinstance(line, Result):
-            result = line
+    file, tally = open_replay(path, partial), Tally()
+    result, frames = None, 0
+    for line in file.lines():
+        if isinstance(line, Result):
+            result, frames = line, line.frames
         else:
-            tally.add(last := line)
-    if header is None:
-        raise _no_replay(path)
-    if result is None and not partial:
-        reached = last.acted if last else 0
-        raise InputError(f"{path} ends after frame {reached} without a result. Add --partial to use what is there.")
-    return Replay(path, header, result, result.frames if result else last.acted if last else 0, tally, encoding)
+            tally.add(line)
+            frames = line.acted
+    return Replay(**vars(file), result=result, frames=frames, tally=tally)
 
 
-def read_decisions(path: Path, encoding: str = "utf-8") -> Iterator[Decision]:
-    return (line for line in _read(path, encoding) if isinstance(line, Decision))
+def read_decisions(path: Path) -> Iterator[Decision]:
+    """Of a replay that playlens has just written."""
+    return (line for line in _read(path, "utf-8") if isinstance(line, Decision))
 
 
 def is_replay(path: Path) -> bool:
@@ -70,57 +87,6 @@ def is_replay(path: Path) -> bool:
             fields = parse_json(text)
             return isinstance(fields, dict) and "playlens" in fields
     return False
-
-
-def find_replays(paths: PathsLike, partial: bool = False) -> list[Path]:
-    """Files as they are, and what folders and globs hold. Windows shells leave globs to the program."""
-    found: list[Path] = []
-    for given in [paths] if isinstance(paths, str | os.PathLike) else paths:
-        path = absolute(given)
-        if path.is_dir():
-            endings: tuple[str, ...] = (".jsonl.gz", ".jsonl")
-            endings += tuple(ending + PARTIAL for ending in endings) if partial else ()
-            matches = sorted(p for p in path.rglob("*") if p.name.endswith(endings) and not p.name.startswith("."))
-        elif not path.exists() and any(mark in str(given) for mark in "*?["):
-            matches = [absolute(p) for p in sorted(glob.glob(str(Path(given).expanduser()), recursive=True))]  # noqa: PTH207
-        else:
-            matches = [path]
-        if not matches:
-            raise InputError(f"there is no replay in {given}. Check the path, or add --partial for unfinished ones.")
-        found += matches
-    if not found:
-        raise InputError("no replay was given. Name a file, a folder or a glob.")
-    return found
-
-
-def game_name_for(replay: Replay, allowed: str | None) -> str:
-    """The name to build the replay's game by. A user's own game is built only from what the user typed."""
-    named = replay.header.game
-    if not catalog.is_users_own(named):
-        try:
-            return catalog.canonical(named)
-        except InputError:
-            raise InputError(f"{replay.path} is of the unknown game {shorten(named)!r}. Upgrade playlens.") from None
-    if allowed:
-        name = catalog.canonical(allowed)
-        scenarios = named.lower().endswith(".cfg") and name.lower().endswith(".cfg")
-        if scenarios or name == named:
-            return name
-    raise InputError(
-        f"{replay.path} was played on {shorten(named)!r}, which is not one of our games. "
-        "If you have it and trust it, name it with --game."
-    )
-
-
-def check_same_game(replay: Replay, game: Game) -> None:
-    header = replay.header
-    if game.game_version != header.game_version:
-        raise InputError(
-            f"{replay.path} was played on version {header.game_version} of {header.game}, and this is "
-            f"version {game.game_version}. Name that version with --game."
-        )
-    if game.game_hash != header.game_hash:
-        raise InputError(f"{replay.path} was played on other scenario files. Name the original with --game.")
 
 
 def _read(path: Path, encoding: str) -> Iterator[Header | Decision | Result]:
@@ -156,7 +122,7 @@ def _header(path: Path, fields: Any) -> Header:
     version = fields["playlens"]
     if isinstance(version, int) and version > FORMAT_VERSION:
         raise InputError(f"{path} is in replay format {shorten(str(version), 20)}, which is too new. Upgrade playlens.")
-    return Header.model_validate(fields)
+    return Header.parse(fields)
 
 
 def _line(fields: Any) -> Decision | Result:

@@ -12,7 +12,8 @@ from playlens.episodes.decision import Decision
 from playlens.episodes.episode import Episode
 from playlens.files import partial_path
 from playlens.replays.format import Result, header_of
-from playlens.replays.summary import Recording, Tally
+from playlens.replays.recording import Recording
+from playlens.replays.tally import Tally
 
 # All that SIGKILL can lose. A flush for every line would cost more than playing a baseline agent.
 FLUSH_EVERY_S = 0.1
@@ -32,7 +33,7 @@ class ReplayWriter:
         self._tally = Tally()
         self._raw = partial_path(path).open("wb")
         self._file = gzip.GzipFile("", "wb", COMPRESSION, self._raw, mtime=0) if path.suffix == ".gz" else self._raw
-        self._lines = [self.header.model_dump_json()]
+        self._lines = [self.header.to_json()]
         self._flush()
 
     def add(self, decision: Decision) -> None:

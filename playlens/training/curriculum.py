@@ -8,9 +8,10 @@ from contextlib import closing
 from pathlib import Path
 
 from playlens.agents.contract import Agent
-from playlens.episodes.asking import checked_replies
 from playlens.errors import PlaylensError
-from playlens.games.catalog import GamePool, blaming_users_game, public_name
+from playlens.games.own import blaming_users_game
+from playlens.games.pool import GamePool
+from playlens.games.registry import public_name
 from playlens.protocol.messages import probabilities_of
 from playlens.training.examples import Example, load_examples, save_examples
 from playlens.training.from_games import Chooser, collect
@@ -90,7 +91,7 @@ class Curriculum:
         taught = []
         for start in range(0, len(examples), TEACHER_BATCH):
             chunk = examples[start : start + TEACHER_BATCH]
-            for example, reply in zip(chunk, checked_replies(self._teacher, [e.request() for e in chunk]), strict=True):
+            for example, reply in zip(chunk, self._teacher.answer([e.request() for e in chunk]), strict=True):
                 if reply.response is None:
                     raise PlaylensError(
                         f"the teacher {self._teacher.info.spec} failed: {reply.error}. Run again to resume."

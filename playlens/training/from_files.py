@@ -1,29 +1,27 @@
 """Examples from files: replays, a person's included, and whatever `probe` reads."""
 
-from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import ExitStack, suppress
+from functools import partial
+from itertools import cycle
 from pathlib import Path
 
-from playlens.episodes import assists
-from playlens.episodes.assists import Assist
+from playlens.datasets.saved_requests import Columns, SavedRequest, read_requests
+from playlens.episodes.assists import Assist, part_needed
 from playlens.errors import InputError
-from playlens.games.catalog import blaming_users_game, make_game, require
+from playlens.games.registry import require
 from playlens.games.run import Run
 from playlens.protocol.messages import ACTION, Response, options_of, probabilities_of
-from playlens.protocol.saved import Columns, Saved, read_requests
-from playlens.replays.reader import check_same_game, game_name_for, is_replay, read_replay
-from playlens.replays.verification import Mismatch, follow
+from playlens.replays.games import open_game
+from playlens.replays.reader import ReplayFile
+from playlens.replays.stepper import Mismatch, Step, Stepper
 from playlens.training.examples import Example
+from playlens.views.request import build_request
 
 # A game's replays join one source, since there may be hundreds of them.
 REPLAYS = "replays of {game}"
 
 
-def read_examples(
-    path: Path, columns: Columns, helps: tuple[Assist, ...], game: str | None, partial: bool
-) -> list[Example]:
-    if is_replay(path):
-        return list(_from_replay(path, helps or ((),), game, partial))
+def examples_from_requests(path: Path, columns: Columns) -> list[Example]:
     examples = [
         Example(source=path.name, state=saved.request.state, question=saved.request.questions[name], label=label)
         for saved in read_requests(path, columns)
@@ -34,7 +32,7 @@ def read_examples(
     return examples
 
 
-def _logged_answers(saved: Saved) -> dict[str, str]:
+def _logged_answers(saved: SavedRequest) -> dict[str, str]:
     with suppress(ValueError, KeyError):
         answers = Response.model_validate(saved.response).answers
         likeliest = {name: max((p := probabilities_of(answer)), key=p.__getitem__) for name, answer in answers.items()}
@@ -44,29 +42,27 @@ def _logged_answers(saved: Saved) -> dict[str, str]:
     return {}
 
 
-def _from_replay(path: Path, helps: tuple[Assist, ...], allowed: str | None, partial: bool) -> Iterator[Example]:
-    """Each scene in today's words, labelled with what was played."""
-    replay = read_replay(path, partial)
-    header, name = replay.header, game_name_for(replay, allowed)
-    with blaming_users_game(name), closing(make_game(name, version=header.game_version)) as game:
-        check_same_game(replay, game)
+def examples_from_replay(replay: ReplayFile, helps: tuple[Assist, ...], allowed: str | None) -> list[Example]:
+    """Each scene in today's words, labelled with what was played. The assists in `helps` take turns."""
+    header, examples = replay.header, []
+    with ExitStack() as stack:
+        game, turns = open_game(stack, replay, allowed, drawn=False), cycle(helps or [()])
         for switch in {switch for assist in helps for switch in assist}:
-            require(game, name, assists.part_needed(switch), f"the assist {switch}")
-        run = Run(game, header.seed, header.max_frames)
-        for index, decision in enumerate(replay.decisions()):
-            try:
-                follow(run, decision)
-            except Mismatch as mismatch:
-                raise InputError(
-                    f"{path} does not play back at frame {mismatch.frame}. Run playlens verify on it."
-                ) from None
-            assist = helps[index % len(helps)]
-            outcomes = game.outcomes(header.every) if "outcomes" in assist else None
-            request = assists.build_request(game, assist, assists.offered_options(game, assist, outcomes))
-            if not decision.error:
-                source = REPLAYS.format(game=header.game)
-                yield Example(
-                    source=source, state=request.state, question=request.questions[ACTION], label=decision.executed
-                )
-            run.advance_to(decision.acted)
-            run.held = decision.executed
+            require(game, header.game, part_needed(switch), f"the assist {switch}")
+        stepper = Stepper(
+            Run(game, header.seed, header.max_frames), header.every, partial(next, replay.decisions(), None)
+        )
+        try:
+            for decision in (decision for step, decision in stepper.steps() if step is Step.ASKED):
+                assist = next(turns)
+                request = build_request(game, assist, game.outcomes(header.every) if "outcomes" in assist else None)
+                if not decision.error:
+                    source, question = REPLAYS.format(game=header.game), request.questions[ACTION]
+                    examples.append(
+                        Example(source=source, state=request.state, question=question, label=decision.executed)
+                    )
+        except Mismatch as mismatch:
+            raise InputError(
+                f"{replay.path} does not play back at frame {mismatch.frame}. Run playlens verify on it."
+            ) from None
+    return examples

@@ -6,14 +6,15 @@ from dataclasses import dataclass, field
 
 from playlens.episodes import assists
 from playlens.episodes.assists import Assist, Outcomes
-from playlens.games.catalog import GamePool, public_name
 from playlens.games.contract import best_action
+from playlens.games.pool import GamePool
+from playlens.games.registry import public_name
 from playlens.games.run import Run
-from playlens.protocol.controls import bare
+from playlens.protocol.labels import RANK
 from playlens.protocol.messages import ACTION, NoulQuestion, Request, ScoreQuestion
-from playlens.protocol.verdicts import RANK
 from playlens.training.examples import Example
 from playlens.training.settings import Settings
+from playlens.views.request import build_request
 
 EPISODE_FRAMES = 10_000
 MOST_LANES, EXAMPLES_PER_LANE = 8, 700
@@ -103,9 +104,8 @@ def _look(run: Run, settings: Settings, draw: random.Random) -> _Scene:
     outcomes = game.outcomes(settings.every)
     wanted = draw.choice(settings.assists or DEFAULT_ASSISTS)
     assist = tuple(switch for switch in wanted if game.offers(assists.part_needed(switch)))
-    request = assists.build_request(game, assist, assists.offered_options(game, assist, outcomes))
-    if not settings.assists and draw.random() < BARE_SHARE:
-        request = bare(request)
+    bare = not settings.assists and draw.random() < BARE_SHARE
+    request = build_request(game, assist, outcomes, controls=["bare"] * bare)
     return _Scene(run.frame, request, outcomes, best_action(outcomes))
 
 

@@ -12,14 +12,14 @@ import torch
 from playlens import progress
 from playlens.agents.contract import Agent
 from playlens.files import whole_file
-from playlens.games.catalog import public_name
+from playlens.games.registry import public_name
 from playlens.training.calibration import calibrate
+from playlens.training.checkpoint import save_checkpoint
 from playlens.training.curriculum import HELD_OUT, Curriculum
 from playlens.training.examples import Example
 from playlens.training.learner import Learner
 from playlens.training.pretrained import load_base
 from playlens.training.result import Calibration, Training
-from playlens.training.saving import save_checkpoint
 from playlens.training.scratch import new_decider
 from playlens.training.settings import Settings
 

@@ -7,8 +7,8 @@ from strands_decider.modeling import StrandsDeciderConfig, StrandsDeciderModel
 from transformers import AutoModelForCausalLM
 from transformers.pytorch_utils import Conv1D
 
+from playlens.agents.kinds import checkpoint_source
 from playlens.agents.local import checkpoints
-from playlens.agents.specs import checkpoint_source
 from playlens.files import absolute
 from playlens.training.settings import LORA_ALPHA, LORA_RANK
 

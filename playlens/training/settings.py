@@ -7,7 +7,7 @@ from typing import Any
 from playlens.episodes.assists import Assist
 from playlens.episodes.seeds import FIRST_TRAINING_SEED
 from playlens.files import without_home
-from playlens.games.catalog import public_name
+from playlens.games.registry import public_name
 
 SEEDS_PER_ROUND = 1000
 MAX_ROUNDS = 900

@@ -2,21 +2,24 @@
 
 import hashlib
 import os
-import shutil
 from collections.abc import Iterable
 from contextlib import ExitStack
-from pathlib import Path
+from typing import Any
 
 from playlens.agents.contract import TRAINING_RECORD
-from playlens.agents.specs import AgentLike, Hardware, agent_in_use, public_spec
+from playlens.agents.hardware import Hardware
+from playlens.agents.kinds import AgentLike, public_spec
+from playlens.agents.loading import agent_in_use
+from playlens.datasets.saved_requests import Columns
 from playlens.episodes.assists import parse_assist
-from playlens.episodes.setup import DEFAULT_EVERY, check_range, make_setup
-from playlens.errors import InputError
-from playlens.files import StrPath, absolute, check_folder, own_folder, write_json
-from playlens.protocol.saved import Columns
-from playlens.replays.reader import PathsLike, find_replays, is_replay, read_replay
-from playlens.resuming import check_same_settings, stored_settings
-from playlens.training.from_files import read_examples
+from playlens.episodes.setup import Setup, make_setup
+from playlens.errors import InputError, check_range
+from playlens.files import StrPath, absolute, check_folder, own_folder
+from playlens.options import with_options
+from playlens.replays.paths import PathsLike, find_replays
+from playlens.replays.reader import is_replay, open_replay
+from playlens.resuming import WorkFolder, check_same_settings
+from playlens.training.from_files import examples_from_replay, examples_from_requests
 from playlens.training.result import Training, read_training
 from playlens.training.settings import MAX_ROUNDS, MAX_RUN_SEED, Settings
 
@@ -26,6 +29,7 @@ WHOLE, ADAPTER = (2000, 64, 4), (300, 32, 2)
 LEAST_STATES = 10
 
 
+@with_options(Setup, Hardware, without=("assist", "control", "clock", "frames", "dtype"))
 def train(
     games: str | Iterable[str] = (),
     *,
@@ -34,7 +38,6 @@ def train(
     base: str | None = None,
     teacher: AgentLike | None = None,
     assist: str | Iterable[str] = (),
-    every: int = DEFAULT_EVERY,
     steps: int | None = None,
     batch: int | None = None,
     rounds: int | None = None,
@@ -44,8 +47,8 @@ def train(
     label: str | None = None,
     game: str | None = None,
     partial: bool = False,
-    device: str | None = None,
     force: bool = False,
+    **options: Any,
 ) -> Training:
     """Train a decider on games, on files, or on both, into the folder `out`. Run again, it resumes."""
     names = [games] if isinstance(games, str) else list(games)
@@ -54,7 +57,7 @@ def train(
     if other := {switch for switches in helps for switch in switches} - {"hints", "rules", "outcomes"}:
         raise InputError(f"{min(other)} adds no text, so it cannot be trained with. Use hints, rules or outcomes.")
     needed = "+".join([*wanted, "autopilot"])
-    names = list(dict.fromkeys(make_setup(name, assist=needed, every=every).game for name in names))
+    names = list(dict.fromkeys(make_setup(name, options | {"assist": needed}).game for name in names))
     data = [data] if isinstance(data, str | os.PathLike) else list(data)
     if not names and not data:
         raise InputError("there is nothing to train on. Name a game, or give --data FILE.")
@@ -65,12 +68,19 @@ def train(
     check_range("--batch", batch, 1, 4096)
     check_range("--rounds", rounds, 1, min(MAX_ROUNDS, steps))
     check_range("--seed", seed, 0, MAX_RUN_SEED)
-    hardware, folder = Hardware.parse(device, None), absolute(out)
+    hardware, folder = Hardware.parse(options), absolute(out)
     check_folder(folder)
 
     paths = find_replays(data, partial) if data else []
     columns = Columns(absolute(question) if question else None, text, label)
-    examples = [example for path in paths for example in read_examples(path, columns, helps, game, partial)]
+    replays = {path: open_replay(path, partial) for path in paths if is_replay(path)}
+    examples = []
+    for path in paths:
+        examples += (
+            examples_from_replay(replays[path], helps, game)
+            if path in replays
+            else examples_from_requests(path, columns)
+        )
     if paths and len({repr(example.state) for example in examples}) < LEAST_STATES:
         raise InputError(f"the data has fewer than {LEAST_STATES} different states, too few to hold any out. Add more.")
     digest = hashlib.sha256("".join(example.model_dump_json() for example in examples).encode()).hexdigest()
@@ -78,51 +88,47 @@ def train(
         games=tuple(names),
         data=tuple(path.name for path in paths),
         data_hash=digest[:16] if paths else None,
-        replayed_games=tuple(
-            dict.fromkeys(read_replay(path, partial).header.game for path in paths if is_replay(path))
-        ),
+        replayed_games=tuple(dict.fromkeys(replay.header.game for replay in replays.values())),
         base=base,
         teacher=None if teacher is None else public_spec(teacher),
         assists=helps,
-        every=every,
+        every=options["every"],
         steps=steps,
         batch=batch,
         rounds=rounds,
         seed=seed,
     )
     with own_folder(folder), ExitStack() as stack:
-        if finished := _prepare(folder, settings, force):
+        work = WorkFolder(folder, WORK)
+        if finished := _prepare(work, settings, force):
             return finished
         from playlens.agents.local.devices import resolve
         from playlens.training import loop
 
         place = resolve(hardware, "float32")[0]
-        loaded = None if teacher is None else stack.enter_context(agent_in_use(teacher, device))
-        training = loop.run(settings, examples, loaded, place, folder, folder / WORK)
-        shutil.rmtree(folder / WORK)
+        loaded = None if teacher is None else stack.enter_context(agent_in_use(teacher, hardware))
+        training = loop.run(settings, examples, loaded, place, folder, work.path)
+        work.discard()
         return training
 
 
-def _prepare(folder: Path, settings: Settings, force: bool) -> Training | None:
-    """Make `folder` ready for this run. Returns the result if that run is already finished."""
-    work, shared = folder / WORK, settings.shareable()
-    started = work / "settings.json"
+def _prepare(work: WorkFolder, settings: Settings, force: bool) -> Training | None:
+    """Make the folder ready for this run. Returns the result if that run is already finished."""
+    folder, shared = work.out, settings.shareable()
     if settings.base and absolute(settings.base.removeprefix("decider:")) == folder:
         raise InputError("--out is the folder of --base, which would be overwritten. Choose another --out.")
     if force:
-        shutil.rmtree(work, ignore_errors=True)
-    elif (earlier := stored_settings(started)) is not None:
+        work.discard()
+    elif work.started is not None:
         # A run that failed before its first step, on a mistyped --base say, holds nothing worth refusing for.
-        if (work / "snapshot.pt").exists() or earlier == shared:
-            check_same_settings(folder, earlier, shared)
-        else:
-            shutil.rmtree(work)
+        if not (work.path / "snapshot.pt").exists() and work.started != shared:
+            work.discard()
+        work.check(shared)
     elif (folder / TRAINING_RECORD).exists():
         finished = read_training(folder)
         check_same_settings(folder, finished.settings, shared)
         return finished
     elif any(not item.name.startswith(".") for item in folder.iterdir()):
         raise InputError(f"{folder} is not empty. Choose another --out, or add --force to write into it.")
-    work.mkdir(exist_ok=True)
-    write_json(started, shared)
+    work.begin(shared)
     return None

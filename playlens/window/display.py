@@ -12,7 +12,7 @@ import pygame
 
 from playlens.errors import PlaylensError
 from playlens.games.contract import Picture
-from playlens.replays.picture.stage import Size
+from playlens.video.clip import Size
 
 START_SIZE, SMALLEST_SIZE = (1280, 760), (720, 480)
 KEY_ALIASES = {"left shift": "shift", "right shift": "shift", "/": "?", "+": "=", "[+]": "=", "[-]": "-", "q": "escape"}

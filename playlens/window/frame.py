@@ -7,11 +7,12 @@ from strands_decider.prompting import render_content
 
 from playlens.games.contract import Picture
 from playlens.protocol.messages import options_of
-from playlens.replays.picture import paint
-from playlens.replays.picture.fonts import wrapped
-from playlens.replays.picture.paint import Box, fill, pill, write
-from playlens.replays.picture.stage import Size, Stage, blank
-from playlens.replays.playback import Cast, Moment
+from playlens.video import paint
+from playlens.video.clip import Size
+from playlens.video.fonts import wrapped
+from playlens.video.paint import Box, fill, pill, write
+from playlens.video.playback import Cast, Moment
+from playlens.video.stage import Stage, blank
 
 STATUS_HEIGHT, PANE_SHARE = 40, 0.36
 SPEEDS = (0.125, 0.25, 0.5, 1, 2, 4, 8)

@@ -14,12 +14,10 @@ from playlens.episodes.episode import Episode
 from playlens.episodes.live import Lane
 from playlens.episodes.setup import Setup
 from playlens.games.contract import Game
-from playlens.replays.playback import Cast, Moment, Playback
-from playlens.replays.recording import replay_paths
-from playlens.replays.summary import Recording
+from playlens.replays.paths import name_prefix, replay_name
+from playlens.replays.recording import Recording
 from playlens.replays.writer import ReplayWriter
-
-LATENCY_OVER = 15
+from playlens.video.playback import Cast, Moment, Playback
 
 
 @dataclass
@@ -86,22 +84,18 @@ class Race:
 
 class _Follower:
     def __init__(self, lane: Lane, game: Game, cast: Cast) -> None:
-        self._episode, self.decisions = lane.episode, 0
+        self._lane, self._episode, self.decisions = lane, lane.episode, 0
         self._queue: deque[Decision] = deque()
-        self._recent_ms: deque[float] = deque(maxlen=LATENCY_OVER)
         self._playback = Playback(game, cast.header, lambda: self._queue.popleft() if self._queue else None)
         lane.listeners.append(self._note)
 
     def _note(self, decision: Decision) -> None:
         self.decisions += 1
         self._queue.append(decision)
-        if decision.ms is not None:
-            self._recent_ms.append(decision.ms)
 
     def moment(self) -> Moment:
-        recent = sorted(self._recent_ms)
         moment = self._playback.moment(self._episode.frame)
-        return replace(moment, end=self._episode.end, latency_ms=recent[len(recent) // 2] if recent else None)
+        return replace(moment, end=self._episode.end, latency_ms=self._lane.latency_ms)
 
 
 def _fresh_paths(seats: Sequence[Seat], seed: int, folder: Path) -> list[Path]:
@@ -112,6 +106,6 @@ def _fresh_paths(seats: Sequence[Seat], seed: int, folder: Path) -> list[Path]:
             break
     specs = [seat.agent.info.spec if seat.agent else HUMAN.spec for seat in seats]
     return [
-        replay_paths(folder, seat.setup, spec, [seed], f"{run}_{lane}_")[seed]
+        folder / replay_name(f"{run}_{lane}_{name_prefix(seat.setup, spec)}", seed)
         for lane, (seat, spec) in enumerate(zip(seats, specs, strict=True), 1)
     ]

@@ -9,11 +9,10 @@ import cv2
 import numpy as np
 
 from playlens.games.contract import Game
-from playlens.replays.playback import Cast, Moment, Playback, concluded
+from playlens.games.registry import entry_of
 from playlens.replays.reader import Replay
+from playlens.video.playback import Cast, Moment, Playback, concluded
 
-# These play thousands of frames in the blink of an eye, so going back is playing again from the start.
-QUICK_GAMES = ("trex", "platformer")
 JPEG_QUALITY = 90
 
 
@@ -102,4 +101,6 @@ class CachedSeeker(Seeker):
 
 
 def seeker_for(replay: Replay, game: Game) -> Seeker:
-    return (Seeker if replay.header.game in QUICK_GAMES else CachedSeeker)(replay, game)
+    """A game of plain Python plays thousands of frames in a blink, so going back is playing again from the start."""
+    entry = entry_of(replay.header.game)
+    return (Seeker if entry and entry.copyable else CachedSeeker)(replay, game)

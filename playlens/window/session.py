@@ -12,7 +12,7 @@ from playlens.episodes.lineup import full_help
 from playlens.episodes.live import Metronome
 from playlens.episodes.seeds import MAX_SEED
 from playlens.games.contract import frame_rate
-from playlens.replays.summary import Recording
+from playlens.replays.recording import Recording
 from playlens.window.display import Display
 from playlens.window.frame import Frame
 from playlens.window.keyboard import action_held, bindings

@@ -7,9 +7,9 @@ import numpy as np
 
 from playlens.games.contract import Picture
 from playlens.protocol.messages import confidence
-from playlens.replays.picture import paint
-from playlens.replays.picture.paint import Box, fill, write
-from playlens.replays.picture.stage import blank
+from playlens.video import paint
+from playlens.video.paint import Box, fill, write
+from playlens.video.stage import blank
 from playlens.window.seeking import Seeker
 
 MARGIN, LABEL_WIDTH, LEGEND_HEIGHT = 14, 130, 24

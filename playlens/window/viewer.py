@@ -11,9 +11,12 @@ import numpy as np
 from playlens.episodes.live import Metronome
 from playlens.errors import InputError
 from playlens.files import StrPath, absolute, check_folder
-from playlens.replays.encoding import write_still
-from playlens.replays.reader import PathsLike, find_replays, read_replay
-from playlens.replays.rendering import check_panel_count, open_game, seed_note
+from playlens.replays.games import open_game
+from playlens.replays.paths import PathsLike, find_replays
+from playlens.replays.reader import read_replay
+from playlens.video.clip import check_panel_count
+from playlens.video.encoding import write_still
+from playlens.video.render import seed_note
 from playlens.window.display import Display, open_display
 from playlens.window.frame import Frame
 from playlens.window.seeking import Seeker, seeker_for

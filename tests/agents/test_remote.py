@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import playlens
-from playlens.agents.specs import POCKET, public_spec
+from playlens.agents.kinds import POCKET, public_spec
 from playlens.protocol.messages import ACTION, action_request
 from tests.support import (
     SMOLLM,

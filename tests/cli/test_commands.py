@@ -91,6 +91,11 @@ def test_a_baseline_needs_neither_torch_nor_doom():
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout.endswith("[]\n")
 
 
+def test_help_imports_no_request_types():
+    script = "import sys, playlens.cli; print('pydantic' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "False\n"
+
+
 def test_the_library_works_inside_a_running_event_loop_with_a_local_agent():
     async def notebook_cell():
         def ducker(state, instructions, options):

@@ -9,13 +9,13 @@ from hypothesis import strategies as st
 
 import playlens
 from playlens.episodes import live
-from playlens.episodes.assists import SWITCHES, filter_options, parse_assist
+from playlens.episodes.assists import SWITCHES, best_labelled, parse_assist
 from playlens.episodes.clock import delay_frames, parse_clock
 from playlens.episodes.episode import likeliest
 from playlens.episodes.seeds import MAX_SEED, format_seeds, parse_seeds
 from playlens.errors import InputError
 from playlens.games.trex.game import TRex
-from playlens.protocol.verdicts import RANK
+from playlens.protocol.labels import RANK
 from tests.support import decisions_of, lines_of, one_replay
 
 
@@ -32,7 +32,7 @@ def test_each_text_assist_changes_only_its_own_part():
     assert rules["request"]["state"] == outcomes["request"]["state"] == plain["request"]["state"]
 
 
-def test_filter_offers_only_the_best_verdicts_and_asks_nobody_when_one_is_left():
+def test_filter_offers_only_the_best_labels_and_asks_nobody_when_one_is_left():
     decisions = decisions_of(assist="filter", frames=1000)
     for decision in decisions:
         ranks = {name: RANK[o["verdict"]] for name, o in decision["outcomes"].items()}
@@ -48,12 +48,12 @@ def test_filter_offers_only_the_best_verdicts_and_asks_nobody_when_one_is_left()
             assert list(question(decision)["criteria"]) == best
 
 
-def test_filter_keeps_every_option_that_shares_the_best_verdict():
+def test_filter_keeps_every_option_that_shares_the_best_label():
     outcomes = {
         name: playlens.Outcome(verdict, "", 0)
         for name, verdict in zip("abc", ["neutral", "bad", "neutral"], strict=True)
     }
-    assert filter_options({"a": "1", "b": "2", "c": "3"}, outcomes) == {"a": "1", "c": "3"}
+    assert best_labelled(outcomes) == ["a", "c"]
 
 
 def test_shield_replaces_only_harmful_choices_by_the_likeliest_better_one():

@@ -1,3 +1,4 @@
+import re
 from contextlib import closing
 
 import gymnasium
@@ -6,7 +7,7 @@ from gymnasium.utils.env_checker import check_env
 
 import playlens
 from playlens.episodes.assists import SWITCHES
-from playlens.games.catalog import make_game
+from playlens.games.registry import make_game
 from playlens.games.run import Run
 from playlens.protocol.controls import CONTROLS
 from tests.support import EVERY_GAME, GAMES, decisions_of, one_replay
@@ -25,6 +26,25 @@ ADVICE = (
     "should",
     "reaches",
 )
+#: Written out, so that advice cannot be slipped into a goal without a change here.
+GOALS = {
+    "trex": "You control the dino in a running game and must get as far as possible without touching an obstacle.",
+    "platformer": "You control the hero of a platform game and must reach the flag far to the right "
+    "before time runs out.",
+    "doom": "You play Doom and must kill as many as you can of the monsters that close in from all sides.",
+    "doom/basic": "You play Doom and must shoot the monster quickly without wasting bullets.",
+    "doom/defend_the_line": "You play Doom and must kill as many as you can of the monsters across the room.",
+    "doom/health_gathering": "You play Doom on an acid floor and must survive by walking over medikits.",
+    "doom/take_cover": "You play Doom without a weapon and must survive by dodging fireballs.",
+    "doom/deadly_corridor": "You play Doom and must reach the armor at the end of a guarded corridor.",
+}
+GOALS_THAT_NAME_A_STRATEGY = ("doom/health_gathering", "doom/take_cover")
+
+
+def phrases(text):
+    """Every run of five words."""
+    words = re.findall(r"[a-z]+", text.lower())
+    return {tuple(words[start : start + 5]) for start in range(len(words) - 4)}
 
 
 @pytest.mark.parametrize("name", EVERY_GAME)
@@ -41,15 +61,20 @@ def test_it_is_a_gymnasium_environment(name):
 
 
 @pytest.mark.parametrize("name", EVERY_GAME)
-def test_with_assist_off_no_request_holds_a_verdict_a_hint_or_a_rule(name):
+def test_with_assist_off_no_request_holds_a_label_a_hint_or_a_rule(name):
     with closing(make_game(name)) as game:
-        plain = {"action": {"type": "choice", "instructions": game.goal, "criteria": dict(game.actions)}}
+        rules = phrases(game.rules)
     # The autopilot changes no text, and gets far enough to meet everything.
-    for decision in decisions_of(name, assist="autopilot", frames=3500 if name == "trex" else 700):
-        assert decision["request"]["questions"] == plain
-        text = str(decision["request"]).lower()
-        assert not [word for word in ADVICE if word in text]
-        assert not [rule for rule in game.rules.lower().split(". ") if rule in text]
+    requests = [d["request"] for d in decisions_of(name, assist="autopilot", frames=3500 if name == "trex" else 700)]
+    for request in requests:
+        question = request["questions"]["action"]
+        assert question == requests[0]["questions"]["action"]
+        text = " ".join([request["state"], question["instructions"], *question["criteria"].values()])
+        assert not [word for word in ADVICE if word in text.lower()]
+        assert not phrases(text) & rules
+    assert question["instructions"] == GOALS[name]
+    assert bool(re.search(r"\bby \w+ing\b", GOALS[name])) == (name in GOALS_THAT_NAME_A_STRATEGY)
+    assert all(re.fullmatch(r"(Press|Hold|Pull|Turn|Step|Walk) [a-z ]+\.", t) for t in question["criteria"].values())
 
 
 @pytest.mark.parametrize("name", GAMES)

@@ -1,8 +1,8 @@
 import pytest
 
 from playlens.protocol.controls import apply_controls, parse_controls
+from playlens.protocol.labels import shown_label, with_outcome
 from playlens.protocol.messages import ACTION, action_request, confidence, options_of
-from playlens.protocol.verdicts import shown_verdict, with_outcome
 from tests.support import THREE_KINDS
 
 LABELLED = action_request(
@@ -37,7 +37,7 @@ def test_reversed_keeps_each_description_with_its_option():
 def test_swapped_moves_the_best_outcome_to_a_worst_option_and_keeps_descriptions():
     swapped = options(LABELLED, "swapped")
     assert swapped["duck"] == "Go down. Outcome: good. Clears."
-    assert shown_verdict(swapped["jump"]) == "fatal"
+    assert shown_label(swapped["jump"]) == "fatal"
 
 
 def test_swapped_exchanges_whole_descriptions_in_a_foreign_request():

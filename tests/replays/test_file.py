@@ -10,9 +10,10 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import playlens
+from playlens.datasets import textfiles
 from playlens.errors import InputError
 from playlens.games.trex.game import TRex
-from playlens.protocol import textfiles
+from playlens.replays import reader
 from tests.support import ROOT, lines_of, one_replay, posix_only, write_lines
 
 FIXTURES = ROOT / "tests" / "fixtures"
@@ -96,6 +97,13 @@ def test_verify_sees_a_missing_decision_and_a_hidden_assist(lines):
     assert playlens.verify(write_lines("a.jsonl", lines[:11] + lines[12:]))[0].frame == 40
     assert playlens.verify(write_lines("b.jsonl", lines[:-2] + lines[-1:]))[0].frame == 396
     assert playlens.verify(write_lines("c.jsonl", [lines[0] | {"assist": []}, *lines[1:]]))[0].frame == 0
+
+
+def test_verify_parses_each_decision_once(lines, monkeypatch):
+    parsed, parse = [], reader.parse_json
+    monkeypatch.setattr(reader, "parse_json", lambda text: parsed.append(text) or parse(text))
+    assert playlens.verify(write_lines("r.jsonl", lines), agent="parrot")[0].ok
+    assert sum('"acted"' in text for text in parsed) == len(lines) - 2
 
 
 def test_only_asking_again_shows_who_answered(lines):

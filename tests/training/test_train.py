@@ -9,11 +9,11 @@ from strands_decider.infer import load_engine
 from transformers import AutoTokenizer
 
 import playlens
-from playlens.agents.specs import POCKET
+from playlens.agents.kinds import POCKET
 from playlens.protocol.messages import probabilities_of
-from playlens.protocol.saved import Columns
+from playlens.replays.reader import open_replay
 from playlens.training import loop
-from playlens.training.from_files import read_examples
+from playlens.training.from_files import examples_from_replay
 from playlens.training.learner import Learner
 from tests.support import EVERY_GAME, THREE_KINDS, lines_of, one_replay, write_lines
 
@@ -100,7 +100,7 @@ def test_it_continues_from_a_language_model_or_a_decider_with_a_teacher(data, re
 
 def test_a_replay_without_requests_gives_examples_with_the_help_asked_for():
     replay = one_replay(assist="filter")
-    examples = read_examples(replay.path, Columns(), (("hints",),), None, False)
+    examples = examples_from_replay(open_replay(replay), (("hints",),), None)
     assert [example.label for example in examples] == [line["executed"] for line in lines_of(replay)[1:-1]]
     assert all("Hint:" in example.state and len(example.question.criteria) == 3 for example in examples)
 

@@ -14,7 +14,7 @@ import pytest
 
 import playlens
 from playlens.episodes.setup import make_setup
-from playlens.games.catalog import make_game
+from playlens.games.registry import make_game
 from playlens.replays.reader import read_replay
 from playlens.window.display import open_display
 from playlens.window.race import Seat
@@ -48,7 +48,7 @@ def start(display, stack):
         seats = [
             Seat(
                 agent and playlens.load_agent(agent),
-                make_setup(game, clock=clock) if agent else make_setup(game, clock="live", every=1),
+                make_setup(game, {"clock": clock} if agent else {"clock": "live", "every": 1}),
                 *(stack.enter_context(closing(make_game(game, drawn=drawn))) for drawn in (False, True)),
             )
             for agent in agents

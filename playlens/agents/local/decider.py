@@ -10,12 +10,12 @@ from typing import Any
 import torch
 
 from playlens.agents.contract import AgentInfo
+from playlens.agents.hardware import Hardware
 from playlens.agents.local import checkpoints, devices, graphs, lean
 from playlens.agents.local.prompts import Prompt, Prompter, group_by_length
 from playlens.agents.local.readout import Reader, as_tensors, plain_head, plain_reader
-from playlens.agents.specs import Hardware
 from playlens.errors import PlaylensError, summarise
-from playlens.protocol.messages import Probabilities, Reply, Request, action_request, make_response
+from playlens.protocol.messages import Probabilities, Reply, Request, action_request, make_reply
 
 # On a CPU a pass should stay in the cache; on a GPU it should fill the card.
 CPU_TOKENS_PER_PASS, GPU_TOKENS_PER_PASS = 2048, 32768
@@ -69,12 +69,14 @@ class Decider:
         replies = []
         for request, prompts in zip(requests, prompted, strict=True):
             if isinstance(prompts, str):
-                replies.append(Reply(error=prompts))
+                replies.append(Reply(error=prompts, refused=True))
                 continue
             tokens = len(prompts[0].state) + sum(len(prompt.question) for prompt in prompts)
             by_question = dict(zip(request.questions, next(answers), strict=True))
-            response = make_response(request, by_question, self.info.name, tokens, self._config.ordinal_smoothing)
-            replies.append(Reply(response, any(prompt.truncated for prompt in prompts)))
+            cut = any(prompt.truncated for prompt in prompts)
+            replies.append(
+                make_reply(request, by_question, self.info.name, tokens, self._config.ordinal_smoothing, cut)
+            )
         return replies
 
     def _load(self) -> Any:

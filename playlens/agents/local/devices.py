@@ -2,7 +2,7 @@
 
 import torch
 
-from playlens.agents.specs import Hardware
+from playlens.agents.hardware import Hardware
 from playlens.errors import InputError
 
 

@@ -9,13 +9,13 @@ from strands_decider.prompting import render_content
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from playlens.agents.contract import AgentInfo
+from playlens.agents.hardware import Hardware
 from playlens.agents.local import checkpoints, devices
 from playlens.agents.local.prompts import group_by_length, padded
 from playlens.agents.local.readout import at_positions
 from playlens.agents.numbering import numbered_prompt, numbers
-from playlens.agents.specs import Hardware
 from playlens.files import without_home
-from playlens.protocol.messages import Question, Reply, Request, action_request, make_response, options_of
+from playlens.protocol.messages import Question, Reply, Request, action_request, make_reply, options_of
 
 FILES = ["*.json", "*.safetensors", "*.txt", "*.model", "*.jinja"]
 LONGEST_WINDOW, LABEL_ROOM = 8192, 8
@@ -57,11 +57,12 @@ class LanguageModel:
             fitted = {name: one for name, one in questions.items() if one}
             answers = {name: scores[repr(one)] for name, one in fitted.items()}
             if len(fitted) < len(questions):
-                replies.append(Reply(error=f"the options alone overflow its window of {self._window} tokens"))
+                reason = f"the options alone overflow its window of {self._window} tokens"
+                replies.append(Reply(error=reason, refused=True))
                 continue
             tokens = sum(len(one.prompt) for one in fitted.values())
-            response = make_response(request, answers, self.info.name, tokens)
-            replies.append(Reply(response, any(one.truncated for one in fitted.values())))
+            cut = any(one.truncated for one in fitted.values())
+            replies.append(make_reply(request, answers, self.info.name, tokens, truncated=cut))
         return replies
 
     def _ask(self, state: Any, question: Question) -> _Asked | None:

@@ -11,7 +11,7 @@ import vizdoom
 from vizdoom import GameVariable as Variable
 
 from playlens.games.contract import Ending, Game, Marker, MarkerKind, Outcome, Picture, digest
-from playlens.games.doom import scenarios, tactics, view, words
+from playlens.games.doom import scenarios, sight, tactics, words
 from playlens.games.doom.engine import Engine
 
 UNTIMED_FRAMES = 4200
@@ -33,7 +33,7 @@ KEYS = {
     "move_forward": ("up",),
     "move_backward": ("down",),
 }
-MARKER_KINDS: dict[view.Kind, MarkerKind] = {"enemy": "enemy", "projectile": "hazard", "pickup": "pickup"}
+MARKER_KINDS: dict[sight.Kind, MarkerKind] = {"enemy": "enemy", "projectile": "hazard", "pickup": "pickup"}
 
 
 class Doom(Game):
@@ -74,7 +74,7 @@ class Doom(Game):
         self._engine.start()
         drawn_seed = int(self.np_random.integers(2**32)) if seed is None else seed
         self._state: Any = self._engine.call(lambda: self._new_episode(drawn_seed))
-        self._view: view.View | None = None
+        self._sight: sight.Sight | None = None
         self._held, self._frame, self.score = "wait", 0, 0.0
         return self.render(), {}
 
@@ -94,7 +94,7 @@ class Doom(Game):
         else:
             self._state = doom.get_state()
         self.score = (self.score or 0) + reward
-        self._held, self._view = self._names[action], None
+        self._held, self._sight = self._names[action], None
         self._frame += frames
         return frames, reward, ending
 
@@ -119,11 +119,11 @@ class Doom(Game):
                 label.y,
                 label.width,
                 label.height,
-                view.plain_name(label.object_name),
+                sight.plain_name(label.object_name),
                 MARKER_KINDS[kind],
             )
             for label in self._state.labels
-            if (kind := view.kind_of(label)) and label.width and label.height
+            if (kind := sight.kind_of(label)) and label.width and label.height
         ]
 
     def checksum(self) -> str:
@@ -151,15 +151,15 @@ class Doom(Game):
         self.doom.new_episode()
         return self.doom.get_state()
 
-    def _look(self) -> view.View:
-        if self._view is None:
+    def _look(self) -> sight.Sight:
+        if self._sight is None:
             x, y, angle, health, ammo, ready, vx, vy = self._read(
                 *CHECKED[:5], Variable.ATTACK_READY, Variable.VELOCITY_X, Variable.VELOCITY_Y
             )
-            things = view.things_seen(self._state.labels, x, y, angle)
+            things = sight.things_seen(self._state.labels, x, y, angle)
             drift = round(vy * math.cos(math.radians(angle)) - vx * math.sin(math.radians(angle)), 1)
-            walls = view.walls_seen(self._state.depth_buffer) if self._sees_walls else None
-            self._view = view.View(
-                view.foremost(things), int(health), max(int(ammo), 0), bool(ready), self._held, drift, walls
+            walls = sight.walls_seen(self._state.depth_buffer) if self._sees_walls else None
+            self._sight = sight.Sight(
+                sight.foremost(things), int(health), max(int(ammo), 0), bool(ready), self._held, drift, walls
             )
-        return self._view
+        return self._sight

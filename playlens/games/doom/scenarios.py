@@ -30,8 +30,18 @@ class Scenario:
     own: bool = False
 
 
+def is_file(name: str) -> bool:
+    return name.lower().endswith(".cfg")
+
+
+def spell(name: str) -> str:
+    name = name if is_file(name) else name.lower()
+    find_scenario(name)
+    return name
+
+
 def find_scenario(name: str) -> Scenario:
-    if name.lower().endswith(".cfg"):
+    if is_file(name):
         config = absolute(name)
         if not config.is_file():
             raise InputError(f"there is no scenario file {config}. Write doom/ and then the path to a .cfg file.")

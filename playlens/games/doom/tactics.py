@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection
 from typing import NamedTuple
 
 from playlens.games.contract import Outcome
-from playlens.games.doom.view import FAR_UNITS, Kind, Thing, View
+from playlens.games.doom.sight import FAR_UNITS, Kind, Sight, Thing
 
 HIT_RADII = 1.2
 # Doom turns at half speed for the first five tics that a turn key is held.
@@ -28,45 +28,45 @@ class Advice(NamedTuple):
 
 
 class Tactic(NamedTuple):
-    advise: Callable[[View, int], Advice]
+    advise: Callable[[Sight, int], Advice]
     rules: str
 
 
-def shot_hits(view: View) -> bool:
-    return view.weapon_ready and view.ammo > 0 and any(map(_lined_up, _of_kind(view, "enemy")))
+def shot_hits(sight: Sight) -> bool:
+    return sight.weapon_ready and sight.ammo > 0 and any(map(_lined_up, _of_kind(sight, "enemy")))
 
 
-def judge(tactic: Tactic, view: View, actions: Collection[str], every: int) -> dict[str, Outcome]:
-    advice = tactic.advise(view, every)
+def judge(tactic: Tactic, sight: Sight, actions: Collection[str], every: int) -> dict[str, Outcome]:
+    advice = tactic.advise(sight, every)
     outcomes = dict.fromkeys(actions, Outcome("neutral", "Gains nothing.", 0))
     if "attack" in actions:
         hit = Outcome("good", "This shot hits.", 0.5)
-        no_hit = "This shot misses." if view.weapon_ready and view.ammo else "The gun cannot fire now."
-        outcomes["attack"] = hit if shot_hits(view) else Outcome("bad", no_hit, -1)
+        no_hit = "This shot misses." if sight.weapon_ready and sight.ammo else "The gun cannot fire now."
+        outcomes["attack"] = hit if shot_hits(sight) else Outcome("bad", no_hit, -1)
     outcomes |= {action: Outcome("bad", why, -1) for action, why in advice.harmful.items()}
     outcomes[advice.action] = Outcome("good", advice.reason, 1)
     return outcomes
 
 
-def stand_and_fight(view: View, every: int) -> Advice:
-    if shot_hits(view):
+def stand_and_fight(sight: Sight, every: int) -> Advice:
+    if shot_hits(sight):
         return Advice("attack", "This shot hits.")
-    if view.ammo > PLENTY_OF_AMMO and any(map(_lined_up, _of_kind(view, "enemy"))):
+    if sight.ammo > PLENTY_OF_AMMO and any(map(_lined_up, _of_kind(sight, "enemy"))):
         return Advice("attack", "Keeps firing at the enemy.")
-    reach = math.inf if view.ammo > PLENTY_OF_AMMO else ENGAGE_UNITS
-    if near := [enemy for enemy in _of_kind(view, "enemy") if enemy.distance < reach]:
+    reach = math.inf if sight.ammo > PLENTY_OF_AMMO else ENGAGE_UNITS
+    if near := [enemy for enemy in _of_kind(sight, "enemy") if enemy.distance < reach]:
         target = min(near, key=lambda enemy: enemy.distance + UNITS_PER_DEG * abs(enemy.bearing_deg))
-        return _face(view, target, every, Advice("wait", "Keeps the aim."))
-    return _search(view)
+        return _face(sight, target, every, Advice("wait", "Keeps the aim."))
+    return _search(sight)
 
 
-def sidestep_and_shoot(view: View, every: int) -> Advice:
-    enemies = _of_kind(view, "enemy")
+def sidestep_and_shoot(sight: Sight, every: int) -> Advice:
+    enemies = _of_kind(sight, "enemy")
     if not enemies:
         return Advice("move_left", "Looks for a target.")
     # Where the enemy will be when the bullet leaves.
-    offset = enemies[0].left - view.drift * 4
-    if abs(offset) < enemies[0].radius and shot_hits(view):
+    offset = enemies[0].left - sight.drift * 4
+    if abs(offset) < enemies[0].radius and shot_hits(sight):
         return Advice("attack", "This shot hits.")
     if abs(offset) < enemies[0].radius * 0.8:
         return Advice("wait", "Keeps the aim.")
@@ -74,44 +74,44 @@ def sidestep_and_shoot(view: View, every: int) -> Advice:
     return Advice(toward, "Moves toward the enemy.", {away: "Moves away from the enemy."})
 
 
-def gather(view: View, every: int) -> Advice:
-    pickups = _of_kind(view, "pickup")
+def gather(sight: Sight, every: int) -> Advice:
+    pickups = _of_kind(sight, "pickup")
     if not pickups:
-        return _search(view)
-    return _walk_to(view, min(pickups, key=lambda p: p.distance + UNITS_PER_DEG * abs(p.bearing_deg)), every)
+        return _search(sight)
+    return _walk_to(sight, min(pickups, key=lambda p: p.distance + UNITS_PER_DEG * abs(p.bearing_deg)), every)
 
 
-def fight_through(view: View, every: int) -> Advice:
-    near = [enemy for enemy in _of_kind(view, "enemy") if enemy.distance < CORRIDOR_ENGAGE_UNITS]
-    if shot_hits(view):
+def fight_through(sight: Sight, every: int) -> Advice:
+    near = [enemy for enemy in _of_kind(sight, "enemy") if enemy.distance < CORRIDOR_ENGAGE_UNITS]
+    if shot_hits(sight):
         return Advice("attack", "This shot hits.")
-    if near and view.ammo:
+    if near and sight.ammo:
         closer = Advice("move_left" if near[0].left > 0 else "move_right", "Moves toward the enemy.")
-        return _face(view, near[0], every, Advice("wait", "Keeps the aim.") if _lined_up(near[0]) else closer)
-    if pickups := _of_kind(view, "pickup"):
+        return _face(sight, near[0], every, Advice("wait", "Keeps the aim.") if _lined_up(near[0]) else closer)
+    if pickups := _of_kind(sight, "pickup"):
         goal = pickups[-1]
         if "armor" in goal.name:
-            return _walk_to(view, goal, every)
-    left, _, right = view.walls or (0, 0, 0)
+            return _walk_to(sight, goal, every)
+    left, _, right = sight.walls or (0, 0, 0)
     return Advice("turn_left" if left > right else "turn_right", "Turns toward open space.")
 
 
-def dodge(view: View, every: int) -> Advice:
-    left_wall, _, right_wall = view.walls or (FAR_UNITS,) * 3
-    fireballs = [ball for ball in _of_kind(view, "projectile") if ball.ahead > 0]
+def dodge(sight: Sight, every: int) -> Advice:
+    left_wall, _, right_wall = sight.walls or (FAR_UNITS,) * 3
+    fireballs = [ball for ball in _of_kind(sight, "projectile") if ball.ahead > 0]
 
     def danger(direction: int) -> float:
         total = 0.0
         for ball in fireballs:
             tics = ball.ahead / math.sqrt(max(FIREBALL_SPEED**2 - ball.drift**2, 4))
-            moved = _strafed(view.drift, direction, tics)
+            moved = _strafed(sight.drift, direction, tics)
             moved = min(max(moved, PLAYER_RADIUS - right_wall), left_wall - PLAYER_RADIUS)
             total += max(DODGE_UNITS - abs(ball.left + ball.drift * tics - moved), 0) / (tics + 8)
         return total
 
     dangers = {"wait": danger(0)} | {action: danger(direction) for action, direction in STEPS.items()}
     # Other things being equal, sweep from wall to wall: shots are aimed where the player was.
-    sweep_left = right_wall < 100 or (view.drift >= 0 and left_wall >= 100)
+    sweep_left = right_wall < 100 or (sight.drift >= 0 and left_wall >= 100)
     order = ["move_left", "move_right", "wait"] if sweep_left else ["move_right", "move_left", "wait"]
     best = min(order, key=dangers.__getitem__)
     harmful = {action: "Is in a fireball's path." for action in order if dangers[action] > dangers[best] + 0.5}
@@ -134,23 +134,23 @@ def choose_tactic(actions: Collection[str]) -> Tactic | None:
     return Tactic(dodge, "Keep moving sideways and step out of the path of each fireball.") if steps else None
 
 
-def _of_kind(view: View, kind: Kind) -> list[Thing]:
-    return [thing for thing in view.things if thing.kind == kind]
+def _of_kind(sight: Sight, kind: Kind) -> list[Thing]:
+    return [thing for thing in sight.things if thing.kind == kind]
 
 
 def _lined_up(enemy: Thing) -> bool:
     return abs(enemy.distance * math.sin(math.radians(enemy.bearing_deg))) < HIT_RADII * enemy.radius
 
 
-def _search(view: View) -> Advice:
-    if view.walls and abs(view.walls[0] - view.walls[2]) > 100:
-        return Advice("turn_left" if view.walls[0] > view.walls[2] else "turn_right", "Turns toward open space.")
-    return Advice("turn_right" if view.held == "turn_right" else "turn_left", "Looks for a target.")
+def _search(sight: Sight) -> Advice:
+    if sight.walls and abs(sight.walls[0] - sight.walls[2]) > 100:
+        return Advice("turn_left" if sight.walls[0] > sight.walls[2] else "turn_right", "Turns toward open space.")
+    return Advice("turn_right" if sight.held == "turn_right" else "turn_left", "Looks for a target.")
 
 
-def _face(view: View, target: Thing, every: int, otherwise: Advice, slack_deg: float = 0) -> Advice:
+def _face(sight: Sight, target: Thing, every: int, otherwise: Advice, slack_deg: float = 0) -> Advice:
     """Turn toward `target`, unless one more turn would overshoot it."""
-    slow_tics = 0 if view.held in TURNS else min(every, SLOW_TURN_TICS)
+    slow_tics = 0 if sight.held in TURNS else min(every, SLOW_TURN_TICS)
     turn_deg = SLOW_TURN_DEG * (2 * every - slow_tics)
     if abs(target.bearing_deg) <= max(turn_deg / 2, slack_deg) or (target.kind == "enemy" and _lined_up(target)):
         return otherwise
@@ -158,8 +158,8 @@ def _face(view: View, target: Thing, every: int, otherwise: Advice, slack_deg: f
     return Advice(toward, f"Turns toward the {target.kind}.", {away: f"Turns away from the {target.kind}."})
 
 
-def _walk_to(view: View, pickup: Thing, every: int) -> Advice:
-    return _face(view, pickup, every, Advice("move_forward", "Walks toward the pickup."), slack_deg=10)
+def _walk_to(sight: Sight, pickup: Thing, every: int) -> Advice:
+    return _face(sight, pickup, every, Advice("move_forward", "Walks toward the pickup."), slack_deg=10)
 
 
 def _strafed(speed: float, direction: int, tics: float) -> float:

@@ -1,7 +1,7 @@
 """The Doom scene in words."""
 
+from playlens.games.doom.sight import FAR_UNITS, Sight, Thing
 from playlens.games.doom.tactics import shot_hits
-from playlens.games.doom.view import FAR_UNITS, Thing, View
 
 DESCRIPTIONS = {
     "wait": "Press nothing.",
@@ -19,32 +19,32 @@ def describe_action(name: str) -> str:
     return DESCRIPTIONS.get(name) or f"Hold the {name.replace('_', ' ')} button."
 
 
-def facts(view: View, actions: list[str]) -> str:
+def facts(sight: Sight, actions: list[str]) -> str:
     """Things are placed by angle for a player who can turn, and by offset for one who cannot."""
-    status = [f"Health: {view.health} percent."]
+    status = [f"Health: {sight.health} percent."]
     if "attack" in actions:
         status += [
-            f"Ammo: {view.ammo} shots.",
-            "The gun is ready." if view.weapon_ready else "The gun is not ready.",
+            f"Ammo: {sight.ammo} shots.",
+            "The gun is ready." if sight.weapon_ready else "The gun is not ready.",
         ]
-    status.append("No button is held." if view.held == "wait" else f"Holding {view.held.replace('_', ' ')}.")
+    status.append("No button is held." if sight.held == "wait" else f"Holding {sight.held.replace('_', ' ')}.")
     if "move_left" in actions:
-        status.append(f"Sliding at {abs(view.drift):.1f} units per tic {_side(view.drift)}ward.")
+        status.append(f"Sliding at {abs(sight.drift):.1f} units per tic {_side(sight.drift)}ward.")
     lines = [" ".join(status)]
-    if view.walls:
+    if sight.walls:
         places = ("at the left edge of the view", "in the middle", "at the right edge")
-        depths = [f"{d} units {p}" if d < FAR_UNITS else f"far {p}" for d, p in zip(view.walls, places, strict=True)]
+        depths = [f"{d} units {p}" if d < FAR_UNITS else f"far {p}" for d, p in zip(sight.walls, places, strict=True)]
         lines.append(f"Wall depth: {', '.join(depths)}.")
-    lines += [_thing(thing, "turn_left" in actions) for thing in view.things] or ["Nothing is in view."]
+    lines += [_thing(thing, "turn_left" in actions) for thing in sight.things] or ["Nothing is in view."]
     return "\n".join(lines)
 
 
-def hints(view: View, actions: list[str]) -> str:
-    if not view.things:
+def hints(sight: Sight, actions: list[str]) -> str:
+    if not sight.things:
         return "Hint: look elsewhere."
-    if "attack" in actions and shot_hits(view):
+    if "attack" in actions and shot_hits(sight):
         return "Hint: an enemy is lined up with the gun."
-    thing = next((thing for thing in view.things if thing.kind == "projectile"), view.things[0])
+    thing = next((thing for thing in sight.things if thing.kind == "projectile"), sight.things[0])
     place = "straight ahead" if abs(thing.left) < thing.radius else f"to your {_side(thing.left)}"
     arrival = f" and arrives in {thing.distance // 10} tics" if thing.kind == "projectile" else ""
     return f"Hint: the nearest {thing.kind} is {place}{arrival}."

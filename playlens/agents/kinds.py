@@ -1,0 +1,151 @@
+"""Every kind of agent, in one table, and the specs that name them."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+from playlens.agents import baselines
+from playlens.agents.contract import Agent, AgentInfo
+from playlens.agents.functions import FunctionAgent, users_agent
+from playlens.agents.hardware import Hardware
+from playlens.agents.remote.address import parse_address
+from playlens.errors import InputError, unknown
+from playlens.files import ASSETS, without_home
+from playlens.usercode import import_object
+
+STRANDS = "StrandsAgents/strands-decider-2B-hobson-v19"
+POCKET = ASSETS / "pocket"
+
+#: A spec, an Agent, an Agent class, or a function `(state, instructions, options) -> {option: probability}`.
+AgentLike = str | Agent | Callable[..., Any]
+Place = Literal["baseline", "python", "local", "remote"]
+
+
+class Spec(NamedTuple):
+    kind: str
+    #: What follows the colon.
+    target: str
+    #: As it was typed, with any secrets.
+    text: str
+
+    @property
+    def public(self) -> str:
+        """Without secrets or the home folder. Checks an address and its key."""
+        return KINDS[self.kind].public(self)
+
+
+@dataclass(frozen=True)
+class Kind:
+    #: How it is written. A colon means that it takes a target.
+    usage: str
+    summary: str
+    place: Place
+    #: Imports what it needs only when it is called, since torch and the clients are slow to import.
+    load: Callable[[Spec, Hardware], Agent]
+    public: Callable[[Spec], str] = lambda spec: without_home(
+        f"{spec.kind}:{spec.target}" if spec.target else spec.kind
+    )
+
+
+def _decider(spec: Spec, hardware: Hardware) -> Agent:
+    from playlens.agents.local.decider import Decider
+
+    return Decider(checkpoint_source(spec.text), spec.public, hardware)
+
+
+def _language_model(spec: Spec, hardware: Hardware) -> Agent:
+    from playlens.agents.local.language_model import LanguageModel
+
+    return LanguageModel(spec.target, spec.public, hardware)
+
+
+def _system_one(spec: Spec, hardware: Hardware) -> Agent:
+    from playlens.agents.remote.system_one import RemoteDecider
+
+    return RemoteDecider(spec.kind + spec.text[len(spec.kind) :])
+
+
+def _chat(spec: Spec, hardware: Hardware) -> Agent:
+    from playlens.agents.remote.chat import ChatAgent
+
+    return ChatAgent(spec.kind, spec.target)
+
+
+def _baseline(spec: Spec, hardware: Hardware) -> Agent:
+    policy = {"random": baselines.uniform, "parrot": baselines.parrot}.get(spec.kind)
+    return FunctionAgent(policy or baselines.constant(spec.target), spec.public)
+
+
+def _python(spec: Spec, hardware: Hardware) -> Agent:
+    return users_agent(import_object(spec.target), spec.public)
+
+
+_SERVER = Kind(
+    "http://URL",
+    "Any /v1/systemone server; add #model=NAME&key_env=VAR if it needs them",
+    "remote",
+    _system_one,
+    lambda spec: parse_address(spec.text, 1).public,
+)
+KINDS = {
+    "pocket": Kind("pocket", "The bundled decider, trained on these games", "local", _decider),
+    "strands": Kind("strands", f"{STRANDS} (downloads)", "local", _decider),
+    "decider": Kind(
+        "decider:ID_OR_DIR", "Any checkpoint in the official format; ID@REVISION pins it", "local", _decider
+    ),
+    "lm": Kind(
+        "lm:ID_OR_DIR", "Any causal language model, read by its scores for the option numbers", "local", _language_model
+    ),
+    "http": _SERVER,
+    "https": _SERVER,
+    "jev": Kind("jev", "The hosted Jev model, with TYPESAFE_API_KEY", "remote", _system_one),
+    "chat": Kind(
+        "chat:URL#model=NAME",
+        "Any OpenAI-compatible server",
+        "remote",
+        _chat,
+        lambda spec: f"chat:{parse_address(spec.target, 1).public}",
+    ),
+    "ollama": Kind("ollama:NAME", "A model in a local Ollama", "remote", _chat),
+    "random": Kind("random", "Chance", "baseline", _baseline),
+    "constant": Kind("constant:ACTION", "Always the same action", "baseline", _baseline),
+    "parrot": Kind(
+        "parrot", "Code alone: follows the label on each option and never reads the state", "baseline", _baseline
+    ),
+    "py": Kind("py:module:name", "Your own function or Agent class", "python", _python),
+}
+USAGES = {kind.usage: kind.summary for kind in KINDS.values()} | {"human": "The keyboard, in play"}
+
+
+def parse_spec(text: str) -> Spec:
+    """Loads nothing."""
+    text = text.strip()
+    kind, colon, target = re.sub("(?i)^jev#.*", "jev", text).partition(":")
+    kind = kind.lower()
+    if kind in KINDS and (bool(target) if ":" in KINDS[kind].usage else not colon):
+        return Spec(kind, target, text)
+    if kind == "human":
+        raise InputError("the agent human needs a window. Use it with playlens play.")
+    if kind == "autopilot":
+        raise InputError("autopilot is an assist, not an agent. Write --agent random --assist autopilot.")
+    # A mistyped URL may hold a password.
+    raise unknown("agent", re.sub(r".*@|[?#].*", "…", text), USAGES)
+
+
+def place_of(agent: AgentLike) -> Place:
+    return KINDS[parse_spec(agent).kind].place if isinstance(agent, str) else "python"
+
+
+def public_spec(agent: AgentLike) -> str:
+    """What a replay calls the agent. Loads nothing."""
+    if isinstance(agent, str):
+        return parse_spec(agent).public
+    info = getattr(agent, "info", None)
+    return info.spec if isinstance(info, AgentInfo) else f"py:{getattr(agent, '__name__', type(agent).__name__)}"
+
+
+def checkpoint_source(name: str) -> str:
+    """The folder or Hub id that `pocket`, `strands`, `decider:X` or a bare X stands for."""
+    name = name.strip()
+    return {"pocket": str(POCKET), "strands": STRANDS}.get(name.lower()) or re.sub("(?i)^(decider|lm):", "", name)

@@ -1,0 +1,76 @@
+"""A remote agent's address, with its options and secrets."""
+
+import os
+from base64 import b64encode
+from dataclasses import dataclass, field
+from typing import Any
+from urllib.parse import parse_qsl, unquote, urlsplit
+
+from playlens.errors import InputError, shorten, unknown
+
+JEV_KEY, JEV_HOST = "TYPESAFE_API_KEY", "api.typesafe.ai"
+OPTIONS = ("model", "key_env", "limit", "timeout")
+# Both client libraries refuse to start without a key.
+NO_KEY = "no-key"
+
+
+@dataclass(frozen=True)
+class Address:
+    """`URL#model=NAME&key_env=VAR&limit=N&timeout=SECONDS`, taken apart."""
+
+    #: Without its password or query, so fit to record.
+    url: str
+    public: str
+    model: str | None
+    limit: int
+    timeout_s: float
+    key: str | None = field(repr=False)
+    login: tuple[str, str] | None = field(repr=False)
+    query: dict[str, str] = field(repr=False)
+
+    def sign(self, request: Any) -> None:
+        """Send the URL's login, unless there is a key: the header has room for one of them."""
+        if self.login and not self.key:
+            request.headers["Authorization"] = f"Basic {b64encode(':'.join(self.login).encode()).decode()}"
+
+    def scrub(self, text: str) -> str:
+        """Servers quote what they were sent in their errors."""
+        for secret in filter(None, [self.key, self.login and self.login[1], *self.query.values()]):
+            text = text.replace(secret, "***")
+        return shorten(text, 240)
+
+
+def parse_address(text: str, default_timeout_s: float, key_env: str | None = None) -> Address:
+    try:
+        parts = urlsplit(text.strip())
+        host, _ = parts.hostname, parts.port
+    except ValueError:
+        host = None
+    # After a password with / or # in it, the real host looks like part of the path or the options.
+    if not host or parts.scheme not in ("http", "https") or "@" in parts.path + parts.fragment.partition("=")[0]:
+        raise InputError(
+            "cannot read the agent's address. Write it like http://127.0.0.1:8000#model=NAME, "
+            "and percent-encode a password."
+        )
+    options = {name: unquote(value) for name, _, value in (p.partition("=") for p in parts.fragment.split("&") if p)}
+    for name in options.keys() - set(OPTIONS):
+        raise unknown("agent option", name[:12], OPTIONS)
+    if options.get("key_env") == JEV_KEY and host != JEV_HOST and not key_env:
+        raise InputError(f"{JEV_KEY} is sent to Jev only. Put this server's key in another variable.")
+    key = None
+    if variable := options.get("key_env", key_env):
+        key = os.environ.get(variable, "").strip()
+        if not (key and key.isascii() and key.isprintable() and " " not in key):
+            # Someone who pasted the key itself after key_env= must not see it echoed.
+            named = variable if variable.isidentifier() and variable.isupper() else "that key_env names"
+            raise InputError(f"the environment variable {named} holds no usable key. Set it to the key.")
+    try:
+        limit, timeout_s = int(options.get("limit", 8)), float(options.get("timeout", default_timeout_s))
+    except ValueError:
+        limit = timeout_s = 0
+    if not (1 <= limit <= 256 and 0 < timeout_s <= 3600):
+        raise InputError("cannot use the agent's limit or timeout. Write limit=1 to 256, and timeout in seconds.")
+    url = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path.rstrip('/')}"
+    login = (unquote(parts.username), unquote(parts.password or "")) if parts.username else None
+    public = f"{url}#{parts.fragment}" if parts.fragment else url
+    return Address(url, public, options.get("model"), limit, timeout_s, key, login, dict(parse_qsl(parts.query)))

@@ -1,1 +1,0 @@
-"""Who is playing: comparisons, audits, probes, and the server that records a demo."""

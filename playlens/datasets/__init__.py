@@ -1,0 +1,1 @@
+"""Users' tables and saved requests, read as people save them."""

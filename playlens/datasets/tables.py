@@ -1,0 +1,157 @@
+"""Tables in and out: CSV as spreadsheets save it, and xlsx."""
+
+import csv
+import io
+import re
+import unicodedata
+import warnings
+import zipfile
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from playlens.datasets.textfiles import MAX_LINE_CHARACTERS, open_bytes, read_text
+from playlens.errors import InputError, shorten, summarise
+from playlens.files import write_text
+from playlens.protocol.parsing import plain
+
+MAX_TABLE_BYTES = 64 * 2**20
+MAX_ROWS, MAX_COLUMNS = 200_000, 1000
+HEADER_WITHIN_ROWS = 50
+DELIMITERS = (",", ";", "\t", "|")
+FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+class Row(NamedTuple):
+    line: int
+    #: Keyed by the names that were asked for.
+    cells: dict[str, str]
+
+
+def is_workbook(path: Path) -> bool:
+    with open_bytes(path) as file:
+        try:
+            return file.read(4) == b"PK\x03\x04"
+        except (OSError, EOFError):
+            return False
+
+
+def read_table(path: Path, columns: Sequence[str], optional: Sequence[str] = ()) -> list[Row]:
+    """The rows under the first header that has all of `columns`. Titles above it and empty rows are skipped."""
+    wanted = set(map(plain, columns))
+    widest: list[str] = []
+    for grid in _sheets(path) if is_workbook(path) else _readings(path):
+        for _, header in islice(grid, HEADER_WITHIN_ROWS):
+            if wanted <= set(map(plain, header)):
+                return _rows(path, grid, header, [*columns, *optional])
+            widest = max(widest, [cell for cell in header if cell.strip()], key=len)
+    missing = next(name for name in columns if plain(name) not in map(plain, widest))
+    found = f" It has: {shorten(', '.join(widest), 160)}." if widest else ""
+    raise InputError(f"{path} has no column {missing!r}.{found} Its header needs: {', '.join(columns)}.")
+
+
+def parse_number(text: str, among_decimal_commas: bool = False) -> float:
+    """A number with a decimal point or comma. Raises ValueError, with a reason, where it could be read two ways."""
+    text = re.sub(r"(?<=\d)[ '’](?=\d{3}\b)", "", unicodedata.normalize("NFKC", text).strip().replace("−", "-"))
+    if re.fullmatch(rf"[-+]?[1-9]\d{{0,2}}[,{'.' * among_decimal_commas}]\d{{3}}", text):
+        raise ValueError("its separator could mark decimals or thousands; write it without thousands separators")
+    if re.fullmatch(r"[-+]?\d{1,3}(,\d{3})+\.\d+|[-+]?\d{1,3}(,\d{3}){2,}", text):
+        text = text.replace(",", "")
+    elif re.fullmatch(r"[-+]?\d{1,3}(\.\d{3})+,\d+", text):
+        text = text.replace(".", "")
+    if not re.fullmatch(r"[-+]?(\d{1,18}([.,]\d*)?|[.,]\d+)([eE][-+]?\d{1,2})?", text):
+        raise ValueError("write a plain number")
+    return float(text.replace(",", "."))
+
+
+def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    text = io.StringIO()
+    writer = csv.writer(text)
+    for row in [header, *rows]:
+        writer.writerow(f"'{c}" if isinstance(c, str) and c.lstrip(" ").startswith(FORMULA_STARTS) else c for c in row)
+    # Excel reads UTF-8 only after a byte-order mark, which plain ASCII can do without.
+    write_text(path, text.getvalue() if text.getvalue().isascii() else "\ufeff" + text.getvalue())
+
+
+Grid = Iterator[tuple[int, list[str]]]
+
+
+def _rows(path: Path, grid: Grid, header: list[str], names: Sequence[str]) -> list[Row]:
+    keys = list(map(plain, header))
+    if twice := next((name for name in names if keys.count(plain(name)) > 1), None):
+        raise InputError(f"{path} has two columns named {twice!r}. Rename one.")
+    places = {name: keys.index(plain(name)) for name in names if plain(name) in keys}
+    rows: list[Row] = []
+    for line, cells in grid:
+        if not any(cell.strip() for cell in cells) or cells == header:
+            continue
+        if any(cell.strip() for cell in cells[len(header) :]):
+            raise InputError(
+                f"line {line} of {path} has more cells than the header. Put quotes round text with a separator."
+            )
+        if len(rows) >= MAX_ROWS:
+            raise InputError(f"{path} has more than the limit of {MAX_ROWS:,} rows. Split it.")
+        cells += [""] * (len(header) - len(cells))
+        rows.append(Row(line, {name: cells[place].replace("\r\n", "\n").strip() for name, place in places.items()}))
+    if not rows:
+        raise InputError(f"{path} has a header but no rows. Add some.")
+    return rows
+
+
+def _readings(path: Path) -> Iterator[Grid]:
+    """The file under each delimiter, the commonest in its first lines first."""
+    text = read_text(path, MAX_TABLE_BYTES)
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_CHARACTERS))
+
+    def grid(delimiter: str) -> Grid:
+        reader = csv.reader(
+            io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=delimiter != "\t", strict=True
+        )
+        line = 1
+        try:
+            for cells in reader:
+                yield line, cells
+                line = reader.line_num + 1
+        except csv.Error as error:
+            raise InputError(f"cannot read line {line} of {path} ({error}). Check its quotation marks.") from None
+
+    def is_readable(delimiter: str) -> bool:
+        try:
+            list(islice(grid(delimiter), HEADER_WITHIN_ROWS))
+        except InputError:
+            return False
+        return True
+
+    by_frequency = sorted(DELIMITERS, key=lambda delimiter: -text[:4000].count(delimiter))
+    # Quotes that are sound under the right delimiter are broken under the others.
+    readable = list(filter(is_readable, by_frequency))
+    yield from map(grid, dict.fromkeys([*readable, by_frequency[0]]))
+
+
+def _sheets(path: Path) -> Iterator[Grid]:
+    import openpyxl
+
+    def grid(sheet: Any) -> Grid:
+        # Some programs write a wrong size in the sheet, which would hide rows.
+        sheet.reset_dimensions()
+        try:
+            for line, cells in enumerate(sheet.iter_rows(values_only=True), 1):
+                yield line, ["" if cell is None else str(cell) for cell in cells[:MAX_COLUMNS]]
+        except Exception as error:
+            raise unreadable(error) from None
+
+    def unreadable(error: Exception) -> InputError:
+        return InputError(f"cannot read {path} as a workbook ({summarise(error)}). Save it again as .xlsx or .csv.")
+
+    try:
+        with zipfile.ZipFile(path) as archive:
+            if sum(member.file_size for member in archive.infolist()) > MAX_TABLE_BYTES:
+                raise ValueError(f"it unpacks to more than the limit of {MAX_TABLE_BYTES // 2**20} MB")
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            workbook = openpyxl.load_workbook(io.BytesIO(path.read_bytes()), read_only=True, data_only=True)
+    except Exception as error:
+        raise unreadable(error) from None
+    yield from map(grid, workbook.worksheets)

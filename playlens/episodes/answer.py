@@ -1,0 +1,38 @@
+"""An agent's answer to a game's request, with how long it took."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from playlens.agents.contract import Agent
+from playlens.protocol.messages import ACTION, Probabilities, Request, probabilities_of
+
+# The choice is made from the rounded figures, so that a replay holds all that decided it.
+DECIMALS = 6
+
+
+@dataclass(frozen=True)
+class Answer:
+    """What an episode needs of a reply. `ms` is the whole call, which held `batch` requests."""
+
+    probabilities: Probabilities | None = None
+    ms: float | None = None
+    batch: int | None = None
+    tokens: int | None = None
+    truncated: bool = False
+    error: str | None = None
+
+
+def consult(agent: Agent, requests: Sequence[Request]) -> list[Answer]:
+    started = time.perf_counter()
+    replies = agent.answer(requests)
+    ms = round((time.perf_counter() - started) * 1000, 3)
+    answers = []
+    for reply in replies:
+        if reply.response is None:
+            answers.append(Answer(None, ms, len(requests), error=reply.error))
+            continue
+        exact = probabilities_of(reply.response.answers[ACTION])
+        probabilities = {option: round(p, DECIMALS) for option, p in exact.items()}
+        answers.append(Answer(probabilities, ms, len(requests), reply.response.usage.input_tokens, reply.truncated))
+    return answers

@@ -1,0 +1,1 @@
+"""Who is playing: the conditions, the verdict and the report."""

@@ -1,0 +1,152 @@
+"""`audit`: who is really playing."""
+
+import logging
+import re
+import tempfile
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from playlens.agents.contract import AgentInfo
+from playlens.agents.hardware import Hardware
+from playlens.agents.kinds import AgentLike, place_of, public_spec
+from playlens.episodes.clock import MAX_DELAY_MS
+from playlens.episodes.seeds import SeedsLike, parse_seeds
+from playlens.episodes.setup import MAX_FRAMES, Setup, make_setup
+from playlens.errors import InputError, check_range, shorten
+from playlens.experiments.audit import behaviour
+from playlens.experiments.audit.folder import AuditFolder
+from playlens.experiments.audit.plan import GamePlan, command_for, plan_game, settings_of
+from playlens.experiments.audit.report import write_audit
+from playlens.experiments.audit.result import HARM_NOTE, Audit, GameAudit
+from playlens.experiments.audit.score_table import audit_scores
+from playlens.experiments.audit.verdict import ALONE, DEMO, SWAPPED, judge
+from playlens.experiments.comparison import shown_seed
+from playlens.experiments.ledger import Ledger
+from playlens.experiments.parallelism import Parallelism
+from playlens.experiments.runner import Runner, missing_seeds
+from playlens.experiments.series import Played, Series
+from playlens.files import StrPath, absolute, check_folder, own_folder
+from playlens.options import Several, with_options
+from playlens.replays.reader import read_replay
+from playlens.video.clip import Clip
+from playlens.video.render import render_replays
+
+CLIP_SECONDS, CLIP_SIZE = 10, (960, 540)
+CAPPED_FROM = 0.25
+# For the estimate of requests, where the game's own timer is the only limit.
+LONGEST_TIMER_FRAMES = 5400
+
+log = logging.getLogger("playlens")
+
+
+@with_options(Setup, Parallelism, Hardware, without=("control", "clock"), defaults={"assist": "on"})
+def audit(
+    games: Several[str] = (),
+    agent: AgentLike = "pocket",
+    *,
+    out: StrPath,
+    seeds: SeedsLike = "0-29",
+    latency: str | Iterable[int] = (),
+    scores: StrPath | None = None,
+    force: bool = False,
+    **options: Any,
+) -> Audit:
+    """Play a demo, the agent alone and the controls on the same seeds, and report into the folder `out`.
+
+    Run again, it resumes. With `scores`, a table of someone else's episodes, nothing is played.
+    """
+    folder, names = absolute(out), [games] if isinstance(games, str) else games
+    if bool(names) == (scores is not None):
+        raise InputError("an audit needs either a game or --scores FILE.csv. Give one of the two.")
+    if scores is not None:
+        return audit_scores(absolute(scores), folder, force)
+    demos = dict.fromkeys(make_setup(name, options, [agent]) for name in names)
+    seed_list, delays = parse_seeds(seeds), parse_delays(latency)
+    if len(seed_list) < 2:
+        raise InputError("one seed gives no interval. Use at least two; --seeds 0-29 is a good start.")
+    parallelism, hardware = Parallelism.parse(options), Hardware.parse(options)
+    check_folder(folder)
+    plans = [plan_game(agent, demo, seed_list, delays) for demo in demos]
+    if len({plan.name for plan in plans}) < len(plans):
+        raise InputError("two scenario files have the same name. Rename one.")
+    settings = settings_of(plans, public_spec(agent), seed_list, delays)
+    everything = list(dict.fromkeys(series for plan in plans for series in plan.series.values()))
+
+    with own_folder(folder):
+        home = AuditFolder(folder, settings, force)
+        with Runner(everything, folder, hardware, parallelism) as runner:
+            info = runner.info(plans[0].series[DEMO])
+            ledger = home.begin({"model": info.model, "revision": info.revision, "dtype": info.dtype})
+            _warn_of_requests(everything, ledger, settings["agent"])
+            played = runner.play("Auditing", ledger)
+        by_game = {plan.name: {name: played[series] for name, series in plan.series.items()} for plan in plans}
+        results = {plan.name: _conclude(plan, by_game[plan.name], info) for plan in plans}
+        rows = [row for game, conditions in by_game.items() for row in _episodes(game, conditions, folder)]
+        command = command_for(plans, settings, options["frames"], hardware.dtype)
+        result = Audit(folder, "played", settings | {"agent_info": asdict(info)}, command, results, rows)
+        write_audit(result, {plan.name: _clip(plan, results[plan.name], folder) for plan in plans})
+    return result
+
+
+def parse_delays(latency: str | Iterable[int]) -> list[int]:
+    parts = [part for part in latency.split(",") if part.strip()] if isinstance(latency, str) else map(str, latency)
+    found = [re.fullmatch(r"([0-9]{1,9}) ?(ms)?", part.strip()) for part in parts]
+    if not all(found):
+        raise InputError(
+            f"cannot read the latencies {shorten(str(latency))!r}. Write whole milliseconds, like 0,50,115,300."
+        )
+    delays = sorted({int(match[1]) for match in found if match})
+    check_range("--latency", max(delays, default=0), 0, MAX_DELAY_MS)
+    return delays
+
+
+def _warn_of_requests(everything: Sequence[Series], ledger: Ledger, spec: str) -> None:
+    most = 0
+    for series in everything:
+        if place_of(series.agent) == "remote":
+            frames = LONGEST_TIMER_FRAMES if series.setup.max_frames == MAX_FRAMES else series.setup.max_frames
+            most += frames // series.setup.every * len(missing_seeds(series, ledger.blocks(series)))
+    if most:
+        log.info(f"This audit will make up to about {most:,} requests to {spec}, and fewer where episodes end early.")
+
+
+def _episodes(game: str, conditions: Mapping[str, Played], folder: Path) -> list[dict[str, Any]]:
+    columns = ("seed", "score", "end", "frames", "decisions", "overrides")
+    return [
+        {"game": game, "condition": name}
+        | {column: getattr(recording, column) for column in columns}
+        | {"path": recording.path.relative_to(folder).as_posix()}
+        for name, played in conditions.items()
+        for recording in played.recordings
+    ]
+
+
+def _conclude(plan: GamePlan, conditions: Mapping[str, Played], info: AgentInfo) -> GameAudit:
+    scores = {name: played.scores for name, played in conditions.items()}
+    finding = judge(scores, labelled="outcomes" in plan.demo.assist)
+    shown = conditions[DEMO].recordings
+    capped = sum(recording.end == "limit" for recording in shown)
+    notes = [HARM_NOTE] * finding.help_harms
+    if capped >= CAPPED_FROM * len(shown):
+        notes.append(
+            f"The frame limit caps the scores: {capped} of {len(shown)} demo episodes reached {plan.demo.max_frames:,} "
+            "frames. A higher --frames may show differences that this hides."
+        )
+    if plan.name in info.trained_on:
+        notes.append("The agent was trained on this game, so this says nothing of games that it has not seen.")
+    seen = behaviour.summarise(*(conditions[name].counts for name in (DEMO, ALONE, SWAPPED)))
+    return GameAudit(**vars(finding), seeds=[r.seed for r in shown], scores=scores, notes=notes, behaviour=seen)
+
+
+def _clip(plan: GamePlan, result: GameAudit, folder: Path) -> list[bytes]:
+    """A video of the median seed, and a still to show until it plays."""
+    seed, _ = shown_seed(dict(zip(result.seeds, result.scores[DEMO], strict=True)))
+    cast = {DEMO: "The demo", ALONE: "Alone", "demo:parrot": "No model", result.chance: "Chance"}
+    replays = [read_replay(plan.series[name].path(folder, seed)) for name in cast]
+    clip = Clip(seconds=CLIP_SECONDS, size=CLIP_SIZE, names=tuple(cast.values()))
+    note = f"seed {seed}: the demo's median of {len(result.seeds)}"
+    with tempfile.TemporaryDirectory(prefix="playlens-clip-") as scratch:
+        paths = [Path(scratch, name) for name in ("clip.mp4", "poster.png")]
+        return [render_replays(replays, path, clip, plan.demo.game, note).path.read_bytes() for path in paths]

@@ -1,0 +1,60 @@
+"""The conditions that an audit plays."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from playlens.episodes.setup import Setup
+from playlens.experiments.audit.verdict import ALONE, CEILING, DEMO
+from playlens.games.contract import Game
+from playlens.protocol.controls import CONTROLS
+
+LATENCY = "latency:"
+MEANINGS = {
+    DEMO: "The demo as shown",
+    ALONE: "The agent alone",
+    "random": "Chance: random actions",
+    "chance": "Chance",
+    "demo:random": "The demo, with random in place of the agent",
+    "demo:parrot": "The demo, with parrot in place of the agent",
+    "blind": "The demo, with the state withheld",
+    "bare": "The demo, without the options' descriptions",
+    "reversed": "The demo, with the options in reverse order",
+    "swapped": "The demo, with labels that lie",
+    CEILING: "The ceiling: autopilot",
+}
+PREFIXED = {"constant": "Chance: always {}", "only": "The agent with only {}", "latency": "The demo, {} ms late"}
+
+
+@dataclass(frozen=True)
+class Condition:
+    #: A baseline's spec, or None for the agent under audit.
+    agent: str | None
+    setup: Setup
+
+
+def conditions_for(demo: Setup, game: Game, delays_ms: Sequence[int]) -> dict[str, Condition]:
+    """Names may share an equal Condition, which is then played once."""
+    judged = game.offers("outcomes")
+    bare = replace(demo, assist=())
+
+    def agent_with(assist: tuple[str, ...]) -> Condition:
+        # Alone, outcomes are recorded unseen, to learn whether confidence predicts a safe move.
+        return Condition(None, replace(demo, assist=assist, judged=judged and not assist))
+
+    conditions = {DEMO: agent_with(demo.assist), ALONE: agent_with(())}
+    conditions |= {spec: Condition(spec, bare) for spec in ["random", *(f"constant:{name}" for name in game.actions)]}
+    conditions |= {f"demo:{spec}": Condition(spec, demo) for spec in ("random", "parrot")}
+    conditions |= {f"only:{switch}": agent_with((switch,)) for switch in demo.assist}
+    conditions |= {control: Condition(None, replace(demo, control=(control,))) for control in CONTROLS}
+    if judged:
+        conditions[CEILING] = Condition("random", replace(demo, assist=("autopilot",)))
+    for delay in delays_ms:
+        conditions[f"{LATENCY}{delay}"] = (
+            Condition(None, replace(demo, clock=f"{delay}ms")) if delay else conditions[DEMO]
+        )
+    return conditions
+
+
+def meaning(name: str) -> str:
+    kind, _, detail = name.partition(":")
+    return MEANINGS.get(name) or (PREFIXED[kind].format(detail) if kind in PREFIXED and detail else name)

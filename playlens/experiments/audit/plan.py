@@ -1,0 +1,72 @@
+"""What an audit is to play."""
+
+import shlex
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from playlens.agents.kinds import AgentLike
+from playlens.episodes.assists import format_assist
+from playlens.episodes.seeds import format_seeds
+from playlens.episodes.setup import Setup
+from playlens.experiments.audit.behaviour import count_decisions
+from playlens.experiments.audit.conditions import Condition, conditions_for
+from playlens.experiments.audit.verdict import ALONE, DEMO, SWAPPED
+from playlens.experiments.series import Series
+from playlens.files import file_safe, without_home
+from playlens.games.registry import make_game, public_name
+from playlens.usercode import source_hash
+
+
+@dataclass(frozen=True)
+class GamePlan:
+    demo: Setup
+    #: What must not change between a run and its resumption.
+    identity: dict[str, Any]
+    #: By condition. Equal conditions share theirs.
+    series: dict[str, Series]
+
+    @property
+    def name(self) -> str:
+        return public_name(self.demo.game)
+
+
+def plan_game(agent: AgentLike, demo: Setup, seeds: Sequence[int], delays_ms: Sequence[int]) -> GamePlan:
+    with closing(make_game(demo.game)) as game:
+        conditions = conditions_for(demo, game, delays_ms)
+        files = source_hash(type(game)) if ":" in public_name(demo.game) else demo.game_hash
+    identity = {"frames": demo.max_frames, "versions": [demo.game_version, demo.text_version, files]}
+    shared: dict[Condition, Series] = {}
+    for index, (name, condition) in enumerate(conditions.items(), 1):
+        # Numbered, since two of a user's actions may differ only in what a file name cannot hold.
+        prefix = f"replays/{file_safe(public_name(demo.game))}/{index:02}-{file_safe(name)}/"
+        examine = partial(count_decisions, reverse=name == DEMO) if name in (DEMO, ALONE, SWAPPED) else None
+        shared.setdefault(condition, Series(condition.agent or agent, condition.setup, seeds, prefix, name, examine))
+    return GamePlan(demo, identity, {name: shared[condition] for name, condition in conditions.items()})
+
+
+def settings_of(plans: Sequence[GamePlan], spec: str, seeds: Sequence[int], delays_ms: Sequence[int]) -> dict[str, Any]:
+    demo = plans[0].demo
+    return {
+        "agent": spec,
+        "assist": format_assist(demo.assist),
+        "seeds": format_seeds(seeds),
+        "every": demo.every,
+        "latency": ",".join(map(str, delays_ms)),
+        "games": [plan.name for plan in plans],
+        "frames": [plan.identity["frames"] for plan in plans],
+        "game versions": [plan.identity["versions"] for plan in plans],
+    }
+
+
+def command_for(plans: Sequence[GamePlan], settings: dict[str, Any], frames: int | None, dtype: str | None) -> str:
+    flags = {name: settings[name] for name in ("agent", "assist", "seeds", "every", "latency")} | {
+        "frames": frames,
+        "dtype": dtype,
+    }
+    words = [word for name, value in flags.items() if value for word in (f"--{name}", str(value))]
+    return shlex.join(
+        ["playlens", "audit", *(without_home(plan.demo.game) for plan in plans), *words, "--out", "audit"]
+    )

@@ -1,0 +1,60 @@
+"""An audit's result."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+from playlens.experiments.audit.behaviour import Behaviour
+from playlens.experiments.audit.conditions import meaning
+from playlens.experiments.audit.verdict import Finding
+from playlens.experiments.pages import REPORT, inline_report
+from playlens.experiments.statistics import mean_interval
+
+FORMAT_VERSION = 1
+HARM_NOTE = "The help does harm: the agent scores more alone than in the demo."
+
+
+@dataclass(frozen=True)
+class GameAudit(Finding):
+    seeds: list[int]
+    #: Each condition's scores, in the order of `seeds`.
+    scores: dict[str, list[float]]
+    #: What a reader should know before quoting the verdict.
+    notes: list[str]
+    behaviour: Behaviour | None
+
+    def conditions(self) -> dict[str, dict[str, Any]]:
+        return {
+            name: {"meaning": meaning(name), "mean": fmean(scores), "interval": mean_interval(scores)}
+            for name, scores in self.scores.items()
+        }
+
+
+@dataclass(frozen=True)
+class Audit:
+    path: Path
+    #: `played` by playlens, or `user` for scores that someone else collected.
+    source: str
+    settings: Mapping[str, Any]
+    command: str
+    games: dict[str, GameAudit]
+    episodes: list[dict[str, Any]] = field(repr=False)
+
+    def rows(self) -> list[dict[str, Any]]:
+        """One row per episode, as `pandas.DataFrame` takes them."""
+        return self.episodes
+
+    def to_dict(self) -> dict[str, Any]:
+        games = {name: asdict(game) | {"conditions": game.conditions()} for name, game in self.games.items()}
+        return {
+            "playlens": FORMAT_VERSION,
+            "source": self.source,
+            "settings": dict(self.settings),
+            "command": self.command,
+            "games": games,
+        }
+
+    def _repr_html_(self) -> str:
+        return inline_report(self.path / REPORT)

@@ -1,0 +1,99 @@
+"""An audit of scores that someone else collected."""
+
+import hashlib
+import re
+import shlex
+from collections import defaultdict
+from pathlib import Path
+
+from playlens.datasets.tables import parse_number, read_table
+from playlens.errors import InputError, shorten
+from playlens.experiments.audit.folder import SUMMARY, refuse_strangers
+from playlens.experiments.audit.report import write_audit
+from playlens.experiments.audit.result import HARM_NOTE, Audit, GameAudit
+from playlens.experiments.audit.verdict import ALONE, DEMO, is_baseline, judge
+from playlens.files import check_folder, own_folder
+from playlens.protocol.parsing import plain
+from playlens.resuming import check_same_settings, stored_settings
+
+UNNAMED_GAME = "demo"
+OTHER_NAMES = {"parrot": "demo:parrot", "code": "demo:parrot", "ceiling": "autopilot"}
+NOTE = "These scores were collected by the user. playlens did not play these episodes and cannot verify them."
+
+#: Game, then condition, then seed.
+Table = dict[str, dict[str, dict[int, float]]]
+
+
+def audit_scores(path: Path, folder: Path, force: bool) -> Audit:
+    check_folder(folder)
+    table = _read(path)
+    games = {name: _audit_game(path, name, conditions) for name, conditions in table.items()}
+    episodes = [
+        {"game": name, "condition": condition, "seed": seed, "score": score}
+        for name, game in games.items()
+        for condition, scores in game.scores.items()
+        for seed, score in zip(game.seeds, scores, strict=True)
+    ]
+    settings = {"scores": hashlib.sha256(repr(episodes).encode()).hexdigest()[:16]}
+    command = shlex.join(["playlens", "audit", f"--scores={path.name}", "--out", "audit"])
+    audit = Audit(folder, "user", settings, command, games, episodes)
+    with own_folder(folder):
+        if not force:
+            if (earlier := stored_settings(folder / SUMMARY, "settings")) is not None:
+                check_same_settings(folder, earlier, settings)
+            else:
+                refuse_strangers(folder)
+        write_audit(audit, {})
+    return audit
+
+
+def _read(path: Path) -> Table:
+    table: Table = defaultdict(lambda: defaultdict(dict))
+    rows = read_table(path, ["condition", "seed", "score"], ["game"])
+    decimal_commas = any(re.search(r",\d+$", cells["score"]) for _, cells in rows)
+    for line, cells in rows:
+        numbers = {}
+        for column in ("seed", "score"):
+            try:
+                numbers[column] = parse_number(cells[column], decimal_commas)
+            except ValueError as error:
+                raise InputError(
+                    f"line {line} of {path} has the {column} {shorten(cells[column], 40)!r}: {error}."
+                ) from None
+        name = plain(cells["condition"]).replace(": ", ":").replace(" ", "_")
+        if not name or not numbers["seed"].is_integer():
+            raise InputError(f"line {line} of {path} needs a condition and a whole number as its seed. Correct it.")
+        scores = table[cells.get("game") or UNNAMED_GAME][OTHER_NAMES.get(name, name)]
+        if (seed := int(numbers["seed"])) in scores:
+            raise InputError(
+                f"line {line} of {path} repeats seed {seed} of {shorten(name, 40)!r}. Keep one row for each."
+            )
+        scores[seed] = numbers["score"]
+    return table
+
+
+def _audit_game(path: Path, game: str, conditions: dict[str, dict[int, float]]) -> GameAudit:
+    where = f"{path}" if game == UNNAMED_GAME else f"{shorten(game, 40)} in {path}"
+    if DEMO not in conditions or ALONE not in conditions or not any(map(is_baseline, conditions)):
+        raise InputError(
+            f"{where} has the conditions {shorten(', '.join(conditions), 120)}. "
+            "It needs demo, alone, and at least one of chance, random or constant:ACTION."
+        )
+    seeds = sorted({seed for scores in conditions.values() for seed in scores})
+    for name, scores in conditions.items():
+        if missing := [seed for seed in seeds if seed not in scores]:
+            raise InputError(
+                f"{where} has no score for seed {missing[0]} of {shorten(name, 40)!r}. "
+                "Play every condition on the same seeds."
+            )
+    if len(seeds) < 2:
+        raise InputError(f"{where} has one seed, which gives no interval. Collect more; 30 is a good start.")
+    order = sorted(conditions, key=lambda name: (name != DEMO, name != ALONE, not is_baseline(name), name))
+    by_condition = {name: [conditions[name][seed] for seed in seeds] for name in order}
+    finding = judge(by_condition)
+    notes = [NOTE] + [HARM_NOTE] * finding.help_harms
+    if finding.verdict == "model" and "swapped" not in conditions:
+        notes.append(
+            "There is no swapped condition, so it is not known whether the agent follows the labels when it has them."
+        )
+    return GameAudit(**vars(finding), seeds=seeds, scores=by_condition, notes=notes, behaviour=None)

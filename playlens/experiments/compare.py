@@ -1,0 +1,101 @@
+"""`compare`: play several setups on the same seeds, and show them side by side."""
+
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import replace
+from itertools import zip_longest
+from pathlib import Path
+from typing import Any
+
+from playlens.agents.hardware import Hardware
+from playlens.agents.kinds import AgentLike, public_spec
+from playlens.datasets.tables import write_table
+from playlens.episodes.lineup import line_up
+from playlens.episodes.seeds import SeedsLike, format_seeds, parse_seeds
+from playlens.episodes.setup import Setup, make_setup
+from playlens.errors import InputError
+from playlens.experiments.comparison import Comparison, contender, shown_seed
+from playlens.experiments.runner import Runner
+from playlens.experiments.series import Series
+from playlens.files import StrPath, absolute, check_folder, check_output, file_safe, own_folder, refuse_existing
+from playlens.games.contract import frame_rate
+from playlens.games.registry import canonical, make_game, public_name
+from playlens.options import Several, with_options
+from playlens.replays.paths import SUFFIX, name_prefix
+from playlens.replays.reader import read_replay
+from playlens.video.clip import Clip, check_panel_count, make_clip
+from playlens.video.render import render_replays
+from playlens.video.video import Video
+from playlens.video.wording import number
+
+DEFAULT_SECONDS = 30
+
+
+@with_options(Setup, Clip, Hardware, without=("assist", "frame"))
+def compare(
+    game: str,
+    agents: Several[AgentLike] = (),
+    assists: Several[str] = (),
+    *,
+    out: StrPath | None = None,
+    seeds: SeedsLike = "0-9",
+    pick: int | None = None,
+    force: bool = False,
+    **options: Any,
+) -> Comparison:
+    """One panel per agent and assist. `out` is a video, or a .csv of the episodes; replays go beside it."""
+    game, seed_list, hardware = canonical(game), parse_seeds(seeds), Hardware.parse(options)
+    with closing(make_game(game)) as sample:
+        fps, lineup = frame_rate(sample), line_up(sample, agents, assists, ("pocket", "parrot"), both_ways=True)
+    check_panel_count(len(lineup))
+    frames = DEFAULT_SECONDS * fps if options["frames"] is None else options["frames"]
+    panels = []
+    for index, (agent, assist) in enumerate(lineup, 1):
+        setup = make_setup(game, options | {"assist": assist, "frames": frames}, [agent])
+        panels.append(Series(agent, setup, seed_list, f"{index}_{name_prefix(setup, public_spec(agent))}"))
+    if pick is not None and pick not in seed_list:
+        raise InputError(f"--pick {pick} is not among the seeds {format_seeds(seed_list)}. Pick one of them.")
+    path = absolute(out or f"{file_safe(public_name(game))}.mp4")
+    table_only = path.suffix.lower() == ".csv"
+    clip = make_clip(path.with_suffix(".mp4") if table_only else path, len(panels), options)
+    if clip.start * fps > frames:
+        raise InputError(
+            f"--start {clip.start:g} is past the {frames / fps:g} s that are played. Raise --frames, or start earlier."
+        )
+    check_output(path, force)
+    folder = path.with_name(f"{path.stem}-replays")
+    check_folder(folder)
+    replays = [replay for series in panels for replay in series.paths(folder)]
+    refuse_existing(replays, force)
+
+    with Runner(panels, folder, hardware) as runner, own_folder(folder):
+        comparison = _compared(runner, panels, clip.names, pick, path)
+        # --force replaces the last comparison whole, so that the folder matches the video.
+        for stale in set(folder.glob(f"[1-6]_*_seed*{SUFFIX}")) - set(replays) if force else ():
+            stale.unlink()
+        if not table_only:
+            return replace(comparison, video=_film(comparison, clip, game, picked=pick is not None))
+        rows = [row | {"path": Path(row["path"]).relative_to(path.parent).as_posix()} for row in comparison.rows()]
+        write_table(path, list(rows[0]), [list(row.values()) for row in rows])
+        return comparison
+
+
+def _compared(
+    runner: Runner, panels: Sequence[Series], names: Sequence[str], pick: int | None, path: Path
+) -> Comparison:
+    played, first = runner.play("Playing"), panels[0]
+    contenders = []
+    for series, name in zip_longest(panels, names):
+        info, recordings = runner.info(series), played[series].recordings
+        contenders.append(contender(name or info.name, info.spec, series.setup, recordings, played[first].recordings))
+    seed, rank = shown_seed(dict(zip(first.seeds, played[first].scores, strict=True)), pick)
+    return Comparison(public_name(first.setup.game), list(first.seeds), contenders, seed, rank, path, None)
+
+
+def _film(comparison: Comparison, clip: Clip, game: str, picked: bool) -> Video:
+    count, panels = len(comparison.seeds), comparison.panels
+    how = f"picked, rank {comparison.rank} of {count}" if picked else f"the median of {count}"
+    note = f"seed {comparison.seed}: {how} for panel 1" if count > 1 else None
+    overall = [f"over {count} seeds: median {number(p.median)}, mean {number(p.mean)}" for p in panels if count > 1]
+    replays = [read_replay(panel.recordings[comparison.seeds.index(comparison.seed)]) for panel in panels]
+    return render_replays(replays, comparison.path, clip, game, note, overall)

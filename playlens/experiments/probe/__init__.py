@@ -1,0 +1,1 @@
+"""What an agent's answers to saved requests depend on."""

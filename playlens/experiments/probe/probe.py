@@ -1,0 +1,134 @@
+"""`probe`: what an agent's answers to saved requests depend on."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import asdict
+from functools import partial
+from typing import Any
+
+from strands_decider.prompting import render_content
+
+from playlens import progress
+from playlens.agents.contract import Agent
+from playlens.agents.hardware import Hardware
+from playlens.agents.kinds import AgentLike, public_spec
+from playlens.agents.loading import agent_in_use
+from playlens.datasets.saved_requests import Columns, SavedRequest, read_requests
+from playlens.episodes.episode import likeliest
+from playlens.errors import InputError, PlaylensError, shorten
+from playlens.experiments.pages import REPORT, write_page
+from playlens.experiments.probe import metrics
+from playlens.experiments.probe.result import Probe, Reading
+from playlens.files import StrPath, absolute, check_folder, own_folder, refuse_existing, write_json
+from playlens.options import Several, with_options
+from playlens.protocol.controls import CONTROLS, DROP, apply_controls, parse_controls
+from playlens.protocol.messages import Request, confidence, probabilities_of
+
+ORIGINAL, SUMMARY = "original", "probe.json"
+BATCH, EXAMPLES = 32, 5
+
+
+@with_options(Hardware)
+def probe(
+    file: StrPath,
+    agent: AgentLike = "pocket",
+    *,
+    out: StrPath,
+    question: StrPath | None = None,
+    text: str | None = None,
+    label: str | None = None,
+    instructions: Several[str] = (),
+    control: str | None = None,
+    force: bool = False,
+    **options: Any,
+) -> Probe:
+    """Ask saved requests as they are, under each control and with other wording, and report into `out`."""
+    path, folder = absolute(file), absolute(out)
+    public_spec(agent)
+    hardware = Hardware.parse(options)
+    controls = [*CONTROLS, *parse_controls(control)]
+    changes: dict[str, Callable[[Request], Request]] = {ORIGINAL: lambda request: request}
+    changes |= {name: partial(apply_controls, controls=[name]) for name in controls}
+    for index, wording in enumerate([instructions] if isinstance(instructions, str) else instructions, 1):
+        changes["instructions" + str(index) * (index > 1)] = partial(_reworded, instructions=wording)
+    check_folder(folder)
+    refuse_existing([folder / REPORT, folder / SUMMARY], force)
+    saved = read_requests(path, Columns(absolute(question) if question else None, text, label))
+    if label and not any(one.labels for one in saved):
+        raise InputError(f"nothing in {path} has a label under {label!r}. Check --label.")
+    for name in controls:
+        if name.startswith(DROP) and all(changes[name](one.request) == one.request for one in saved):
+            raise InputError(f"no state in {path} has the key {name[len(DROP) :]!r}. Check --control.")
+
+    with agent_in_use(agent, hardware) as loaded, own_folder(folder):
+        with progress.track("Probing", len(saved) * len(changes)) as task:
+            readings = {name: _ask(loaded, saved, change, task) for name, change in changes.items()}
+        original = readings[ORIGINAL]
+        result = Probe(
+            folder,
+            path.name,
+            asdict(loaded.info),
+            len(saved),
+            len(original),
+            sum(reading.label is not None for reading in original),
+            sorted({reading.line for reading in original if reading.truncated}),
+            {name: _summary(found, original) for name, found in readings.items()},
+            readings,
+        )
+        examples = {name: _examples(saved, original, found) for name, found in readings.items()}
+        write_page(folder / REPORT, "probe.html", probe=result, agent=loaded.info, examples=examples)
+        write_json(folder / SUMMARY, result.to_dict())
+    return result
+
+
+def _reworded(request: Request, instructions: str) -> Request:
+    questions = {name: q.model_copy(update={"instructions": instructions}) for name, q in request.questions.items()}
+    return request.model_copy(update={"questions": questions})
+
+
+def _ask(
+    agent: Agent, saved: Sequence[SavedRequest], change: Callable[[Request], Request], task: progress.Task
+) -> list[Reading]:
+    readings: list[Reading] = []
+    for start in range(0, len(saved), BATCH):
+        chunk = saved[start : start + BATCH]
+        for one, reply in zip(chunk, agent.answer([change(one.request) for one in chunk]), strict=True):
+            if reply.response is None:
+                raise PlaylensError(f"the agent {agent.info.spec} failed on line {one.line}: {reply.error}.")
+            for name in one.request.questions:
+                probabilities = probabilities_of(reply.response.answers[name])
+                answer = likeliest(probabilities, probabilities, 0, len(readings))
+                readings.append(
+                    Reading(one.line, name, answer, confidence(probabilities), reply.truncated, one.labels.get(name))
+                )
+        task.advance(len(chunk))
+    return readings
+
+
+def _summary(readings: list[Reading], original: list[Reading]) -> dict[str, Any]:
+    summary: dict[str, Any] = {
+        "changed": sum(one.answer != first.answer for one, first in zip(readings, original, strict=True)),
+        "truncated": sum(reading.truncated for reading in readings),
+    }
+    if labelled := [reading for reading in readings if reading.label is not None]:
+        # Two questions may share an option's name without sharing its meaning.
+        several = len({reading.question for reading in labelled}) > 1
+        labels, answers = (
+            [f"{r.question}: " * several + str(getattr(r, part)) for r in labelled] for part in ("label", "answer")
+        )
+        summary |= {
+            "accuracy": metrics.accuracy(labels, answers),
+            "macro_f1": metrics.macro_f1(labels, answers),
+            "confusion": metrics.confusion(labels, answers),
+            "thresholds": metrics.kept_by_threshold(
+                [r.confidence for r in labelled], [r.label == r.answer for r in labelled]
+            ),
+        }
+    return summary
+
+
+def _examples(
+    saved: Sequence[SavedRequest], original: list[Reading], readings: list[Reading]
+) -> list[tuple[int, str, str, str]]:
+    states = (one.request.state for one in saved for _ in one.request.questions)
+    changed = [(s, a, b) for s, a, b in zip(states, original, readings, strict=True) if a.answer != b.answer]
+    return [(a.line, shorten(render_content(state), 200), a.answer, b.answer) for state, a, b in changed[:EXAMPLES]]

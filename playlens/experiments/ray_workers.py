@@ -1,0 +1,60 @@
+"""Workers on a Ray cluster, or on a local Ray."""
+
+import logging
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from playlens.errors import InputError, PlaylensError, summarise
+from playlens.experiments.jobs import Job, Workers, do_elsewhere, packed, result_of
+from playlens.experiments.parallelism import LOCAL_RAY
+from playlens.experiments.ray_guard import without_cloud_lookups
+from playlens.experiments.worker import Worker
+
+RETRIES = 5
+
+
+@contextmanager
+def on_ray(worker: Worker, address: str, workers: int | None, wants_gpu: bool) -> Iterator[Workers]:
+    sent = packed(worker)
+    os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
+    if address == LOCAL_RAY:
+        # Despite its name, this keeps Ray on the loopback interface on every system.
+        os.environ.setdefault("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
+    try:
+        import ray
+    except ImportError:
+        raise InputError("--ray needs Ray. Install playlens with its ray extra: pip install '.[ray]'") from None
+    if ours := not ray.is_initialized():
+        _join(ray, address, workers)
+    gpus = int(wants_gpu and ray.cluster_resources().get("GPU", 0) >= 1)
+    # max_calls=0 keeps a GPU worker, and so its model, alive between tasks.
+    remote = ray.remote(num_cpus=1, num_gpus=gpus, max_retries=RETRIES, max_calls=0)(do_elsewhere)
+
+    def run(jobs: Sequence[Job]) -> Iterator[tuple[Job, Any]]:
+        pending = {remote.remote(sent, job): job for job in jobs}
+        try:
+            while pending:
+                (finished,), _ = ray.wait(list(pending))
+                yield pending.pop(finished), result_of(ray.get(finished))
+        except ray.exceptions.RayError as error:
+            raise PlaylensError(f"Ray gave up on a task ({summarise(error)}). Run again to resume.") from None
+
+    try:
+        yield run
+    finally:
+        if ours:
+            ray.shutdown()
+
+
+def _join(ray: Any, address: str, workers: int | None) -> None:
+    quiet = {"log_to_driver": False, "logging_level": logging.ERROR}
+    try:
+        if address == LOCAL_RAY:
+            with without_cloud_lookups():
+                ray.init(address, num_cpus=workers, include_dashboard=False, **quiet)
+        else:
+            ray.init(address, **quiet)
+    except Exception as error:
+        raise PlaylensError(f"cannot reach Ray at {address} ({summarise(error)}). Check the address.") from None

@@ -1,0 +1,49 @@
+"""What the runner plays, and what comes of it."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from playlens.agents.contract import Agent
+from playlens.agents.kinds import AgentLike
+from playlens.agents.loading import Usage
+from playlens.episodes.setup import Setup
+from playlens.replays.paths import replay_name
+from playlens.replays.recording import Recording
+
+
+@dataclass(frozen=True, eq=False)
+class Series:
+    """One agent under one setup, on some seeds."""
+
+    agent: AgentLike
+    setup: Setup
+    seeds: Sequence[int]
+    #: Each replay's path within the runner's folder, up to its seed.
+    prefix: str
+    #: Shown beside the progress bar.
+    name: str = ""
+    #: Counts things in each finished replay, on the worker that holds the agent.
+    examine: Callable[[Recording, Agent], Counter[str]] | None = None
+
+    def path(self, folder: Path, seed: int) -> Path:
+        return folder / replay_name(self.prefix, seed)
+
+    def paths(self, folder: Path) -> list[Path]:
+        return [self.path(folder, seed) for seed in self.seeds]
+
+
+@dataclass
+class Played:
+    """The episodes of a block or of a whole series, in the order of their seeds."""
+
+    recordings: list[Recording] = field(default_factory=list)
+    counts: Counter[str] = field(default_factory=Counter)
+    usage: Usage = field(default_factory=Usage)
+    #: By seed, from a worker that does not share the runner's disk.
+    replays: dict[int, bytes] = field(default_factory=dict)
+
+    @property
+    def scores(self) -> list[float]:
+        return [recording.score for recording in self.recordings]

@@ -1,0 +1,117 @@
+"""Playing blocks of seeds. A block gives the same result on any worker."""
+
+import tempfile
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+
+from playlens.agents.contract import Agent, AgentInfo
+from playlens.agents.hardware import Hardware
+from playlens.agents.kinds import AgentLike
+from playlens.agents.loading import Usage, load_on
+from playlens.episodes.batch import play_block
+from playlens.episodes.decision import Decision
+from playlens.episodes.episode import Episode
+from playlens.episodes.setup import Setup
+from playlens.experiments.series import Played, Series
+from playlens.games.pool import GamePool
+from playlens.replays.recording import Recording
+from playlens.replays.writer import ReplayWriter
+
+PROGRESS_STEP = 0.005
+
+
+class Worker:
+    """What one process holds: each agent, loaded once, and the games of the latest block."""
+
+    def __init__(self, series: Sequence[Series], hardware: Hardware, folder: Path | None) -> None:
+        """Without a `folder`, replays come back as bytes, because a cluster's machines need not share a disk."""
+        self._series, self._hardware, self._folder = series, hardware, folder
+        self._agents: dict[object, Agent] = {}
+        self._reported: dict[object, Usage] = {}
+        self._games: GamePool | None = None
+        #: Told of a series and each share of an episode played, since one with a large model can take many minutes.
+        self.advance: Callable[[int, float], None] | None = None
+
+    def info(self, index: int) -> AgentInfo:
+        return self._agent(self._series[index].agent).info
+
+    def play(self, index: int, seeds: Sequence[int]) -> Played:
+        if self._folder:
+            return self._play(index, seeds, self._folder)
+        with tempfile.TemporaryDirectory(prefix="playlens-block-") as scratch:
+            played = self._play(index, seeds, Path(scratch))
+            played.replays = {recording.seed: recording.path.read_bytes() for recording in played.recordings}
+        return played
+
+    def take_usage(self, index: int) -> Usage:
+        """What this series' agent has used since that was last asked."""
+        key = identity(self._series[index].agent)
+        if key not in self._agents:
+            return Usage()
+        before, self._reported[key] = self._reported[key], Usage.of(self._agents[key])
+        return self._reported[key].since(before)
+
+    def close(self) -> None:
+        if self._games:
+            self._games.close()
+
+    def _play(self, index: int, seeds: Sequence[int], folder: Path) -> Played:
+        series = self._series[index]
+        agent = self._agent(series.agent)
+        finished: list[Recording] = []
+
+        def recorder_for(episode: Episode) -> ReplayWriter:
+            path = series.path(folder, episode.seed)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            if self.advance:
+                return _ShownWriter(partial(self.advance, index), path, episode, agent.info, finished.append)
+            return ReplayWriter(path, episode, agent.info, finished.append)
+
+        play_block(agent, series.setup, seeds, self._pool(series.setup), recorder_for)
+        played = Played(sorted(finished, key=lambda recording: seeds.index(recording.seed)))
+        if series.examine:
+            for recording in played.recordings:
+                played.counts += series.examine(recording, agent)
+        played.usage = self.take_usage(index)
+        return played
+
+    def _agent(self, source: AgentLike) -> Agent:
+        if (key := identity(source)) not in self._agents:
+            self._agents[key] = load_on(self._hardware, source)
+            self._reported[key] = Usage.of(self._agents[key])
+        return self._agents[key]
+
+    def _pool(self, setup: Setup) -> GamePool:
+        if self._games is None or (self._games.name, self._games.version) != (setup.game, setup.game_version):
+            self.close()
+            self._games = GamePool(setup.game, setup.game_version)
+        return self._games
+
+
+def identity(agent: AgentLike) -> object:
+    """Equal for the series that share an agent. A user's object need not be hashable."""
+    return agent if isinstance(agent, str) else id(agent)
+
+
+class _ShownWriter(ReplayWriter):
+    def __init__(
+        self,
+        advance: Callable[[float], None],
+        path: Path,
+        episode: Episode,
+        agent: AgentInfo,
+        finished: Callable[[Recording], None],
+    ) -> None:
+        super().__init__(path, episode, agent, finished)
+        self._advance, self._shown = advance, 0.0
+
+    def add(self, decision: Decision) -> None:
+        super().add(decision)
+        if (share := decision.frame / self.header.max_frames) - self._shown > PROGRESS_STEP:
+            self._advance(share - self._shown)
+            self._shown = share
+
+    def finish(self) -> None:
+        super().finish()
+        self._advance(1 - self._shown)

@@ -1,0 +1,101 @@
+"""What the player can see: things drawn on screen, the walls, and the status bar.
+
+Numbers are rounded here as the facts state them, so the autopilot knows no more than an agent.
+"""
+
+import math
+import re
+from collections import Counter
+from functools import cache
+from typing import Any, Literal, NamedTuple
+
+Kind = Literal["enemy", "projectile", "pickup"]
+
+PICKUP_CATEGORIES = {"Health", "Armor", "Ammo", "Weapon", "Powerup", "Key"}
+PLAIN_NAMES = {"MarineChainsawVzd": "marine", "DoomImp": "imp", "DoomImpBall": "fireball"}
+RADII = {"demon": 30, "marine": 16, "cacodemon": 31}
+DEFAULT_RADIUS = 20
+MOST_OF_A_KIND = 4
+# One level of the depth buffer, in map units, and the distance at which it stops counting.
+DEPTH_UNITS, FAR_UNITS = 7.2, 440
+
+
+class Thing(NamedTuple):
+    """Left is positive. `drift` is the speed to the left, in units per tic."""
+
+    distance: int
+    bearing_deg: float
+    ahead: int
+    left: int
+    drift: float
+    name: str
+    kind: Kind
+
+    @property
+    def radius(self) -> int:
+        return RADII.get(self.name, DEFAULT_RADIUS)
+
+
+class Sight(NamedTuple):
+    #: Nearest first.
+    things: list[Thing]
+    health: int
+    ammo: int
+    weapon_ready: bool
+    held: str
+    #: The player's own speed to the left, in units per tic.
+    drift: float
+    #: How far ahead the walls are at the left edge, the middle and the right edge of the screen.
+    walls: tuple[int, int, int] | None
+
+
+def kind_of(label: Any) -> Kind | None:
+    category = label.object_category
+    if category == "Monster":
+        return None if label.object_name.startswith("Dead") else "enemy"
+    if category == "Explosive":
+        # Barrels, bullet puffs and spent fireballs stand still.
+        return "projectile" if abs(label.object_velocity_x) + abs(label.object_velocity_y) > 1 else None
+    return "pickup" if category in PICKUP_CATEGORIES else None
+
+
+@cache
+def plain_name(class_name: str) -> str:
+    return PLAIN_NAMES.get(class_name) or re.sub(r"(?<=[a-z])(?=[A-Z])", " ", class_name).lower()
+
+
+def things_seen(labels: list[Any], x: float, y: float, angle_deg: float) -> list[Thing]:
+    cos, sin = math.cos(math.radians(angle_deg)), math.sin(math.radians(angle_deg))
+    things = []
+    for label in labels:
+        if kind := kind_of(label):
+            dx, dy = label.object_position_x - x, label.object_position_y - y
+            ahead, left = dx * cos + dy * sin, dy * cos - dx * sin
+            drift = label.object_velocity_y * cos - label.object_velocity_x * sin if kind == "projectile" else 0
+            bearing = round(math.degrees(math.atan2(left, ahead)) * 2) / 2
+            place = (_nearest(math.hypot(dx, dy), 10), bearing, _nearest(ahead, 10), _nearest(left, 2))
+            things.append(Thing(*place, round(drift, 1), plain_name(label.object_name), kind))
+    return sorted(things)
+
+
+def foremost(things: list[Thing]) -> list[Thing]:
+    """The nearest few of each kind, so that a crowded room does not bury the facts."""
+    counts: Counter[Kind] = Counter()
+    kept = []
+    for thing in things:
+        counts[thing.kind] += 1
+        if counts[thing.kind] <= MOST_OF_A_KIND:
+            kept.append(thing)
+    return kept
+
+
+def walls_seen(depth: Any) -> tuple[int, int, int]:
+    height, width = depth.shape
+    # The farthest point of a column above the horizon is wall, not ceiling or the top of a sprite.
+    levels = depth[height // 3 : height // 2, [0, width // 2, width - 1]].max(axis=0).tolist()
+    left, middle, right = (min(_nearest(level * DEPTH_UNITS, 10), FAR_UNITS) for level in levels)
+    return left, middle, right
+
+
+def _nearest(value: float, step: int) -> int:
+    return round(value / step) * step

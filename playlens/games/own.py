@@ -1,0 +1,35 @@
+"""A user's own game."""
+
+import inspect
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from playlens.errors import InputError, PlaylensError, UserCodeError, summarise
+from playlens.games.contract import MAX_ACTIONS, Game
+
+
+def build_users_game(cls: Any, render_mode: str | None) -> Game:
+    if not (isinstance(cls, type) and issubclass(cls, Game)):
+        raise InputError(f"{cls!r} is not a game. Make it a subclass of playlens.Game.")
+    game = cls(render_mode=render_mode) if "render_mode" in inspect.signature(cls).parameters else cls()
+    if not isinstance(game.actions, dict):
+        game.actions = dict(game.actions) if hasattr(game.actions, "items") else dict.fromkeys(game.actions, "")
+    if not 2 <= len(game.actions) <= MAX_ACTIONS:
+        raise InputError(f"{cls.__name__} needs `actions`: a dict of 2 to {MAX_ACTIONS} names and descriptions.")
+    if not game.offers("facts"):
+        raise InputError(f"{cls.__name__} needs `facts()`, which returns what is on screen as text.")
+    return game
+
+
+@contextmanager
+def blaming_users_game(name: str) -> Iterator[None]:
+    """Show what a user's own game raises with its traceback, as theirs."""
+    try:
+        yield
+    except (PlaylensError, OSError):
+        raise
+    except Exception as error:
+        if ":" not in name:
+            raise
+        raise UserCodeError(f"the game {name} failed: {summarise(error)}.") from error

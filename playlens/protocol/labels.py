@@ -1,0 +1,32 @@
+"""Labels: the words in which code tells an agent what an option leads to."""
+
+import re
+from typing import Literal, cast
+
+Label = Literal["good", "neutral", "bad", "fatal"]
+RANK: dict[Label, int] = {"fatal": 0, "bad": 1, "neutral": 2, "good": 3}
+
+_LABEL = re.compile(r" ?Outcome: (good|neutral|bad|fatal)\.")
+_LOOSE_WORD = re.compile(r"\b(good|neutral|bad|fatal)\b", re.IGNORECASE)
+
+
+def with_outcome(description: str, label: Label, sentence: str) -> str:
+    return f"{description} Outcome: {label}. {sentence}".strip()
+
+
+def split_outcome(description: str) -> tuple[str, str]:
+    """The neutral description and the outcome that was added to it (empty if none was)."""
+    found = _LABEL.search(description)
+    return (description[: found.start()], description[found.start() :].strip()) if found else (description, "")
+
+
+def shown_label(description: str) -> Label | None:
+    """The label that the `outcomes` assist put on an option."""
+    found = _LABEL.search(description)
+    return cast(Label, found[1]) if found else None
+
+
+def any_label(description: str) -> Label | None:
+    """Our label if there is one, and otherwise the first label word in someone else's description."""
+    found = _LABEL.search(description) or _LOOSE_WORD.search(description)
+    return cast(Label, found[1].lower()) if found else None

@@ -1,0 +1,69 @@
+"""Requests from JSON, as loosely as real clients write them."""
+
+import json
+import re
+import unicodedata
+from typing import Any
+
+import pydantic_core
+from pydantic import ValidationError
+from strands_decider.prompting import render_content
+
+from playlens.errors import shorten
+from playlens.protocol.messages import ChoiceQuestion, NoulQuestion, Question, Request, ScoreQuestion
+
+KINDS: dict[str, Any] = {"choice": ChoiceQuestion, "noul": NoulQuestion, "score": ScoreQuestion}
+MAX_QUESTIONS = 256
+
+
+def parse_request(fields: Any) -> Request:
+    """Raises ValueError."""
+    if not isinstance(fields, dict) or "state" not in fields or not isinstance(fields.get("questions"), dict):
+        raise ValueError("a request is an object with `state` and `questions`")
+    if fields.get("images") or fields.get("assets"):
+        raise ValueError("images are not supported")
+    # A number such as 1e999 parses, but could not be written back to a log.
+    json.dumps(fields, allow_nan=False)
+    model = {"model": fields["model"]} if fields.get("model") else {}
+    return Request(state=fields["state"], questions=parse_questions(fields["questions"]), **model)
+
+
+def parse_questions(questions: dict[str, Any]) -> dict[str, Question]:
+    if not 1 <= len(questions) <= MAX_QUESTIONS:
+        raise ValueError(f"a request has 1 to {MAX_QUESTIONS} questions")
+    parsed = {}
+    for name, question in questions.items():
+        if not isinstance(question, dict):
+            raise ValueError(f"the question {shorten(name, 40)!r} is not an object")
+        criteria, instructions = question.get("criteria"), question.get("instructions")
+        implied = "score" if isinstance(criteria, list) else "choice" if criteria else "noul"
+        kind = plain(str(question.get("type", implied)))
+        if kind not in KINDS:
+            raise ValueError(f"the question type {shorten(kind, 40)!r} is not one of {', '.join(KINDS)}")
+        if instructions is None and not criteria:
+            raise ValueError(f"the question {shorten(name, 40)!r} has neither instructions nor criteria")
+        if isinstance(criteria, list) and kind != "noul":
+            criteria = [render_content(item) for item in criteria]
+            criteria = dict.fromkeys(criteria) if kind == "choice" else criteria
+        parsed[name] = KINDS[kind](instructions=instructions or "", criteria=criteria)
+    return parsed
+
+
+def parse_json(text: str | bytes) -> Any:
+    """Raises ValueError, also for nesting deeper than 200 levels and for half a surrogate pair."""
+    return pydantic_core.from_json(text, allow_inf_nan=False)
+
+
+def first_problem(error: ValueError) -> str:
+    """What is wrong, in a clause."""
+    if not isinstance(error, ValidationError):
+        return shorten(str(error), 160)
+    problem = error.errors(include_url=False, include_input=False)[0]
+    place = ".".join(str(part) for part in problem["loc"])
+    return shorten(f"{place}: {problem['msg']}" if place else problem["msg"], 200).rstrip(".")
+
+
+def plain(name: str) -> str:
+    """A name as it is compared: without case, width, or the difference between a space and an underscore."""
+    text = unicodedata.normalize("NFKC", name).casefold().replace("\u200b", "").replace("\ufeff", "")
+    return re.sub(r"[\s_]+", " ", text).strip()

@@ -1,0 +1,50 @@
+"""Naming replays, and finding them."""
+
+import glob
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from playlens.agents.contract import AgentInfo
+from playlens.episodes.assists import format_assist
+from playlens.episodes.clock import PAUSED
+from playlens.episodes.setup import DEFAULT_EVERY, Setup
+from playlens.errors import InputError
+from playlens.files import PARTIAL, StrPath, absolute, file_safe
+from playlens.games.registry import public_name
+
+SUFFIX = ".jsonl.gz"
+
+PathsLike = StrPath | Iterable[StrPath]
+
+
+def name_prefix(setup: Setup, spec: str) -> str:
+    """The start of a replay's name. It differs wherever the setups do, so that several runs can share a folder."""
+    parts = [public_name(setup.game), AgentInfo(spec).name, format_assist(setup.assist), *setup.control]
+    parts += [setup.clock] * (setup.clock != PAUSED) + [f"every{setup.every}"] * (setup.every != DEFAULT_EVERY)
+    return "".join(f"{file_safe(part)}_" for part in parts)
+
+
+def replay_name(prefix: str, seed: int) -> str:
+    return f"{prefix}seed{seed:03}{SUFFIX}"
+
+
+def find_replays(paths: PathsLike, partial: bool = False) -> list[Path]:
+    """Files as they are, and what folders and globs hold. Windows shells leave globs to the program."""
+    found: list[Path] = []
+    for given in [paths] if isinstance(paths, str | os.PathLike) else paths:
+        path = absolute(given)
+        if path.is_dir():
+            endings: tuple[str, ...] = (".jsonl.gz", ".jsonl")
+            endings += tuple(ending + PARTIAL for ending in endings) if partial else ()
+            matches = sorted(p for p in path.rglob("*") if p.name.endswith(endings) and not p.name.startswith("."))
+        elif not path.exists() and any(mark in str(given) for mark in "*?["):
+            matches = [absolute(p) for p in sorted(glob.glob(str(Path(given).expanduser()), recursive=True))]  # noqa: PTH207
+        else:
+            matches = [path]
+        if not matches:
+            raise InputError(f"there is no replay in {given}. Check the path, or add --partial for unfinished ones.")
+        found += matches
+    if not found:
+        raise InputError("no replay was given. Name a file, a folder or a glob.")
+    return found

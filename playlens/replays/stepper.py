@@ -1,0 +1,80 @@
+"""The one way to take a game through recorded decisions. Verification, video and training all step with it."""
+
+from collections.abc import Callable, Iterator
+from enum import Enum
+
+from playlens.episodes.decision import Decision
+from playlens.episodes.setup import MAX_FRAMES
+from playlens.errors import shorten
+from playlens.games.run import Run
+from playlens.replays.format import Header, installed_version
+
+
+class Step(Enum):
+    #: The game stands where the decision was asked.
+    ASKED = "asked"
+    #: The game stands where it took effect.
+    ACTED = "acted"
+
+
+class Mismatch(Exception):
+    """A replay is not what it claims at `frame`."""
+
+    def __init__(self, frame: int, problem: str) -> None:
+        self.frame, self.problem = frame, problem
+
+
+class Stepper:
+    """`next_decision` gives None when it has no more for now, as in a game that is still being played."""
+
+    def __init__(self, run: Run, every: int, next_decision: Callable[[], Decision | None]) -> None:
+        self._run, self._every, self._next_decision = run, every, next_decision
+        self._coming: Decision | None = None
+        self._asked = False
+        self._due = 0
+
+    def steps(self, until: int = MAX_FRAMES) -> Iterator[tuple[Step, Decision]]:
+        """Stops at each decision twice, up to the frame `until`. Raises Mismatch where the game does not follow."""
+        run = self._run
+        while decision := self._coming or self._next_decision():
+            self._coming = decision
+            if not self._asked:
+                if decision.frame > until:
+                    return
+                self._reach(decision)
+                self._asked = True
+                yield Step.ASKED, decision
+            if decision.acted > until:
+                return
+            self._advance_to(decision.acted)
+            self._coming, self._asked = None, False
+            self._due = max(decision.frame + self._every, decision.acted)
+            yield Step.ACTED, decision
+            run.held = decision.executed
+
+    def _reach(self, decision: Decision) -> None:
+        run = self._run
+        if decision.frame != self._due:
+            raise Mismatch(min(decision.frame, self._due), "a decision is missing or out of its turn")
+        if decision.acted < decision.frame:
+            raise Mismatch(decision.frame, f"it takes effect at frame {decision.acted}, before it was asked")
+        if decision.executed not in run.game.actions:
+            raise Mismatch(decision.frame, f"{shorten(decision.executed)!r} is not an action of this game")
+        self._advance_to(decision.frame)
+        # A live game hands a decision over only as it acts, when the frame of its asking has gone by.
+        if run.frame == decision.frame and run.game.checksum() != decision.check:
+            raise Mismatch(decision.frame, "the game's state differs from the recorded checksum")
+
+    def _advance_to(self, frame: int) -> None:
+        self._run.advance_to(frame)
+        if self._run.end and self._run.frame <= frame:
+            raise Mismatch(self._run.frame, "the game is over here, but decisions go on")
+
+
+def likely_cause(header: Header) -> str:
+    recorded, installed = header.versions.get("vizdoom"), installed_version("vizdoom")
+    if recorded in (None, installed):
+        return ""
+    return (
+        f"; the likely cause is that it was recorded with ViZDoom {shorten(str(recorded), 20)}, and this is {installed}"
+    )

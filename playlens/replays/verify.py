@@ -1,0 +1,46 @@
+"""`verify`: check replays."""
+
+from contextlib import ExitStack, closing
+from typing import Any
+
+from playlens import progress
+from playlens.agents.hardware import Hardware
+from playlens.agents.kinds import AgentLike, place_of
+from playlens.agents.loading import agent_in_use
+from playlens.games.own import blaming_users_game
+from playlens.games.pool import GamePool
+from playlens.options import with_options
+from playlens.replays.games import game_name_for
+from playlens.replays.paths import PathsLike, find_replays
+from playlens.replays.reader import open_replay
+from playlens.replays.verification import Verification, verify_replay
+
+
+@with_options(Hardware)
+def verify(
+    replays: PathsLike,
+    *,
+    agent: AgentLike | None = None,
+    game: str | None = None,
+    partial: bool = False,
+    **options: Any,
+) -> list[Verification]:
+    """Check that replays are consistent. With `agent`, also that it gives the recorded answers."""
+    hardware = Hardware.parse(options)
+    if agent is not None:
+        place_of(agent)
+    files = [open_replay(path, partial) for path in find_replays(replays, partial)]
+    names = [game_name_for(file, game) for file in files]
+    results = []
+    with ExitStack() as stack:
+        loaded = None if agent is None else stack.enter_context(agent_in_use(agent, hardware))
+        task = stack.enter_context(progress.track("Verifying", len(files)))
+        pools: dict[tuple[str, int], GamePool] = {}
+        for file, name in zip(files, names, strict=True):
+            key = (name, file.header.game_version)
+            if key not in pools:
+                pools[key] = stack.enter_context(closing(GamePool(*key)))
+            with blaming_users_game(name):
+                results.append(verify_replay(file, pools[key].first(1)[0], loaded))
+            task.advance()
+    return results

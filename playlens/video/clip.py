@@ -1,0 +1,74 @@
+"""How to frame a video. None of it changes a score."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+
+from playlens.errors import InputError, shorten, unknown
+from playlens.options import Given, Option, as_list, parse_options
+
+MAX_PANELS = 6
+SMALLEST_SIDE, LARGEST_SIDE = 240, 4096
+LONGEST_S = 100_000
+SUFFIXES = (".mp4", ".webm", ".gif", ".png")
+
+Size = tuple[int, int]
+
+
+def parse_size(size: str | Size) -> Size:
+    found = re.fullmatch(
+        r"(\d{1,9}) ?[x×] ?(\d{1,9})", size.strip().lower() if isinstance(size, str) else "{}x{}".format(*size)
+    )
+    if not found:
+        raise InputError(f"cannot read the size {shorten(str(size))!r}. Write it like 1080x1080.")
+    width, height = int(found[1]), int(found[2])
+    if width % 2 or height % 2 or not SMALLEST_SIDE <= min(width, height) <= max(width, height) <= LARGEST_SIDE:
+        raise InputError(
+            f"cannot use the size {width}x{height}. Use even sides from {SMALLEST_SIDE} to {LARGEST_SIDE}."
+        )
+    if max(width, height) > 4 * min(width, height):
+        raise InputError(f"the size {width}x{height} is too thin. Keep the sides within 4 to 1.")
+    return width, height
+
+
+@dataclass(frozen=True)
+class Clip:
+    frame: Annotated[int | None, Option("N", "The frame for a still. By default, the middle one.", int)] = None
+    start: Annotated[
+        float, Option("SECONDS", "Start the video at this game time.", float, 0, within=(0, LONGEST_S))
+    ] = 0
+    seconds: Annotated[
+        float | None, Option("SECONDS", "Show this much game time.", float, within=(0.01, LONGEST_S))
+    ] = None
+    size: Annotated[Size | None, Option("WxH", "The picture's size, such as 1080x1080.", parse=parse_size)] = None
+    title: Annotated[str | None, Option("TEXT", "The video's title.")] = None
+    names: Annotated[
+        tuple[str, ...],
+        Option(
+            "TEXT",
+            "A panel's name. Repeat, in the panels' order.",
+            list[str],
+            (),
+            parse=lambda names: tuple(as_list(names)),
+            flag="--name",
+        ),
+    ] = ()
+
+
+def make_clip(out: Path, panels: int, given: Given) -> Clip:
+    """A Clip from what a user typed, checked."""
+    if out.suffix.lower() not in SUFFIXES:
+        raise unknown("file type for --out", out.suffix or out.name, SUFFIXES)
+    check_panel_count(panels)
+    clip = Clip(**parse_options(Clip, given))
+    if len(clip.names) > panels:
+        raise InputError(f"there are {len(clip.names)} names for {panels} panels. Give one --name per panel.")
+    if clip.frame is not None and out.suffix.lower() != ".png":
+        raise InputError("--frame makes a still. End --out in .png, or use --start for a video.")
+    return clip
+
+
+def check_panel_count(panels: int) -> None:
+    if panels > MAX_PANELS:
+        raise InputError(f"that makes {panels} panels, and {MAX_PANELS} is the most that fit. Choose fewer.")

@@ -1,0 +1,74 @@
+"""Frames to a file. ffmpeg is run directly, because imageio's writer hides its failures."""
+
+import subprocess
+import tempfile
+from collections.abc import Iterable
+from contextlib import suppress
+from fractions import Fraction
+from pathlib import Path
+
+import cv2
+import imageio_ffmpeg
+
+from playlens.errors import PlaylensError, shorten, summarise
+from playlens.files import whole_file
+from playlens.games.contract import Picture
+
+# Players guess the colour matrix from the size unless they are told.
+COLOUR = (
+    "-vf scale=out_color_matrix=bt709:flags=fast_bilinear -pix_fmt yuv420p "
+    "-colorspace bt709 -color_primaries bt709 -color_trc bt709"
+)
+CODECS = {
+    ".mp4": f"{COLOUR} -c:v libx264 -preset veryfast -crf 20 -movflags +faststart -f mp4",
+    ".webm": f"{COLOUR} -c:v libvpx-vp9 -deadline realtime -cpu-used 7 -row-mt 1 -crf 30 -b:v 0 -f webm",
+}
+
+
+def write_video(path: Path, frames: Iterable[Picture], size: tuple[int, int], rate: Fraction) -> None:
+    source = f"-f rawvideo -pix_fmt rgb24 -s {size[0]}x{size[1]} -r {rate} -i -".split()
+    with whole_file(path) as scratch:
+        if path.suffix.lower() != ".gif":
+            _ffmpeg([*source, *CODECS[path.suffix.lower()].split(), str(scratch)], frames)
+            return
+        # One pass would hold every frame in memory until the palette is known.
+        with tempfile.TemporaryDirectory(prefix="playlens-gif-") as folder:
+            lossless, palette = str(Path(folder) / "frames.mkv"), str(Path(folder) / "palette.png")
+            _ffmpeg([*source, "-c:v", "libx264rgb", "-qp", "0", "-preset", "ultrafast", lossless], frames)
+            _ffmpeg(["-i", lossless, "-vf", "palettegen=max_colors=200", "-update", "1", palette])
+            dither = "paletteuse=dither=none:diff_mode=rectangle"
+            _ffmpeg(["-i", lossless, "-i", palette, "-lavfi", dither, "-loop", "0", "-f", "gif", str(scratch)])
+
+
+def write_still(path: Path, picture: Picture) -> None:
+    with whole_file(path) as scratch:
+        scratch.write_bytes(cv2.imencode(".png", cv2.cvtColor(picture, cv2.COLOR_RGB2BGR))[1].tobytes())
+
+
+def _ffmpeg(arguments: list[str], frames: Iterable[Picture] = ()) -> None:
+    with tempfile.TemporaryFile() as messages:
+        try:
+            command = [imageio_ffmpeg.get_ffmpeg_exe(), "-y", "-loglevel", "error", "-xerror", *arguments]
+            process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, stderr=messages)
+        except (OSError, RuntimeError) as error:
+            raise PlaylensError(f"cannot start ffmpeg ({summarise(error)}). Reinstall imageio-ffmpeg.") from None
+        assert process.stdin is not None
+        took_all = False
+        try:
+            with suppress(BrokenPipeError):
+                for frame in frames:
+                    process.stdin.write(frame.data)
+                process.stdin.close()
+                took_all = True
+            process.wait()
+        finally:
+            process.kill()
+            with suppress(OSError):
+                process.stdin.close()
+            process.wait()
+        if process.returncode or not took_all:
+            messages.seek(0)
+            reason = shorten(messages.read(2000).decode(errors="replace"), 160) or f"exit code {process.returncode}"
+            raise PlaylensError(
+                f"ffmpeg stopped ({reason}). Check the free disk space and render again; replays are kept."
+            )

@@ -1,0 +1,154 @@
+import json
+from contextlib import suppress
+from pathlib import Path
+
+import openpyxl
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from playlens.datasets.saved_requests import Columns, match_label, read_requests
+from playlens.datasets.tables import parse_number, read_table, write_table
+from playlens.errors import InputError
+from playlens.protocol.messages import ScoreQuestion
+
+QUESTION = {"type": "choice", "instructions": "どれ?", "criteria": {"late parcel": "遅い", "refund": "返金"}}
+CLEAN = 'text,label\n"荷物がまだ,\n届きません",late parcel\nお金を返して,refund\n'
+EXPECTED = [("荷物がまだ,\n届きません", "late parcel"), ("お金を返して", "refund")]
+AS_SAVED = {
+    "clean": CLEAN.encode(),
+    "byte-order mark": CLEAN.encode("utf-8-sig"),
+    "crlf": CLEAN.replace("\n", "\r\n").encode(),
+    "utf-16": CLEAN.encode("utf-16"),
+    "utf-16 unmarked": CLEAN.encode("utf-16-le"),
+    "shift-jis": CLEAN.encode("cp932"),
+    "semicolons": 'text;label\n"荷物がまだ,\n届きません";late parcel\nお金を返して;refund\n'.encode(),
+    "tabs": 'text\tlabel\n"荷物がまだ,\n届きません"\tlate parcel\nお金を返して\trefund\n'.encode(),
+    "title and empty rows": ("Survey, March\n\n" + CLEAN.replace("\nお金", "\n,\n\nお金")).encode(),
+    "case and spaces": CLEAN.replace("text,label", " Text , LABEL").replace("late parcel", " Late_Parcel ").encode(),
+}
+
+
+def read(path):
+    Path("q.json").write_text(json.dumps(QUESTION, ensure_ascii=False), encoding="utf-16")
+    saved = read_requests(Path(path), Columns(Path("q.json"), "text", "label"))
+    return [(one.request.state, label) for one in saved for label in one.labels.values()]
+
+
+@pytest.mark.parametrize("form", AS_SAVED)
+def test_a_table_reads_the_same_however_it_was_saved(form):
+    Path("t.csv").write_bytes(AS_SAVED[form])
+    assert read("t.csv") == EXPECTED
+
+
+def test_a_workbook_is_searched_for_the_sheet_with_the_columns():
+    book = openpyxl.Workbook()
+    book.active.append(["About this survey"])
+    sheet = book.create_sheet()
+    for row in [["Survey"], [], ["Text", "Label"], *EXPECTED]:
+        sheet.append(row)
+    book.save("t.xlsx")
+    assert read("t.xlsx") == EXPECTED
+
+
+def test_western_text_is_not_taken_for_japanese():
+    Path("t.csv").write_bytes("text,label\nDélai dépassé à Noël,refund\n".encode("cp1252"))
+    assert read("t.csv") == [("Délai dépassé à Noël", "refund")]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("words,label\na,refund\n", "no column 'text'"),
+        ("text,label\na,b,refund\n", "line 2 .* more cells"),
+        ("text,label\na,refunds\n", "line 2 .*'refunds' is not one of"),
+        ('text,label\n"a,refund\nb,refund\n', "line 2 .*quotation"),
+        ("text,text,label\na,b,refund\n", "two columns"),
+        ("text,label\n", "no rows"),
+    ],
+)
+def test_an_ambiguous_table_names_the_cause(content, cause):
+    Path("t.csv").write_text(content)
+    with pytest.raises(InputError, match=cause):
+        read("t.csv")
+
+
+def test_json_lines_allow_extra_keys_and_loose_labels():
+    questions = {"wet": {"type": "noul", "instructions": "Wet?"}, "how": {"criteria": ["dry", "damp"]}}
+    line = {"id": 1, "state": {"a": 1}, "questions": questions, "labels": {"wet": "Yes", "how": "Damp"}}
+    for text in (json.dumps(line) + "\r\n\r\n", json.dumps([line], indent=2)):
+        Path("r.jsonl").write_text(text, encoding="utf-8-sig")
+        (saved,) = read_requests(Path("r.jsonl"), Columns())
+        assert saved.labels == {"wet": "true", "how": "1"}
+
+
+@pytest.mark.parametrize(
+    ("text", "value"), [("1,5", 1.5), ("1 234,5", 1234.5), ("1,234.5", 1234.5), ("−3", -3), ("１２", 12)]
+)
+def test_numbers_are_read_as_people_write_them(text, value):
+    assert parse_number(text) == value
+
+
+@pytest.mark.parametrize("text", ["1,234", "nan", "", "1e999"])
+def test_a_number_that_could_mean_two_things_or_nothing_is_refused(text):
+    with pytest.raises(ValueError):
+        parse_number(text)
+
+
+def test_text_stays_text_in_a_spreadsheet():
+    write_table(Path("t.csv"), ["name", "score"], [["=1+1", -3], ["@x", 2]])
+    assert [row.cells for row in read_table(Path("t.csv"), ["name", "score"])] == [
+        {"name": "'=1+1", "score": "-3"},
+        {"name": "'@x", "score": "2"},
+    ]
+
+
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(
+    st.sampled_from([b"", b"text,label\n", b"{", b"PK\x03\x04", b"\x1f\x8b", b"\xff\xfe"]),
+    st.binary(max_size=60) | st.text(',;"\n\r\0 arefund', max_size=40).map(str.encode),
+)
+def test_any_file_gives_requests_or_a_clean_error(start, rest):
+    Path("t").write_bytes(start + rest)
+    with suppress(InputError):
+        assert {label for _, label in read("t")} <= set(QUESTION["criteria"])
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("納品", "cp932"),
+        ("品", "cp932"),
+        ("informação sobre a devolução", "cp1252"),
+        ("Größe", "cp1252"),
+        ("don’t", "cp1252"),
+        ("£5 fee", "cp1252"),
+        ("São Paulo", "cp1252"),
+        ("25°C", "cp1252"),
+    ],
+)
+def test_short_legacy_text_is_told_apart(text, encoding):
+    Path("t.csv").write_bytes(f"text,label\n{text},refund\n".encode(encoding))
+    assert read("t.csv") == [(text, "refund")]
+
+
+def test_another_legacy_encoding_is_refused_rather_than_misread():
+    Path("t.csv").write_bytes("text,label\nПривет,refund\n".encode("cp1251"))
+    with pytest.raises(InputError, match="Save it as UTF-8"):
+        read("t.csv")
+
+
+def test_on_a_scale_of_numbers_a_label_means_the_number_written():
+    scale = ScoreQuestion(instructions="Stars?", criteria=["1", "2", "3"])
+    assert [match_label(label, scale) for label in (1, "2", 3.0)] == ["0", "1", "2"]
+
+
+def test_a_point_among_decimal_commas_is_ambiguous():
+    assert parse_number("1.234") == 1.234
+    with pytest.raises(ValueError, match="thousands"):
+        parse_number("1.234", among_decimal_commas=True)
+
+
+def test_a_stray_nul_does_not_make_a_file_utf_16():
+    Path("t.csv").write_bytes(b"text,label\nfixed width\0,refund\n")
+    assert read("t.csv") == [("fixed width\0", "refund")]

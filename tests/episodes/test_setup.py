@@ -1,0 +1,31 @@
+import inspect
+
+import pytest
+import typer
+
+import playlens
+from playlens.cli.app import app
+from playlens.episodes.setup import Setup
+from playlens.options import options_in
+from tests.support import lines_of, one_replay
+
+#: Lists of these are taken under another name, and an audit plays its own controls and clocks.
+ELSEWHERE = {"record": set(), "compare": {"assist"}, "play": {"assist"}, "audit": {"control", "clock"}}
+
+
+@pytest.mark.parametrize("name", ELSEWHERE)
+def test_every_option_of_a_setup_is_a_keyword_and_a_flag_with_one_default(name):
+    keywords = inspect.signature(getattr(playlens, name)).parameters
+    flags = {parameter.name: parameter.default for parameter in typer.main.get_command(app).commands[name].params}
+    assert options_in(Setup).keys() - keywords.keys() == ELSEWHERE[name]
+    for keyword in options_in(Setup).keys() - ELSEWHERE[name]:
+        assert flags[keyword] == keywords[keyword].default
+
+
+def test_every_option_of_a_setup_is_in_the_header():
+    assert lines_of(one_replay(frames=4))[0].keys() >= {field for field, _ in options_in(Setup).values()}
+
+
+def test_a_mistyped_keyword_is_refused_as_python_would():
+    with pytest.raises(TypeError, match=r"record\(\) got an unexpected keyword argument 'asist'"):
+        one_replay(asist="on")

@@ -1,0 +1,191 @@
+import csv
+import json
+import shutil
+from pathlib import Path
+
+import pandas
+import psutil
+import pytest
+
+import playlens
+from playlens.experiments.audit import audit as auditing
+from tests import planted
+from tests.support import PLAYLENS, ROOT, alive, posix_only, running, wait_until
+
+SMALL = "audit trex --agent random --assist outcomes+shield --seeds 0-17 --frames 320"
+
+
+@pytest.fixture
+def no_clip(monkeypatch):
+    monkeypatch.setattr(auditing, "_clip", lambda *arguments: [b"", b""])
+
+
+def stored(folder):
+    return json.loads(Path(folder, "audit.json").read_bytes())["games"]
+
+
+@pytest.fixture(scope="module")
+def reference(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("audit")
+    playlens.audit("trex", "random", out=folder, assist="outcomes+shield", seeds="0-17", frames=320)
+    return folder
+
+
+@pytest.mark.parametrize(
+    ("agent", "assist", "frames", "verdict"),
+    [
+        ("parrot", "on", 500, "code"),
+        (planted.reads_facts, "on", 500, "model"),
+        ("random", "outcomes", 500, "chance"),
+        ("random", "shield", 500, "code"),
+        (planted.labels_then_facts, "on", 500, "either"),
+        pytest.param(planted.reads_facts, "on", 4000, "model", marks=pytest.mark.extended),
+        pytest.param(planted.facts_then_labels, "on", 10_000, "shared", marks=pytest.mark.extended),
+    ],
+)
+def test_planted_agents_get_their_verdicts_at_thirty_seeds(no_clip, agent, assist, frames, verdict):
+    game = playlens.audit("trex", agent, out="a", assist=assist, frames=frames).games["trex"]
+    assert game.verdict == verdict
+    if verdict == "model":
+        assert game.scores["swapped"] == game.scores["alone"] and game.behaviour.changed_by_reversing == 0
+    if verdict == "either":
+        assert game.behaviour.follows_label == game.behaviour.follows_lying_label == 1
+
+
+def test_an_audit_folder_holds_every_condition_and_replays_that_verify(reference):
+    game = stored(reference)["trex"]
+    assert list(game["scores"]) == [
+        *["demo", "alone", "random", "constant:run", "constant:jump", "constant:duck", "demo:random", "demo:parrot"],
+        *["only:outcomes", "only:shield", "blind", "bare", "reversed", "swapped", "autopilot"],
+    ]
+    assert game["behaviour"]["overridden"] > 0 and "frame limit" in game["notes"][0]
+    rows = pandas.read_csv(reference / "episodes.csv")
+    assert rows[rows.condition == "alone"].score.tolist() == game["scores"]["alone"]
+    assert all(result.ok for result in playlens.verify([reference / path for path in rows.path[::10]]))
+
+
+def test_latency_shows_when_the_delay_begins_to_cost(no_clip):
+    audit = playlens.audit("trex", planted.reads_facts, out="a", assist="off", seeds="0-2", frames=500, latency="0,300")
+    scores = audit.games["trex"].scores
+    assert scores["latency:0"] == scores["demo"] and sum(scores["latency:300"]) < sum(scores["demo"])
+    assert "How fast must" in Path("a/report.html").read_text("utf-8")
+    assert len(pandas.DataFrame(audit.rows())) == 3 * len(scores)
+
+
+def test_other_settings_are_refused_and_nothing_is_touched(reference, refused):
+    shutil.copytree(reference, "a")
+    assert "seeds was 0-17" in refused(SMALL.replace("0-17", "0-5") + " --out a")
+    assert stored("a") == stored(reference)
+
+
+@posix_only
+def test_two_workers_killed_half_way_resume_to_the_same_result(reference, cli, refused):
+    with running([*PLAYLENS, *SMALL.split(), "--workers", "2", "--out", "a"]) as process:
+        wait_until(lambda: len(list(Path().glob("a/progress/trex*"))) > 8)
+        assert "another run" in refused(SMALL + " --out a")
+        children = psutil.Process(process.pid).children(recursive=True)
+        process.kill()
+    wait_until(lambda: not any(map(alive, children)), 10)
+    assert not Path("a/audit.json").exists()
+    done = {path: path.stat().st_mtime_ns for path in Path().glob("a/progress/trex*.json")}
+    cli(SMALL + " --out a")
+    assert stored("a") == stored(reference)
+    assert all(path.stat().st_mtime_ns == time for path, time in done.items())
+
+
+@posix_only
+@pytest.mark.extended
+def test_ray_gives_the_same_result_and_survives_the_loss_of_a_worker(reference):
+    with running([*PLAYLENS, *SMALL.split(), "--ray", "--out", "a"]) as process:
+
+        def busy_workers():
+            return [
+                p
+                for p in psutil.Process(process.pid).children(recursive=True)
+                if alive(p) and "ray::do_elsewhere" in " ".join(p.cmdline())
+            ]
+
+        wait_until(lambda: list(Path().glob("a/progress/trex*")), 120)
+        wait_until(busy_workers)[0].kill()
+        _, err = process.communicate(timeout=300)
+    assert process.returncode == 0, err
+    assert stored("a") == stored(reference)
+
+
+def test_the_first_releases_audit_folder_still_opens(cli):
+    shutil.unpack_archive(ROOT / "tests/fixtures/audit-format1.zip", "a")
+    before = stored("a")
+    assert all(result.ok for result in playlens.verify("a/replays"))
+    assert cli("audit --scores a/episodes.csv --out b --json").json["games"]["trex"]["kept"] == before["trex"]["kept"]
+
+
+def score_file(path, game="demo", skip=None):
+    with Path(path).open("w", newline="", encoding="utf-8-sig") as file:
+        rows = [
+            [game, c, seed, f"{base + seed % 3},5"]
+            for c, base in (("Demo", 90), (" alone", 10), ("RANDOM", 10))
+            for seed in range(30)
+        ]
+        csv.writer(file, delimiter=";").writerows(
+            [["Our runs"], ["Game", "Condition", "Seed", "Score"], *(r for i, r in enumerate(rows) if i != skip)]
+        )
+
+
+def test_collected_scores_get_the_same_statistics_and_are_marked_as_such(cli, refused):
+    score_file("s.csv")
+    result = cli("audit --scores s.csv --out a --json").json
+    assert (result["source"], result["games"]["demo"]["verdict"], result["games"]["demo"]["kept"]) == (
+        "user",
+        "code",
+        0,
+    )
+    assert "collected by the user" in Path("a/report.html").read_text("utf-8")
+    score_file("gap.csv", skip=33)
+    assert "seed 3 of 'alone'" in refused("audit --scores gap.csv --out b")
+
+
+def test_users_text_stays_text_in_the_report_and_the_table(cli):
+    score_file("s.csv", game="=<script>alert(1)</script>")
+    cli("audit --scores s.csv --out a")
+    assert "<script>" not in Path("a/report.html").read_text("utf-8")
+    assert Path("a/episodes.csv").read_text("utf-8").splitlines()[1].startswith("'=")
+
+
+@pytest.mark.extended
+@pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium on PATH")
+@pytest.mark.parametrize("width", [360, 1200])
+def test_reports_fit_a_real_browser_offline(reference, width):
+    from playwright.sync_api import sync_playwright
+
+    playlens.probe(next(reference.glob("replays/trex/01-*/*")), "parrot", out="p")
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page(
+            viewport={"width": width, "height": 700}
+        )
+        fetched = []
+        page.on("request", lambda request: fetched.append(request.url[:5]))
+        for report in (Path("p/report.html").absolute(), reference / "report.html"):
+            page.goto(report.as_uri())
+            assert page.evaluate("document.documentElement.scrollWidth") <= width
+        assert page.locator(".word").inner_text() == stored(reference)["trex"]["verdict"]
+        assert page.locator(".word").bounding_box()["y"] < 300
+        wait_until(lambda: page.locator("video").evaluate("video => video.videoWidth") == 960, 20)
+    assert set(fetched) <= {"file:", "data:"}
+
+
+def test_a_failed_start_touches_nothing_even_with_force(reference, refused):
+    shutil.copytree(reference, "a")
+    refused("audit trex --agent py:nowhere:f --out a --force")
+    assert stored("a") == stored(reference)
+    Path("b/progress").mkdir(parents=True)
+    Path("b/progress/notes.txt").write_text("mine")
+    assert "notes.txt" in refused("audit trex --agent random --out b")
+
+
+def test_an_edited_agent_does_not_inherit_old_scores(no_clip, cli, refused):
+    command = "audit trex --agent py:mine:f --seeds 0-1 --frames 8"
+    Path("mine.py").write_text("def f(s, i, o): return dict.fromkeys(o, 1 / 3)")
+    cli(command)
+    assert "Resuming" in cli(command).err
+    Path("mine.py").write_text("def f(s, i, o): return dict(run=1, jump=0, duck=0)")
+    assert "revision" in refused(command)

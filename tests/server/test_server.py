@@ -1,0 +1,142 @@
+import gzip
+import signal
+import threading
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import httpx2
+import pytest
+import typesafe_sdk
+from fastapi.testclient import TestClient
+
+import playlens
+from playlens.protocol.messages import to_wire
+from playlens.server.app import create_app
+from playlens.server.bodies import zstd
+from tests.support import THREE_KINDS, lines_of, one_replay, posix_only, scripted_server, served, system_one_answer
+
+BODY = to_wire(THREE_KINDS)
+
+
+def client_of(agent, *controls):
+    return TestClient(create_app(playlens.load_agent(agent), controls, None, 0))
+
+
+def test_the_official_client_works_with_its_defaults_and_a_replay_verifies(pocket):
+    with (
+        served("--log", "log.jsonl") as (url, _),
+        typesafe_sdk.TypeSafeClient(api_key="hush-hush", base_url=url) as client,
+    ):
+        questions = {
+            "go": typesafe_sdk.Choice(criteria={"walk": None, "bus": "Ride."}),
+            "wet": typesafe_sdk.Noul(instructions="Wet?"),
+            "bad": typesafe_sdk.Score(instructions="How bad?", criteria=["fine", "soaked"]),
+        }
+        response = client.system_one("It rains. " * 200, questions)
+        assert response.raw_http_response.request.headers["content-encoding"] == "zstd"
+        assert response.choices["go"].choice in ("walk", "bus") and 0 <= response.scores["bad"].score <= 1
+        assert response.usage.input_tokens > 0
+        assert playlens.verify(one_replay(agent=pocket, frames=200), agent=url)[0].problem is None
+    assert "hush-hush" not in Path("log.jsonl").read_text()
+    assert playlens.probe("log.jsonl", "random", out="p").requests == 51
+
+
+@posix_only
+def test_concurrent_clients_lose_no_log_line_and_ctrl_c_stops_it_cleanly():
+    with served("--agent", "parrot", "--log", "log.jsonl") as (url, process), httpx2.Client() as client:
+
+        def post(number):
+            return client.post(f"{url}/v1/systemone", json=BODY | {"state": str(number)}).status_code
+
+        with ThreadPoolExecutor(32) as pool:
+            assert set(pool.map(post, range(320))) == {200}
+        process.send_signal(signal.SIGINT)
+        _, err = process.communicate(timeout=30)
+    assert sorted(int(line["request"]["state"]) for line in lines_of("log.jsonl")) == list(range(320))
+    assert process.returncode == 0 and err.count("\n") == err.count("parrot found no label") == 1
+
+
+def test_waiting_requests_are_batched_and_one_failure_spares_the_rest():
+    sizes, first_came = [], threading.Event()
+
+    class Slow:
+        def answer(self, requests):
+            sizes.append(len(requests))
+            if not first_came.is_set():
+                first_came.set()
+                time.sleep(0.5)
+            if any(request.state == "3" for request in requests):
+                raise ValueError
+            return playlens.load_agent("random").answer(requests)
+
+    with client_of(Slow()) as client, ThreadPoolExecutor(8) as pool:
+        statuses = list(
+            pool.map(lambda n: client.post("/v1/systemone", json=BODY | {"state": str(n)}).status_code, range(8))
+        )
+    assert max(sizes) > 1 and statuses == [200, 200, 200, 502, 200, 200, 200, 200]
+
+
+def test_random_is_random_and_repeatable():
+    def choices():
+        with client_of("random") as client:
+            return [client.post("/v1/systemone", json=BODY).json()["answers"]["go"]["choice"] for _ in range(60)]
+
+    assert choices() == choices() and min(Counter(choices())[name] for name in ("walk", "bus", "stay")) > 8
+
+
+def test_in_front_of_a_url_it_applies_the_control_and_keeps_the_clients_key():
+    with scripted_server(system_one_answer) as (url, seen), client_of(url, "drop:note") as client:
+        response = client.post(
+            "/v1/systemone", json=BODY | {"model": "theirs"}, headers={"Authorization": "Bearer hush"}
+        )
+    assert response.json()["usage"]["input_tokens"] == 7
+    assert (seen[0]["body"]["state"], seen[0]["body"]["model"]) == ({"weather": "rain"}, "theirs")
+    assert "hush" not in str(seen)
+
+
+@pytest.mark.parametrize(
+    ("content", "encoding", "status"),
+    [
+        (b"{", "identity", 400),
+        (b"[" * 10_000, "identity", 400),
+        (b"[]", "identity", 422),
+        (b'{"state": "s", "questions": {}}', "identity", 422),
+        (b'{"state": "s", "questions": {"q": {"type": "choice", "criteria": {"one": null}}}}', "identity", 422),
+        (b'{"state": "s", "questions": {"q": {"type": "box"}}}', "identity", 422),
+        (b" " * 2**21, "identity", 413),
+        (gzip.compress(b" " * 2**24), "gzip", 413),
+        (zstd.compress(b" " * 2**26), "zstd", 413),
+        (b'{"state": [1e999], "questions": {"q": {"instructions": "?"}}}', "identity", 422),
+        (b"junk", "zstd", 400),
+        (b"{}", "br", 415),
+    ],
+    ids=range(12),
+)
+def test_a_bad_request_gets_its_status(content, encoding, status):
+    response = client_of("random").post("/v1/systemone", content=content, headers={"Content-Encoding": encoding})
+    assert response.status_code == status and response.json()["detail"]
+
+
+def test_the_status_comes_from_whose_fault_it_is_and_not_from_the_wording(tiny_qwen):
+    class Misleading:
+        def answer(self, requests):
+            return [playlens.Reply(error="the options alone overflow its window")] * len(requests)
+
+    crowded = {"state": "s", "questions": {"q": {"criteria": {f"option {n}": "Long. " * 9 for n in range(30)}}}}
+    assert client_of(f"decider:{tiny_qwen}").post("/v1/systemone", json=crowded).status_code == 422
+    assert client_of(Misleading()).post("/v1/systemone", json=BODY).status_code == 502
+    with scripted_server(lambda body, count: (422, {"detail": "too long"})) as (url, _):
+        assert client_of(url).post("/v1/systemone", json=BODY).status_code == 422
+
+
+def test_a_port_in_use_gets_one_line(refused):
+    with scripted_server(system_one_answer) as (url, _):
+        assert "--port" in refused("serve --agent random --port", url.rpartition(":")[2])
+
+
+def test_a_file_that_is_no_log_is_not_appended_to(refused):
+    replay = one_replay()
+    assert "not a log" in refused("serve --agent random --port 0 --log", replay.path)
+    assert playlens.verify(replay)[0].ok

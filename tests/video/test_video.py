@@ -1,0 +1,142 @@
+from pathlib import Path
+
+import cv2
+import imageio_ffmpeg
+import numpy as np
+import pytest
+
+import playlens
+from playlens.video import fonts, paint, screen, stage
+from playlens.video.layout import Needs, arrange
+from playlens.video.paint import Box
+from tests.support import lines_of, one_replay, posix_only, write_lines
+
+
+@pytest.fixture
+def written(monkeypatch):
+    """Every text that is drawn."""
+    texts, put = [], cv2.putText
+    monkeypatch.setattr(cv2, "putText", lambda canvas, text, *rest: texts.append(text) or put(canvas, text, *rest))
+    return texts
+
+
+def still(*replays, **options):
+    return cv2.imread(str(playlens.render(replays, out="still.png", force=True, **options).path), cv2.IMREAD_COLOR_RGB)
+
+
+def frames_of(path):
+    reader = imageio_ffmpeg.read_frames(str(path))
+    about = next(reader)
+    return about, [np.frombuffer(frame, np.uint8).reshape(*about["size"][::-1], 3) for frame in reader]
+
+
+def test_the_mp4_is_h264_faststart_and_runs_at_the_games_speed():
+    video = playlens.render(one_replay(agent="parrot", assist="on"), out="v.mp4", start=1, seconds=2, size="540x540")
+    about, frames = frames_of(video.path)
+    assert (about["codec"], about["pix_fmt"][:7], about["size"], about["fps"]) == ("h264", "yuv420p", (540, 540), 30)
+    assert len(frames) == (2 + 3) * 30
+    assert Path("v.mp4").read_bytes().index(b"moov") < Path("v.mp4").read_bytes().index(b"mdat")
+    one_second_in = still(*Path("replays").iterdir(), frame=120, size="540x540").astype(int)
+    assert np.argmin([np.abs(frame - one_second_in).mean() for frame in frames]) == 30
+
+
+@pytest.mark.parametrize(("name", "rate"), [("v.gif", 20), ("v.webm", 30)])
+def test_other_formats_keep_the_time_too(name, rate):
+    video = playlens.render(one_replay(), out=name, seconds=1, size="480x270")
+    assert len(frames_of(video.path)[1]) == 4 * rate
+    assert name != "v.gif" or b"NETSCAPE2.0\x03\x01\0\0" in Path(name).read_bytes()
+
+
+def test_a_panel_names_its_help_and_shows_the_verdicts_that_the_agent_saw(written):
+    still(one_replay(agent="parrot", assist="on", control="reversed", clock="50ms"), frame=20)
+    assert {
+        "parrot",
+        "assist on: hints+outcomes",
+        "control: reversed",
+        "50 ms delay",
+        "good",
+        "100%",
+        "confidence 100%",
+    } <= set(written)
+    written.clear()
+    still(one_replay(assist="shield"), frame=20)
+    assert "neutral" not in written
+
+
+def test_an_override_is_unmistakable_and_counted(written):
+    replay = one_replay(agent="constant:run", assist="shield")
+    frame = next(line["acted"] for line in lines_of(replay) if line.get("by") == "shield")
+    before, during = ((still(replay, frame=at) == paint.CODE).all(2).sum() for at in (frame - 1, frame))
+    assert during > before + 20_000
+    assert {"0 overrides", "1 override", "CODE OVERRODE run → jump · shield"} <= set(written)
+
+
+def test_a_panel_that_ends_early_freezes_on_its_result(written):
+    pair = [one_replay(agent="constant:run"), one_replay(agent="parrot", assist="on")]
+    early, late = (still(*pair, frame=frame) for frame in (330, 390))
+    assert (early[60:380] == late[60:380]).all() and (early[400:] != late[400:]).any()
+    assert "DIED" in written
+
+
+def test_latency_shows_only_when_measured_one_request_at_a_time(written):
+    lines = lines_of(one_replay())
+    still(write_lines("batched.jsonl", [line | {"batch": 4} if "batch" in line else line for line in lines]), frame=9)
+    assert not [text for text in written if "latency" in text]
+    still(write_lines("alone.jsonl", lines), frame=9)
+    assert [text for text in written if "latency" in text]
+
+
+@pytest.mark.parametrize("spec", ["decider:/home/me/secret/model", r"lm:C:\Users\secret\model"])
+def test_a_badge_never_shows_a_path_and_a_name_never_hides_the_agent(written, spec):
+    lines = lines_of(one_replay())
+    lines[0]["agent"]["spec"] = spec
+    still(write_lines("r.jsonl", lines), names=["Ours"], title="A title")
+    assert {"Ours", "model", "A title"} <= set(written) and "secret" not in str(written)
+
+
+@pytest.mark.parametrize("count", range(1, 7))
+@pytest.mark.parametrize(("aspect", "options"), [(4, 3), (384 / 224, 8), (4 / 3, 4), (4 / 3, 8)])
+@pytest.mark.parametrize("size", [(1280, 720), (1080, 1080), (720, 1280)])
+def test_panels_and_their_parts_never_overlap(count, aspect, options, size):
+    area = Box(0, 0, *size)
+    panels = arrange(area, Needs(count, aspect, options, 10), stage.unit_of(size))
+
+    def inside(box, outer):
+        return outer.x <= box.x < box.right <= outer.right and outer.y <= box.y < box.bottom <= outer.bottom
+
+    covered = np.zeros(size[::-1], int)
+    for layout in panels:
+        parts = [layout.header, layout.picture, layout.stats, *layout.bars]
+        assert inside(layout.card, area) and all(inside(part, layout.card) for part in parts)
+        for part in parts:
+            part.of(covered)[:] += 1
+    assert len(panels) == count and covered.max() == 1
+
+
+def test_markers_sit_on_the_enemies():
+    picture = still(one_replay(agent="parrot", assist="on"), frame=230)
+    marked, cactus = (
+        np.argwhere((picture == colour).all(2)) for colour in (screen.MARKER_COLOURS["enemy"], (47, 143, 91))
+    )
+    assert (marked.min(0) < cactus.min(0)).all() and (cactus.max(0) < marked.max(0)).all()
+    assert np.ptp(marked[:, 1]) < np.ptp(cactus[:, 1]) + 80
+
+
+@pytest.mark.skipif(fonts._system_font() is None, reason="needs a system font with Japanese")
+def test_japanese_is_drawn_with_a_system_font():
+    drawn = [np.zeros((40, 90, 3), np.uint8) for _ in range(3)]
+    for canvas, text in zip(drawn, ("進む", "止め", "??"), strict=True):
+        paint.write(canvas, text, 0, 20, 24)
+    assert len({canvas.tobytes() for canvas in drawn}) == 3
+
+
+@posix_only
+@pytest.mark.parametrize("script", ["exit 3", "head -c 100000 >/dev/null; kill -9 $$", "cat >/dev/null; exit 1"])
+def test_a_dead_ffmpeg_is_one_line_and_no_file(refused, monkeypatch, script):
+    Path("ffmpeg").write_text(f"#!/bin/sh\n{script}\n")
+    Path("ffmpeg").chmod(0o755)
+    monkeypatch.setenv("IMAGEIO_FFMPEG_EXE", str(Path("ffmpeg").absolute()))
+    Path("v.mp4").write_text("the old one")
+    assert "ffmpeg stopped" in refused("render --out v.mp4 --force --seconds 1", one_replay().path, code=1)
+    assert Path("v.mp4").read_text() == "the old one"
+    assert {path.name for path in Path().iterdir()} == {"ffmpeg", "replays", "v.mp4"}
