@@ -14,7 +14,7 @@ import playlens
 from benchmarks.measuring import Row, at_least, at_most, seconds
 from playlens.episodes.setup import make_setup
 from playlens.games.contract import frame_rate
-from playlens.games.registry import make_game
+from playlens.games.pool import GamePool
 from playlens.replays.reader import read_replay
 from playlens.window.display import open_display
 from playlens.window.race import Seat
@@ -40,13 +40,11 @@ def window(folder: Path) -> Iterator[Row]:
 
 def _frame_rate(name: str, folder: Path) -> Row:
     # The autopilot keeps both lanes alive, and costs the drawing thread a look-ahead for every decision.
-    setup = make_setup(name, {"assist": "on+autopilot", "clock": "live"})
+    setup = make_setup(name, {"assist": "on+autopilot+forecast", "clock": "live"})
     with ExitStack() as stack:
         display = stack.enter_context(open_display("benchmark", "compare"))
-        games = [stack.enter_context(closing(make_game(name, drawn=drawn))) for drawn in (False, True) * 2]
-        session = Session(
-            display, [Seat(playlens.load_agent(slow), setup, *games[i : i + 2]) for i in (0, 2)], [0], folder
-        )
+        pools = [stack.enter_context(closing(GamePool(name))) for _ in range(2)]
+        session = Session(display, [Seat(playlens.load_agent(slow), setup, games) for games in pools], [0], folder)
         shown = stack.enter_context(mock.patch.object(display, "show", wraps=display.show))
         session.draw()
         stack.enter_context(
@@ -54,7 +52,7 @@ def _frame_rate(name: str, folder: Path) -> Row:
         )
         threading.Timer(PLAYING_S, setattr, (display, "closed", True)).start()
         elapsed = seconds(session.run)
-        rate, fps = session.race.frame / elapsed, frame_rate(games[0])
+        rate, fps = session.race.frame / elapsed, frame_rate(pools[0].drawn())
         detail = f"{rate:.1f} of {fps} frames/s, {shown.call_count / elapsed:.1f} drawn"
     return at_least(f"{name}, two lanes and a 200 ms agent: frame rate", 100 * rate / fps, "%", 95, detail)
 
@@ -63,8 +61,8 @@ def _slowest_seek(name: str, folder: Path) -> Row:
     (played,) = playlens.record(name, "random", assist="autopilot", out=folder, seeds=0, frames=10_000)
     with (
         open_display("benchmark", "render") as display,
-        closing(make_game(name, drawn=True)) as game,
-        closing(seeker_for(read_replay(played), game)) as seeker,
+        closing(GamePool(name)) as games,
+        closing(seeker_for(read_replay(played), games)) as seeker,
     ):
         while seeker.ready < played.frames:
             time.sleep(0.1)

@@ -15,10 +15,12 @@ SETTINGS = "settings.json"
 class WorkFolder:
     """Where a run keeps its settings and whatever it needs to go on, inside its output folder `out`."""
 
-    def __init__(self, out: Path, name: str) -> None:
+    def __init__(self, out: Path, name: str, unstated: Mapping[str, Any] | None = None) -> None:
+        """`unstated` has the values of settings that did not exist when an earlier release started the run."""
         self.out, self.path = out, out / name
+        started = stored_settings(self.path / SETTINGS)
         #: The settings of the run that was started here, if one was.
-        self.started = stored_settings(self.path / SETTINGS)
+        self.started = None if started is None else {**(unstated or {}), **started}
 
     def check(self, settings: Mapping[str, Any]) -> None:
         if self.started is not None:

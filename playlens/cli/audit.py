@@ -12,7 +12,7 @@ from playlens.episodes.setup import Setup
 from playlens.experiments.parallelism import Parallelism
 
 
-@options.with_flags(Setup, Parallelism, Hardware, without=("control", "clock"), defaults={"assist": "on"})
+@options.with_flags(Setup, Parallelism, Hardware, without=("control",), defaults={"assist": "on"})
 def audit(
     games: Annotated[list[str] | None, Argument(metavar="GAME...", help="The games to play.")] = None,
     out: options.Folder = Path("audit"),

@@ -10,7 +10,7 @@ from playlens.cli import options, output
 from playlens.episodes.setup import Setup
 
 
-@options.with_flags(Setup, Hardware, without=("assist", "control", "clock", "frames", "dtype"))
+@options.with_flags(Setup, Hardware, without=("assist", "control", "clock", "speed", "frames", "dtype"))
 def train(
     out: options.Folder,
     games: Annotated[

@@ -13,8 +13,13 @@ SWITCHES = {
     "filter": "removes the options whose label is worse than the best one's",
     "shield": "replaces a fatal or bad choice by the agent's likeliest better one",
     "autopilot": "plays its own best action, whatever the agent says",
+    "forecast": "tells the facts and hints of the frame where the answer will land",
 }
 ON = ("hints", "outcomes")
+#: These put code's judgement before the agent, and these after it.
+JUDGE_FIRST, OVERRULE = frozenset({"outcomes", "filter"}), frozenset({"shield", "autopilot"})
+#: These are about the frame where the answer lands, so an early answer waits for that frame.
+LOOK_AHEAD = JUDGE_FIRST | OVERRULE | {"forecast"}
 
 Assist = tuple[str, ...]
 Outcomes = Mapping[str, Outcome]
@@ -37,7 +42,7 @@ def format_assist(assist: Iterable[str]) -> str:
 
 def part_needed(switch: str) -> str:
     """The part of the Game contract that a switch uses."""
-    return switch if switch in ("hints", "rules") else "outcomes"
+    return {"hints": "hints", "rules": "rules", "forecast": "facts"}.get(switch, "outcomes")
 
 
 def best_labelled(outcomes: Outcomes) -> list[str]:

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
+from functools import partial
 from itertools import count
 
 from playlens.agents.contract import Agent
 from playlens.episodes.answer import Answer, consult
-from playlens.episodes.clock import LIVE
+from playlens.episodes.clock import LIVE, PAUSED
 from playlens.episodes.episode import Episode, Recorder
+from playlens.episodes.latencies import Latencies
 from playlens.episodes.live import play_live
 from playlens.episodes.setup import Setup
 from playlens.errors import PlaylensError, UserCodeError
@@ -33,14 +35,16 @@ def play_block(
 ) -> None:
     """Play up to BLOCK_SEEDS seeds. Live episodes run one at a time, so that none slows another."""
     together = setup.clock != LIVE and getattr(agent, "lockstep", True)
+    latencies = Latencies()
     for group in [seeds] if together else [[seed] for seed in seeds]:
         with ExitStack() as stack, blaming_users_game(setup.game):
             playing = {}
-            for game, seed in zip(games.first(len(group)), group, strict=True):
-                episode = Episode(game, setup, seed)
+            for index, seed in enumerate(group):
+                spare = None if setup.clock == PAUSED else partial(games.spare, index)
+                episode = Episode(games.first(index + 1)[index], setup, seed, spare)
                 playing[episode] = stack.enter_context(closing(recorder_for(episode)))
             if setup.clock == LIVE:
-                play_live(agent, *playing.popitem())
+                play_live(agent, *playing.popitem(), latencies)
             else:
                 _lockstep(agent, playing)
 
@@ -57,8 +61,8 @@ def _lockstep(agent: Agent, playing: dict[Episode, Recorder]) -> None:
         for group in filter(None, groups):
             answers.update(zip(group, _consult(agent, group), strict=True))
         for episode in list(playing):
-            assert episode.turn and episode.turn.acts_at is not None
-            episode.advance_to(episode.turn.acts_at)
+            assert episode.turn
+            episode.advance_to(episode.turn.lands)
             if not episode.end:
                 playing[episode].add(episode.act(answers.get(episode)))
                 episode.advance_to(episode.next_ask)

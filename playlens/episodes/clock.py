@@ -8,6 +8,11 @@ from playlens.errors import InputError, shorten
 
 PAUSED, LIVE = "paused", "live"
 MAX_DELAY_MS = 60_000
+# A shorter stall is made up for within a few frames, and is not recorded as a pause.
+UNNOTICED_PAUSE_MS = 50
+SLOWEST, FASTEST = 0.01, 8
+#: The speeds that the window steps through, and that advice offers.
+SPEEDS = (0.02, 0.05, 0.125, 0.25, 0.5, 0.75, 1, 2, 4, 8)
 
 
 def parse_clock(text: str) -> str:
@@ -24,8 +29,13 @@ def parse_clock(text: str) -> str:
     return f"{float(delay_ms):.8g}ms"
 
 
-def delay_frames(clock: str, fps: int) -> int | None:
+def delay_s(clock: str) -> float:
+    """Of the paused clock or a simulated one."""
+    return 0 if clock == PAUSED else float(clock.removesuffix("ms")) / 1000
+
+
+def delay_frames(clock: str, fps: int, speed: float = 1) -> int | None:
     """How many frames an answer takes, or None on the live clock, where the agent decides that."""
     if clock == LIVE:
         return None
-    return 0 if clock == PAUSED else math.ceil(Fraction(clock.removesuffix("ms")) * fps / 1000)
+    return 0 if clock == PAUSED else math.ceil(Fraction(clock.removesuffix("ms")) * fps * Fraction(str(speed)) / 1000)

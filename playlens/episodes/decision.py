@@ -2,8 +2,10 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
+from playlens.episodes.assists import parse_assist
+from playlens.episodes.clock import FASTEST, SLOWEST, parse_clock
 from playlens.episodes.setup import MAX_FRAMES
 from playlens.games.contract import MAX_ACTIONS, Outcome
 from playlens.protocol.messages import Request
@@ -11,7 +13,9 @@ from playlens.protocol.messages import Request
 By = Literal["agent", "human", "filter", "shield", "autopilot"]
 Frame = Annotated[int, Field(ge=0, le=MAX_FRAMES)]
 Probability = Annotated[float, Field(ge=0, le=2)]
-ONLY_WHEN_SET = ("outcomes", "assist", "clock", "truncated", "error")
+# The longest delay, at the highest speed.
+MAX_LEAD_FRAMES = 30_000
+ONLY_WHEN_SET = ("lead", "hold", "paused_ms", "outcomes", "assist", "clock", "speed", "truncated", "error")
 
 
 class Decision(BaseModel):
@@ -19,6 +23,11 @@ class Decision(BaseModel):
 
     frame: Frame
     acted: Frame
+    #: Off the paused clock: after how many frames it was to land and, where code looked ahead, for how many be held.
+    lead: Annotated[int, Field(ge=0, le=MAX_FRAMES)] | None = None
+    hold: Annotated[int, Field(ge=1, le=MAX_LEAD_FRAMES)] | None = None
+    #: On the live clock: how long the game stood still since the decision before.
+    paused_ms: Annotated[float, Field(ge=0, le=1e12)] | None = None
     request: Request | None
     probabilities: Annotated[dict[str, Probability], Field(min_length=1, max_length=MAX_ACTIONS)] | None
     chosen: str | None
@@ -29,8 +38,9 @@ class Decision(BaseModel):
     tokens: int | None = None
     check: str
     outcomes: dict[str, Outcome] | None = None
-    assist: tuple[str, ...] | None = None
-    clock: str | None = None
+    assist: Annotated[tuple[str, ...], AfterValidator(parse_assist)] | None = None
+    clock: Annotated[str, AfterValidator(parse_clock)] | None = None
+    speed: Annotated[float, Field(ge=SLOWEST, le=FASTEST)] | None = None
     truncated: bool = False
     error: str | None = None
 
@@ -38,6 +48,10 @@ class Decision(BaseModel):
     def overridden(self) -> bool:
         """Whether code played something that the agent did not choose."""
         return self.by not in ("agent", "human") and self.executed != self.chosen
+
+    @property
+    def frames_late(self) -> int:
+        return 0 if self.lead is None else self.acted - self.frame - self.lead
 
     def to_json(self) -> str:
         # Not pydantic's `exclude_if`: Ctrl-C inside its callback would become a serialisation error.

@@ -9,11 +9,12 @@ from dataclasses import dataclass
 from typing import Annotated, Any
 
 from playlens.episodes.assists import SWITCHES, Assist, parse_assist, part_needed
-from playlens.episodes.clock import PAUSED, parse_clock
+from playlens.episodes.clock import FASTEST, PAUSED, SLOWEST, parse_clock
 from playlens.errors import InputError, unknown
 from playlens.games import registry
 from playlens.options import Given, Option, parse_options
 
+FORMAT_VERSION = 2
 MAX_FRAMES = 200_000
 MAX_EVERY = 600
 DEFAULT_EVERY = 4
@@ -50,6 +51,19 @@ class Setup:
     max_frames: Annotated[
         int, Option("N", "Stop each episode after this many frames.", int, within=(1, MAX_FRAMES), keyword="frames")
     ] = MAX_FRAMES
+    speed: Annotated[
+        float,
+        Option(
+            "X",
+            "Run the game this many times as fast, such as 0.5 for a slow model.",
+            float,
+            1,
+            float,
+            (SLOWEST, FASTEST),
+        ),
+    ] = 1.0
+    #: Of the replay. In format 1, code's help is about the frame of the asking, however late the answer lands.
+    format_version: int = FORMAT_VERSION
     #: Record outcomes even where no assist needs them. The agent does not see them, so no header holds this.
     judged: bool = False
 
@@ -72,3 +86,9 @@ def make_setup(game: str, given: Given, agents: Iterable[object] = ()) -> Setup:
             if spec.kind == "constant" and spec.target not in sample.actions:
                 raise unknown("action", spec.target, sample.actions)
     return setup
+
+
+def check_speed_matters(setup: Setup) -> None:
+    """Outside the window, where speed is also how fast a person watches."""
+    if setup.speed != 1 and setup.clock == PAUSED:
+        raise InputError("--speed changes nothing while the game waits for answers. Add --clock live, or a delay.")

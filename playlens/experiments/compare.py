@@ -12,7 +12,7 @@ from playlens.agents.kinds import AgentLike, public_spec
 from playlens.datasets.tables import write_table
 from playlens.episodes.lineup import line_up
 from playlens.episodes.seeds import SeedsLike, format_seeds, parse_seeds
-from playlens.episodes.setup import Setup, make_setup
+from playlens.episodes.setup import Setup, check_speed_matters, make_setup
 from playlens.errors import InputError
 from playlens.experiments.comparison import Comparison, contender, shown_seed
 from playlens.experiments.runner import Runner
@@ -52,6 +52,7 @@ def compare(
     panels = []
     for index, (agent, assist) in enumerate(lineup, 1):
         setup = make_setup(game, options | {"assist": assist, "frames": frames}, [agent])
+        check_speed_matters(setup)
         panels.append(Series(agent, setup, seed_list, f"{index}_{name_prefix(setup, public_spec(agent))}"))
     if pick is not None and pick not in seed_list:
         raise InputError(f"--pick {pick} is not among the seeds {format_seeds(seed_list)}. Pick one of them.")

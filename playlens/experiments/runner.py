@@ -14,14 +14,16 @@ from playlens.agents.hardware import Hardware
 from playlens.agents.kinds import place_of
 from playlens.agents.loading import Usage
 from playlens.episodes.batch import blocks
+from playlens.episodes.clock import LIVE
 from playlens.episodes.seeds import warn_of_training_seeds
-from playlens.errors import PlaylensError
 from playlens.experiments.jobs import Job, Workers, do
+from playlens.experiments.latency_advice import latency_advice
 from playlens.experiments.ledger import Ledger
 from playlens.experiments.parallelism import Parallelism
 from playlens.experiments.series import Played, Series
 from playlens.experiments.worker import Worker, identity
 from playlens.files import whole_file
+from playlens.replays.recording import check_answered
 
 # For the progress bar: how many baseline episodes one of a model is taken to be worth.
 MODEL_EFFORT = 10
@@ -119,8 +121,13 @@ class Runner:
         whole = Played([by_seed[seed] for seed in series.seeds])
         for block in played:
             whole.counts += block.counts
-        if all(0 < recording.decisions == recording.errors for recording in whole.recordings):
-            raise PlaylensError(f"{self.info(series).spec} never gave a valid answer. The replays hold its errors.")
+        # On the other clocks, the first failure has stopped the run already.
+        if series.setup.clock == LIVE:
+            check_answered(self.info(series).spec, whole.recordings)
+        if advice := latency_advice(series.setup, self.info(series), whole):
+            log.warning(
+                advice, extra={"once": ("slow", identity(series.agent) if series.setup.clock == LIVE else advice)}
+            )
         return whole
 
     def _report_usage(self, firsts: dict[object, int]) -> None:

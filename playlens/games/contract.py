@@ -13,7 +13,7 @@ from playlens.protocol.labels import Label
 
 Picture = NDArray[np.uint8]
 Ending = Literal["died", "won", "timeout"]
-MarkerKind = Literal["enemy", "hazard", "pickup"]
+MarkerKind = Literal["enemy", "hazard", "pickup", "player"]
 MAX_ACTIONS = 255
 
 
@@ -60,6 +60,9 @@ class Game(gymnasium.Env[Any, Any]):
     keys: Mapping[str, tuple[str, ...]] = {}
     #: Where `record` and `audit` stop by default. None leaves it to the game's own timer.
     default_frames: int | None = 4000
+    #: The longest delay, in frames, at which the autopilot still plays. Left as None, it is measured if needed.
+    #: Ours come from `python -m benchmarks.latency limits`.
+    longest_delay: float | None = None
     #: Raise this when the rules change, and `text_version` when words, outcomes or autopilot do.
     game_version: int = 1
     text_version: int = 1
@@ -84,6 +87,10 @@ class Game(gymnasium.Env[Any, Any]):
 
     def markers(self) -> list[Marker]:
         return []
+
+    def ghost_markers(self, present: Any) -> list[Marker]:
+        """For `forecast`: this game's markers, placed in the picture of the same game a few frames earlier."""
+        return self.markers()
 
     def checksum(self) -> str:
         """A short digest of the state. By default, of the facts."""

@@ -16,8 +16,6 @@ from playlens.episodes.setup import Setup
 from playlens.games.registry import entry_of, public_name
 from playlens.games.run import End
 
-FORMAT_VERSION = 1
-
 Short = Annotated[str, Field(max_length=1000)]
 
 
@@ -27,7 +25,7 @@ class Header(Setup):
 
     game: Short
     game_hash: Short | None = None
-    playlens: Annotated[int, Field(ge=1)]
+    format_version: Annotated[int, Field(ge=1, validation_alias="playlens")]
     seed: Annotated[int, Field(ge=0, le=MAX_SEED)]
     agent: AgentInfo
     versions: dict[Short, Short] = field(default_factory=dict)
@@ -38,7 +36,9 @@ class Header(Setup):
         return _HEADERS.validate_python(fields)
 
     def to_json(self) -> str:
-        fields = {"playlens": self.playlens} | _HEADERS.dump_python(self, mode="json", exclude={"judged"})
+        fields = {"playlens": self.format_version} | _HEADERS.dump_python(
+            self, mode="json", exclude={"format_version", "judged"}
+        )
         return to_json(fields).decode()
 
 
@@ -51,6 +51,8 @@ class Result(BaseModel):
     end: End
     frames: Frame
     score: Annotated[int, Field(ge=-(10**18), le=10**18)] | float
+    #: The clock or speed was switched for a last request, whose answer never landed.
+    clock_switched: bool = False
 
 
 def header_of(episode: Episode, agent: AgentInfo) -> Header:
@@ -58,7 +60,6 @@ def header_of(episode: Episode, agent: AgentInfo) -> Header:
     packages = ["playlens", entry and entry.engine, *["torch", "transformers"] * bool(agent.device)]
     return Header(
         **vars(replace(setup, game=public_name(setup.game))),
-        playlens=FORMAT_VERSION,
         seed=episode.seed,
         agent=agent,
         versions={package: installed_version(package) for package in packages if package},

@@ -6,16 +6,17 @@ from playlens.errors import InputError, shorten
 from playlens.games import registry
 from playlens.games.contract import Game
 from playlens.games.own import blaming_users_game
+from playlens.games.pool import GamePool
 from playlens.replays.reader import ReplayFile
 
 
-def open_game(stack: ExitStack, replay: ReplayFile, allowed: str | None, drawn: bool = True) -> Game:
-    """The replay's game, closed with `stack`."""
+def open_games(stack: ExitStack, replay: ReplayFile, allowed: str | None) -> GamePool:
+    """Games like the replay's, closed with `stack`."""
     name = game_name_for(replay, allowed)
     stack.enter_context(blaming_users_game(name))
-    game = stack.enter_context(closing(registry.make_game(name, drawn=drawn, version=replay.header.game_version)))
-    check_same_game(replay, game)
-    return game
+    games = stack.enter_context(closing(GamePool(name, replay.header.game_version)))
+    check_same_game(replay, games.first(1)[0])
+    return games
 
 
 def game_name_for(replay: ReplayFile, allowed: str | None) -> str:

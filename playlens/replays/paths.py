@@ -22,6 +22,7 @@ def name_prefix(setup: Setup, spec: str) -> str:
     """The start of a replay's name. It differs wherever the setups do, so that several runs can share a folder."""
     parts = [public_name(setup.game), AgentInfo(spec).name, format_assist(setup.assist), *setup.control]
     parts += [setup.clock] * (setup.clock != PAUSED) + [f"every{setup.every}"] * (setup.every != DEFAULT_EVERY)
+    parts += [f"speed{setup.speed:g}"] * (setup.speed != 1)
     return "".join(f"{file_safe(part)}_" for part in parts)
 
 

@@ -7,13 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from playlens.datasets.textfiles import CutOff, inspect_text, read_lines
-from playlens.episodes.assists import parse_assist
-from playlens.episodes.clock import parse_clock
 from playlens.episodes.decision import Decision
+from playlens.episodes.setup import FORMAT_VERSION
 from playlens.errors import InputError, PlaylensError, shorten
 from playlens.files import StrPath, absolute
 from playlens.protocol.parsing import first_problem, parse_json
-from playlens.replays.format import FORMAT_VERSION, Header, Result
+from playlens.replays.format import Header, Result
 from playlens.replays.tally import Tally
 
 
@@ -64,8 +63,8 @@ def open_replay(path: StrPath, partial: bool = False) -> ReplayFile:
 
 
 def read_replay(path: StrPath, partial: bool = False) -> Replay:
-    file, tally = open_replay(path, partial), Tally()
-    result, frames = None, 0
+    file = open_replay(path, partial)
+    tally, result, frames = Tally(file.header), None, 0
     for line in file.lines():
         if isinstance(line, Result):
             result, frames = line, line.frames
@@ -128,12 +127,7 @@ def _header(path: Path, fields: Any) -> Header:
 def _line(fields: Any) -> Decision | Result:
     if isinstance(fields, dict) and "end" in fields and "frame" not in fields:
         return Result.model_validate(fields)
-    decision = Decision.model_validate(fields)
-    if decision.assist is not None:
-        parse_assist(decision.assist)
-    if decision.clock is not None:
-        parse_clock(decision.clock)
-    return decision
+    return Decision.model_validate(fields)
 
 
 def _no_replay(path: Path) -> InputError:

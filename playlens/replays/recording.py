@@ -1,9 +1,11 @@
 """A finished replay, as the commands that play return it."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+from playlens.errors import PlaylensError
 from playlens.games.run import End
 
 
@@ -21,6 +23,11 @@ class Recording:
     median_ms: float | None
     end: End
     errors: int
+    #: Answers that came after the frame that code had judged them for.
+    late: int = 0
+    #: Requests put to the agent, and the valid answers that came in time to be played.
+    requests: int = 0
+    answers: int = 0
 
     def __fspath__(self) -> str:
         return str(self.path)
@@ -32,3 +39,13 @@ class Recording:
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self) | {"path": str(self.path)}
+
+
+def check_answered(spec: str, recordings: Sequence[Recording]) -> None:
+    """The idle action's score must not pass for an agent's."""
+    if (asked := sum(r.requests for r in recordings)) and not any(r.answers for r in recordings):
+        cause = "The replays hold its errors" if any(r.errors for r in recordings) else "Check that it is not stuck"
+        raise PlaylensError(
+            f"{spec} never gave a valid answer while the game ran, to {asked:,} request{'s' * (asked > 1)}, so the "
+            f"score is not its own. {cause}, or try --clock paused."
+        )

@@ -5,22 +5,29 @@ from array import array
 from pathlib import Path
 
 from playlens.episodes.decision import Decision
+from playlens.episodes.episode import Conditions
+from playlens.episodes.setup import Setup
 from playlens.replays.format import Result
+from playlens.replays.phases import Phase, Phases, phases_after
 from playlens.replays.recording import Recording
 
 
 class Tally:
-    def __init__(self) -> None:
-        self.decisions = self.overrides = self.errors = 0
-        #: The assists that were switched on along the way.
-        self.switches: set[str] = set()
+    def __init__(self, setup: Setup) -> None:
+        self.decisions = self.overrides = self.errors = self.late = self.requests = self.answers = 0
+        self.paused_ms = 0.0
+        self.phases: Phases = (Phase(0, Conditions.of(setup)),)
         self._ms, self._solo_ms = array("d"), array("d")
 
     def add(self, decision: Decision) -> None:
         self.decisions += 1
         self.overrides += decision.overridden
         self.errors += decision.error is not None
-        self.switches.update(decision.assist or ())
+        self.late += decision.frames_late > 0
+        self.requests += decision.request is not None
+        self.answers += decision.probabilities is not None
+        self.paused_ms += decision.paused_ms or 0
+        self.phases = phases_after(self.phases, decision)
         if decision.ms is not None:
             self._ms.append(decision.ms)
             if decision.batch == 1:
@@ -33,6 +40,7 @@ class Tally:
 
     def recording(self, path: Path, seed: int, result: Result) -> Recording:
         median_ms = round(statistics.median(self._ms), 3) if self._ms else None
-        return Recording(
-            path, seed, result.score, result.frames, self.decisions, self.overrides, median_ms, result.end, self.errors
-        )
+        counts = {
+            name: getattr(self, name) for name in ("decisions", "overrides", "errors", "late", "requests", "answers")
+        }
+        return Recording(path, seed, result.score, result.frames, median_ms=median_ms, end=result.end, **counts)

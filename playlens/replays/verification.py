@@ -6,12 +6,13 @@ from typing import Any
 
 from playlens.agents.contract import Agent
 from playlens.episodes.answer import Answer
-from playlens.episodes.assists import parse_assist, part_needed
-from playlens.episodes.clock import delay_frames, parse_clock
+from playlens.episodes.assists import part_needed
+from playlens.episodes.clock import delay_frames
 from playlens.episodes.decision import Decision
-from playlens.episodes.episode import Episode, likeliest
+from playlens.episodes.episode import Conditions, Episode, likeliest
 from playlens.errors import shorten
-from playlens.games.contract import Game, frame_rate
+from playlens.games.contract import frame_rate
+from playlens.games.pool import GamePool
 from playlens.protocol.messages import ACTION, Request, fault_in_probabilities, options_of, to_wire
 from playlens.replays.format import Header, Result
 from playlens.replays.games import check_same_game
@@ -36,8 +37,9 @@ class Verification:
         return asdict(self) | {"path": str(self.path)}
 
 
-def verify_replay(replay: ReplayFile, game: Game, agent: Agent | None = None) -> Verification:
+def verify_replay(replay: ReplayFile, games: GamePool, agent: Agent | None = None) -> Verification:
     """In one pass over the file."""
+    (game,) = games.first(1)
     check_same_game(replay, game)
     header, lines = replay.header, replay.lines()
     same_text = header.text_version == game.text_version
@@ -54,7 +56,7 @@ def verify_replay(replay: ReplayFile, game: Game, agent: Agent | None = None) ->
         return None
 
     mismatches = []
-    episode = Episode(game, header, header.seed)
+    episode = Episode(game, header, header.seed, games.spare)
     try:
         for step, decision in Stepper(episode, header.every, next_decision).steps():
             if step is Step.ASKED:
@@ -96,12 +98,10 @@ def _check_result(episode: Episode, result: Result) -> None:
 
 def _check_setup(episode: Episode, recorded: Decision) -> None:
     """Take up any switch that was made, and check the decision against the clock and the assists."""
-    if recorded.assist is not None:
-        episode.assist = parse_assist(recorded.assist)
-    if recorded.clock is not None:
-        episode.clock = parse_clock(recorded.clock)
-    delay = delay_frames(episode.clock, frame_rate(episode.game)) if recorded.request else 0
-    if delay not in (None, recorded.acted - recorded.frame):
+    episode.assist, episode.clock, episode.speed = Conditions.of(episode).after(recorded)
+    waits = recorded.request or (episode.looks_ahead and recorded.by != "human" and recorded.lead)
+    delay = delay_frames(episode.clock, frame_rate(episode.game), episode.speed) if waits else 0
+    if delay not in (None, recorded.acted - recorded.frame) or recorded.frames_late < 0:
         raise Mismatch(recorded.frame, f"it takes effect at frame {recorded.acted}, against the {episode.clock} clock")
     if recorded.by not in ("agent", "human", *episode.assist):
         raise Mismatch(recorded.frame, f"the action was chosen by {recorded.by}, which was not switched on")
@@ -118,7 +118,7 @@ def _ask_again(episode: Episode, recorded: Decision, header: Header) -> None:
     pressed = (recorded.chosen or recorded.executed) if header.agent.spec == "human" else None
     if pressed is not None and pressed not in episode.game.actions:
         raise differs(f"{shorten(pressed)!r} is not an action of this game")
-    turn = episode.ask(pressed)
+    turn = episode.ask(pressed, _live_leads(recorded, header.every))
     if part := _differing_part(turn.request, recorded.request):
         raise differs(f"the request's {part} differs from what the game gives")
     if turn.request and not recorded.error:
@@ -128,9 +128,15 @@ def _ask_again(episode: Episode, recorded: Decision, header: Header) -> None:
         raise differs("it has probabilities where nobody answered")
 
 
+def _live_leads(recorded: Decision, every: int) -> tuple[int, int]:
+    """Its own lead, and the next one's as its hold implies."""
+    lead = recorded.lead or 1
+    return lead, max((recorded.hold or 1) - max(every - lead, 0), 1)
+
+
 def _act_again(episode: Episode, recorded: Decision) -> None:
     again = episode.act(Answer(recorded.probabilities, error=recorded.error))
-    for field in ("chosen", "executed", "by"):
+    for field in ("chosen", "executed", "by", "lead", "hold"):
         if (found := getattr(again, field)) != (claimed := getattr(recorded, field)):
             raise Mismatch(
                 recorded.frame,

@@ -41,6 +41,6 @@ def verify(
             if key not in pools:
                 pools[key] = stack.enter_context(closing(GamePool(*key)))
             with blaming_users_game(name):
-                results.append(verify_replay(file, pools[key].first(1)[0], loaded))
+                results.append(verify_replay(file, pools[key], loaded))
             task.advance()
     return results

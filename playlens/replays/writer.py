@@ -30,7 +30,7 @@ class ReplayWriter:
     ) -> None:
         self.path, self.header = path, header_of(episode, agent)
         self._episode, self._finished = episode, finished
-        self._tally = Tally()
+        self._tally = Tally(self.header)
         self._raw = partial_path(path).open("wb")
         self._file = gzip.GzipFile("", "wb", COMPRESSION, self._raw, mtime=0) if path.suffix == ".gz" else self._raw
         self._lines = [self.header.to_json()]
@@ -47,8 +47,12 @@ class ReplayWriter:
     def finish(self) -> None:
         episode = self._episode
         assert episode.end is not None
-        result = Result(end=episode.end, frames=episode.frame, score=episode.score)
-        self._lines.append(result.model_dump_json())
+        # A request that is still in flight has no line, so only the result can say that it changed the clock.
+        turn, last = episode.turn, self._tally.phases[-1].conditions
+        switched = turn is not None and (turn.conditions.clock, turn.conditions.speed) != (last.clock, last.speed)
+        self._tally.requests += turn is not None and turn.request is not None
+        result = Result(end=episode.end, frames=episode.frame, score=episode.score, clock_switched=switched)
+        self._lines.append(result.model_dump_json(exclude_defaults=True))
         self._flush()
         self._file.close()
         self._raw.close()

@@ -11,7 +11,7 @@ from playlens.errors import InputError
 from playlens.games.registry import require
 from playlens.games.run import Run
 from playlens.protocol.messages import ACTION, Response, options_of, probabilities_of
-from playlens.replays.games import open_game
+from playlens.replays.games import open_games
 from playlens.replays.reader import ReplayFile
 from playlens.replays.stepper import Mismatch, Step, Stepper
 from playlens.training.examples import Example
@@ -46,7 +46,7 @@ def examples_from_replay(replay: ReplayFile, helps: tuple[Assist, ...], allowed:
     """Each scene in today's words, labelled with what was played. The assists in `helps` take turns."""
     header, examples = replay.header, []
     with ExitStack() as stack:
-        game, turns = open_game(stack, replay, allowed, drawn=False), cycle(helps or [()])
+        game, turns = open_games(stack, replay, allowed).first(1)[0], cycle(helps or [()])
         for switch in {switch for assist in helps for switch in assist}:
             require(game, header.game, part_needed(switch), f"the assist {switch}")
         stepper = Stepper(

@@ -29,7 +29,7 @@ WHOLE, ADAPTER = (2000, 64, 4), (300, 32, 2)
 LEAST_STATES = 10
 
 
-@with_options(Setup, Hardware, without=("assist", "control", "clock", "frames", "dtype"))
+@with_options(Setup, Hardware, without=("assist", "control", "clock", "speed", "frames", "dtype"))
 def train(
     games: str | Iterable[str] = (),
     *,

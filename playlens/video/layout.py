@@ -8,6 +8,7 @@ from playlens.video.paint import Box
 
 MOST_BARS = 12
 # Lengths at scale 1, where the smallest text is 16 px: still readable when 1280 px are shown as 800.
+STRIP = 6
 GAP, PADDING, HEADER, STATS_LINE, BAR, TALLEST_BAR, BAR_GAP = 12, 10, 60, 24, 25, 36, 4
 SCALES = (1.25, 1.1, 1.0, 0.9, 0.8, 0.7, 0.55, 0.4)
 NARROWEST_PANEL = 400
@@ -21,6 +22,8 @@ class PanelLayout:
     card: Box
     header: Box
     picture: Box
+    #: The timeline, in the gap under the picture.
+    strip: Box
     bars: list[Box]
     stats: Box
 
@@ -102,13 +105,16 @@ def _panel(cell: Box, needs: Needs, scale: float, beside: bool) -> PanelLayout |
         for index in range(options)
     ]
     stats = Box(block.x, block.bottom, block.width, stats_height)
+    strip = Box(picture.x, picture.bottom + 1, picture.width, max(round(STRIP * scale), 1))
     card = Box(0, 0, inner.right + padding, stats.bottom + padding)
-    return PanelLayout(scale, card, inner._replace(height=header_height), picture, bars, stats)
+    return PanelLayout(scale, card, inner._replace(height=header_height), picture, strip, bars, stats)
 
 
 def _moved(layout: PanelLayout, x: int, y: int) -> PanelLayout:
     def move(box: Box) -> Box:
         return box._replace(x=box.x + x, y=box.y + y)
 
-    card, header, picture = map(move, (layout.card, layout.header, layout.picture))
-    return PanelLayout(layout.scale, card, header, picture, [move(bar) for bar in layout.bars], move(layout.stats))
+    card, header, picture, strip = map(move, (layout.card, layout.header, layout.picture, layout.strip))
+    return PanelLayout(
+        layout.scale, card, header, picture, strip, [move(bar) for bar in layout.bars], move(layout.stats)
+    )

@@ -3,6 +3,7 @@
 from typing import Literal, NamedTuple
 
 import cv2
+import numpy as np
 
 from playlens.games.contract import Picture
 from playlens.games.sprites import rgb
@@ -62,6 +63,19 @@ def outline(canvas: Picture, box: Box, colour: Colour, thickness: int) -> None:
     """A frame just inside `box`."""
     for step in range(thickness):
         cv2.rectangle(canvas, (box.x + step, box.y + step), (box.right - 1 - step, box.bottom - 1 - step), colour)
+
+
+def ghost(canvas: Picture, box: Box, colour: Colour, thickness: int) -> None:
+    """A tinted box with a dashed edge, for what is not there yet. Dark dashes keep it visible on any ground."""
+    left, top = max(box.x, 0), max(box.y, 0)
+    inside = canvas[top : max(box.bottom, top), left : max(box.right, left)]
+    if not inside.size:
+        return
+    inside[:] = (inside * 0.65 + np.array(colour) * 0.35).astype(np.uint8)
+    rows, columns = np.indices(inside.shape[:2])
+    edge = np.ones(inside.shape[:2], bool)
+    edge[thickness:-thickness, thickness:-thickness] = False
+    inside[edge] = np.where(((rows + columns) // (3 * thickness) % 2 == 0)[edge, None], INK, colour)
 
 
 def write(

@@ -10,8 +10,10 @@ from playlens.video import paint, wording
 from playlens.video.fonts import text_width
 from playlens.video.layout import PanelLayout
 from playlens.video.paint import Box, fill, pill, write
-from playlens.video.playback import Cast, Moment, Story
+from playlens.video.playback import Cast, Moment
 from playlens.video.screen import draw_screen
+from playlens.video.story import Story
+from playlens.video.strip import draw_strip
 
 _WIDEST = re.compile(r"\d{1,3}")
 
@@ -27,11 +29,12 @@ class Panel:
 
     def draw(self, moment: Moment) -> None:
         story, header = moment.story, self._layout.header
-        if self._changed("screen", moment.frame, moment.end, story.decision):
+        if self._changed("screen", moment.frame, moment.end, story.decision, moment.ghosts):
             draw_screen(self._layout.picture.of(self._canvas), moment, self._cast, self._layout.scale)
+            draw_strip(self._canvas, self._layout.strip, moment, self._cast.fps)
         if self._changed("name", moment.score):
             self._draw_name(header._replace(height=header.height // 2), moment)
-        if self._changed("badges", story.assist, story.clock):
+        if self._changed("badges", story.conditions):
             self._draw_badges(Box(header.x, header.middle, header.width, header.height // 2), story)
         for index, (box, action) in enumerate(zip(self._layout.bars, self._actions(story), strict=False)):
             if self._changed(f"bar {index}", *(bar := _bar_content(action, story))):
@@ -69,10 +72,18 @@ class Panel:
 
     def _draw_badges(self, box: Box, story: Story) -> None:
         fill(self._canvas, box, paint.CARD)
-        badges = [(wording.assist_label(story.assist), paint.CODE if story.assist else paint.MODEL, paint.INK)]
+        assist, clock, speed = story.conditions
+        others = [switch for switch in assist if switch != "forecast"]
+        badges = []
+        if others or not assist:
+            badges.append((wording.assist_label(others), paint.CODE if assist else paint.MODEL, paint.INK))
+        if "forecast" in assist:
+            badges.append(("forecast" if others else "assist: forecast", paint.CODE, paint.INK))
         if control := self._cast.header.control:
             badges.append(("control: " + "+".join(control), paint.CONTROL, paint.INK))
-        badges.append((wording.clock_label(story.clock), paint.TRACK, paint.MUTED))
+        badges.append((wording.clock_label(clock), paint.TRACK, paint.MUTED))
+        if speed != 1:
+            badges.append((wording.speed_label(speed), paint.CONTROL, paint.INK))
         # Every kind of help must show, so the text shrinks rather than being cut.
         size, gap = self._small, self._px(6)
         while size > 6 and sum(paint.pill_width(text, size) + gap for text, _, _ in badges) - gap > box.width:
@@ -123,6 +134,8 @@ class Panel:
     def _stats(self, moment: Moment) -> list[tuple[str, paint.Colour]]:
         story, decision = moment.story, moment.story.decision
         stats = [(wording.counted(story.overrides, "override"), paint.CODE if story.overrides else paint.MUTED)]
+        if story.late:
+            stats.append((f"{story.late:,} late", paint.ALARM))
         if decision and decision.truncated:
             stats.append(("request cut", paint.ALARM))
         if not self._cast.header.agent.probabilities:
@@ -131,7 +144,7 @@ class Panel:
             stats.append((f"confidence {confidence(decision.probabilities):.0%}", paint.MUTED))
         if moment.latency_ms is not None:
             stats.append((f"latency {wording.milliseconds(moment.latency_ms)}", paint.MUTED))
-        if decision and decision.request and story.clock != "paused":
+        if decision and decision.request and story.conditions.clock != "paused":
             stats.append((f"age {(moment.frame - decision.frame) * 1000 / self._cast.fps:.0f} ms", paint.MUTED))
         return stats
 
@@ -139,7 +152,7 @@ class Panel:
         box = self._layout.stats
         fill(self._canvas, box._replace(height=box.height + self._px(2)), paint.CARD)
         lines = 2 if box.height > self._px(36) else 1
-        columns = 2 if lines == 2 else max(len(stats), 3)
+        columns = max((len(stats) + 1) // 2, 2) if lines == 2 else max(len(stats), 3)
         size, gap = self._small, self._px(10)
         rows = [stats[:columns], stats[columns:]][:lines]
 

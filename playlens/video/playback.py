@@ -1,14 +1,18 @@
 """Turning decisions back into what was on screen."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from playlens.episodes.decision import Decision
+from playlens.episodes.episode import Conditions
+from playlens.episodes.scout import Scout
 from playlens.errors import PlaylensError
 from playlens.games.contract import Game, Marker, Picture, frame_rate
 from playlens.games.run import Run
 from playlens.replays.format import Header
+from playlens.replays.phases import Phase, phases_after
 from playlens.replays.stepper import Mismatch, Step, Stepper, likely_cause
+from playlens.video.story import Story
 
 
 @dataclass(frozen=True)
@@ -28,26 +32,6 @@ class Cast:
 
 
 @dataclass(frozen=True)
-class Story:
-    """What the decisions up to some frame add up to."""
-
-    assist: tuple[str, ...]
-    clock: str
-    decision: Decision | None = None
-    overrides: int = 0
-    last_override: Decision | None = None
-
-    def after(self, decision: Decision) -> "Story":
-        return Story(
-            self.assist if decision.assist is None else decision.assist,
-            decision.clock or self.clock,
-            decision,
-            self.overrides + decision.overridden,
-            decision if decision.overridden else self.last_override,
-        )
-
-
-@dataclass(frozen=True)
 class Moment:
     """What a panel shows at one frame."""
 
@@ -61,15 +45,27 @@ class Moment:
     story: Story
     end: str | None = None
     latency_ms: float | None = None
+    #: Under `forecast`: the scene that the agent was told about, until its answer lands there.
+    ghosts: Sequence[Marker] = ()
+    #: The frames of the whole run, unless it is still being played.
+    length: int | None = None
 
 
 class Playback:
-    """A game that is stepped through recorded decisions, to be drawn."""
+    """A game that is stepped through recorded decisions, to be drawn. `spare` gives a second one, for the ghosts."""
 
-    def __init__(self, game: Game, header: Header, next_decision: Callable[[], Decision | None]) -> None:
+    def __init__(
+        self,
+        game: Game,
+        header: Header,
+        next_decision: Callable[[], Decision | None],
+        spare: Callable[[], Game] | None = None,
+    ) -> None:
         self._run = Run(game, header.seed, header.max_frames)
         self._header, self._stepper = header, Stepper(self._run, header.every, next_decision)
-        self._story = Story(header.assist, header.clock)
+        self._story = Story((Phase(0, Conditions.of(header)),))
+        self._scout = Scout(spare, header.seed, header.max_frames) if spare else None
+        self._foretold: int | None = None
 
     @property
     def frame(self) -> int:
@@ -83,13 +79,14 @@ class Playback:
         run, game = self._run, self._run.game
         picture = game.render()
         facts = game.facts() if picture is None else ""
-        return Moment(run.frame, picture, facts, game.markers(), run.score, game.status(), self._story, run.end)
+        future = self._scout.at(self._foretold) if self._scout and self._foretold and not run.end else None
+        moment = Moment(run.frame, picture, facts, game.markers(), run.score, game.status(), self._story, run.end)
+        return replace(moment, ghosts=future.ghost_markers(game)) if future else moment
 
     def _advance_to(self, frame: int) -> None:
         try:
             for step, decision in self._stepper.steps(frame):
-                if step is Step.ACTED:
-                    self._story = self._story.after(decision)
+                (self._asked if step is Step.ASKED else self._acted)(decision)
         except Mismatch as mismatch:
             raise PlaylensError(
                 f"the replay of seed {self._header.seed} does not play back: at frame {mismatch.frame} "
@@ -97,8 +94,20 @@ class Playback:
             ) from None
         self._run.advance_to(frame)
 
+    def _asked(self, decision: Decision) -> None:
+        story = self._story
+        if decision.frame == 0:
+            self._story = replace(story, phases=phases_after(story.phases, decision))
+        if decision.lead and decision.request and "forecast" in story.conditions.after(decision).assist:
+            self._foretold = decision.frame + decision.lead
+
+    def _acted(self, decision: Decision) -> None:
+        self._story, self._foretold = self._story.after(decision), None
+        if self._scout and decision.executed != self._run.held:
+            self._scout.note(decision.acted, decision.executed)
+
 
 def concluded(moment: Moment, last_frame: int, end: str | None, latency_ms: float | None) -> Moment:
     """`moment` with what only the whole replay knows: its latency, and an ending that is not the game's own."""
     ended = moment.end or ((end or "unfinished") if moment.frame >= last_frame else None)
-    return replace(moment, end=ended, latency_ms=latency_ms)
+    return replace(moment, end=ended, latency_ms=latency_ms, length=last_frame)

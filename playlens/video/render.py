@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from playlens import progress
-from playlens.episodes.assists import parse_assist
 from playlens.errors import InputError
 from playlens.files import StrPath, absolute, check_output
-from playlens.games.contract import Game, Picture
+from playlens.games.contract import Picture
+from playlens.games.pool import GamePool
 from playlens.options import with_options
-from playlens.replays.games import open_game
+from playlens.replays.games import open_games
 from playlens.replays.paths import PathsLike, find_replays
 from playlens.replays.reader import Replay, read_replay
 from playlens.video import encoding
@@ -62,7 +62,7 @@ def render_replays(
     with ExitStack() as stack:
         names = [*clip.names, *[None] * len(replays)]
         reels = [
-            _Reel(replay, open_game(stack, replay, game), name) for replay, name in zip(replays, names, strict=False)
+            _Reel(replay, open_games(stack, replay, game), name) for replay, name in zip(replays, names, strict=False)
         ]
         casts, fps = [reel.cast for reel in reels], reels[0].cast.fps
         length = max(reel.seconds for reel in reels)
@@ -107,11 +107,11 @@ def render_replays(
 class _Reel:
     """One replay, played forward by game time."""
 
-    def __init__(self, replay: Replay, game: Game, name: str | None) -> None:
-        self.replay, self.cast = replay, Cast.of(replay.header, game, name)
+    def __init__(self, replay: Replay, games: GamePool, name: str | None) -> None:
+        self.replay, self.cast = replay, Cast.of(replay.header, games.drawn(), name)
         self.seconds = Fraction(replay.frames, self.cast.fps)
         decisions = replay.decisions()
-        self._playback = Playback(game, replay.header, lambda: next(decisions, None))
+        self._playback = Playback(games.drawn(), replay.header, lambda: next(decisions, None), games.spare)
         self._latency_ms = replay.tally.latency_ms
         self._last: Moment | None = None
 
@@ -125,6 +125,4 @@ class _Reel:
 
     def standing(self, overall: str) -> Standing:
         """From the game played to its end, so that an edited result cannot reach the card."""
-        last, replay = self.at(self.seconds), self.replay
-        switches = parse_assist([*replay.header.assist, *replay.tally.switches])
-        return Standing(self.cast, switches, last.score, str(last.end), last.frame, replay.tally.overrides, overall)
+        return Standing(self.cast, self.at(self.seconds), overall)

@@ -1,5 +1,6 @@
 """The game's picture in a panel, with its markers and whatever must interrupt it."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import cv2
@@ -14,6 +15,7 @@ from playlens.video.playback import Cast, Moment
 MARKER_COLOURS = {"enemy": rgb("#ff2d55"), "hazard": rgb("#ffe14d"), "pickup": rgb("#3df59a")}
 # An override lasts a few frames, which is too short to see.
 OVERRIDE_SHOWN_S = 0.45
+SWITCH_SHOWN_S, LATE_SHOWN_S = 1.5, 0.6
 # In a smaller picture, names on the markers would hide the game.
 LABELLED_FROM_PX = 420
 
@@ -28,22 +30,31 @@ def draw_screen(screen: Picture, moment: Moment, cast: Cast, scale: float) -> No
     else:
         # Once it is over, names would show through the result.
         markers = [replace(marker, label="") for marker in moment.markers] if moment.end else moment.markers
-        _draw_game(screen, moment.picture, markers, scale)
+        _draw_game(screen, moment.picture, markers, moment.ghosts, scale)
     if moment.status:
         margin = size // 3
         x = max(width - pill_width(moment.status, size) - margin, 0)
         pill(screen, moment.status, x, margin + round(size * 0.75), size, paint.BACKGROUND, paint.TEXT, width)
 
     story = moment.story
+    if story.last_late and not moment.end and moment.frame - story.last_late.acted < LATE_SHOWN_S * cast.fps:
+        late = f"answer {wording.counted(story.last_late.frames_late, 'frame')} late"
+        pill(screen, late, size // 3, height - round(size * 1.1), size, paint.ALARM, room=width)
     if moment.end:
         _draw_ending(screen, moment, cast, scale)
     elif story.decision and story.decision.error:
         _draw_banner(screen, f"AGENT ERROR · {story.decision.error}", paint.ALARM, size, shrinks=False)
+    elif len(story.phases) > 1 and moment.frame - story.phases[-1].start < SWITCH_SHOWN_S * cast.fps:
+        switch = wording.switch_label(story.phases[-2].conditions, story.conditions)
+        colour = paint.CODE if story.conditions.assist else paint.MODEL
+        _draw_banner(screen, switch, colour, round(size * 1.2), shrinks=True)
     elif story.last_override and moment.frame - story.last_override.acted < OVERRIDE_SHOWN_S * cast.fps:
         _draw_banner(screen, wording.override_label(story.last_override), paint.CODE, size, shrinks=True)
 
 
-def _draw_game(screen: Picture, picture: Picture, markers: list[Marker], scale: float) -> None:
+def _draw_game(
+    screen: Picture, picture: Picture, markers: list[Marker], ghosts: Sequence[Marker], scale: float
+) -> None:
     zoom = min(screen.shape[1] / picture.shape[1], screen.shape[0] / picture.shape[0])
     width, height = max(round(picture.shape[1] * zoom), 1), max(round(picture.shape[0] * zoom), 1)
     if screen.shape[1] - width > 3 or screen.shape[0] - height > 3:
@@ -54,8 +65,14 @@ def _draw_game(screen: Picture, picture: Picture, markers: list[Marker], scale: 
     method = cv2.INTER_AREA if zoom > 1 or zoom < 0.45 else cv2.INTER_LINEAR
     cv2.resize(picture[..., :3], (width, height), dst=screen, interpolation=method)
     margin, thickness, size = round(3 * scale), max(round(2 * scale), 1), max(round(13 * scale), 6)
+
+    def box_of(marker: Marker) -> Box:
+        return Box(*(round(n * zoom) for n in (marker.x, marker.y, marker.width, marker.height))).inset(-margin)
+
+    for ghost in ghosts:
+        paint.ghost(screen, box_of(ghost), paint.CODE, thickness)
     for marker in markers:
-        box = Box(*(round(n * zoom) for n in (marker.x, marker.y, marker.width, marker.height))).inset(-margin)
+        box = box_of(marker)
         colour = MARKER_COLOURS.get(marker.kind, paint.TEXT)
         outline(screen, box, colour, thickness)
         if marker.label and marker.kind == "enemy" and width >= LABELLED_FROM_PX * scale:

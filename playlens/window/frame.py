@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from strands_decider.prompting import render_content
 
+from playlens.episodes.clock import SPEEDS
 from playlens.games.contract import Picture
 from playlens.protocol.messages import options_of
 from playlens.video import paint
@@ -15,7 +16,6 @@ from playlens.video.playback import Cast, Moment
 from playlens.video.stage import Stage, blank
 
 STATUS_HEIGHT, PANE_SHARE = 40, 0.36
-SPEEDS = (0.125, 0.25, 0.5, 1, 2, 4, 8)
 SHARED_KEYS = {
     "- and =": "slower, faster",
     "I": "show the exact request",
@@ -39,9 +39,10 @@ class Frame:
         self._request: object = None
 
     def handle(self, key: str, lanes: int) -> None:
-        if key in ("-", "="):
-            index = SPEEDS.index(self.speed) + (1 if key == "=" else -1)
-            self.speed = SPEEDS[min(max(index, 0), len(SPEEDS) - 1)]
+        if key == "-":
+            self.speed = max((speed for speed in SPEEDS if speed < self.speed), default=self.speed)
+        elif key == "=":
+            self.speed = min((speed for speed in SPEEDS if speed > self.speed), default=self.speed)
         elif key == "l":
             self.lane = 0 if self.lane is None else self.lane + 1 if self.lane + 1 < lanes else None
         self.shows_request ^= key == "i"
@@ -131,13 +132,14 @@ class Frame:
             )
 
 
-def waiting_picture(size: Size, message: str, seconds: float) -> Picture:
+def waiting_picture(size: Size, message: str, detail: str, seconds: float) -> Picture:
     canvas = blank(size)
     track = Box(size[0] // 2 - 180, size[1] // 2 + 10, 360, 8)
     write(canvas, message, size[0] // 2, track.y - 36, 26, bold=True, align="centre", room=size[0] - 40)
     fill(canvas, track, paint.TRACK, 4)
     fill(canvas, track._replace(x=track.x + round(140 - 140 * math.cos(3 * seconds)), width=80), paint.MODEL, 4)
     write(canvas, f"{seconds:.0f} s", size[0] // 2, track.y + 36, 17, paint.MUTED, align="centre")
+    write(canvas, detail, size[0] // 2, track.y + 72, 17, paint.MUTED, align="centre", room=size[0] - 40)
     return canvas
 
 

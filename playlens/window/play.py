@@ -1,10 +1,10 @@
 """`play`: open the window and seat the players."""
 
-import threading
 import time
 from collections.abc import Sequence
-from concurrent.futures import Future
+from concurrent.futures import wait
 from contextlib import ExitStack, closing
+from functools import partial
 from typing import Any
 
 from playlens.agents.contract import HUMAN, Agent, AgentInfo
@@ -17,14 +17,23 @@ from playlens.episodes.seeds import SeedsLike, parse_seeds, warn_of_training_see
 from playlens.episodes.setup import MAX_FRAMES, Setup, make_setup
 from playlens.files import StrPath, absolute, check_folder
 from playlens.games.own import blaming_users_game
-from playlens.games.registry import canonical, make_game
+from playlens.games.pool import GamePool
+from playlens.games.registry import canonical, make_game, public_name, title_of
 from playlens.options import Several, with_options
-from playlens.replays.recording import Recording
+from playlens.replays.recording import Recording, check_answered
 from playlens.video.clip import check_panel_count
+from playlens.window.background import in_background
 from playlens.window.display import Display, open_display
 from playlens.window.frame import waiting_picture
 from playlens.window.race import Seat
 from playlens.window.session import Session
+
+LOADING = {
+    "local": "Starting torch and reading the weights. A model from the Hub downloads the first time.",
+    "remote": "Reaching its server, which may have to load the model.",
+    "python": "Running your module.",
+    "baseline": "",
+}
 
 
 @with_options(Setup, Hardware, without=("assist",), defaults={"clock": LIVE})
@@ -49,7 +58,7 @@ def play(
     check_panel_count(len(lineup))
     options["frames"] = MAX_FRAMES if options["frames"] is None else options["frames"]
     # A person's keys count on every frame.
-    by_hand = {"clock": LIVE, "every": 1, "frames": options["frames"]}
+    by_hand = {"clock": LIVE, "every": 1, "frames": options["frames"], "speed": options["speed"]}
     setups = [
         make_setup(game, by_hand | {"assist": assist})
         if _is_human(agent)
@@ -66,17 +75,19 @@ def play(
         for player in {id(player): player for player in players if player}.values():
             stack.enter_context(agent_in_use(player, hardware))
             warn_of_training_seeds(player.info, game, seed_list)
+        display.show(waiting_picture(display.size, f"Starting {title_of(public_name(game))}", "", 0))
         stack.enter_context(blaming_users_game(game))
         seats = [
-            Seat(
-                player, setup, *(stack.enter_context(closing(make_game(game, drawn=drawn))) for drawn in (False, True))
-            )
+            Seat(player, setup, stack.enter_context(closing(GamePool(game))))
             for player, setup in zip(players, setups, strict=True)
         ]
         folder.mkdir(exist_ok=True)
         session = Session(display, seats, seed_list, folder)
         session.run()
-        return session.recordings
+    for seat in seats:
+        if seat.agent:
+            check_answered(seat.agent.info.spec, seat.recordings)
+    return session.recordings
 
 
 def _is_human(agent: AgentLike) -> bool:
@@ -92,26 +103,15 @@ def _load(display: Display, agents: Sequence[AgentLike], hardware: Hardware) -> 
         elif agent in agents[:index] and place_of(agent) == "local":
             players.append(players[agents.index(agent)])
         else:
-            loading, started = _in_background(agent, hardware), time.monotonic()
-            message = f"Loading {AgentInfo(public_spec(agent)).name}"
-            while not loading.done():
+            name, loading, started = AgentInfo(public_spec(agent)).name, None, time.monotonic()
+            while not (loading and loading.done()):
                 display.poll()
                 if display.closed:
                     return []
-                display.show(waiting_picture(display.size, message, time.monotonic() - started))
-                time.sleep(0.05)
+                seconds = time.monotonic() - started
+                display.show(waiting_picture(display.size, f"Loading {name}", LOADING[place_of(agent)], seconds))
+                # Only after the first picture, since importing torch can hold the interpreter for a while.
+                loading = loading or in_background(partial(load_on, hardware, agent))
+                wait([loading], 0.05)
             players.append(loading.result())
     return players
-
-
-def _in_background(agent: AgentLike, hardware: Hardware) -> Future[Agent]:
-    future: Future[Agent] = Future()
-
-    def work() -> None:
-        try:
-            future.set_result(load_on(hardware, agent))
-        except BaseException as error:
-            future.set_exception(error)
-
-    threading.Thread(target=work, daemon=True, name="playlens-loading").start()
-    return future

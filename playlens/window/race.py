@@ -3,17 +3,20 @@
 from collections import deque
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime
+from functools import partial
 from itertools import count
 from pathlib import Path
 
 from playlens.agents.contract import HUMAN, Agent
 from playlens.episodes.decision import Decision
 from playlens.episodes.episode import Episode
-from playlens.episodes.live import Lane
+from playlens.episodes.lane import Lane
+from playlens.episodes.latencies import Latencies
 from playlens.episodes.setup import Setup
 from playlens.games.contract import Game
+from playlens.games.pool import GamePool
 from playlens.replays.paths import name_prefix, replay_name
 from playlens.replays.recording import Recording
 from playlens.replays.writer import ReplayWriter
@@ -26,9 +29,9 @@ class Seat:
 
     agent: Agent | None
     setup: Setup
-    played: Game
-    #: Follows the decisions as a video would, so the window shows what the replay renders to.
-    drawn: Game
+    games: GamePool
+    latencies: Latencies = field(default_factory=Latencies)
+    recordings: list[Recording] = field(default_factory=list)
 
 
 class Race:
@@ -38,7 +41,7 @@ class Race:
         seed: int,
         folder: Path,
         keys: Callable[[], str],
-        saved: Callable[[Recording], None],
+        saved: Callable[[Seat, Recording], None],
     ) -> None:
         self.seed, self.frame = seed, 0
         self.lanes: list[Lane] = []
@@ -46,15 +49,19 @@ class Race:
         self._followers: list[_Follower] = []
         with ExitStack() as stack:
             for seat, path in zip(seats, _fresh_paths(seats, seed, folder), strict=True):
-                episode = Episode(seat.played, seat.setup, seed)
-                writer = stack.enter_context(
-                    closing(ReplayWriter(path, episode, seat.agent.info if seat.agent else HUMAN, saved))
-                )
-                lane = stack.enter_context(closing(Lane(episode, writer, seat.agent, None if seat.agent else keys)))
+                spare = seat.games.spare if seat.agent else None
+                episode = Episode(seat.games.first(1)[0], seat.setup, seed, spare)
+                info = seat.agent.info if seat.agent else HUMAN
+                writer = stack.enter_context(closing(ReplayWriter(path, episode, info, partial(saved, seat))))
+                lane = Lane(episode, writer, seat.agent, None if seat.agent else keys, seat.latencies)
+                stack.enter_context(closing(lane))
                 stack.callback(lane.quit)
                 self.lanes.append(lane)
-                self.casts.append(Cast.of(writer.header, seat.drawn))
-                self._followers.append(_Follower(lane, seat.drawn, self.casts[-1]))
+                self.casts.append(Cast.of(writer.header, seat.games.drawn()))
+                self._followers.append(_Follower(lane, seat.games.drawn(), self.casts[-1]))
+            self._keep_scouts_near()
+            # Asked before any key is read, so that each header holds the conditions of its first decision.
+            self.prepare()
             self.close = stack.pop_all().close
 
     @property
@@ -74,6 +81,7 @@ class Race:
         for lane in self.lanes:
             lane.step()
         self.frame += 1
+        self._keep_scouts_near()
 
     def moments(self) -> list[Moment]:
         return [follower.moment() for follower in self._followers]
@@ -81,10 +89,18 @@ class Race:
     def decisions(self, lane: int) -> int:
         return self._followers[lane].decisions
 
+    def _keep_scouts_near(self) -> None:
+        """Or switching an assist on would stall the game while its scout played everything so far."""
+        for lane in self.lanes:
+            if lane.episode.scout and not lane.episode.end:
+                lane.episode.scout.at(lane.episode.frame)
+
 
 class _Follower:
+    """A second game that follows the decisions as a video would, so the window shows what the replay renders to."""
+
     def __init__(self, lane: Lane, game: Game, cast: Cast) -> None:
-        self._lane, self._episode, self.decisions = lane, lane.episode, 0
+        self._lane, self._game, self.decisions = lane, game, 0
         self._queue: deque[Decision] = deque()
         self._playback = Playback(game, cast.header, lambda: self._queue.popleft() if self._queue else None)
         lane.listeners.append(self._note)
@@ -94,8 +110,11 @@ class _Follower:
         self._queue.append(decision)
 
     def moment(self) -> Moment:
-        moment = self._playback.moment(self._episode.frame)
-        return replace(moment, end=self._episode.end, latency_ms=self._lane.latency_ms)
+        episode, latency_s = self._lane.episode, self._lane.latencies.median_s
+        moment = self._playback.moment(episode.frame)
+        future = episode.turn.forecast if episode.turn and not episode.end else None
+        ghosts = future.ghost_markers(self._game) if future else ()
+        return replace(moment, end=episode.end, latency_ms=latency_s and latency_s * 1000, ghosts=ghosts)
 
 
 def _fresh_paths(seats: Sequence[Seat], seed: int, folder: Path) -> list[Path]:

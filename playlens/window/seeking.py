@@ -8,7 +8,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from playlens.games.contract import Game
+from playlens.games.pool import GamePool
 from playlens.games.registry import entry_of
 from playlens.replays.reader import Replay
 from playlens.video.playback import Cast, Moment, Playback, concluded
@@ -17,9 +17,9 @@ JPEG_QUALITY = 90
 
 
 class Seeker:
-    def __init__(self, replay: Replay, game: Game) -> None:
-        self.replay, self.cast, self.decisions = replay, Cast.of(replay.header, game), list(replay.decisions())
-        self._game, self._latency_ms = game, replay.tally.latency_ms
+    def __init__(self, replay: Replay, games: GamePool) -> None:
+        self.replay, self.cast, self.decisions = replay, Cast.of(replay.header, games.drawn()), list(replay.decisions())
+        self._games, self._latency_ms = games, replay.tally.latency_ms
         self._playback = self._from_start()
         self._last: Moment | None = None
 
@@ -45,14 +45,14 @@ class Seeker:
 
     def _from_start(self) -> Playback:
         decisions = iter(self.decisions)
-        return Playback(self._game, self.replay.header, lambda: next(decisions, None))
+        return Playback(self._games.drawn(), self.replay.header, lambda: next(decisions, None), self._games.spare)
 
 
 class CachedSeeker(Seeker):
     """For games that cannot be hurried: another thread plays once, and keeps the pictures on disk."""
 
-    def __init__(self, replay: Replay, game: Game) -> None:
-        super().__init__(replay, game)
+    def __init__(self, replay: Replay, games: GamePool) -> None:
+        super().__init__(replay, games)
         self._file = tempfile.TemporaryFile(prefix="playlens-frames-")  # noqa: SIM115 - closed by close()
         self._lock = threading.Lock()
         #: Each frame without its picture, and where the picture is in the file.
@@ -100,7 +100,7 @@ class CachedSeeker(Seeker):
         self._frames.append((replace(moment, picture=None), offset, len(data)))
 
 
-def seeker_for(replay: Replay, game: Game) -> Seeker:
+def seeker_for(replay: Replay, games: GamePool) -> Seeker:
     """A game of plain Python plays thousands of frames in a blink, so going back is playing again from the start."""
     entry = entry_of(replay.header.game)
-    return (Seeker if entry and entry.copyable else CachedSeeker)(replay, game)
+    return (Seeker if entry and entry.copyable else CachedSeeker)(replay, games)

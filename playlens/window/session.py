@@ -7,12 +7,13 @@ from pathlib import Path
 
 from playlens.episodes.assists import SWITCHES, format_assist, parse_assist, part_needed
 from playlens.episodes.clock import LIVE, PAUSED
-from playlens.episodes.episode import Episode
+from playlens.episodes.episode import Conditions, Episode
 from playlens.episodes.lineup import full_help
-from playlens.episodes.live import Metronome
+from playlens.episodes.metronome import Metronome
 from playlens.episodes.seeds import MAX_SEED
 from playlens.games.contract import frame_rate
 from playlens.replays.recording import Recording
+from playlens.window.advice import Adviser
 from playlens.window.display import Display
 from playlens.window.frame import Frame
 from playlens.window.keyboard import action_held, bindings
@@ -23,6 +24,7 @@ KEYS = {
     "A": "code-assist off or on",
     "1 2 3": "switch hints, rules, outcomes",
     "4 5 6": "switch filter, shield, autopilot",
+    "7": "switch forecast",
     "C": "switch the clock: live or paused",
     "L": "choose the lane that those keys act on",
     "P": "pause",
@@ -41,7 +43,7 @@ log = logging.getLogger("playlens")
 class Session:
     def __init__(self, display: Display, seats: Sequence[Seat], seeds: Sequence[int], folder: Path) -> None:
         self._display, self._seats, self._seeds, self._folder = display, seats, list(seeds), folder
-        self._game = seats[0].played
+        self._game = seats[0].games.first(1)[0]
         self._held: Set[str] = set()
         self._message, self._message_ticks = "", 0
         self._stepping_past: int | None = None
@@ -49,6 +51,8 @@ class Session:
         self.recordings: list[Recording] = []
         own_keys = {"+".join(keys): action for action, keys in bindings(self._game).items()}
         self.frame = Frame(KEYS | own_keys if any(seat.agent is None for seat in seats) else KEYS)
+        self.frame.speed = seats[0].setup.speed
+        self._adviser = Adviser()
         self.race = self._start(self._seeds.pop(0))
 
     def run(self) -> None:
@@ -85,9 +89,10 @@ class Session:
         race = self.race
         self.frame.draw(self._display.size, race.casts, race.moments(), f"seed {race.seed}")
         self._message_ticks -= 1
-        slow = next(filter(None, (lane.too_slow() for lane in race.lanes)), None)
+        slow = next(filter(None, map(self._adviser.advice, race.lanes)), None)
         if slow:
-            log.warning(slow, extra={"once": "slow"})
+            log.warning(slow, extra={"once": slow.partition(" ")[0]})
+            slow = slow.replace("even the", "Even the") + "  The - key slows the game."
         usual = "R plays this seed again, N the next." if race.over else "A switches code-assist."
         message = self._message if self._message_ticks > 0 else slow or usual
         state = "finished" if race.over else "paused" if self.paused else "playing"
@@ -95,6 +100,8 @@ class Session:
 
     def _handle(self, key: str) -> None:
         self.frame.handle(key, len(self._seats))
+        for lane in self.race.lanes:
+            lane.episode.speed = float(self.frame.speed)
         if key == "a":
             self._toggle(None)
         elif key in SWITCH_KEYS:
@@ -112,7 +119,7 @@ class Session:
             if key == "n":
                 seed = self._seeds.pop(0) if self._seeds else (seed + 1) % (MAX_SEED + 1)
             for seat, lane in zip(self._seats, self.race.lanes, strict=True):
-                seat.setup = replace(seat.setup, assist=lane.episode.assist, clock=lane.episode.clock)
+                seat.setup = replace(seat.setup, **Conditions.of(lane.episode)._asdict())
             self.race.close()
             self.race, self._stepping_past = self._start(seed), None
 
@@ -145,6 +152,7 @@ class Session:
     def _start(self, seed: int) -> Race:
         return Race(self._seats, seed, self._folder, lambda: action_held(self._game, self._held), self._saved)
 
-    def _saved(self, recording: Recording) -> None:
+    def _saved(self, seat: Seat, recording: Recording) -> None:
+        seat.recordings.append(recording)
         self.recordings.append(recording)
         log.info(f"Saved {recording.path}")

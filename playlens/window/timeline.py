@@ -1,4 +1,4 @@
-"""The viewer's timeline: a row per replay, with its confidence, its overrides and its end."""
+"""The viewer's timeline: a row per replay, with its confidence, overrides, switches and end."""
 
 from collections.abc import Sequence
 
@@ -13,6 +13,7 @@ from playlens.video.stage import blank
 from playlens.window.seeking import Seeker
 
 MARGIN, LABEL_WIDTH, LEGEND_HEIGHT = 14, 130, 24
+LEGEND = {"confidence": paint.MODEL, "override": paint.CODE, "switch": paint.TEXT, "death, error or late": paint.ALARM}
 
 
 def timeline_height(rows: int) -> int:
@@ -27,7 +28,7 @@ class Timeline:
         )
         self._picture = blank((box.width, box.height))
         x = self._plot.x
-        for text, colour in (("confidence", paint.MODEL), ("override", paint.CODE), ("death or error", paint.ALARM)):
+        for text, colour in LEGEND.items():
             fill(self._picture, Box(x, 7, 10, 10), colour, 2)
             x += write(self._picture, text, x + 16, 12, 14, paint.MUTED) + 34
         for index, seeker in enumerate(seekers):
@@ -73,6 +74,13 @@ class Timeline:
                 lowest[x] = min(lowest.get(x, 1), confidence(decision.probabilities))
             if decision.overridden or decision.error:
                 fill(picture, row._replace(x=x, width=2), paint.ALARM if decision.error else paint.CODE)
+            elif decision.frames_late:
+                fill(picture, Box(x, row.bottom - row.height // 3, 2, row.height // 3), paint.ALARM)
+        for phase in replay.tally.phases[1:]:
+            x = self._x(phase.start)
+            cv2.fillConvexPoly(
+                picture, np.array([(x - 6, row.y), (x + 6, row.y), (x, row.y + 11)]), paint.TEXT, cv2.LINE_AA
+            )
         points = [(x, round(row.bottom - 3 - value * (row.height - 6))) for x, value in lowest.items()]
         if points:
             cv2.polylines(picture, [np.array(points, np.int32)], False, paint.MODEL, 1, cv2.LINE_AA)

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import numpy as np
 
-from playlens.episodes.live import Metronome
+from playlens.episodes.metronome import Metronome
 from playlens.errors import InputError
 from playlens.files import StrPath, absolute, check_folder
-from playlens.replays.games import open_game
+from playlens.replays.games import open_games
 from playlens.replays.paths import PathsLike, find_replays
 from playlens.replays.reader import read_replay
 from playlens.video.clip import check_panel_count
@@ -43,7 +43,7 @@ def watch(replays: PathsLike, *, out: StrPath = ".", game: str | None = None, pa
     check_panel_count(len(paths))
     opened = [read_replay(path, partial) for path in paths]
     with ExitStack() as stack:
-        games = [open_game(stack, replay, game) for replay in opened]
+        games = [open_games(stack, replay, game) for replay in opened]
         display = stack.enter_context(open_display("playlens: replay", instead="render"))
         seekers = [stack.enter_context(closing(seeker_for(*pair))) for pair in zip(opened, games, strict=True)]
         Viewer(display, seekers, absolute(out)).run()

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import playlens
-from playlens.episodes import live
+from playlens.episodes import lane
 from playlens.episodes.assists import SWITCHES, best_labelled, parse_assist
 from playlens.episodes.clock import delay_frames, parse_clock
 from playlens.episodes.episode import likeliest
@@ -144,7 +144,7 @@ def test_on_the_live_clock_the_world_does_not_wait(caplog):
     ("trouble", "said"), [(lambda: 1 / 0, "ZeroDivisionError"), (lambda: time.sleep(3), "timed out")]
 )
 def test_a_live_failure_is_recorded_as_an_error_and_nothing_stands_in(monkeypatch, trouble, said):
-    monkeypatch.setattr(live, "LIVE_TIMEOUT_S", 0.3)
+    monkeypatch.setattr(lane, "LIVE_TIMEOUT_S", 0.3)
     calls = []
 
     def flaky(state, instructions, options):

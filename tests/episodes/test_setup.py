@@ -9,8 +9,8 @@ from playlens.episodes.setup import Setup
 from playlens.options import options_in
 from tests.support import lines_of, one_replay
 
-#: Lists of these are taken under another name, and an audit plays its own controls and clocks.
-ELSEWHERE = {"record": set(), "compare": {"assist"}, "play": {"assist"}, "audit": {"control", "clock"}}
+#: Lists of these are taken under another name, and an audit plays its own controls.
+ELSEWHERE = {"record": set(), "compare": {"assist"}, "play": {"assist"}, "audit": {"control"}}
 
 
 @pytest.mark.parametrize("name", ELSEWHERE)

@@ -72,6 +72,20 @@ def test_latency_shows_when_the_delay_begins_to_cost(no_clip):
     assert len(pandas.DataFrame(audit.rows())) == 3 * len(scores)
 
 
+def test_latency_does_not_blame_the_agent_for_stale_labels_or_a_hopeless_delay(no_clip):
+    game = playlens.audit("trex", "parrot", out="a", seeds="0-1", frames=600, latency="115,2000").games["trex"]
+    assert game.scores["latency:115"] == game.scores["demo"] != game.scores["latency:2000"]
+    assert [note for note in game.notes if "not to blame" in note and "2,000 ms" in note]
+
+
+def test_a_demo_on_a_delay_is_audited_on_that_delay(no_clip):
+    audit = playlens.audit(
+        "trex", planted.reads_facts, out="a", assist="forecast", clock="200ms", seeds="0-2", frames=600
+    )
+    scores = audit.games["trex"].scores
+    assert sum(scores["demo"]) > sum(scores["alone"]) and "--clock 200ms" in audit.command
+
+
 def test_other_settings_are_refused_and_nothing_is_touched(reference, refused):
     shutil.copytree(reference, "a")
     assert "seeds was 0-17" in refused(SMALL.replace("0-17", "0-5") + " --out a")

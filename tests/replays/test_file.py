@@ -39,10 +39,11 @@ def test_a_replay_has_the_documented_fields(lines):
         "clock",
         "every",
         "max_frames",
+        "speed",
         "versions",
     }
     assert header["agent"].keys() >= {"spec", "model", "revision", "device", "dtype", "trained_on"}
-    assert (header["playlens"], header["assist"], header["control"]) == (1, ["hints", "outcomes"], [])
+    assert (header["playlens"], header["assist"], header["control"]) == (2, ["hints", "outcomes"], [])
     assert decision.keys() == {
         "frame",
         "acted",
@@ -149,7 +150,7 @@ def test_a_cut_off_replay_needs_partial(lines, cli, refused, compressed):
         (b"", "not a playlens replay"),
         (b"\x89PNG\r\n\x1a\n\0\0\xff", "."),
         (b'{"some": "json"}', "not a playlens replay"),
-        (b'{"playlens": 2}', "Upgrade playlens"),
+        (b'{"playlens": 3}', "Upgrade playlens"),
         (b'{"playlens": 1}', "damaged"),
         (b"\x1f\x8bnot gzip at all", "damaged"),
         (b"[" * 100_000, "not a playlens replay"),

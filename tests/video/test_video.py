@@ -1,3 +1,4 @@
+from itertools import groupby
 from pathlib import Path
 
 import cv2
@@ -9,6 +10,7 @@ import playlens
 from playlens.video import fonts, paint, screen, stage
 from playlens.video.layout import Needs, arrange
 from playlens.video.paint import Box
+from tests.by_hand import ByHand
 from tests.support import lines_of, one_replay, posix_only, write_lines
 
 
@@ -69,6 +71,30 @@ def test_an_override_is_unmistakable_and_counted(written):
     before, during = ((still(replay, frame=at) == paint.CODE).all(2).sum() for at in (frame - 1, frame))
     assert during > before + 20_000
     assert {"0 overrides", "1 override", "CODE OVERRODE run → jump · shield"} <= set(written)
+
+
+def test_forecast_has_a_badge_and_ghosts_and_a_slowed_game_says_so(written):
+    options = {"agent": "parrot", "clock": "230ms", "speed": 0.5}
+    plain, told = (still(one_replay(assist=assist, **options), frame=226) for assist in ("on", "on+forecast"))
+    assert {"forecast", "game slowed to 0.5×"} <= set(written)
+    sky = slice(len(plain) // 2 - 120, len(plain) // 2 + 120)
+    assert (told[sky] == paint.CODE).all(2).sum() > (plain[sky] == paint.CODE).all(2).sum() + 200
+
+
+def test_a_toggle_and_a_late_answer_show_and_the_card_gives_the_share(monkeypatch, written):
+    live = ByHand(monkeypatch, "off", [7] * 18 + [11] + [7] * 99)
+    live.play(100)
+    live.episode.assist = ("hints", "outcomes")
+    live.play(100)
+    late = next(d for d in live.decisions() if d["acted"] > d["frame"] + d["lead"])
+    picture = still("live.jsonl", frame=late["acted"])
+    assert {"ASSIST ON · hints+outcomes", "answer 3 frames late", "1 late"} <= set(written)
+    colours = [paint.MODEL_BAR, paint.TEXT, paint.CODE, paint.ALARM, paint.TRACK]
+    rows = [[tuple(pixel) for pixel, _ in groupby(row.tolist())] for row in picture]
+    assert any(row[index : index + 5] == colours for row in rows for index in range(4))
+    playlens.render("live.jsonl", out="v.mp4", seconds=0.1)
+    assert "assist switched: on for 44% of the run (hints+outcomes)" in written
+    assert any("1 late answer" in text for text in written)
 
 
 def test_a_panel_that_ends_early_freezes_on_its_result(written):

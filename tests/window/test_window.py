@@ -14,7 +14,7 @@ import pytest
 
 import playlens
 from playlens.episodes.setup import make_setup
-from playlens.games.registry import make_game
+from playlens.games.pool import GamePool
 from playlens.replays.reader import read_replay
 from playlens.window.display import open_display
 from playlens.window.race import Seat
@@ -49,7 +49,7 @@ def start(display, stack):
             Seat(
                 agent and playlens.load_agent(agent),
                 make_setup(game, {"clock": clock} if agent else {"clock": "live", "every": 1}),
-                *(stack.enter_context(closing(make_game(game, drawn=drawn))) for drawn in (False, True)),
+                stack.enter_context(closing(GamePool(game))),
             )
             for agent in agents
         ]
@@ -90,8 +90,8 @@ def test_toggles_and_human_moves_are_saved_verify_and_render_to_what_was_seen(st
     assert [result.problem for result in playlens.verify([human, model])] == [None, None]
     for recording, moment in zip((human, model), seen, strict=True):
         with (
-            closing(make_game(game, drawn=True)) as drawn,
-            closing(seeker_for(read_replay(recording), drawn)) as seeker,
+            closing(GamePool(game)) as games,
+            closing(seeker_for(read_replay(recording), games)) as seeker,
         ):
             wait_until(lambda seeker=seeker: seeker.ready == 39)
             again = seeker.at(39)
@@ -111,6 +111,42 @@ def test_pause_step_speed_restart_and_next_seed(start):
     advance(session, 1, "a", "n")
     assert (session.race.seed, session.race.lanes[0].episode.assist) == (1, ("hints", "outcomes"))
     assert [(r.end, r.frames) for r in session.recordings] == [("quit", 8), ("quit", 1)]
+
+
+def test_forecast_has_a_key_and_the_window_shows_the_ghosts_that_the_video_does(start):
+    session = start("trex", "parrot", clock="115ms")
+    advance(session, 222, "a", "7")
+    (seen,) = session.race.moments()
+    advance(session, 10, "-")
+    session.race.close()
+    again = seeker_for(read_replay(session.recordings[0]), GamePool("trex")).at(222)
+    assert seen.story.conditions.assist == ("hints", "outcomes", "forecast") and again.ghosts == seen.ghosts
+    dino, cactus = seen.ghosts
+    assert dino.kind == "player" and 0 < seen.markers[0].x - cactus.x < 7 * 7
+    assert [line["speed"] for line in lines_of(session.recordings[0]) if "speed" in line] == [1, 0.75]
+
+
+def test_the_window_says_when_nobody_could_play(start, caplog):
+    session = start("trex", "parrot", clock="900ms")
+    wait_until(lambda: session.draw() or "It could at --speed 0.25" in caplog.text)
+
+
+def test_the_window_says_what_is_loading_before_it_loads_and_a_hung_agent_has_failed(monkeypatch):
+    texts, put, release = [], cv2.putText, threading.Event()
+    monkeypatch.setattr(cv2, "putText", lambda canvas, text, *rest: texts.append(text) or put(canvas, text, *rest))
+
+    class Hung:
+        def __init__(self):
+            assert "Loading Hung" in texts
+
+        def answer(self, requests):
+            key("escape")
+            release.wait()
+
+    with pytest.raises(playlens.PlaylensError, match="never gave a valid answer"):
+        playlens.play("trex", Hung)
+    release.set()
+    assert "Starting T-Rex" in texts and len(list(Path("replays").glob("*.gz"))) == 1
 
 
 def test_a_key_can_act_on_one_lane(start):
@@ -167,7 +203,7 @@ def test_ctrl_c_loses_nothing_and_there_is_no_noise(game):
 
 def test_the_viewer_steps_jumps_scrubs_and_saves(display, caplog):
     replays = [one_replay(agent="constant:run", assist="shield", frames=600), one_replay(agent="constant:run")]
-    seekers = [seeker_for(read_replay(replay), make_game("trex", drawn=True)) for replay in replays]
+    seekers = [seeker_for(read_replay(replay), GamePool("trex")) for replay in replays]
     viewer = Viewer(display, seekers, Path().absolute())
 
     def after(*keys):
@@ -193,7 +229,7 @@ def test_the_viewer_steps_jumps_scrubs_and_saves(display, caplog):
 
 
 def test_seeking_back_gives_the_same_moment_as_playing_forward():
-    seeker = seeker_for(read_replay(one_replay("platformer", assist="autopilot")), make_game("platformer", drawn=True))
+    seeker = seeker_for(read_replay(one_replay("platformer", assist="autopilot")), GamePool("platformer"))
     forward = [seeker.at(frame) for frame in range(0, 400, 57)]
     for moment in forward[::-1]:
         again = seeker.at(moment.frame)

@@ -4,25 +4,26 @@ import logging
 import re
 import tempfile
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
 from playlens.agents.contract import AgentInfo
 from playlens.agents.hardware import Hardware
 from playlens.agents.kinds import AgentLike, place_of, public_spec
-from playlens.episodes.clock import MAX_DELAY_MS
+from playlens.episodes.clock import LIVE, MAX_DELAY_MS, PAUSED
 from playlens.episodes.seeds import SeedsLike, parse_seeds
-from playlens.episodes.setup import MAX_FRAMES, Setup, make_setup
+from playlens.episodes.setup import MAX_FRAMES, Setup, check_speed_matters, make_setup
 from playlens.errors import InputError, check_range, shorten
 from playlens.experiments.audit import behaviour
-from playlens.experiments.audit.folder import AuditFolder
+from playlens.experiments.audit.folder import AuditFolder, replay_format
 from playlens.experiments.audit.plan import GamePlan, command_for, plan_game, settings_of
 from playlens.experiments.audit.report import write_audit
 from playlens.experiments.audit.result import HARM_NOTE, Audit, GameAudit
 from playlens.experiments.audit.score_table import audit_scores
 from playlens.experiments.audit.verdict import ALONE, DEMO, SWAPPED, judge
 from playlens.experiments.comparison import shown_seed
+from playlens.experiments.latency_advice import latency_advice
 from playlens.experiments.ledger import Ledger
 from playlens.experiments.parallelism import Parallelism
 from playlens.experiments.runner import Runner, missing_seeds
@@ -35,13 +36,17 @@ from playlens.video.render import render_replays
 
 CLIP_SECONDS, CLIP_SIZE = 10, (960, 540)
 CAPPED_FROM = 0.25
+OLD_TIMING_NOTE = (
+    "This audit began in replay format 1, where labels describe the frame of the asking, so under a delay they are "
+    "stale. A new audit judges the frame where the answer lands."
+)
 # For the estimate of requests, where the game's own timer is the only limit.
 LONGEST_TIMER_FRAMES = 5400
 
 log = logging.getLogger("playlens")
 
 
-@with_options(Setup, Parallelism, Hardware, without=("control", "clock"), defaults={"assist": "on"})
+@with_options(Setup, Parallelism, Hardware, without=("control",), defaults={"assist": "on"})
 def audit(
     games: Several[str] = (),
     agent: AgentLike = "pocket",
@@ -62,10 +67,16 @@ def audit(
         raise InputError("an audit needs either a game or --scores FILE.csv. Give one of the two.")
     if scores is not None:
         return audit_scores(absolute(scores), folder, force)
-    demos = dict.fromkeys(make_setup(name, options, [agent]) for name in names)
+    version = replay_format(folder, force)
+    demos = dict.fromkeys(replace(make_setup(name, options, [agent]), format_version=version) for name in names)
     seed_list, delays = parse_seeds(seeds), parse_delays(latency)
     if len(seed_list) < 2:
         raise InputError("one seed gives no interval. Use at least two; --seeds 0-29 is a good start.")
+    for demo in demos:
+        if demo.clock == LIVE:
+            raise InputError("an audit must be repeatable, and the live clock is not. Give a delay, such as 115ms.")
+        if not delays:
+            check_speed_matters(demo)
     parallelism, hardware = Parallelism.parse(options), Hardware.parse(options)
     check_folder(folder)
     plans = [plan_game(agent, demo, seed_list, delays) for demo in demos]
@@ -136,6 +147,11 @@ def _conclude(plan: GamePlan, conditions: Mapping[str, Played], info: AgentInfo)
         )
     if plan.name in info.trained_on:
         notes.append("The agent was trained on this game, so this says nothing of games that it has not seen.")
+    delayed = {name: series.setup for name, series in plan.series.items() if series.setup.clock != PAUSED}
+    advice = (latency_advice(setup, info, conditions[name]) for name, setup in delayed.items())
+    notes += [f"The agent is not to blame where {text}" for text in dict.fromkeys(advice) if text]
+    if delayed and plan.demo.assist and plan.demo.format_version == 1:
+        notes.append(OLD_TIMING_NOTE)
     seen = behaviour.summarise(*(conditions[name].counts for name in (DEMO, ALONE, SWAPPED)))
     return GameAudit(**vars(finding), seeds=[r.seed for r in shown], scores=scores, notes=notes, behaviour=seen)
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from playlens.episodes.clock import PAUSED
 from playlens.episodes.setup import Setup
 from playlens.experiments.audit.verdict import ALONE, CEILING, DEMO
 from playlens.games.contract import Game
@@ -49,9 +50,9 @@ def conditions_for(demo: Setup, game: Game, delays_ms: Sequence[int]) -> dict[st
     if judged:
         conditions[CEILING] = Condition("random", replace(demo, assist=("autopilot",)))
     for delay in delays_ms:
-        conditions[f"{LATENCY}{delay}"] = (
-            Condition(None, replace(demo, clock=f"{delay}ms")) if delay else conditions[DEMO]
-        )
+        clock = f"{delay}ms" if delay else PAUSED
+        same = clock == demo.clock
+        conditions[f"{LATENCY}{delay}"] = conditions[DEMO] if same else Condition(None, replace(demo, clock=clock))
     return conditions
 
 

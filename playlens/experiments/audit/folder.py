@@ -4,7 +4,9 @@ import shutil
 from pathlib import Path
 from typing import Any
 
+from playlens.episodes.setup import FORMAT_VERSION
 from playlens.errors import InputError
+from playlens.experiments.audit.plan import UNSTATED
 from playlens.experiments.ledger import Ledger
 from playlens.experiments.pages import REPORT
 from playlens.files import PARTIAL
@@ -18,7 +20,7 @@ class AuditFolder:
     def __init__(self, folder: Path, settings: dict[str, Any], force: bool) -> None:
         """Refuses a folder that holds something else, and changes nothing."""
         self._folder, self._settings, self._force = folder, settings, force
-        self._work = WorkFolder(folder, PROGRESS)
+        self._work = WorkFolder(folder, PROGRESS, UNSTATED)
         if not force:
             self._work.check(settings)
             if self._work.started is None:
@@ -37,6 +39,12 @@ class AuditFolder:
             work.check(agent)
         work.begin(self._settings | agent)
         return Ledger(work.path, self._folder)
+
+
+def replay_format(folder: Path, force: bool) -> int:
+    """An audit that goes on keeps the format that it began in, and so the timing of its episodes."""
+    started = None if force else WorkFolder(folder, PROGRESS, UNSTATED).started
+    return 1 if started and started["format"] == 1 else FORMAT_VERSION
 
 
 def refuse_strangers(folder: Path) -> None:

@@ -17,7 +17,13 @@ from playlens.experiments.audit.verdict import ALONE, DEMO, SWAPPED
 from playlens.experiments.series import Series
 from playlens.files import file_safe, without_home
 from playlens.games.registry import make_game, public_name
+from playlens.options import options_in
 from playlens.usercode import source_hash
+
+#: The options of a setup that go into the settings and the command as they are.
+PLAIN_OPTIONS = {k: option for k, option in options_in(Setup).items() if k not in ("assist", "control", "frames")}
+#: What a folder means by a setting that it was started without.
+UNSTATED = {keyword: option.default for keyword, (_, option) in PLAIN_OPTIONS.items()} | {"format": 1}
 
 
 @dataclass(frozen=True)
@@ -53,7 +59,8 @@ def settings_of(plans: Sequence[GamePlan], spec: str, seeds: Sequence[int], dela
         "agent": spec,
         "assist": format_assist(demo.assist),
         "seeds": format_seeds(seeds),
-        "every": demo.every,
+        **{keyword: getattr(demo, name) for keyword, (name, _) in PLAIN_OPTIONS.items()},
+        "format": demo.format_version,
         "latency": ",".join(map(str, delays_ms)),
         "games": [plan.name for plan in plans],
         "frames": [plan.identity["frames"] for plan in plans],
@@ -62,10 +69,9 @@ def settings_of(plans: Sequence[GamePlan], spec: str, seeds: Sequence[int], dela
 
 
 def command_for(plans: Sequence[GamePlan], settings: dict[str, Any], frames: int | None, dtype: str | None) -> str:
-    flags = {name: settings[name] for name in ("agent", "assist", "seeds", "every", "latency")} | {
-        "frames": frames,
-        "dtype": dtype,
-    }
+    changed = [name for name in PLAIN_OPTIONS if settings[name] != UNSTATED[name] or name == "every"]
+    flags = {name: settings[name] for name in ("agent", "assist", "seeds", *changed, "latency")}
+    flags |= {"frames": frames, "dtype": dtype}
     words = [word for name, value in flags.items() if value for word in (f"--{name}", str(value))]
     return shlex.join(
         ["playlens", "audit", *(without_home(plan.demo.game) for plan in plans), *words, "--out", "audit"]

@@ -58,6 +58,7 @@ class Doom(Game):
         self.goal, self.rules = found.goal, self._tactic.rules if self._tactic else ""
         self.score_name = "kills" if found.name in scenarios.SCORED_BY_KILLS else "reward"
         self.default_frames = None if self.doom.get_episode_timeout() else UNTIMED_FRAMES
+        self.longest_delay = scenarios.LONGEST_DELAYS.get(found.name)
         sidestep = ("z", "x") if "turn_left" in names else ("left", "right")
         keys = KEYS | {"move_left": (sidestep[0],), "move_right": (sidestep[1],)}
         spare = iter("vbfghjkm")
@@ -124,6 +125,12 @@ class Doom(Game):
             )
             for label in self._state.labels
             if (kind := sight.kind_of(label)) and label.width and label.height
+        ]
+
+    def ghost_markers(self, present: "Doom") -> list[Marker]:
+        zoom = present.doom.get_screen_width() // self.doom.get_screen_width()
+        return [
+            Marker(m.x * zoom, m.y * zoom, m.width * zoom, m.height * zoom, m.label, m.kind) for m in self.markers()
         ]
 
     def checksum(self) -> str:

@@ -17,6 +17,14 @@ GOALS = {
     "take_cover": "You play Doom without a weapon and must survive by dodging fireballs.",
     "deadly_corridor": "You play Doom and must reach the armor at the end of a guarded corridor.",
 }
+LONGEST_DELAYS = {
+    "basic": 26,
+    "defend_the_center": 15,
+    "defend_the_line": 5,
+    "health_gathering": 60,
+    "take_cover": 60,
+    "deadly_corridor": 9,
+}
 WALLS_NEVER_MATTER = ("basic", "defend_the_center", "health_gathering")
 SCORED_BY_KILLS = ("defend_the_center", "defend_the_line")
 

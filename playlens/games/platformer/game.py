@@ -1,5 +1,6 @@
 """The platformer as a Game."""
 
+from dataclasses import replace
 from typing import Any
 
 import gymnasium
@@ -28,6 +29,7 @@ class Platformer(Game):
     rules = words.RULES
     score_name = "distance"
     default_frames = None
+    longest_delay = 36
     keys = {
         "left": ("left",),
         "right": ("right",),
@@ -90,6 +92,13 @@ class Platformer(Game):
             if pit.name == "pit"
         ]
         return [part for marker in markers for part in clipped(marker, WIDTH, HEIGHT)]
+
+    def ghost_markers(self, present: "Platformer") -> list[Marker]:
+        # The terrain stands still, so what moves is shown where it will be on the present screen.
+        camera = present._scene().camera_x
+        hero = Marker(self.hero.x // UNIT - camera - 2, self.hero.y // UNIT - 19, 16, 19, kind="player")
+        scrolled = self._scene().camera_x - camera
+        return [hero, *(replace(m, x=m.x + scrolled) for m in self.markers() if m.kind == "enemy")]
 
     def checksum(self) -> str:
         return digest((self.frame, tuple(self.hero), len(self.collected), self.level.flag_x))

@@ -18,6 +18,7 @@ class TRex(Game):
     actions = words.ACTIONS
     goal = words.GOAL
     rules = words.RULES
+    longest_delay = 26
     keys = {"jump": ("up",), "duck": ("down",)}
 
     def __init__(self, render_mode: str | None = None) -> None:
@@ -64,6 +65,13 @@ class TRex(Game):
             marker = Marker(x, shape.y, shape.width, shape.height, shape.name.split()[-1])
             markers += clipped(marker, physics.WIDTH, physics.HEIGHT)
         return markers
+
+    def ghost_markers(self, present: "TRex") -> list[Marker]:
+        top, stoop = physics.DINO_Y - self.dino.height_px, 18 * self.dino.ducking
+        dino = Marker(
+            physics.DINO_X, top + stoop, physics.DINO_WIDTH + 14 * self.dino.ducking, 47 - stoop, kind="player"
+        )
+        return [dino, *self.markers()]
 
     def checksum(self) -> str:
         scene = [(x, o.shape.y, o.shape.width, o.flight) for x, o in self.track.visible(self.frame)]

@@ -1,0 +1,90 @@
+"""Whether anyone could play at some latency. The autopilot stands for anyone: it knows the best move and its delay."""
+
+import math
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import replace
+from functools import cache
+from statistics import fmean
+
+from playlens.episodes.answer import Answer
+from playlens.episodes.assists import Assist
+from playlens.episodes.clock import PAUSED, SPEEDS
+from playlens.episodes.episode import Episode
+from playlens.episodes.seeds import FIRST_TRAINING_SEED
+from playlens.episodes.setup import DEFAULT_EVERY, Setup, make_setup
+from playlens.games.contract import Game, frame_rate
+from playlens.games.own import blaming_users_game
+from playlens.games.registry import make_game
+
+DELAYS_FRAMES = (2, 3, 4, 5, 6, 7, 8, 9, 11, 13, 15, 18, 22, 26, 30, 36, 45, 60, 90, 120)
+# The autopilot can play while it keeps this share of the gain over chance that it has with no delay.
+KEEPS = 1 / 3
+# Near its limit the autopilot only half plays, so the speed on offer stays this far below.
+ROOM = 0.6
+# For a game that does not state its limit, measured while someone waits.
+QUICK_SEEDS, QUICK_FRAMES = range(FIRST_TRAINING_SEED, FIRST_TRAINING_SEED + 4), 1500
+
+
+def measure_longest_delay(game: Game, setup: Setup, seeds: Sequence[int]) -> float:
+    """The longest delay, in frames, at which the autopilot still plays. Infinite if none was too long."""
+
+    def mean_score(assist: Assist, delay: int) -> float:
+        clock = f"{delay * 1000 // frame_rate(game)}ms" if delay else PAUSED
+        even, scores = Answer(dict.fromkeys(game.actions, 1 / len(game.actions))), []
+        for seed in seeds:
+            episode = Episode(game, replace(setup, assist=assist, clock=clock), seed)
+            while not episode.end:
+                episode.advance_to(episode.ask().lands)
+                if not episode.end:
+                    episode.act(even)
+                    episode.advance_to(episode.next_ask)
+            scores.append(episode.score)
+        return fmean(scores)
+
+    chance = mean_score((), 0)
+    gain, longest, failures = mean_score(("autopilot",), 0) - chance, setup.every, 0
+    for delay in (delay for delay in DELAYS_FRAMES if delay > setup.every and gain > 0):
+        plays = mean_score(("autopilot",), delay) - chance >= KEEPS * gain
+        longest, failures = (delay, 0) if plays else (longest, failures + 1)
+        # One failure may be a cadence that happens to suit the game badly.
+        if failures == 2:
+            return longest
+    return math.inf
+
+
+@cache
+def longest_latency_s(name: str, every: int) -> float:
+    """At full speed. Infinite where the game has no autopilot to ask."""
+    with blaming_users_game(name), closing(make_game(name)) as game:
+        frames = game.longest_delay
+        if frames is None and game.offers("outcomes"):
+            setup = make_setup(name, {"every": min(every, DEFAULT_EVERY), "frames": QUICK_FRAMES})
+            frames = measure_longest_delay(game, setup, QUICK_SEEDS)
+        return (frames or math.inf) / frame_rate(game)
+
+
+def beyond_anyone(setup: Setup, latency_s: float) -> str | None:
+    """Advice, if even the autopilot could not play with answers that take this long."""
+    longest_s = longest_latency_s(setup.game, setup.every)
+    if latency_s * setup.speed <= longest_s:
+        return None
+    speed = fastest_speed(ROOM * longest_s / latency_s)
+    remedy = f"It could at --speed {speed:g}" if speed else "Use --clock paused"
+    return f"even the autopilot could not play this game with answers that take {latency_s * 1000:,.0f} ms. {remedy}."
+
+
+def acts_on_old_scenes(name: str, setup: Setup, fps: int, latency_s: float) -> str | None:
+    """Advice, if answers take longer than the time between decisions and nothing makes up for that."""
+    due_s = setup.every / (fps * setup.speed)
+    if latency_s <= due_s or {"forecast", "outcomes", "filter", "autopilot"} & set(setup.assist):
+        return None
+    speed = fastest_speed(setup.speed * due_s / latency_s)
+    return (
+        f"{name} is too slow for this game: {latency_s * 1000:,.0f} ms an answer, with a decision due every "
+        f"{due_s * 1000:,.0f} ms. Try --assist forecast{f', --speed {speed:g}' if speed else ''} or --clock paused."
+    )
+
+
+def fastest_speed(most: float) -> float | None:
+    return max((speed for speed in SPEEDS if speed <= most), default=None)
