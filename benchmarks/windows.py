@@ -16,6 +16,7 @@ from playlens.episodes.setup import make_setup
 from playlens.games.contract import frame_rate
 from playlens.games.pool import GamePool
 from playlens.replays.reader import read_replay
+from playlens.video.reel import Reel
 from playlens.window.display import open_display
 from playlens.window.race import Seat
 from playlens.window.seeking import seeker_for
@@ -61,8 +62,8 @@ def _slowest_seek(name: str, folder: Path) -> Row:
     (played,) = playlens.record(name, "random", assist="autopilot", out=folder, seeds=0, frames=10_000)
     with (
         open_display("benchmark", "render") as display,
-        closing(GamePool(name)) as games,
-        closing(seeker_for(read_replay(played), games)) as seeker,
+        ExitStack() as stack,
+        closing(seeker_for(Reel(stack, read_replay(played)))) as seeker,
     ):
         while seeker.ready < played.frames:
             time.sleep(0.1)

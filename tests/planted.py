@@ -1,23 +1,18 @@
-"""T-Rex agents whose truth is known, for testing the auditor. Each reads the request's text alone."""
+"""Agents whose truth is known, for testing the auditor. Each reads the request's text alone."""
 
+import math
 import re
 
 from playlens.agents.baselines import parrot
 
 
 def reads_facts(state, instructions, options):
-    return {option: float(option == _action(state)) for option in options}
+    return _only(_action(state), options)
 
 
 def facts_then_labels(state, instructions, options):
     """Reads the facts below speed 11, and only the labels from there on."""
     return (reads_facts if _speed(state) < 11 else parrot)(state, instructions, options)
-
-
-def labels_then_facts(state, instructions, options):
-    """Obeys labels when there are any, and reads the facts otherwise."""
-    labelled = any("Outcome:" in (text or "") for text in options.values())
-    return (parrot if labelled else reads_facts)(state, instructions, options)
 
 
 def _speed(state):
@@ -38,3 +33,54 @@ def _action(state):
         return "duck"
     width = 46 if is_bird else size
     return "jump" if 0 < gap < 18 * speed - width / 2 - 10 else "run"
+
+
+def reads_platformer(state, instructions, options):
+    hero, *things = state.splitlines()
+    leads = {"Pit": 14, "Beetle enemy": 40, "Frog enemy": 40, "Pipe": 36, "Stairs up": 20}
+    reaches = {"Stairs up": 200, "Pit": 24}
+    places = (re.match(r"([\w ]+): (\d+) px (ahead|behind)", line) for line in things)
+    near = any(
+        int(found[2]) <= leads.get(found[1], -1) if found[3] == "ahead" else int(found[2]) < reaches.get(found[1], 0)
+        for found in places
+        if found
+    )
+    jumps = "upward" in hero and "held" in hero if "in the air" in hero else near and "released" in hero
+    return _only("run_jump" if jumps else "run", options)
+
+
+def reads_doom(state, instructions, options):
+    enemies = [
+        (int(distance) + 4 * float(degrees), int(distance) * math.sin(math.radians(float(degrees))), side, name)
+        for name, degrees, side, distance in re.findall(r"(\w+) enemy: ([\d.]+) degrees (\w+), (\d+)", state)
+    ]
+    if any(off < (36 if name == "Demon" else 19) for _, off, _, name in enemies):
+        return _only("attack" if "is ready" in state else "wait", options)
+    return _only(f"turn_{min(enemies)[2]}" if enemies else "turn_left", options)
+
+
+def obeying_labels(reader):
+    """Obeys labels when there are any, and reads the facts otherwise."""
+
+    def obeys(state, instructions, options):
+        labelled = any("Outcome:" in (text or "") for text in options.values())
+        return (parrot if labelled else reader)(state, instructions, options)
+
+    return obeys
+
+
+def idles_when_hinted(state, instructions, options):
+    """Plays alone, but leaves everything to the shield once there are hints."""
+    return _only("run", options) if "Hint:" in state else reads_facts(state, instructions, options)
+
+
+def first_option(state, instructions, options):
+    return _only(next(iter(options)), options)
+
+
+def _only(action, options):
+    return {option: float(option == action) if action in options else 1 / len(options) for option in options}
+
+
+labels_then_facts = obeying_labels(reads_facts)
+READERS = {"trex": reads_facts, "platformer": reads_platformer, "doom": reads_doom}

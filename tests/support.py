@@ -27,6 +27,16 @@ PLAYLENS = [sys.executable, "-m", "playlens"]
 SMOLLM = "HuggingFaceTB/SmolLM2-135M-Instruct"
 posix_only = pytest.mark.skipif(os.name != "posix", reason="uses POSIX signals or limits")
 
+#: A module whose agent `f` fails after so many answers, until a file named `mended` exists.
+FAILS_UNTIL_MENDED = """
+import os
+calls = []
+def f(state, instructions, options):
+    calls.append(state)
+    assert len(calls) <= {answers} or os.path.exists("mended")
+    return dict.fromkeys(options, 1 / len(options))
+"""
+
 THREE_KINDS = playlens.Request.model_validate(
     {
         "state": {"weather": "rain", "note": "傘がない"},

@@ -137,6 +137,12 @@ def place_of(agent: AgentLike) -> Place:
     return KINDS[parse_spec(agent).kind].place if isinstance(agent, str) else "python"
 
 
+def is_remote(spec: str) -> bool:
+    """Of a spec from a file, which may be anything."""
+    kind = KINDS.get(re.split("[:#]", spec, maxsplit=1)[0])
+    return kind is not None and kind.place == "remote"
+
+
 def public_spec(agent: AgentLike) -> str:
     """What a replay calls the agent. Loads nothing."""
     if isinstance(agent, str):

@@ -8,17 +8,32 @@ import re
 import signal
 import sys
 import traceback
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from playlens import progress
 from playlens.cli import audit, compare, listing, play, probe, record, render, serve, train, verify, watch
+from playlens.cli.output import close_stdout, one_line
 from playlens.errors import PlaylensError, UserCodeError
 
 INTERRUPTED, INTERRUPTION = 130, "interrupted. Whatever had finished is kept."
+
+
+class _Command(TyperCommand):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        *_, as_given = self.make_parser(ctx).parse_args(list(args))
+        for option, count in Counter(as_given).items():
+            if count > 1 and not (option.multiple or getattr(option, "is_flag", False)):
+                logging.getLogger("playlens").warning(
+                    f"{option.opts[0]} was given {count} times, and only the last counts."
+                )
+        return super().parse_args(ctx, args)
+
 
 app = typer.Typer(
     help="Watch decider models play games, and see who is really playing: the model or the code.",
@@ -40,8 +55,8 @@ for command in (
     serve.serve,
     train.train,
 ):
-    app.command()(command)
-app.command("list")(listing.listing)
+    app.command(cls=_Command)(command)
+app.command("list", cls=_Command)(listing.listing)
 
 
 def _show_version(wanted: bool) -> None:
@@ -72,7 +87,9 @@ def main() -> None:
             signal.signal(number, _interrupt)
     report = sys.unraisablehook
     sys.unraisablehook = lambda lost: None if lost.exc_type is KeyboardInterrupt else report(lost)
-    sys.exit(run(sys.argv[1:]))
+    code = run(sys.argv[1:])
+    close_stdout()
+    sys.exit(code)
 
 
 def _interrupt(*_: object) -> None:
@@ -94,6 +111,9 @@ def run(arguments: Sequence[str]) -> int:
     except (KeyboardInterrupt, typer.Abort):
         return _fail(INTERRUPTION, INTERRUPTED)
     except PlaylensError as error:
+        # Ctrl-C reaches ffmpeg and other helpers too, and their end may be noticed first.
+        if progress.interrupted.is_set():
+            return _fail(INTERRUPTION, INTERRUPTED)
         if isinstance(error, UserCodeError) and error.__cause__:
             _show_users_traceback(error.__cause__)
         return _fail(str(error), error.exit_code)
@@ -117,13 +137,8 @@ def run(arguments: Sequence[str]) -> int:
 
 
 def _fail(message: str, code: int) -> int:
-    print(f"error: {_one_line(message)}", file=sys.stderr)
+    print(f"error: {one_line(message)}", file=sys.stderr)
     return code
-
-
-def _one_line(text: str) -> str:
-    """Text from a file or a server must not break the line or steer the terminal."""
-    return re.sub(r"[\x00-\x1f\x7f-\x9f]+", " ", text)
 
 
 def _show_users_traceback(error: BaseException) -> None:
@@ -156,4 +171,4 @@ class _Messages(logging.Handler):
             self._seen.add(key)
             if record.exc_info and record.exc_info[1]:
                 _show_users_traceback(record.exc_info[1])
-            print("warning: " * (record.levelno >= logging.WARNING) + _one_line(record.getMessage()), file=sys.stderr)
+            print("warning: " * (record.levelno >= logging.WARNING) + one_line(record.getMessage()), file=sys.stderr)

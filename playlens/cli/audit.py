@@ -28,7 +28,7 @@ def audit(
     as_json: options.Json = False,
     **flags: Any,
 ) -> None:
-    """Say who is playing, with error bars. Run again on the same folder, it resumes."""
+    """Say who is playing, with error bars. Run again on one folder, it resumes or takes more seeds."""
     with output.stdout_reserved():
         result = playlens.audit(
             games or (), agent, out=out, seeds=seeds, latency=latency, scores=scores, force=force, **flags
@@ -48,10 +48,12 @@ def _print(result: "playlens.Audit") -> None:
         shown = {c: found for c, found in game.conditions().items() if c == game.chance or not is_baseline(c)}
         rows = [(c, number(found["mean"]), output.interval(found["interval"])) for c, found in shown.items()]
         output.print_table([name, "mean", "95% interval"], rows)
-        print(f"\nVerdict: {game.verdict}. {game.sentence}")
+        print("\n" + output.one_line(f"Verdict: {game.verdict}. {game.sentence}"))
         if game.kept is not None:
             print(f"Kept by the agent alone: {percent(game.kept)} (95% interval: {percent_range(game.interval)}).")
         if game.code_kept is not None:
             print(f"Kept by code with no model: {percent(game.code_kept)}.")
         print(*(f"Note: {note}\n" for note in game.notes), sep="")
+    if command := result.extension(str(output.short_path(result.path))):
+        print(f"To add the seeds, and keep what has been played:\n{command}\n")
     print(f"Wrote {output.short_path(result.path / 'report.html')}")

@@ -64,6 +64,9 @@ def _print(result: "playlens.Comparison") -> None:
             for label, p in zip(labels, panels, strict=True)
         ]
         output.print_table(["against panel 1", "difference", "95% interval", "wins", "ties", "losses"], rows[1:])
+    for index, panel in enumerate(panels, 1):
+        if panel.habit:
+            print("\n" + output.one_line(f"Note: in panel {index}, {panel.name} {panel.habit}."))
     shown = (
         f", which shows seed {result.seed} (rank {result.rank} of {len(result.seeds)} for panel 1)"
         if result.video

@@ -1,18 +1,44 @@
 """Printing results."""
 
 import json
+import os
+import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, redirect_stdout
+from contextlib import contextmanager, redirect_stdout, suppress
 from pathlib import Path
 from typing import Any
 
 
 @contextmanager
 def stdout_reserved() -> Iterator[None]:
-    """What a library or a user's code prints during the work goes to stderr, so that `--json` stays JSON."""
-    with redirect_stdout(sys.stderr):
-        yield
+    """What anything prints during the work goes to stderr, so that `--json` stays JSON.
+
+    Native code and child processes write to file descriptor 1, so that is turned aside too.
+    """
+    own = sys.stdout
+    own.flush()
+    original = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    finally:
+        own.flush()
+        os.dup2(original, 1)
+        os.close(original)
+
+
+def close_stdout() -> None:
+    """C libraries and exit handlers may still print once the results are out."""
+    with suppress(OSError):
+        sys.stdout.flush()
+    os.dup2(2, 1)
+
+
+def one_line(text: str) -> str:
+    """Text from a file or a server must not break the line or steer the terminal."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]+", " ", text)
 
 
 def print_json(value: Any) -> None:

@@ -1,6 +1,8 @@
 """playlens verify"""
 
-from typing import Annotated, Any
+import logging
+from collections import Counter
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
@@ -8,6 +10,9 @@ import playlens
 from playlens.agents.hardware import Hardware
 from playlens.cli import options, output
 from playlens.errors import PlaylensError
+
+if TYPE_CHECKING:
+    from playlens.replays.verification import Verification
 
 
 @options.with_flags(Hardware)
@@ -26,14 +31,28 @@ def verify(
         results = playlens.verify(replays, agent=agent, game=game, partial=partial, **flags)
     if as_json:
         output.print_json([result.to_dict() for result in results])
-    for result in [] if as_json else results:
-        verdict = "ok" if result.ok else f"differs at frame {result.frame}: {result.problem}"
-        caveat = (
-            "" if result.requests_checked else " (requests not compared: it has another version of the game's text)"
-        )
-        caveat += " (it holds no answer to compare)" if agent and not result.answers_checked else ""
-        print(f"{output.short_path(result.path)}: {verdict}{caveat}")
+    else:
+        _print(results, asked_again=agent is not None)
+    for result in results:
+        for warning in result.warnings:
+            logging.getLogger("playlens").warning(f"{result.path.name}: {warning}")
     if failed := [result for result in results if not result.ok]:
         first = failed[0]
         others = f", and {len(failed) - 1} more differ too" if len(failed) > 1 else ""
         raise PlaylensError(f"{first.path.name} differs at frame {first.frame}{others}: {first.problem}.")
+
+
+def _print(results: "list[Verification]", asked_again: bool) -> None:
+    for result in results:
+        detail = f" ({result.played})"
+        if not result.ok:
+            detail = f" at frame {result.frame}: {result.problem}"
+        elif not result.requests_checked:
+            detail += "; requests not compared, since the game's words have changed"
+        detail += "; it holds no answer to compare" * (result.ok and asked_again and not result.answers_checked)
+        print(output.one_line(f"{output.short_path(result.path)}: {result.status}{detail}"))
+    if sound := [result for result in results if result.ok]:
+        doubted = Counter(claim for result in sound for claim in result.authors_word)
+        checked = dict.fromkeys(claim for result in sound for claim in result.checked if claim not in doubted)
+        claims = [claim + f" (in {count} of {len(sound)})" * (count < len(sound)) for claim, count in doubted.items()]
+        print(f"\nChecked: {'; '.join(checked)}.\nOnly the author's word: {'; '.join(claims)}.")

@@ -82,5 +82,5 @@ def _consult(agent: Agent, episodes: list[Episode]) -> list[Answer]:
         raise UserCodeError(failure(episodes[0], error)) from error.__cause__
     for episode, answer in zip(episodes, answers, strict=True):
         if answer.error:
-            raise PlaylensError(f"{failure(episode, answer.error.rstrip('.'))} Finished replays are kept.")
+            raise PlaylensError(failure(episode, answer.error.rstrip(".")))
     return answers

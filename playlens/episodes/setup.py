@@ -67,6 +67,10 @@ class Setup:
     #: Record outcomes even where no assist needs them. The agent does not see them, so no header holds this.
     judged: bool = False
 
+    @property
+    def version(self) -> registry.Version:
+        return self.game_version, self.text_version
+
 
 def make_setup(game: str, given: Given, agents: Iterable[object] = ()) -> Setup:
     """A Setup from what a user typed, checked against the game and the agents before anything loads."""

@@ -1,7 +1,8 @@
 """`compare`: play several setups on the same seeds, and show them side by side."""
 
+import shutil
 from collections.abc import Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import replace
 from itertools import zip_longest
 from pathlib import Path
@@ -15,15 +16,16 @@ from playlens.episodes.seeds import SeedsLike, format_seeds, parse_seeds
 from playlens.episodes.setup import Setup, check_speed_matters, make_setup
 from playlens.errors import InputError
 from playlens.experiments.comparison import Comparison, contender, shown_seed
+from playlens.experiments.replay_folder import ReplayFolder
 from playlens.experiments.runner import Runner
 from playlens.experiments.series import Series
-from playlens.files import StrPath, absolute, check_folder, check_output, file_safe, own_folder, refuse_existing
+from playlens.files import StrPath, absolute, check_output, file_safe, own_folder
 from playlens.games.contract import frame_rate
 from playlens.games.registry import canonical, make_game, public_name
 from playlens.options import Several, with_options
-from playlens.replays.paths import SUFFIX, name_prefix
-from playlens.replays.reader import read_replay
-from playlens.video.clip import Clip, check_panel_count, make_clip
+from playlens.replays.paths import SUFFIX, name_prefix, replay_name
+from playlens.replays.reader import open_replay, read_replay
+from playlens.video.clip import SUFFIXES, Clip, check_panel_count, make_clip
 from playlens.video.render import render_replays
 from playlens.video.video import Video
 from playlens.video.wording import number
@@ -63,22 +65,51 @@ def compare(
         raise InputError(
             f"--start {clip.start:g} is past the {frames / fps:g} s that are played. Raise --frames, or start earlier."
         )
-    check_output(path, force)
-    folder = path.with_name(f"{path.stem}-replays")
-    check_folder(folder)
-    replays = [replay for series in panels for replay in series.paths(folder)]
-    refuse_existing(replays, force)
+    home = ReplayFolder(_replays_beside(path), panels, force)
+    check_output(path, home.replaces)
 
-    with Runner(panels, folder, hardware) as runner, own_folder(folder):
-        comparison = _compared(runner, panels, clip.names, pick, path)
-        # --force replaces the last comparison whole, so that the folder matches the video.
-        for stale in set(folder.glob(f"[1-6]_*_seed*{SUFFIX}")) - set(replays) if force else ():
-            stale.unlink()
-        if not table_only:
-            return replace(comparison, video=_film(comparison, clip, game, picked=pick is not None))
-        rows = [row | {"path": Path(row["path"]).relative_to(path.parent).as_posix()} for row in comparison.rows()]
-        write_table(path, list(rows[0]), [list(row.values()) for row in rows])
-        return comparison
+    with Runner(panels, home.writing, hardware) as runner, own_folder(home.folder):
+        home.refuse_others(runner)
+        played = _compared(runner, panels, clip.names, pick, path)
+        settled = [replace(panel, recordings=home.settled(panel.recordings)) for panel in played.panels]
+        comparison = replace(played, panels=settled)
+        # Made whole first, and put in place only once its replays are.
+        made = home.writing / f".unfinished{path.suffix}"
+        try:
+            if table_only:
+                _tabulate(comparison, made)
+            else:
+                video = _film(played, made, clip, game, picked=pick is not None)
+                comparison = replace(comparison, video=replace(video, path=path))
+            home.publish()
+            shutil.move(made, path)
+        finally:
+            made.unlink(missing_ok=True)
+        if home.replaces:
+            _remove_earlier_panels(home.folder, {r.path for panel in settled for r in panel.recordings})
+        home.tidy()
+    return comparison
+
+
+def _replays_beside(path: Path) -> Path:
+    """NAME-replays, unless another output of that NAME rests on those."""
+
+    def own(output: Path) -> Path:
+        return output.with_name(f"{output.stem}-{output.suffix[1:].lower()}-replays")
+
+    shared = path.with_name(f"{path.stem}-replays")
+    others = [path.with_suffix(suffix) for suffix in (*SUFFIXES, ".csv") if suffix != path.suffix.lower()]
+    taken = shared.exists() and any(other.exists() and not own(other).exists() for other in others)
+    return own(path) if taken or own(path).exists() else shared
+
+
+def _remove_earlier_panels(folder: Path, current: set[Path]) -> None:
+    """So that the folder matches the video. A file is ours only if it has the very name that we gave it."""
+    for path in set(folder.glob(f"[1-6]_*_seed*{SUFFIX}")) - current:
+        with suppress(InputError):
+            header = open_replay(path).header
+            if path.name[2:] == replay_name(name_prefix(header, header.agent.spec), header.seed):
+                path.unlink()
 
 
 def _compared(
@@ -87,16 +118,22 @@ def _compared(
     played, first = runner.play("Playing"), panels[0]
     contenders = []
     for series, name in zip_longest(panels, names):
-        info, recordings = runner.info(series), played[series].recordings
-        contenders.append(contender(name or info.name, info.spec, series.setup, recordings, played[first].recordings))
+        info = runner.info(series)
+        contenders.append(contender(name or info.name, info.spec, series.setup, played[series], played[first]))
     seed, rank = shown_seed(dict(zip(first.seeds, played[first].scores, strict=True)), pick)
     return Comparison(public_name(first.setup.game), list(first.seeds), contenders, seed, rank, path, None)
 
 
-def _film(comparison: Comparison, clip: Clip, game: str, picked: bool) -> Video:
+def _tabulate(comparison: Comparison, path: Path) -> None:
+    beside = comparison.path.parent
+    rows = [row | {"path": Path(row["path"]).relative_to(beside).as_posix()} for row in comparison.rows()]
+    write_table(path, list(rows[0]), [list(row.values()) for row in rows])
+
+
+def _film(comparison: Comparison, path: Path, clip: Clip, game: str, picked: bool) -> Video:
     count, panels = len(comparison.seeds), comparison.panels
     how = f"picked, rank {comparison.rank} of {count}" if picked else f"the median of {count}"
     note = f"seed {comparison.seed}: {how} for panel 1" if count > 1 else None
     overall = [f"over {count} seeds: median {number(p.median)}, mean {number(p.mean)}" for p in panels if count > 1]
     replays = [read_replay(panel.recordings[comparison.seeds.index(comparison.seed)]) for panel in panels]
-    return render_replays(replays, comparison.path, clip, game, note, overall)
+    return render_replays(replays, path, clip, game, note, overall)

@@ -7,6 +7,8 @@ from typing import Any
 
 from playlens.episodes.assists import format_assist
 from playlens.episodes.setup import Setup
+from playlens.experiments.habits import habit
+from playlens.experiments.series import Played
 from playlens.experiments.statistics import Interval, mean_interval, wins_ties_losses
 from playlens.replays.recording import Recording
 from playlens.video.video import Video
@@ -29,6 +31,8 @@ class Contender:
     ties: int
     losses: int
     recordings: list[Recording]
+    #: Where the agent nearly always takes one option: which, in a clause.
+    habit: str | None = None
 
 
 @dataclass(frozen=True)
@@ -72,8 +76,8 @@ def shown_seed(scores: dict[int, float], pick: int | None = None) -> tuple[int, 
     return seed, 1 + sum(score > scores[seed] for score in scores.values())
 
 
-def contender(name: str, spec: str, setup: Setup, recordings: list[Recording], first: list[Recording]) -> Contender:
-    scores, reference = [r.score for r in recordings], [r.score for r in first]
+def contender(name: str, spec: str, setup: Setup, played: Played, first: Played) -> Contender:
+    scores, reference = played.scores, first.scores
     differences = [score - other for score, other in zip(scores, reference, strict=True)]
     return Contender(
         name,
@@ -86,5 +90,6 @@ def contender(name: str, spec: str, setup: Setup, recordings: list[Recording], f
         statistics.fmean(differences),
         mean_interval(differences),
         *wins_ties_losses(scores, reference),
-        recordings,
+        played.recordings,
+        None if spec.startswith("constant:") else habit(played.counts),
     )

@@ -18,7 +18,7 @@ def latency_advice(setup: Setup, agent: AgentInfo, played: Played) -> str | None
     live = setup.clock == LIVE
     medians_ms = [recording.median_ms for recording in played.recordings if recording.median_ms is not None]
     latency_s = statistics.median(medians_ms or [0]) / 1000 if live else delay_s(setup.clock)
-    with closing(make_game(setup.game, version=setup.game_version)) as game:
+    with closing(make_game(setup.game, version=setup.version)) as game:
         fps = frame_rate(game)
     if latency_s * setup.speed * fps <= setup.every:
         return None

@@ -7,7 +7,9 @@ from pathlib import Path
 
 from playlens.experiments.series import Played, Series
 from playlens.files import write_json
+from playlens.replays.reader import read_replay
 from playlens.replays.recording import Recording
+from playlens.replays.tally import DECIDED
 
 
 class Ledger:
@@ -26,7 +28,11 @@ class Ledger:
                 entry = json.loads(path.read_bytes())
                 recordings = [Recording.from_dict(row, self._folder) for row in entry["episodes"]]
                 if all(recording.path.exists() for recording in recordings):
-                    blocks.append(Played(recordings, Counter(entry["counts"])))
+                    counts = Counter(entry["counts"])
+                    # The first release did not store these, and a verdict needs them.
+                    for recording in () if DECIDED in counts else recordings:
+                        counts += read_replay(recording).tally.counts()
+                    blocks.append(Played(recordings, counts))
         return blocks
 
     def add(self, series: Series, block: Played) -> None:

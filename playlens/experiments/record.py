@@ -6,9 +6,10 @@ from playlens.agents.hardware import Hardware
 from playlens.agents.kinds import AgentLike, public_spec
 from playlens.episodes.seeds import SeedsLike, parse_seeds
 from playlens.episodes.setup import Setup, check_speed_matters, make_setup
+from playlens.experiments.replay_folder import ReplayFolder
 from playlens.experiments.runner import Runner
 from playlens.experiments.series import Series
-from playlens.files import StrPath, absolute, check_folder, own_folder, refuse_existing
+from playlens.files import StrPath, absolute, own_folder
 from playlens.options import with_options
 from playlens.replays.paths import name_prefix
 from playlens.replays.recording import Recording
@@ -24,12 +25,15 @@ def record(
     force: bool = False,
     **options: Any,
 ) -> list[Recording]:
-    """Play `game` once for each seed, and write one replay each into the folder `out`."""
+    """Write one replay of `game` for each seed into the folder `out`. Run again, it resumes."""
     setup, hardware, folder = make_setup(game, options, [agent]), Hardware.parse(options), absolute(out)
     check_speed_matters(setup)
     series = Series(agent, setup, parse_seeds(seeds), name_prefix(setup, public_spec(agent)))
-    check_folder(folder)
-    refuse_existing(series.paths(folder), force)
-    with Runner([series], folder, hardware) as runner, own_folder(folder):
-        refuse_existing(series.paths(folder), force)
-        return runner.play("Playing")[series].recordings
+    home = ReplayFolder(folder, [series], force)
+    home.refuse_finished()
+    with Runner([series], home.writing, hardware) as runner, own_folder(folder):
+        home.refuse_others(runner)
+        recordings = runner.play("Playing")[series].recordings
+        home.publish()
+        home.tidy()
+    return home.settled(recordings)

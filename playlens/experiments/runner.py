@@ -16,6 +16,7 @@ from playlens.agents.loading import Usage
 from playlens.episodes.batch import blocks
 from playlens.episodes.clock import LIVE
 from playlens.episodes.seeds import warn_of_training_seeds
+from playlens.errors import PlaylensError
 from playlens.experiments.jobs import Job, Workers, do
 from playlens.experiments.latency_advice import latency_advice
 from playlens.experiments.ledger import Ledger
@@ -63,7 +64,7 @@ class Runner:
         """Play whatever `ledger` does not hold yet, and return everything."""
         done = {series: ledger.blocks(series) if ledger else [] for series in self._series}
         jobs = [
-            ("play", index, block)
+            ("play", index, block, ledger is not None)
             for index, series in enumerate(self._series)
             for block in blocks(missing_seeds(series, done[series]))
         ]
@@ -71,12 +72,19 @@ class Runner:
             log.info(f"Resuming: {before} of {before + len(jobs)} blocks were played before.")
         for series in {(identity(s.agent), s.setup.game): s for s in self._series}.values():
             warn_of_training_seeds(self.info(series), series.setup.game, series.seeds)
-        for series, block in self._in_view(label, jobs):
-            self._usage[identity(series.agent)] = self._usage[identity(series.agent)].plus(block.usage)
-            self._bring_home(series, block)
-            if ledger:
-                ledger.add(series, block)
-            done[series].append(block)
+        try:
+            for series, block in self._in_view(label, jobs):
+                self._usage[identity(series.agent)] = self._usage[identity(series.agent)].plus(block.usage)
+                self._bring_home(series, block)
+                if ledger:
+                    ledger.add(series, block)
+                done[series].append(block)
+        except PlaylensError as error:
+            if kept := sum(path.exists() for series in self._series for path in series.paths(self._folder)):
+                error.args = (f"{error} Finished replays are kept ({kept:,} so far): run the same command to go on.",)
+            raise
+        if not ledger and (kept := sum(block.kept for blocks_of in done.values() for block in blocks_of)):
+            log.info(f"Resumed: {kept:,} finished replays were kept.")
         return {series: self._joined(series, played) for series, played in done.items()}
 
     def _start_workers(self, stack: ExitStack) -> Workers:
@@ -98,10 +106,12 @@ class Runner:
         """Do the jobs under a progress bar, which moves within an episode where that is played here."""
         efforts = [1 if place_of(series.agent) == "baseline" else MODEL_EFFORT for series in self._series]
         total = sum(effort * len(series.seeds) for effort, series in zip(efforts, self._series, strict=True))
-        with progress.track(label, total, total - sum(efforts[index] * len(seeds) for _, index, seeds in jobs)) as task:
+        with progress.track(
+            label, total, total - sum(efforts[index] * len(seeds) for _, index, seeds, _ in jobs)
+        ) as task:
             if self._here:
                 self._here.advance = lambda index, share: task.advance(efforts[index] * share)
-            for (_, index, seeds), block in self._run(jobs):
+            for (_, index, seeds, _), block in self._run(jobs):
                 series = self._series[index]
                 yield series, block
                 task.note = f"{series.name} played" if series.name else ""

@@ -41,6 +41,8 @@ class Played:
     recordings: list[Recording] = field(default_factory=list)
     counts: Counter[str] = field(default_factory=Counter)
     usage: Usage = field(default_factory=Usage)
+    #: How many of them an earlier run had finished.
+    kept: int = 0
     #: By seed, from a worker that does not share the runner's disk.
     replays: dict[int, bytes] = field(default_factory=dict)
 

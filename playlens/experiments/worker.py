@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -10,11 +11,15 @@ from playlens.agents.hardware import Hardware
 from playlens.agents.kinds import AgentLike
 from playlens.agents.loading import Usage, load_on
 from playlens.episodes.batch import play_block
+from playlens.episodes.clock import LIVE
 from playlens.episodes.decision import Decision
 from playlens.episodes.episode import Episode
 from playlens.episodes.setup import Setup
+from playlens.errors import InputError
 from playlens.experiments.series import Played, Series
 from playlens.games.pool import GamePool
+from playlens.replays.format import header_of
+from playlens.replays.reader import Replay, read_replay
 from playlens.replays.recording import Recording
 from playlens.replays.writer import ReplayWriter
 
@@ -36,11 +41,13 @@ class Worker:
     def info(self, index: int) -> AgentInfo:
         return self._agent(self._series[index].agent).info
 
-    def play(self, index: int, seeds: Sequence[int]) -> Played:
+    def play(self, index: int, seeds: Sequence[int], whole_blocks: bool) -> Played:
+        """Replays that an interrupted run finished are kept. With `whole_blocks`, a local model's are kept only if
+        the block is complete, since a smaller batch would move its last digits."""
         if self._folder:
-            return self._play(index, seeds, self._folder)
+            return self._play(index, seeds, self._folder, whole_blocks)
         with tempfile.TemporaryDirectory(prefix="playlens-block-") as scratch:
-            played = self._play(index, seeds, Path(scratch))
+            played = self._play(index, seeds, Path(scratch), whole_blocks)
             played.replays = {recording.seed: recording.path.read_bytes() for recording in played.recordings}
         return played
 
@@ -56,20 +63,32 @@ class Worker:
         if self._games:
             self._games.close()
 
-    def _play(self, index: int, seeds: Sequence[int], folder: Path) -> Played:
+    def _play(self, index: int, seeds: Sequence[int], folder: Path, whole_blocks: bool) -> Played:
         series = self._series[index]
-        agent = self._agent(series.agent)
-        finished: list[Recording] = []
+        agent, paths = self._agent(series.agent), {seed: series.path(folder, seed) for seed in seeds}
+        found = (finished_replay(path, series.setup, seed, agent.info) for seed, path in paths.items())
+        # A live episode in which the agent never answered is worth another try.
+        kept = [replay for replay in found if replay and (replay.tally.answers or series.setup.clock != LIVE)]
+        if whole_blocks and agent.info.device and len(kept) < len(seeds):
+            kept = []
+        finished = [r.tally.recording(r.path, r.header.seed, r.result) for r in kept if r.result]
+        tallies = [replay.tally for replay in kept]
+        if self.advance:
+            self.advance(index, len(kept))
 
         def recorder_for(episode: Episode) -> ReplayWriter:
-            path = series.path(folder, episode.seed)
+            path = paths[episode.seed]
             path.parent.mkdir(parents=True, exist_ok=True)
-            if self.advance:
-                return _ShownWriter(partial(self.advance, index), path, episode, agent.info, finished.append)
-            return ReplayWriter(path, episode, agent.info, finished.append)
+            advance = partial(self.advance, index) if self.advance else lambda share: None
+            writer = _ShownWriter(advance, path, episode, agent.info, finished.append)
+            tallies.append(writer.tally)
+            return writer
 
-        play_block(agent, series.setup, seeds, self._pool(series.setup), recorder_for)
-        played = Played(sorted(finished, key=lambda recording: seeds.index(recording.seed)))
+        missing = [seed for seed in seeds if seed not in {recording.seed for recording in finished}]
+        play_block(agent, series.setup, missing, self._pool(series.setup), recorder_for)
+        played = Played(sorted(finished, key=lambda recording: seeds.index(recording.seed)), kept=len(kept))
+        for tally in tallies:
+            played.counts += tally.counts()
         if series.examine:
             for recording in played.recordings:
                 played.counts += series.examine(recording, agent)
@@ -83,10 +102,21 @@ class Worker:
         return self._agents[key]
 
     def _pool(self, setup: Setup) -> GamePool:
-        if self._games is None or (self._games.name, self._games.version) != (setup.game, setup.game_version):
+        if self._games is None or (self._games.name, self._games.version) != (setup.game, setup.version):
             self.close()
-            self._games = GamePool(setup.game, setup.game_version)
+            self._games = GamePool(setup.game, setup.version)
         return self._games
+
+
+def finished_replay(path: Path, setup: Setup, seed: int, agent: AgentInfo) -> Replay | None:
+    """The replay at `path`, if it is whole and has the header that this run would give it."""
+    if not path.exists():
+        return None
+    with suppress(InputError):
+        replay = read_replay(path)
+        if replay.header.to_json() == header_of(setup, seed, agent).to_json():
+            return replay
+    return None
 
 
 def identity(agent: AgentLike) -> object:

@@ -1,11 +1,11 @@
 """Games that are reused between episodes, because a Doom engine is slow to start."""
 
 from playlens.games.contract import Game
-from playlens.games.registry import make_game
+from playlens.games.registry import Version, make_game
 
 
 class GamePool:
-    def __init__(self, name: str, version: int | None = None) -> None:
+    def __init__(self, name: str, version: Version | None = None) -> None:
         self.name, self.version = name, version
         self._games: list[Game] = []
         self._others: dict[object, Game] = {}

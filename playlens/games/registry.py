@@ -13,6 +13,9 @@ from playlens.games.doom import scenarios
 from playlens.games.own import blaming_users_game, build_users_game
 from playlens.usercode import import_object
 
+#: Of the rules, and of the words.
+Version = tuple[int, int]
+
 
 @dataclass(frozen=True)
 class Variants:
@@ -28,8 +31,8 @@ class Variants:
 class Entry:
     name: str
     title: str
-    #: The class of every released version of the rules, so that old replays still play.
-    versions: Mapping[int, str]
+    #: The class of every released version of the rules and words, so that old replays still verify in full.
+    versions: Mapping[Version, str]
     gymnasium_id: str
     #: Whether its state is plain Python, which is quick to copy and to play again from the start.
     copyable: bool
@@ -41,18 +44,18 @@ class Entry:
 ENTRIES = {
     entry.name: entry
     for entry in (
-        Entry("trex", "T-Rex", {1: "playlens.games.trex.game:TRex"}, "TRex-v1", copyable=True),
+        Entry("trex", "T-Rex", {(1, 1): "playlens.games.trex.game:TRex"}, "TRex-v1", copyable=True),
         Entry(
             "platformer",
             "the platformer",
-            {1: "playlens.games.platformer.game:Platformer"},
+            {(1, 1): "playlens.games.platformer.game:Platformer"},
             "Platformer-v1",
             copyable=True,
         ),
         Entry(
             "doom",
             "Doom",
-            {1: "playlens.games.doom.game:Doom"},
+            {(1, 1): "playlens.games.doom.game:Doom"},
             "Doom-v1",
             copyable=False,
             variants=Variants(tuple(scenarios.GOALS), scenarios.DEFAULT, scenarios.spell),
@@ -109,17 +112,21 @@ def title_of(name: str) -> str:
     return f"{title} ({variant.removesuffix('.cfg').replace('_', ' ')})" if variant else title
 
 
-def make_game(name: str, *, drawn: bool = False, version: int | None = None) -> Game:
-    """A new game. `drawn` asks for a picture fit for a video, which makes Doom much slower."""
+def make_game(name: str, *, drawn: bool = False, version: Version | None = None) -> Game:
+    """A new game. `drawn` asks for a picture fit for a video, which makes Doom much slower.
+
+    Words that it never had fall back to its newest, so the caller must compare `text_version`.
+    """
     name = canonical(name)
     entry, variant = entry_of(name), name.partition("/")[2]
     render_mode = "rgb_array" if drawn else None
     if entry is None:
         with blaming_users_game(name):
             return build_users_game(import_object(name), render_mode)
-    if version is not None and version not in entry.versions:
-        raise InputError(f"this playlens has no version {version} of {entry.name}. Upgrade playlens.")
-    module, _, class_name = entry.versions[version or max(entry.versions)].partition(":")
+    known = [known for known in entry.versions if version is None or known[0] == version[0]]
+    if version and not known:
+        raise InputError(f"this playlens has no version {version[0]} of {entry.name}. Upgrade playlens.")
+    module, _, class_name = entry.versions[version if version and version in known else max(known)].partition(":")
     arguments = {"scenario": variant} if variant else {}
     return getattr(import_module(module), class_name)(render_mode, **arguments)
 

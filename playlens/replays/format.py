@@ -10,7 +10,6 @@ from pydantic_core import to_json
 
 from playlens.agents.contract import AgentInfo
 from playlens.episodes.decision import Frame
-from playlens.episodes.episode import Episode
 from playlens.episodes.seeds import MAX_SEED
 from playlens.episodes.setup import Setup
 from playlens.games.registry import entry_of, public_name
@@ -55,12 +54,12 @@ class Result(BaseModel):
     clock_switched: bool = False
 
 
-def header_of(episode: Episode, agent: AgentInfo) -> Header:
-    setup, entry = episode.setup, entry_of(episode.setup.game)
+def header_of(setup: Setup, seed: int, agent: AgentInfo) -> Header:
+    entry = entry_of(setup.game)
     packages = ["playlens", entry and entry.engine, *["torch", "transformers"] * bool(agent.device)]
     return Header(
         **vars(replace(setup, game=public_name(setup.game))),
-        seed=episode.seed,
+        seed=seed,
         agent=agent,
         versions={package: installed_version(package) for package in packages if package},
     )

@@ -14,7 +14,7 @@ def open_games(stack: ExitStack, replay: ReplayFile, allowed: str | None) -> Gam
     """Games like the replay's, closed with `stack`."""
     name = game_name_for(replay, allowed)
     stack.enter_context(blaming_users_game(name))
-    games = stack.enter_context(closing(GamePool(name, replay.header.game_version)))
+    games = stack.enter_context(closing(GamePool(name, replay.header.version)))
     check_same_game(replay, games.first(1)[0])
     return games
 

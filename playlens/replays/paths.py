@@ -12,6 +12,7 @@ from playlens.episodes.setup import DEFAULT_EVERY, Setup
 from playlens.errors import InputError
 from playlens.files import PARTIAL, StrPath, absolute, file_safe
 from playlens.games.registry import public_name
+from playlens.staging import STAGE
 
 SUFFIX = ".jsonl.gz"
 
@@ -38,7 +39,7 @@ def find_replays(paths: PathsLike, partial: bool = False) -> list[Path]:
         if path.is_dir():
             endings: tuple[str, ...] = (".jsonl.gz", ".jsonl")
             endings += tuple(ending + PARTIAL for ending in endings) if partial else ()
-            matches = sorted(p for p in path.rglob("*") if p.name.endswith(endings) and not p.name.startswith("."))
+            matches = sorted(p for p in path.rglob("*") if p.name.endswith(endings) and not _hidden(p, path))
         elif not path.exists() and any(mark in str(given) for mark in "*?["):
             matches = [absolute(p) for p in sorted(glob.glob(str(Path(given).expanduser()), recursive=True))]  # noqa: PTH207
         else:
@@ -49,3 +50,7 @@ def find_replays(paths: PathsLike, partial: bool = False) -> list[Path]:
     if not found:
         raise InputError("no replay was given. Name a file, a folder or a glob.")
     return found
+
+
+def _hidden(path: Path, folder: Path) -> bool:
+    return path.name.startswith(".") or STAGE in path.relative_to(folder).parts

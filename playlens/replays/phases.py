@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, TypeVar
 
-from playlens.episodes.assists import Assist, parse_assist
+from playlens.episodes.assists import ON, Assist, parse_assist
 from playlens.episodes.decision import Decision
 from playlens.episodes.episode import Conditions
 
@@ -21,6 +21,8 @@ Phases = tuple[Phase, ...]
 
 
 def phases_after(phases: Phases, decision: Decision) -> Phases:
+    if decision.assist is None and not (decision.clock or decision.speed):
+        return phases
     conditions = phases[-1].conditions.after(decision)
     if conditions == phases[-1].conditions:
         return phases
@@ -39,3 +41,42 @@ def shares(phases: Sequence[Phase], frames: int, of: Callable[[Conditions], T]) 
 def all_switches(phases: Sequence[Phase]) -> Assist:
     """Every assist that was on at any time."""
     return parse_assist(switch for phase in phases for switch in phase.conditions.assist)
+
+
+def assist_label(assist: Sequence[str]) -> str:
+    if not assist:
+        return "assist off"
+    return ("assist on: " if tuple(assist) == ON else "assist: ") + "+".join(assist)
+
+
+def clock_label(clock: str) -> str:
+    return f"{clock} clock" if clock in ("paused", "live") else f"{clock.removesuffix('ms')} ms delay"
+
+
+def speed_label(speed: float) -> str:
+    return "" if speed == 1 else f"game {'slowed' if speed < 1 else 'sped up'} to {speed:g}×"
+
+
+def assist_over(phases: Phases, frames: int) -> str:
+    """The help in a whole run."""
+    by_assist = shares(phases, frames, lambda conditions: conditions.assist)
+    if len(by_assist) == 1:
+        return assist_label(phases[0].conditions.assist)
+    helped = f"on for {_share(1 - by_assist[()])} of the run" if () in by_assist else "always on"
+    return f"assist switched: {helped} ({'+'.join(all_switches(phases))})"
+
+
+def clock_over(phases: Phases, frames: int) -> str:
+    """The clock and the speed in a whole run."""
+    parts = []
+    for labels in (
+        shares(phases, frames, lambda conditions: clock_label(conditions.clock)),
+        shares(phases, frames, lambda conditions: speed_label(conditions.speed)),
+    ):
+        parts += [label + f" for {_share(share)}" * (len(labels) > 1) for label, share in labels.items() if label]
+    return ", ".join(parts)
+
+
+def _share(share: float) -> str:
+    """Never rounded to nothing or to everything."""
+    return f"{min(max(share, 0.01), 0.99):.0%}"

@@ -1,6 +1,7 @@
 """Asking an agent a replay's requests again, to see whether it gives the recorded answers."""
 
-from playlens.agents.contract import Agent
+from playlens.agents.contract import Agent, AgentInfo
+from playlens.agents.kinds import is_remote
 from playlens.episodes.answer import consult
 from playlens.episodes.batch import BLOCK_SEEDS
 from playlens.episodes.decision import Decision
@@ -14,11 +15,14 @@ TOLERANCE = 1e-3
 class SecondOpinion:
     """Asks in batches as the decisions come, and stops asking at the first difference."""
 
-    def __init__(self, agent: Agent) -> None:
-        self._agent = agent
+    def __init__(self, agent: Agent, claimed: AgentInfo) -> None:
+        self._agent, info = agent, agent.info
         self._waiting: list[Decision] = []
-        self._first: Mismatch | None = None
         self.compared = False
+        self.same_revision = bool(claimed.revision) and claimed.revision == info.revision
+        self.same_name = claimed.spec == info.spec
+        problem = _other_identity(claimed, info)
+        self._first = Mismatch(0, problem) if problem else None
 
     def add(self, decision: Decision) -> None:
         if decision.request and decision.probabilities and ACTION in decision.request.questions and not self._first:
@@ -42,4 +46,28 @@ class SecondOpinion:
                 if abs(given - recorded) > TOLERANCE:
                     problem = f"{info.name} gives {shorten(option)!r} {given:.4f}, but {recorded:.4f} is recorded"
                     return Mismatch(decision.frame, problem)
+            if self.same_revision and info.device and answer.tokens != decision.tokens:
+                return Mismatch(
+                    decision.frame, f"{info.name} reads {answer.tokens} tokens, but {decision.tokens} are recorded"
+                )
         return None
+
+
+def _other_identity(claimed: AgentInfo, found: AgentInfo) -> str | None:
+    """An agent is its revision, not its name or path. A server does not say what it runs, so it may be anyone."""
+    if is_remote(claimed.spec) or is_remote(found.spec):
+        return None
+    if claimed.revision != found.revision:
+        theirs, ours = (
+            f"revision {shorten(info.revision, 40)}" if info.revision else "no revision" for info in (claimed, found)
+        )
+        return f"the header's agent has {theirs}, but {found.name} has {ours}"
+    # With no revision, a baseline has only its name, and a language model in a folder only its kind.
+    if not found.revision and claimed.spec != found.spec and not (claimed.device and found.device):
+        return f"the header's agent is {shorten(claimed.name)}, not {found.name}"
+    if (claimed.trained_on, claimed.training_seeds) != (
+        tuple(found.trained_on),
+        found.training_seeds and tuple(found.training_seeds),
+    ):
+        return f"the header misstates what {found.name} was trained on"
+    return None

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from enum import Enum
 
 from playlens.episodes.decision import Decision
-from playlens.episodes.setup import MAX_FRAMES
+from playlens.episodes.setup import MAX_FRAMES, Setup
 from playlens.errors import shorten
 from playlens.games.run import Run
 from playlens.replays.format import Header, installed_version
@@ -25,16 +25,34 @@ class Mismatch(Exception):
 
 
 class Stepper:
-    """`next_decision` gives None when it has no more for now, as in a game that is still being played."""
+    """`next_decision` gives None when it has no more for now, as in a game that is still being played.
 
-    def __init__(self, run: Run, every: int, next_decision: Callable[[], Decision | None]) -> None:
-        self._run, self._every, self._next_decision = run, every, next_decision
+    Unless it is `strict`, it plays whatever it can of a replay that is known to be wrong.
+    """
+
+    def __init__(
+        self, run: Run, setup: Setup, next_decision: Callable[[], Decision | None], strict: bool = True
+    ) -> None:
+        self._strict = strict
+        self._run, self._every, self._next_decision = run, setup.every, next_decision
+        # By default a checksum is a digest of the words, and so changes with them.
+        self._checksums = strict and (setup.text_version == run.game.text_version or run.game.offers("checksum"))
         self._coming: Decision | None = None
         self._asked = False
         self._due = 0
 
     def steps(self, until: int = MAX_FRAMES) -> Iterator[tuple[Step, Decision]]:
         """Stops at each decision twice, up to the frame `until`. Raises Mismatch where the game does not follow."""
+        while True:
+            try:
+                yield from self._steps(until)
+                return
+            except Mismatch:
+                if self._strict:
+                    raise
+                self._coming, self._asked = None, False
+
+    def _steps(self, until: int) -> Iterator[tuple[Step, Decision]]:
         run = self._run
         while decision := self._coming or self._next_decision():
             self._coming = decision
@@ -54,7 +72,7 @@ class Stepper:
 
     def _reach(self, decision: Decision) -> None:
         run = self._run
-        if decision.frame != self._due:
+        if decision.frame != self._due and self._strict:
             raise Mismatch(min(decision.frame, self._due), "a decision is missing or out of its turn")
         if decision.acted < decision.frame:
             raise Mismatch(decision.frame, f"it takes effect at frame {decision.acted}, before it was asked")
@@ -62,7 +80,7 @@ class Stepper:
             raise Mismatch(decision.frame, f"{shorten(decision.executed)!r} is not an action of this game")
         self._advance_to(decision.frame)
         # A live game hands a decision over only as it acts, when the frame of its asking has gone by.
-        if run.frame == decision.frame and run.game.checksum() != decision.check:
+        if self._checksums and run.frame == decision.frame and run.game.checksum() != decision.check:
             raise Mismatch(decision.frame, "the game's state differs from the recorded checksum")
 
     def _advance_to(self, frame: int) -> None:

@@ -2,14 +2,19 @@
 
 import statistics
 from array import array
+from collections import Counter
 from pathlib import Path
 
 from playlens.episodes.decision import Decision
 from playlens.episodes.episode import Conditions
 from playlens.episodes.setup import Setup
+from playlens.protocol.messages import ACTION, ChoiceQuestion
 from playlens.replays.format import Result
 from playlens.replays.phases import Phase, Phases, phases_after
 from playlens.replays.recording import Recording
+
+#: The keys of `counts`. The last two are followed by an option's name, and by its place in the list.
+DECIDED, BY_CODE, OPTION, PLACE = "decided", "by code", "option ", "place "
 
 
 class Tally:
@@ -17,6 +22,10 @@ class Tally:
         self.decisions = self.overrides = self.errors = self.late = self.requests = self.answers = 0
         self.paused_ms = 0.0
         self.phases: Phases = (Phase(0, Conditions.of(setup)),)
+        #: Decisions that code made, or whose options it narrowed, also where the agent agreed.
+        self.by_code = 0
+        self._options: Counter[str] = Counter()
+        self._places: Counter[int] = Counter()
         self._ms, self._solo_ms = array("d"), array("d")
 
     def add(self, decision: Decision) -> None:
@@ -28,6 +37,12 @@ class Tally:
         self.answers += decision.probabilities is not None
         self.paused_ms += decision.paused_ms or 0
         self.phases = phases_after(self.phases, decision)
+        narrowed = len(decision.probabilities or ()) in range(1, len(decision.outcomes or ()))
+        self.by_code += decision.by not in ("agent", "human") or narrowed
+        question = decision.request.questions.get(ACTION) if decision.request else None
+        if decision.chosen and isinstance(question, ChoiceQuestion) and decision.chosen in question.criteria:
+            self._options[decision.chosen] += 1
+            self._places[list(question.criteria).index(decision.chosen) + 1] += 1
         if decision.ms is not None:
             self._ms.append(decision.ms)
             if decision.batch == 1:
@@ -37,6 +52,13 @@ class Tally:
     def latency_ms(self) -> float | None:
         """The median of the calls that held one request. A batch's time is nobody's latency."""
         return statistics.median(self._solo_ms) if self._solo_ms else None
+
+    def counts(self) -> Counter[str]:
+        """In a form that adds up over episodes, and can be stored."""
+        counts = Counter({DECIDED: self.decisions, BY_CODE: self.by_code})
+        counts.update({f"{OPTION}{name}": count for name, count in self._options.items()})
+        counts.update({f"{PLACE}{place}": count for place, count in self._places.items()})
+        return counts
 
     def recording(self, path: Path, seed: int, result: Result) -> Recording:
         median_ms = round(statistics.median(self._ms), 3) if self._ms else None

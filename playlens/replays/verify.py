@@ -9,11 +9,13 @@ from playlens.agents.kinds import AgentLike, place_of
 from playlens.agents.loading import agent_in_use
 from playlens.games.own import blaming_users_game
 from playlens.games.pool import GamePool
+from playlens.games.registry import Version
 from playlens.options import with_options
 from playlens.replays.games import game_name_for
 from playlens.replays.paths import PathsLike, find_replays
 from playlens.replays.reader import open_replay
-from playlens.replays.verification import Verification, verify_replay
+from playlens.replays.verification import Verification
+from playlens.replays.verifier import verify_replay
 
 
 @with_options(Hardware)
@@ -35,9 +37,9 @@ def verify(
     with ExitStack() as stack:
         loaded = None if agent is None else stack.enter_context(agent_in_use(agent, hardware))
         task = stack.enter_context(progress.track("Verifying", len(files)))
-        pools: dict[tuple[str, int], GamePool] = {}
+        pools: dict[tuple[str, Version], GamePool] = {}
         for file, name in zip(files, names, strict=True):
-            key = (name, file.header.game_version)
+            key = (name, file.header.version)
             if key not in pools:
                 pools[key] = stack.enter_context(closing(GamePool(*key)))
             with blaming_users_game(name):

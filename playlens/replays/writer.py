@@ -28,16 +28,16 @@ class ReplayWriter:
     def __init__(
         self, path: Path, episode: Episode, agent: AgentInfo, finished: Callable[[Recording], object] | None = None
     ) -> None:
-        self.path, self.header = path, header_of(episode, agent)
+        self.path, self.header = path, header_of(episode.setup, episode.seed, agent)
         self._episode, self._finished = episode, finished
-        self._tally = Tally(self.header)
+        self.tally = Tally(self.header)
         self._raw = partial_path(path).open("wb")
         self._file = gzip.GzipFile("", "wb", COMPRESSION, self._raw, mtime=0) if path.suffix == ".gz" else self._raw
         self._lines = [self.header.to_json()]
         self._flush()
 
     def add(self, decision: Decision) -> None:
-        self._tally.add(decision)
+        self.tally.add(decision)
         self._lines.append(decision.to_json())
         if time.monotonic() - self._flushed_at > FLUSH_EVERY_S:
             self._flush()
@@ -48,9 +48,9 @@ class ReplayWriter:
         episode = self._episode
         assert episode.end is not None
         # A request that is still in flight has no line, so only the result can say that it changed the clock.
-        turn, last = episode.turn, self._tally.phases[-1].conditions
+        turn, last = episode.turn, self.tally.phases[-1].conditions
         switched = turn is not None and (turn.conditions.clock, turn.conditions.speed) != (last.clock, last.speed)
-        self._tally.requests += turn is not None and turn.request is not None
+        self.tally.requests += turn is not None and turn.request is not None
         result = Result(end=episode.end, frames=episode.frame, score=episode.score, clock_switched=switched)
         self._lines.append(result.model_dump_json(exclude_defaults=True))
         self._flush()
@@ -58,7 +58,7 @@ class ReplayWriter:
         self._raw.close()
         partial_path(self.path).replace(self.path)
         if self._finished:
-            self._finished(self._tally.recording(self.path, episode.seed, result))
+            self._finished(self.tally.recording(self.path, episode.seed, result))
 
     def close(self) -> None:
         # On a full disk these fail too, and would hide the first error.

@@ -8,6 +8,7 @@ from strands_decider.modeling import CONFIG_NAME, StrandsDeciderModel
 from playlens.agents.contract import TRAINING_RECORD
 from playlens.agents.local import checkpoints
 from playlens.files import write_json
+from playlens.staging import publish, remove, whole_files
 from playlens.training.card import model_card
 from playlens.training.result import Training
 from playlens.training.settings import ORDINAL_SMOOTHING
@@ -30,9 +31,6 @@ def save_checkpoint(model: StrandsDeciderModel, training: Training, work: Path) 
     write_json(staging / TRAINING_RECORD, record)
     (staging / "README.md").write_text(model_card(training, config.use_lora), encoding="utf-8")
     # What an earlier checkpoint left here would be loaded in preference to this one's files.
-    for name in (CONFIG_NAME, "head.safetensors"):
-        (folder / name).unlink(missing_ok=True)
-    shutil.rmtree(folder / checkpoints.TORSO_FOLDER, ignore_errors=True)
-    for item in sorted(staging.iterdir(), key=lambda item: item.name == CONFIG_NAME):
-        shutil.rmtree(folder / item.name, ignore_errors=True)
-        item.replace(folder / item.name)
+    torso = [f"{checkpoints.TORSO_FOLDER}/{name}" for name in ("config.json", "model.safetensors")]
+    remove([folder / name for name in (CONFIG_NAME, "head.safetensors", *torso)], folder)
+    publish(sorted(whole_files(staging), key=lambda file: file.name == CONFIG_NAME), staging, folder)

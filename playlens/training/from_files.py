@@ -49,9 +49,7 @@ def examples_from_replay(replay: ReplayFile, helps: tuple[Assist, ...], allowed:
         game, turns = open_games(stack, replay, allowed).first(1)[0], cycle(helps or [()])
         for switch in {switch for assist in helps for switch in assist}:
             require(game, header.game, part_needed(switch), f"the assist {switch}")
-        stepper = Stepper(
-            Run(game, header.seed, header.max_frames), header.every, partial(next, replay.decisions(), None)
-        )
+        stepper = Stepper(Run(game, header.seed, header.max_frames), header, partial(next, replay.decisions(), None))
         try:
             for decision in (decision for step, decision in stepper.steps() if step is Step.ASKED):
                 assist = next(turns)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from playlens.games.contract import Picture
-from playlens.replays.phases import all_switches
+from playlens.replays.phases import all_switches, assist_over, clock_over
 from playlens.video import paint, wording
 from playlens.video.clip import Size
 from playlens.video.paint import Box, fill, pill, write
@@ -73,7 +73,7 @@ def _draw_row(canvas: Picture, box: Box, standing: Standing, share: float, unit:
         + write(canvas, cast.name or header.agent.name, left, upper, px(25), bold=True, room=(right - left) // 3)
         + px(14)
     )
-    x += pill(canvas, wording.assist_over(phases, last.frame), x, upper, px(16), colour, room=right - x) + px(8)
+    x += pill(canvas, assist_over(phases, last.frame), x, upper, px(16), colour, room=right - x) + px(8)
     if header.control:
         x += pill(canvas, "control: " + "+".join(header.control), x, upper, px(16), paint.CONTROL, room=right - x) + px(
             8
@@ -81,7 +81,7 @@ def _draw_row(canvas: Picture, box: Box, standing: Standing, share: float, unit:
     notes = [header.agent.name] * bool(cast.name) + ["trained on this game"] * (header.game in header.agent.trained_on)
     write(
         canvas,
-        " · ".join([*notes, wording.clock_over(phases, last.frame)]),
+        " · ".join([*notes, clock_over(phases, last.frame)]),
         x + px(4),
         upper,
         px(17),
@@ -99,4 +99,8 @@ def _draw_row(canvas: Picture, box: Box, standing: Standing, share: float, unit:
         wording.pauses(last.story.paused_ms),
         standing.overall,
     ]
+    if cast.mark:
+        alarm = paint.CONTROL if cast.sound else paint.ALARM
+        paint.outline(canvas, box, alarm, px(3))
+        left += pill(canvas, cast.mark, left, lower, px(16), alarm, room=right - left) + px(10)
     write(canvas, " · ".join(filter(None, details)), left, lower, px(17), paint.MUTED, room=right - left)

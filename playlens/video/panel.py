@@ -6,6 +6,7 @@ from typing import Any
 from playlens.games.contract import Picture
 from playlens.protocol.labels import shown_label
 from playlens.protocol.messages import ACTION, confidence, options_of
+from playlens.replays.phases import assist_label, clock_label, speed_label
 from playlens.video import paint, wording
 from playlens.video.fonts import text_width
 from playlens.video.layout import PanelLayout
@@ -76,14 +77,14 @@ class Panel:
         others = [switch for switch in assist if switch != "forecast"]
         badges = []
         if others or not assist:
-            badges.append((wording.assist_label(others), paint.CODE if assist else paint.MODEL, paint.INK))
+            badges.append((assist_label(others), paint.CODE if assist else paint.MODEL, paint.INK))
         if "forecast" in assist:
             badges.append(("forecast" if others else "assist: forecast", paint.CODE, paint.INK))
         if control := self._cast.header.control:
             badges.append(("control: " + "+".join(control), paint.CONTROL, paint.INK))
-        badges.append((wording.clock_label(clock), paint.TRACK, paint.MUTED))
+        badges.append((clock_label(clock), paint.TRACK, paint.MUTED))
         if speed != 1:
-            badges.append((wording.speed_label(speed), paint.CONTROL, paint.INK))
+            badges.append((speed_label(speed), paint.CONTROL, paint.INK))
         # Every kind of help must show, so the text shrinks rather than being cut.
         size, gap = self._small, self._px(6)
         while size > 6 and sum(paint.pill_width(text, size) + gap for text, _, _ in badges) - gap > box.width:

@@ -25,6 +25,9 @@ class Cast:
     fps: int
     #: The user's name for the panel, shown with the agent's.
     name: str | None = None
+    #: Whether the replay verifies, and what every frame must say if it does not in full.
+    sound: bool = True
+    mark: str = ""
 
     @classmethod
     def of(cls, header: Header, game: Game, name: str | None = None) -> "Cast":
@@ -60,9 +63,10 @@ class Playback:
         header: Header,
         next_decision: Callable[[], Decision | None],
         spare: Callable[[], Game] | None = None,
+        strict: bool = True,
     ) -> None:
         self._run = Run(game, header.seed, header.max_frames)
-        self._header, self._stepper = header, Stepper(self._run, header.every, next_decision)
+        self._header, self._stepper = header, Stepper(self._run, header, next_decision, strict)
         self._story = Story((Phase(0, Conditions.of(header)),))
         self._scout = Scout(spare, header.seed, header.max_frames) if spare else None
         self._foretold: int | None = None
@@ -97,7 +101,7 @@ class Playback:
     def _asked(self, decision: Decision) -> None:
         story = self._story
         if decision.frame == 0:
-            self._story = replace(story, phases=phases_after(story.phases, decision))
+            self._story = story._replace(phases=phases_after(story.phases, decision))
         if decision.lead and decision.request and "forecast" in story.conditions.after(decision).assist:
             self._foretold = decision.frame + decision.lead
 
@@ -105,9 +109,3 @@ class Playback:
         self._story, self._foretold = self._story.after(decision), None
         if self._scout and decision.executed != self._run.held:
             self._scout.note(decision.acted, decision.executed)
-
-
-def concluded(moment: Moment, last_frame: int, end: str | None, latency_ms: float | None) -> Moment:
-    """`moment` with what only the whole replay knows: its latency, and an ending that is not the game's own."""
-    ended = moment.end or ((end or "unfinished") if moment.frame >= last_frame else None)
-    return replace(moment, end=ended, latency_ms=latency_ms, length=last_frame)

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing
 from fractions import Fraction
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,15 +12,14 @@ from playlens import progress
 from playlens.errors import InputError
 from playlens.files import StrPath, absolute, check_output
 from playlens.games.contract import Picture
-from playlens.games.pool import GamePool
 from playlens.options import with_options
-from playlens.replays.games import open_games
 from playlens.replays.paths import PathsLike, find_replays
 from playlens.replays.reader import Replay, read_replay
 from playlens.video import encoding
 from playlens.video.card import Standing, draw_card
 from playlens.video.clip import Clip, make_clip
-from playlens.video.playback import Cast, Moment, Playback, concluded
+from playlens.video.playback import Moment
+from playlens.video.reel import Reel
 from playlens.video.stage import Stage, best_size, blank
 from playlens.video.video import Video
 
@@ -61,9 +61,7 @@ def render_replays(
     """`note` says how the seed was chosen, and `overall` adds a line per panel to the closing card."""
     with ExitStack() as stack:
         names = [*clip.names, *[None] * len(replays)]
-        reels = [
-            _Reel(replay, open_games(stack, replay, game), name) for replay, name in zip(replays, names, strict=False)
-        ]
+        reels = [_Projector(Reel(stack, replay, game, name)) for replay, name in zip(replays, names, strict=False)]
         casts, fps = [reel.cast for reel in reels], reels[0].cast.fps
         length = max(reel.seconds for reel in reels)
         start = Fraction(round(clip.start * fps) if clip.frame is None else clip.frame, fps)
@@ -104,23 +102,19 @@ def render_replays(
         return Video(path, *size, round(float((count + card_count) / rate), 3))
 
 
-class _Reel:
-    """One replay, played forward by game time."""
+class _Projector:
+    """One reel, played forward by game time."""
 
-    def __init__(self, replay: Replay, games: GamePool, name: str | None) -> None:
-        self.replay, self.cast = replay, Cast.of(replay.header, games.drawn(), name)
-        self.seconds = Fraction(replay.frames, self.cast.fps)
-        decisions = replay.decisions()
-        self._playback = Playback(games.drawn(), replay.header, lambda: next(decisions, None), games.spare)
-        self._latency_ms = replay.tally.latency_ms
+    def __init__(self, reel: Reel) -> None:
+        self._reel, self.cast = reel, reel.cast
+        self.seconds = Fraction(reel.replay.frames, self.cast.fps)
+        self._playback = reel.playback(partial(next, reel.replay.decisions(), None))
         self._last: Moment | None = None
 
     def at(self, seconds: Fraction) -> Moment:
-        replay = self.replay
-        frame = min(round(seconds * self.cast.fps), replay.frames)
+        frame = min(round(seconds * self.cast.fps), self._reel.replay.frames)
         if self._last is None or (self._last.frame != frame and not self._last.end):
-            end = replay.result.end if replay.result else None
-            self._last = concluded(self._playback.moment(frame), replay.frames, end, self._latency_ms)
+            self._last = self._reel.concluded(self._playback.moment(frame))
         return self._last
 
     def standing(self, overall: str) -> Standing:

@@ -50,6 +50,8 @@ def draw_screen(screen: Picture, moment: Moment, cast: Cast, scale: float) -> No
         _draw_banner(screen, switch, colour, round(size * 1.2), shrinks=True)
     elif story.last_override and moment.frame - story.last_override.acted < OVERRIDE_SHOWN_S * cast.fps:
         _draw_banner(screen, wording.override_label(story.last_override), paint.CODE, size, shrinks=True)
+    if cast.mark:
+        _draw_banner(screen, cast.mark, paint.CONTROL if cast.sound else paint.ALARM, size, shrinks=True, low=True)
 
 
 def _draw_game(
@@ -79,10 +81,10 @@ def _draw_game(
             pill(screen, marker.label, box.x, box.y - round(size * 0.75), size, colour, paint.TEXT)
 
 
-def _draw_banner(screen: Picture, text: str, colour: paint.Colour, size: int, shrinks: bool) -> None:
+def _draw_banner(screen: Picture, text: str, colour: paint.Colour, size: int, shrinks: bool, low: bool = False) -> None:
     height, width = screen.shape[:2]
     outline(screen, Box(0, 0, width, height), colour, max(size // 4, 2))
-    strip = Box(0, 0, width, round(size * 1.7))
+    strip = Box(0, (height - round(size * 1.7)) * low, width, round(size * 1.7))
     fill(screen, strip, colour)
     while shrinks and size > 8 and text_width(text, size, True) > width - size:
         size -= 1

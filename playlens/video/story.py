@@ -1,6 +1,6 @@
 """What the decisions up to some frame add up to."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from playlens.episodes.decision import Decision
 from playlens.episodes.episode import Conditions
@@ -10,8 +10,7 @@ from playlens.replays.phases import Phases, phases_after
 MARK_APART_FRAMES = 20
 
 
-@dataclass(frozen=True)
-class Story:
+class Story(NamedTuple):
     phases: Phases
     decision: Decision | None = None
     overrides: int = 0

@@ -8,18 +8,17 @@ from typing import Any
 import cv2
 import numpy as np
 
-from playlens.games.pool import GamePool
 from playlens.games.registry import entry_of
-from playlens.replays.reader import Replay
-from playlens.video.playback import Cast, Moment, Playback, concluded
+from playlens.video.playback import Moment, Playback
+from playlens.video.reel import Reel
 
 JPEG_QUALITY = 90
 
 
 class Seeker:
-    def __init__(self, replay: Replay, games: GamePool) -> None:
-        self.replay, self.cast, self.decisions = replay, Cast.of(replay.header, games.drawn()), list(replay.decisions())
-        self._games, self._latency_ms = games, replay.tally.latency_ms
+    def __init__(self, reel: Reel) -> None:
+        self._reel, self.replay, self.cast = reel, reel.replay, reel.cast
+        self.decisions = list(reel.replay.decisions())
         self._playback = self._from_start()
         self._last: Moment | None = None
 
@@ -31,8 +30,7 @@ class Seeker:
     def at(self, frame: int) -> Moment:
         frame = min(frame, self.ready)
         if self._last is None or self._last.frame != frame:
-            end = self.replay.result.end if self.replay.result else None
-            self._last = concluded(self._fetch(frame), self.replay.frames, end, self._latency_ms)
+            self._last = self._reel.concluded(self._fetch(frame))
         return self._last
 
     def close(self) -> None:
@@ -45,14 +43,14 @@ class Seeker:
 
     def _from_start(self) -> Playback:
         decisions = iter(self.decisions)
-        return Playback(self._games.drawn(), self.replay.header, lambda: next(decisions, None), self._games.spare)
+        return self._reel.playback(lambda: next(decisions, None))
 
 
 class CachedSeeker(Seeker):
     """For games that cannot be hurried: another thread plays once, and keeps the pictures on disk."""
 
-    def __init__(self, replay: Replay, games: GamePool) -> None:
-        super().__init__(replay, games)
+    def __init__(self, reel: Reel) -> None:
+        super().__init__(reel)
         self._file = tempfile.TemporaryFile(prefix="playlens-frames-")  # noqa: SIM115 - closed by close()
         self._lock = threading.Lock()
         #: Each frame without its picture, and where the picture is in the file.
@@ -100,7 +98,7 @@ class CachedSeeker(Seeker):
         self._frames.append((replace(moment, picture=None), offset, len(data)))
 
 
-def seeker_for(replay: Replay, games: GamePool) -> Seeker:
+def seeker_for(reel: Reel) -> Seeker:
     """A game of plain Python plays thousands of frames in a blink, so going back is playing again from the start."""
-    entry = entry_of(replay.header.game)
-    return (Seeker if entry and entry.copyable else CachedSeeker)(replay, games)
+    entry = entry_of(reel.replay.header.game)
+    return (Seeker if entry and entry.copyable else CachedSeeker)(reel)

@@ -11,6 +11,7 @@ from playlens.episodes.episode import Conditions, Episode
 from playlens.episodes.lineup import full_help
 from playlens.episodes.metronome import Metronome
 from playlens.episodes.seeds import MAX_SEED
+from playlens.errors import PlaylensError
 from playlens.games.contract import frame_rate
 from playlens.replays.recording import Recording
 from playlens.window.advice import Adviser
@@ -66,6 +67,10 @@ class Session:
                     self.draw()
                     undrawn = 0
                 metronome.wait(period_s if moving else min(period_s, IDLE_PERIOD_S))
+        except PlaylensError:
+            # The signal that closes the window may have ended a Doom engine first, in the middle of this frame.
+            if not self._display.closed:
+                raise
         finally:
             self.race.close()
 

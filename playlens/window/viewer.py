@@ -11,11 +11,11 @@ import numpy as np
 from playlens.episodes.metronome import Metronome
 from playlens.errors import InputError
 from playlens.files import StrPath, absolute, check_folder
-from playlens.replays.games import open_games
 from playlens.replays.paths import PathsLike, find_replays
 from playlens.replays.reader import read_replay
 from playlens.video.clip import check_panel_count
 from playlens.video.encoding import write_still
+from playlens.video.reel import Reel
 from playlens.video.render import seed_note
 from playlens.window.display import Display, open_display
 from playlens.window.frame import Frame
@@ -43,9 +43,9 @@ def watch(replays: PathsLike, *, out: StrPath = ".", game: str | None = None, pa
     check_panel_count(len(paths))
     opened = [read_replay(path, partial) for path in paths]
     with ExitStack() as stack:
-        games = [open_games(stack, replay, game) for replay in opened]
+        reels = [Reel(stack, replay, game) for replay in opened]
         display = stack.enter_context(open_display("playlens: replay", instead="render"))
-        seekers = [stack.enter_context(closing(seeker_for(*pair))) for pair in zip(opened, games, strict=True)]
+        seekers = [stack.enter_context(closing(seeker_for(reel))) for reel in reels]
         Viewer(display, seekers, absolute(out)).run()
 
 

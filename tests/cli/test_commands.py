@@ -1,4 +1,5 @@
 import asyncio
+import json
 import signal
 import subprocess
 import sys
@@ -6,9 +7,11 @@ from pathlib import Path
 
 import pandas
 import pytest
+import typer
 
 import playlens
-from tests.support import PLAYLENS, one_replay, posix_only, running, wait_until
+from playlens.cli.app import app
+from tests.support import FAILS_UNTIL_MENDED, PLAYLENS, one_replay, posix_only, running, scripted_server, wait_until
 
 
 @pytest.mark.parametrize(
@@ -78,6 +81,54 @@ def test_odd_paths_folders_and_globs_work(cli, folder):
     assert len(cli("verify --json --", folder).json) == 2
     cli("render --seconds 0.1 --size 480x270", f"--out={folder}.mp4", "*/*seed00?.jsonl.gz")
     assert Path(f"{folder}.mp4").stat().st_size > 1000
+
+
+def test_finished_replays_are_said_to_be_kept_only_if_there_are_any(cli):
+    Path("mine.py").write_text(FAILS_UNTIL_MENDED.format(answers=15))
+    with scripted_server(lambda body, count: (200, {})) as (url, _):
+        assert "kept" not in cli("record trex --out none --agent", url, code=1).err
+    command = "record trex --agent py:mine:f --seeds 0-2 --frames 40 --out r"
+    assert "kept (1 so far)" in cli(command, code=1).err
+    assert "already exists" in cli(command.replace("40", "44"), code=2).err
+    Path("mended").touch()
+    assert "Resumed: 1 finished" in cli(command).err
+    assert len(list(Path("r").iterdir())) == 3
+
+
+def test_one_python_object_does_not_inherit_anothers_replays():
+    first, second = (lambda s, i, options, n=n: {name: float(name == n) for name in options} for n in ("run", "duck"))
+    playlens.record("trex", first, out="r", seeds=0, frames=8)
+    with pytest.raises(playlens.PlaylensError, match="already exists"):
+        playlens.record("trex", second, out="r", seeds="0-1", frames=8)
+
+
+@pytest.mark.parametrize("name", sorted(typer.main.get_command(app).commands.keys() - {"list"}))
+def test_an_option_given_twice_gets_a_warning(cli, name):
+    twice = "--log" if name == "serve" else "--game" if name == "verify" else "--out"
+    # --help ends the command as soon as it has been parsed.
+    err = cli(f"{name} {twice} a {twice}=b --help").err
+    assert err == f"warning: {twice} was given 2 times, and only the last counts.\n"
+
+
+def test_a_second_agent_is_not_dropped_in_silence_and_a_list_of_them_is_no_mistake(cli):
+    assert "--agent was given 2 times" in cli("audit trex --agent random --agent parrot --help").err
+    assert "--seeds was given 2 times" in cli("record trex --seed 1 --seeds 2 --help").err
+    assert cli("compare trex --agent random --agent parrot --force --force --help").err == ""
+
+
+def test_what_an_agent_writes_to_descriptor_1_spares_json():
+    Path("mine.py").write_text(
+        "import atexit, ctypes, os, sys\n"
+        "atexit.register(os.write, 1, b'at exit')\n"
+        "def f(state, instructions, options):\n"
+        "    os.write(1, b'raw'); os.system('echo child'); print('own', file=sys.__stdout__)\n"
+        "    os.name == 'posix' and ctypes.CDLL(None).printf(b'buffered in C')\n"
+        "    return dict.fromkeys(options, 1 / 3)\n"
+    )
+    words = "record trex --agent py:mine:f --seeds 0 --frames 4 --out r --json"
+    done = subprocess.run([*PLAYLENS, *words.split()], capture_output=True, text=True)
+    assert json.loads(done.stdout)[0]["decisions"] == 1
+    assert all(word in done.stderr for word in ("raw", "child", "own", "at exit"))
 
 
 def test_list_names_everything(cli):

@@ -1,5 +1,7 @@
 import csv
 import json
+import re
+import shlex
 import shutil
 from pathlib import Path
 
@@ -10,7 +12,7 @@ import pytest
 import playlens
 from playlens.experiments.audit import audit as auditing
 from tests import planted
-from tests.support import PLAYLENS, ROOT, alive, posix_only, running, wait_until
+from tests.support import FAILS_UNTIL_MENDED, PLAYLENS, ROOT, alive, posix_only, running, wait_until
 
 SMALL = "audit trex --agent random --assist outcomes+shield --seeds 0-17 --frames 320"
 
@@ -36,8 +38,6 @@ def reference(tmp_path_factory):
     [
         ("parrot", "on", 500, "code"),
         (planted.reads_facts, "on", 500, "model"),
-        ("random", "outcomes", 500, "chance"),
-        ("random", "shield", 500, "code"),
         (planted.labels_then_facts, "on", 500, "either"),
         pytest.param(planted.reads_facts, "on", 4000, "model", marks=pytest.mark.extended),
         pytest.param(planted.facts_then_labels, "on", 10_000, "shared", marks=pytest.mark.extended),
@@ -57,6 +57,7 @@ def test_an_audit_folder_holds_every_condition_and_replays_that_verify(reference
     assert list(game["scores"]) == [
         *["demo", "alone", "random", "constant:run", "constant:jump", "constant:duck", "demo:random", "demo:parrot"],
         *["only:outcomes", "only:shield", "blind", "bare", "reversed", "swapped", "autopilot"],
+        *["unshielded", "unshielded:swapped"],
     ]
     assert game["behaviour"]["overridden"] > 0 and "frame limit" in game["notes"][0]
     rows = pandas.read_csv(reference / "episodes.csv")
@@ -194,6 +195,48 @@ def test_a_failed_start_touches_nothing_even_with_force(reference, refused):
     Path("b/progress").mkdir(parents=True)
     Path("b/progress/notes.txt").write_text("mine")
     assert "notes.txt" in refused("audit trex --agent random --out b")
+
+
+def test_force_keeps_the_old_audit_until_the_new_is_whole_and_spares_a_users_files(reference, no_clip, cli, refused):
+    shutil.copytree(reference, "a")
+    mine = [Path("a/replays/notes.txt"), Path("a/replays/trex/01-demo/best.jsonl.gz"), Path("a/progress/plan.json")]
+    for path in mine:
+        path.write_text("mine")
+    before = {path: path.read_bytes() for path in Path("a").rglob("*") if path.is_file()}
+    Path("mine.py").write_text(FAILS_UNTIL_MENDED.format(answers=0))
+    command = "audit trex --agent py:mine:f --seeds 0-1 --frames 40 --out a"
+    assert "kept" not in cli(command + " --force", code=1).err
+    assert {path: path.read_bytes() for path in before} == before
+    Path("mended").touch()
+    cli(command + " --force")
+    assert stored("a")["trex"]["seeds"] == [0, 1] and all(path.read_text() == "mine" for path in mine)
+    listed = {Path("a", path) for path in pandas.read_csv("a/episodes.csv").path}
+    assert set(Path("a").glob("**/seed*")) == listed and not list(Path("a").glob(".*"))
+    assert "Resuming: 15 of 15" in cli(command).err
+
+
+def test_an_inconclusive_audit_prints_the_command_that_extends_it(no_clip, cli):
+    Path("mine.py").write_text("from tests.planted import reads_facts")
+    out = cli("audit trex --agent py:mine:reads_facts --seeds 0-5 --frames 500 --out", "my audit").out
+    assert re.search("Verdict: inconclusive. These seeds cannot say .*reads_facts", out)
+    before = {path: path.stat().st_mtime_ns for path in Path("my audit").glob("replays/*/*/*")}
+    (command,) = re.findall(r"^playlens audit (.*)$", out, re.M)
+    assert "Verdict: model. reads_facts is playing" in cli("audit", *shlex.split(command)).out
+    assert all(path.stat().st_mtime_ns == time for path, time in before.items())
+    assert len(stored("my audit")["trex"]["seeds"]) > 6
+
+
+@pytest.mark.parametrize(
+    ("agent", "said"),
+    [
+        (planted.first_option, "took the first option, whichever that was, in 100%"),
+        (lambda state, instructions, options: {name: float(name == "duck") for name in options}, "took 'duck' in 100%"),
+        (planted.reads_facts, None),
+    ],
+)
+def test_an_agent_with_one_answer_is_called_that(no_clip, agent, said):
+    notes = playlens.audit("trex", agent, out="a", seeds="0-1", frames=400).games["trex"].notes
+    assert [said in note for note in notes if " took " in note] == [True] * bool(said)
 
 
 def test_an_edited_agent_does_not_inherit_old_scores(no_clip, cli, refused):

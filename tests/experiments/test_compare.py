@@ -1,3 +1,4 @@
+import shutil
 from pathlib import Path
 
 import cv2
@@ -6,6 +7,7 @@ import pytest
 
 import playlens
 from playlens.experiments.comparison import shown_seed
+from tests.support import FAILS_UNTIL_MENDED, lines_of
 
 
 @pytest.mark.parametrize(
@@ -52,6 +54,41 @@ def test_a_against_b_is_paired_and_a_clip_changes_no_score():
     )
     assert [panel.scores for panel in clip.panels] == [off.scores, on.scores]
     assert "data:video/mp4" in clip._repr_html_()
+
+
+def test_an_agent_that_always_takes_the_first_option_is_called_that(cli):
+    Path("mine.py").write_text("from tests.planted import first_option")
+    out = cli(
+        "compare trex --agent py:mine:first_option --agent random --agent constant:run --seeds 0-1 --out c.csv"
+    ).out
+    assert out.count("Note:") == 1 and "in panel 1, first_option took 'run', which is the first option, in 100%" in out
+
+
+def test_two_outputs_of_one_name_keep_their_own_replays():
+    def csv_still_holds():
+        table = pandas.read_csv("race.csv")
+        assert [lines_of(path)[-1]["frames"] for path in table.path] == table.frames.tolist()
+
+    playlens.compare("trex", "random", out="race.csv", seeds="0-1", frames=8)
+    for agent, force in (("random", False), ("parrot", True)):
+        playlens.compare("trex", agent, out="race.png", seeds=0, frames=12, force=force)
+        csv_still_holds()
+    playlens.compare("trex", "parrot", out="race.csv", seeds=3, frames=16, force=True)
+    csv_still_holds()
+    assert [len(list(Path(name).iterdir())) for name in ("race-replays", "race-png-replays")] == [2, 2]
+
+
+def test_force_keeps_the_old_comparison_until_the_new_is_whole_and_spares_a_users_files(cli):
+    cli("compare trex --agent random --seeds 0-1 --frames 8 --out c.csv")
+    shutil.copy(min(Path("c-replays").iterdir()), mine := Path("c-replays/1_best_seed000.jsonl.gz"))
+    before = {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()}
+    Path("mine.py").write_text(FAILS_UNTIL_MENDED.format(answers=25))
+    command = "compare trex --agent py:mine:f --seeds 0-1 --frames 40 --out c.csv"
+    assert "kept (2 so far)" in cli(command + " --force", code=1).err
+    assert {path: path.read_bytes() for path in before} == before
+    Path("mended").touch()
+    assert "Resumed: 2 finished" in cli(command).err
+    assert set(Path("c-replays").iterdir()) == {mine, *map(Path, pandas.read_csv("c.csv").path)}
 
 
 def test_force_replaces_the_last_comparisons_replays():

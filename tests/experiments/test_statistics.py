@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 from sklearn.metrics import accuracy_score, confusion_matrix, f1_score, roc_auc_score
 
-from benchmarks.coverage import settled_by_more_seeds, simulate
+from benchmarks.coverage import CHANCE, SHAPES, settled_by_more_seeds, simulate
 from playlens.experiments import statistics
 from playlens.experiments.audit.verdict import judge
 from playlens.experiments.probe import metrics
@@ -53,6 +53,28 @@ def test_each_verdict_has_its_case(table, verdict):
     finding = judge(table)
     assert finding.verdict == verdict
     assert (finding.kept is None) == (verdict == "chance")
+
+
+def test_too_few_seeds_are_inconclusive_and_never_chance():
+    few = {"demo": [300, 4000, 350, 900, 420], "alone": [40, 41, 39, 40, 42], "random": [40, 38, 41, 44, 39]}
+    finding = judge(few)
+    assert (finding.verdict, finding.kept) == ("inconclusive", None) and finding.more_seeds
+    assert "beats chance" in finding.sentence
+    perfect = {"demo": [49] * 5, "alone": [49] * 5, "autopilot": [49] * 5, "random": [49, 49, 39, 49, 49]}
+    assert judge(perfect).verdict == "inconclusive"
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_chance_is_said_of_a_demo_at_chance_and_hardly_ever_of_a_good_one_on_few_seeds(shape):
+    spread, _, baselines = SHAPES[shape]
+    draw = np.random.default_rng(1)
+
+    def called_chance(mean, seeds):
+        means = {"demo": mean, "alone": CHANCE} | {f"constant:{n}": CHANCE for n in range(baselines)}
+        tables = ({name: spread(draw, value)[:seeds] for name, value in means.items()} for _ in range(100))
+        return sum(judge(table).verdict == "chance" for table in tables)
+
+    assert called_chance(CHANCE, 30) >= 80 and called_chance(10 * CHANCE, 5) <= 2
 
 
 def test_fresh_seeds_of_the_number_asked_for_usually_settle_it_and_a_few_do_not():

@@ -12,7 +12,6 @@ from hypothesis import strategies as st
 import playlens
 from playlens.datasets import textfiles
 from playlens.errors import InputError
-from playlens.games.trex.game import TRex
 from playlens.replays import reader
 from tests.support import ROOT, lines_of, one_replay, posix_only, write_lines
 
@@ -107,20 +106,6 @@ def test_verify_parses_each_decision_once(lines, monkeypatch):
     assert sum('"acted"' in text for text in parsed) == len(lines) - 2
 
 
-def test_only_asking_again_shows_who_answered(lines):
-    lines[0]["agent"]["spec"] = "random"
-    path = write_lines("claimed.jsonl", lines)
-    assert [playlens.verify(path, agent=agent)[0].ok for agent in (None, "parrot", "random")] == [True, True, False]
-
-
-def test_under_newer_text_requests_go_unchecked_and_verify_says_so(lines, cli, monkeypatch):
-    monkeypatch.setattr(TRex, "text_version", 2)
-    monkeypatch.setattr(TRex, "facts", lambda game: "Other words.")
-    assert "requests not compared" in cli("verify", write_lines("old.jsonl", lines)).out
-    EDITS["executed"](lines[11])
-    assert playlens.verify(write_lines("edited.jsonl", lines))[0].frame == 40
-
-
 def test_another_vizdoom_is_named_as_the_likely_cause():
     lines = lines_of(one_replay("doom", frames=40))
     lines[0]["versions"]["vizdoom"], lines[3]["check"] = "0.9", "0"
@@ -213,11 +198,8 @@ def test_any_damage_gives_a_result_or_a_clean_error(data):
         playlens.render(path, out="still.png", size="480x270", force=True)
 
 
-@pytest.mark.parametrize("lie", [{"assist": []}, {"clock": "500ms"}])
-def test_claiming_other_text_hides_neither_an_override_nor_the_clock(lie):
-    header, *rest = lines_of(one_replay(agent="constant:run", assist="shield"))
-    assert not playlens.verify(write_lines("r.jsonl", [header | lie | {"text_version": 9}, *rest]))[0].ok
-
-
 def test_verify_says_when_there_was_no_answer_to_compare(cli):
-    assert "no answer to compare" in cli("verify --agent parrot", one_replay(assist="filter", frames=40).path).out
+    assert (
+        "no answer to compare"
+        in cli("verify --agent parrot", one_replay(agent="parrot", assist="filter", frames=40).path).out
+    )

@@ -10,18 +10,20 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+import psutil
 import pytest
 
 import playlens
 from playlens.episodes.setup import make_setup
 from playlens.games.pool import GamePool
 from playlens.replays.reader import read_replay
+from playlens.video.reel import Reel
 from playlens.window.display import open_display
 from playlens.window.race import Seat
 from playlens.window.seeking import seeker_for
 from playlens.window.session import Session
 from playlens.window.viewer import Viewer
-from tests.support import GAMES, PLAYLENS, lines_of, one_replay, posix_only, running, wait_until
+from tests.support import GAMES, PLAYLENS, alive, lines_of, one_replay, posix_only, running, wait_until, write_lines
 
 import pygame  # isort: skip
 
@@ -89,10 +91,7 @@ def test_toggles_and_human_moves_are_saved_verify_and_render_to_what_was_seen(st
     assert len({line["executed"] for line in lines_of(human)[1:-1]}) == 2
     assert [result.problem for result in playlens.verify([human, model])] == [None, None]
     for recording, moment in zip((human, model), seen, strict=True):
-        with (
-            closing(GamePool(game)) as games,
-            closing(seeker_for(read_replay(recording), games)) as seeker,
-        ):
+        with ExitStack() as stack, closing(seeker_for(Reel(stack, read_replay(recording)))) as seeker:
             wait_until(lambda seeker=seeker: seeker.ready == 39)
             again = seeker.at(39)
             assert (again.story, again.markers, again.score) == (moment.story, moment.markers, moment.score)
@@ -119,7 +118,7 @@ def test_forecast_has_a_key_and_the_window_shows_the_ghosts_that_the_video_does(
     (seen,) = session.race.moments()
     advance(session, 10, "-")
     session.race.close()
-    again = seeker_for(read_replay(session.recordings[0]), GamePool("trex")).at(222)
+    again = seeker_for(Reel(ExitStack(), read_replay(session.recordings[0]))).at(222)
     assert seen.story.conditions.assist == ("hints", "outcomes", "forecast") and again.ghosts == seen.ghosts
     dino, cactus = seen.ghosts
     assert dino.kind == "player" and 0 < seen.markers[0].x - cactus.x < 7 * 7
@@ -201,9 +200,28 @@ def test_ctrl_c_loses_nothing_and_there_is_no_noise(game):
     assert lines_of(path)[-1]["end"] == "quit" and playlens.verify(path)[0].ok
 
 
+@posix_only
+def test_ctrl_c_does_not_end_the_doom_engine_before_the_window_has_saved(start):
+    session = start("doom", "random")
+    engines = [child for child in psutil.Process().children() if child.name() == "vizdoom"]
+    for engine in engines:
+        engine.send_signal(signal.SIGINT)
+    advance(session, 40)
+    assert len(engines) >= 2 and session.race.frame == 40 and all(map(alive, engines))
+
+
+def test_the_viewer_marks_a_replay_that_fails(display, monkeypatch):
+    texts, put = [], cv2.putText
+    monkeypatch.setattr(cv2, "putText", lambda canvas, text, *rest: texts.append(text) or put(canvas, text, *rest))
+    *lines, result = lines_of(one_replay(frames=40))
+    reel = Reel(ExitStack(), read_replay(write_lines("forged.jsonl", [*lines, result | {"end": "won"}])))
+    Viewer(display, [seeker_for(reel)], Path()).tick()
+    assert "FAILS VERIFICATION at frame 40" in texts
+
+
 def test_the_viewer_steps_jumps_scrubs_and_saves(display, caplog):
     replays = [one_replay(agent="constant:run", assist="shield", frames=600), one_replay(agent="constant:run")]
-    seekers = [seeker_for(read_replay(replay), GamePool("trex")) for replay in replays]
+    seekers = [seeker_for(Reel(ExitStack(), read_replay(replay))) for replay in replays]
     viewer = Viewer(display, seekers, Path().absolute())
 
     def after(*keys):
@@ -229,7 +247,7 @@ def test_the_viewer_steps_jumps_scrubs_and_saves(display, caplog):
 
 
 def test_seeking_back_gives_the_same_moment_as_playing_forward():
-    seeker = seeker_for(read_replay(one_replay("platformer", assist="autopilot")), GamePool("platformer"))
+    seeker = seeker_for(Reel(ExitStack(), read_replay(one_replay("platformer", assist="autopilot"))))
     forward = [seeker.at(frame) for frame in range(0, 400, 57)]
     for moment in forward[::-1]:
         again = seeker.at(moment.frame)

@@ -56,7 +56,7 @@ def load_decider(folder: Path) -> modeling.StrandsDeciderModel:
         @staticmethod
         def _load_torso(config: Any, device_map: Any, attn_implementation: Any) -> Any:
             # `base_model` names where the torso was when it was saved; the folder may have moved since.
-            if (folder / TORSO_FOLDER).is_dir():
+            if (folder / TORSO_FOLDER / "config.json").is_file():
                 config.base_model = str(folder / TORSO_FOLDER)
             return modeling.StrandsDeciderModel._load_torso(config, device_map, attn_implementation)
 

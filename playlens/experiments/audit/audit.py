@@ -8,22 +8,20 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-from playlens.agents.contract import AgentInfo
 from playlens.agents.hardware import Hardware
 from playlens.agents.kinds import AgentLike, place_of, public_spec
-from playlens.episodes.clock import LIVE, MAX_DELAY_MS, PAUSED
+from playlens.episodes.clock import LIVE, MAX_DELAY_MS
 from playlens.episodes.seeds import SeedsLike, parse_seeds
 from playlens.episodes.setup import MAX_FRAMES, Setup, check_speed_matters, make_setup
 from playlens.errors import InputError, check_range, shorten
-from playlens.experiments.audit import behaviour
+from playlens.experiments.audit.conclusion import conclude
 from playlens.experiments.audit.folder import AuditFolder, replay_format
 from playlens.experiments.audit.plan import GamePlan, command_for, plan_game, settings_of
 from playlens.experiments.audit.report import write_audit
-from playlens.experiments.audit.result import HARM_NOTE, Audit, GameAudit
+from playlens.experiments.audit.result import Audit, GameAudit
 from playlens.experiments.audit.score_table import audit_scores
-from playlens.experiments.audit.verdict import ALONE, DEMO, SWAPPED, judge
+from playlens.experiments.audit.verdict import ALONE, DEMO
 from playlens.experiments.comparison import shown_seed
-from playlens.experiments.latency_advice import latency_advice
 from playlens.experiments.ledger import Ledger
 from playlens.experiments.parallelism import Parallelism
 from playlens.experiments.runner import Runner, missing_seeds
@@ -35,11 +33,6 @@ from playlens.video.clip import Clip
 from playlens.video.render import render_replays
 
 CLIP_SECONDS, CLIP_SIZE = 10, (960, 540)
-CAPPED_FROM = 0.25
-OLD_TIMING_NOTE = (
-    "This audit began in replay format 1, where labels describe the frame of the asking, so under a delay they are "
-    "stale. A new audit judges the frame where the answer lands."
-)
 # For the estimate of requests, where the game's own timer is the only limit.
 LONGEST_TIMER_FRAMES = 5400
 
@@ -60,7 +53,7 @@ def audit(
 ) -> Audit:
     """Play a demo, the agent alone and the controls on the same seeds, and report into the folder `out`.
 
-    Run again, it resumes. With `scores`, a table of someone else's episodes, nothing is played.
+    Run again, it resumes, also with more seeds. With `scores`, a table of someone's episodes, nothing is played.
     """
     folder, names = absolute(out), [games] if isinstance(games, str) else games
     if bool(names) == (scores is not None):
@@ -87,17 +80,18 @@ def audit(
 
     with own_folder(folder):
         home = AuditFolder(folder, settings, force)
-        with Runner(everything, folder, hardware, parallelism) as runner:
+        with Runner(everything, home.writing, hardware, parallelism) as runner:
             info = runner.info(plans[0].series[DEMO])
             ledger = home.begin({"model": info.model, "revision": info.revision, "dtype": info.dtype})
             _warn_of_requests(everything, ledger, settings["agent"])
             played = runner.play("Auditing", ledger)
         by_game = {plan.name: {name: played[series] for name, series in plan.series.items()} for plan in plans}
-        results = {plan.name: _conclude(plan, by_game[plan.name], info) for plan in plans}
-        rows = [row for game, conditions in by_game.items() for row in _episodes(game, conditions, folder)]
+        results = {plan.name: conclude(plan, by_game[plan.name], info) for plan in plans}
+        rows = [row for game, conditions in by_game.items() for row in _episodes(game, conditions, home.writing)]
         command = command_for(plans, settings, options["frames"], hardware.dtype)
         result = Audit(folder, "played", settings | {"agent_info": asdict(info)}, command, results, rows)
-        write_audit(result, {plan.name: _clip(plan, results[plan.name], folder) for plan in plans})
+        write_audit(result, home.writing, {plan.name: _clip(plan, results[plan.name], home.writing) for plan in plans})
+        home.publish()
     return result
 
 
@@ -132,28 +126,6 @@ def _episodes(game: str, conditions: Mapping[str, Played], folder: Path) -> list
         for name, played in conditions.items()
         for recording in played.recordings
     ]
-
-
-def _conclude(plan: GamePlan, conditions: Mapping[str, Played], info: AgentInfo) -> GameAudit:
-    scores = {name: played.scores for name, played in conditions.items()}
-    finding = judge(scores, labelled="outcomes" in plan.demo.assist)
-    shown = conditions[DEMO].recordings
-    capped = sum(recording.end == "limit" for recording in shown)
-    notes = [HARM_NOTE] * finding.help_harms
-    if capped >= CAPPED_FROM * len(shown):
-        notes.append(
-            f"The frame limit caps the scores: {capped} of {len(shown)} demo episodes reached {plan.demo.max_frames:,} "
-            "frames. A higher --frames may show differences that this hides."
-        )
-    if plan.name in info.trained_on:
-        notes.append("The agent was trained on this game, so this says nothing of games that it has not seen.")
-    delayed = {name: series.setup for name, series in plan.series.items() if series.setup.clock != PAUSED}
-    advice = (latency_advice(setup, info, conditions[name]) for name, setup in delayed.items())
-    notes += [f"The agent is not to blame where {text}" for text in dict.fromkeys(advice) if text]
-    if delayed and plan.demo.assist and plan.demo.format_version == 1:
-        notes.append(OLD_TIMING_NOTE)
-    seen = behaviour.summarise(*(conditions[name].counts for name in (DEMO, ALONE, SWAPPED)))
-    return GameAudit(**vars(finding), seeds=[r.seed for r in shown], scores=scores, notes=notes, behaviour=seen)
 
 
 def _clip(plan: GamePlan, result: GameAudit, folder: Path) -> list[bytes]:

@@ -14,6 +14,7 @@ from playlens.protocol.labels import RANK, shown_label
 from playlens.protocol.messages import ACTION, confidence, options_of
 from playlens.replays.reader import read_decisions
 from playlens.replays.recording import Recording
+from playlens.replays.tally import BY_CODE, DECIDED
 
 CONFIDENCE_BINS = 100
 # Of this many decisions, one is asked again with its options reversed.
@@ -33,6 +34,8 @@ class Behaviour:
     confidence_auroc: float | None
     #: For each fifth of the confidence scale: its lower end, the moves made there, and the share that were safe.
     safety_by_confidence: list[tuple[float, int, float]]
+    #: In the demo, also where the agent agreed with code.
+    made_by_code: float | None
 
 
 def count_decisions(recording: Recording, agent: Agent, reverse: bool) -> Counter[str]:
@@ -81,6 +84,7 @@ def summarise(demo: Counter[str], alone: Counter[str], swapped: Counter[str]) ->
             for start, good, bad in bands
             if good + bad
         ],
+        demo[BY_CODE] / demo[DECIDED] if demo[DECIDED] else None,
     )
 
 

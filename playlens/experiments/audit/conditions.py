@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from playlens.episodes.clock import PAUSED
 from playlens.episodes.setup import Setup
-from playlens.experiments.audit.verdict import ALONE, CEILING, DEMO
+from playlens.experiments.audit.verdict import ALONE, CEILING, DEMO, SWAPPED, UNSHIELDED, UNSHIELDED_SWAPPED
 from playlens.games.contract import Game
 from playlens.protocol.controls import CONTROLS
 
@@ -21,6 +21,8 @@ MEANINGS = {
     "bare": "The demo, without the options' descriptions",
     "reversed": "The demo, with the options in reverse order",
     "swapped": "The demo, with labels that lie",
+    UNSHIELDED: "The demo, without the shield",
+    UNSHIELDED_SWAPPED: "The demo, without the shield and with labels that lie",
     CEILING: "The ceiling: autopilot",
 }
 PREFIXED = {"constant": "Chance: always {}", "only": "The agent with only {}", "latency": "The demo, {} ms late"}
@@ -53,6 +55,11 @@ def conditions_for(demo: Setup, game: Game, delays_ms: Sequence[int]) -> dict[st
         clock = f"{delay}ms" if delay else PAUSED
         same = clock == demo.clock
         conditions[f"{LATENCY}{delay}"] = conditions[DEMO] if same else Condition(None, replace(demo, clock=clock))
+    # New conditions come last, since a condition's number names its folder in audits that resume.
+    if "shield" in demo.assist and (text := tuple(switch for switch in demo.assist if switch != "shield")):
+        conditions[UNSHIELDED] = agent_with(text)
+        if "outcomes" in text:
+            conditions[UNSHIELDED_SWAPPED] = Condition(None, replace(demo, assist=text, control=(SWAPPED,)))
     return conditions
 
 

@@ -1,49 +1,73 @@
 """An audit's folder: what it holds, and when an audit may write or go on there."""
 
+import re
 import shutil
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from playlens.episodes.seeds import parse_seeds
 from playlens.episodes.setup import FORMAT_VERSION
 from playlens.errors import InputError
 from playlens.experiments.audit.plan import UNSTATED
 from playlens.experiments.ledger import Ledger
 from playlens.experiments.pages import REPORT
 from playlens.files import PARTIAL
-from playlens.resuming import WorkFolder
+from playlens.resuming import SETTINGS, WorkFolder
+from playlens.staging import STAGE, publish, remove, whole_files
 
 SUMMARY, EPISODES = "audit.json", "episodes.csv"
 PROGRESS = "progress"
+#: The names that an audit gives its replays and the entries of its ledger.
+OURS = re.compile(r"replays/[^/]+/\d\d+-[^/]+/seed\d{3,}\.jsonl\.gz(\.partial)?|progress/.+_\d\d+-.+_\d+\.json")
 
 
 class AuditFolder:
+    """An audit that replaces another is played as a whole audit of its own, in a hidden folder inside."""
+
     def __init__(self, folder: Path, settings: dict[str, Any], force: bool) -> None:
         """Refuses a folder that holds something else, and changes nothing."""
-        self._folder, self._settings, self._force = folder, settings, force
-        self._work = WorkFolder(folder, PROGRESS, UNSTATED)
-        if not force:
-            self._work.check(settings)
+        self._folder, self._settings = folder, settings
+        staged = WorkFolder(folder / STAGE, PROGRESS, UNSTATED)
+        self._replaces = force or _goes_on(staged, settings)
+        self._work = staged if self._replaces else WorkFolder(folder, PROGRESS, UNSTATED)
+        #: Where the runner and the report write.
+        self.writing = self._work.out
+        if not self._replaces:
+            _check(self._work, settings)
             if self._work.started is None:
                 refuse_strangers(folder)
 
     def begin(self, agent: dict[str, Any]) -> Ledger:
         """Call this once the agent has loaded. `agent` identifies it, as one spec can name other weights tomorrow."""
-        work = self._work
-        if self._force:
-            for name in (SUMMARY, REPORT, EPISODES):
-                (self._folder / name).unlink(missing_ok=True)
-            if work.started is not None and work.started.keys() >= self._settings.keys():
-                shutil.rmtree(self._folder / "replays", ignore_errors=True)
-                work.discard()
-        else:
-            work.check(agent)
-        work.begin(self._settings | agent)
-        return Ledger(work.path, self._folder)
+        if not self._replaces:
+            self._work.check(agent)
+        elif not _goes_on(self._work, self._settings | agent):
+            shutil.rmtree(self.writing, ignore_errors=True)
+        self.writing.mkdir(exist_ok=True)
+        self._work.begin(self._settings | agent)
+        return Ledger(self._work.path, self.writing)
+
+    def publish(self) -> None:
+        """Until the summary is in place, the folder does not look whole."""
+        if not self._replaces:
+            return
+        folder, last = self._folder, [Path(PROGRESS, SETTINGS), Path(SUMMARY)]
+        if WorkFolder(folder, PROGRESS).started is not None:
+            remove([folder / name for name in reversed(last)], folder)
+        old = [*folder.glob("replays/*/*/*"), *folder.glob(f"{PROGRESS}/*")]
+        remove([path for path in old if OURS.fullmatch(path.relative_to(folder).as_posix())], folder)
+        new = sorted(
+            whole_files(self.writing), key=lambda path: (path.relative_to(self.writing) in last, path.name == SUMMARY)
+        )
+        publish(new, self.writing, folder)
+        self._work.discard()
+        shutil.rmtree(self.writing, ignore_errors=True)
 
 
 def replay_format(folder: Path, force: bool) -> int:
     """An audit that goes on keeps the format that it began in, and so the timing of its episodes."""
-    started = None if force else WorkFolder(folder, PROGRESS, UNSTATED).started
+    started = None if force or (folder / STAGE).exists() else WorkFolder(folder, PROGRESS, UNSTATED).started
     return 1 if started and started["format"] == 1 else FORMAT_VERSION
 
 
@@ -53,3 +77,19 @@ def refuse_strangers(folder: Path) -> None:
     for name in (REPORT, EPISODES, SUMMARY, "replays", *kept):
         if (folder / name).exists():
             raise InputError(f"{folder / name} already exists. Choose another --out, or add --force to replace it.")
+
+
+def _check(work: WorkFolder, settings: dict[str, Any]) -> None:
+    """More seeds extend an audit. Any other change makes it another one."""
+    earlier = str((work.started or {}).get("seeds"))
+    with suppress(InputError):
+        if set(parse_seeds(earlier)) <= set(parse_seeds(settings["seeds"])):
+            settings = settings | {"seeds": earlier}
+    work.check(settings)
+
+
+def _goes_on(work: WorkFolder, settings: dict[str, Any]) -> bool:
+    with suppress(InputError):
+        _check(work, settings)
+        return work.started is not None
+    return False

@@ -2,6 +2,7 @@
 
 import base64
 import io
+from pathlib import Path
 from statistics import fmean
 
 from playlens.datasets.tables import write_table
@@ -13,17 +14,17 @@ from playlens.experiments.statistics import mean_interval
 from playlens.files import write_json
 
 
-def write_audit(audit: Audit, clips: dict[str, list[bytes]]) -> None:
+def write_audit(audit: Audit, folder: Path, clips: dict[str, list[bytes]]) -> None:
     """audit.json comes last: a folder that has it is whole."""
-    write_table(audit.path / EPISODES, list(audit.episodes[0]), [list(row.values()) for row in audit.episodes])
+    write_table(folder / EPISODES, list(audit.episodes[0]), [list(row.values()) for row in audit.episodes])
     write_page(
-        audit.path / REPORT,
+        folder / REPORT,
         "audit.html",
         audit=audit,
         clips={name: [base64.b64encode(file).decode() for file in files] for name, files in clips.items()},
         latency_plots={name: _latency_plot(game) for name, game in audit.games.items()},
     )
-    write_json(audit.path / SUMMARY, audit.to_dict())
+    write_json(folder / SUMMARY, audit.to_dict())
 
 
 def _latency_plot(game: GameAudit) -> str | None:

@@ -1,11 +1,13 @@
 """An audit's result."""
 
+import shlex
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from statistics import fmean
 from typing import Any
 
+from playlens.episodes.seeds import format_seeds, parse_seeds
 from playlens.experiments.audit.behaviour import Behaviour
 from playlens.experiments.audit.conditions import meaning
 from playlens.experiments.audit.verdict import Finding
@@ -41,6 +43,15 @@ class Audit:
     command: str
     games: dict[str, GameAudit]
     episodes: list[dict[str, Any]] = field(repr=False)
+
+    def extension(self, out: str) -> str | None:
+        """The command that adds the seeds which an inconclusive audit in the folder `out` asks for."""
+        more = max((game.more_seeds or 0 for game in self.games.values()), default=0)
+        if not more or self.source != "played":
+            return None
+        words, seeds = shlex.split(self.command), parse_seeds(self.settings["seeds"])
+        words[words.index("--seeds") + 1] = format_seeds([*seeds, *range(max(seeds) + 1, max(seeds) + 1 + more)])
+        return shlex.join([*words[:-1], out])
 
     def rows(self) -> list[dict[str, Any]]:
         """One row per episode, as `pandas.DataFrame` takes them."""

@@ -7,16 +7,20 @@ from typing import Literal
 
 import numpy as np
 
-from playlens.experiments.statistics import Interval, beats, share_interval
+from playlens.experiments.statistics import beats, mean_interval, share_interval
 
 Word = Literal["model", "either", "code", "shared", "chance", "inconclusive"]
 Scores = Mapping[str, Sequence[float]]
+Table = Mapping[str, np.ndarray]
 
 DEMO, ALONE, CEILING, SWAPPED = "demo", "alone", "autopilot", "swapped"
+UNSHIELDED, UNSHIELDED_SWAPPED = "unshielded", "unshielded:swapped"
 WITHOUT_MODEL = ("demo:random", "demo:parrot")
 MODEL_FROM, CODE_UP_TO = 0.8, 0.2
 # A gain matters if it is this share of chance's score, and this share of the way from chance to the ceiling.
 MARGIN_OF_CHANCE, MARGIN_OF_CEILING = 0.05, 0.02
+# A demo is at chance only if its gain is shown to be under this share of that way, or within the baselines' spread.
+NEGLIGIBLE_OF_CEILING = 0.1
 # Under lying labels, an agent that keeps less than this was following them.
 FOLLOWS_BELOW = 0.5
 GROWTHS = (2, 3, 4, 6, 8, 12, 16, 24, 32, 64)
@@ -41,35 +45,56 @@ def is_baseline(condition: str) -> bool:
     return condition in ("chance", "random", "constant") or condition.startswith("constant:")
 
 
-def judge(scores: Scores, labelled: bool = True) -> Finding:
-    """`labelled` says that the demo's options carry labels, so that `swapped` makes them lie."""
+def judge(scores: Scores, labelled: bool = True, made_by_code: float = 0, agent: str = "the agent") -> Finding:
+    """`labelled` says that the demo's options carry labels, so that `swapped` makes them lie.
+
+    `made_by_code` is the share of the demo's decisions that code made, whether or not the agent agreed.
+    """
     table = {name: np.asarray(values, float) for name, values in scores.items()}
-    baselines = [name for name in table if is_baseline(name)]
-    chance_name = max(baselines, key=lambda name: table[name].mean())
-    chance = table[chance_name]
-    reach = table[CEILING].mean() - chance.mean() if CEILING in table else 0
-    margin = max(MARGIN_OF_CHANCE * abs(chance.mean()), MARGIN_OF_CEILING * reach)
-    harms = beats(table[ALONE], table[DEMO], margin)
-    if not all(beats(table[DEMO], table[name], margin) for name in baselines):
-        sentence = "The demo is not shown to play better than chance, so there is no gain to give anyone credit for."
-        return Finding("chance", sentence, None, None, None, chance_name, None, harms)
+    chance_name = _best_baseline(table)
+    chance, word = table[chance_name], _word(table)
+    harms = beats(table[ALONE], table[DEMO], _margin(table))
+    more_seeds = _more_seeds(table) if word == "inconclusive" else None
+    remedy = f"about {more_seeds} more would" if more_seeds else "it lies so near a boundary that more are unlikely to"
+    if word == "chance":
+        sentence = f"The demo of {agent} plays no better than chance, so there is no gain to give anyone credit for."
+        return Finding(word, sentence, None, None, None, chance_name, None, harms)
+    if not _beats_chance(table):
+        sentence = f"These seeds cannot say whether the demo of {agent} beats chance, and {remedy} settle it."
+        return Finding(word, sentence, None, (None, None), None, chance_name, more_seeds, harms)
 
     whole = table[DEMO] - chance
     shares = {name: float((values - chance).mean() / whole.mean()) for name, values in table.items()}
-    interval = share_interval(table[ALONE] - chance, whole)
-    word, more_seeds = _word(interval), None
-    if word == "model" and labelled and shares.get(SWAPPED, 1) < FOLLOWS_BELOW:
-        word = "either"
-    if word == "inconclusive":
-        more_seeds = _more_seeds(table[ALONE] - chance, whole)
-    low, high = (round(bound, 4) if math.isfinite(bound) else None for bound in interval)
+    low, high = (round(b, 4) if math.isfinite(b) else None for b in share_interval(table[ALONE] - chance, whole))
     code_kept = max((round(shares[name], 4) for name in WITHOUT_MODEL if name in shares), default=None)
-    sentence = _sentence(word, shares[ALONE], more_seeds)
+    why_not = _why_code_drives(shares, labelled, made_by_code) if word == "model" else None
+    word = "either" if why_not else word
+    share = f"{shares[ALONE]:.0%}" if shares[ALONE] >= 0.005 else "none"
+    keeps = f"alone it keeps {share} of the demo's gain over chance"
+    subject = "The agent" if agent == "the agent" else agent
+    helped = f", and code made {_percent(made_by_code)} of the decisions" if made_by_code else ""
+    sentence = {
+        "model": f"{subject} is playing: {keeps}{helped}.",
+        "either": f"{subject} can play, but {why_not}, so code drives the demo as shown: {keeps}.",
+        "code": f"Code is playing, not {agent}: {keeps}.",
+        "shared": f"{subject} and code share the work: {keeps}.",
+        "inconclusive": f"These seeds cannot say whether {agent} or code is playing, and {remedy} settle it: {keeps}.",
+    }[word]
     return Finding(word, sentence, round(shares[ALONE], 4), (low, high), code_kept, chance_name, more_seeds, harms)
 
 
-def _word(interval: Interval) -> Word:
-    low, high = interval
+def _word(table: Table) -> Word:
+    """What the scores alone say. Whether a capable agent also drives the demo is decided afterwards."""
+    chance = table[_best_baseline(table)]
+    whole = table[DEMO] - chance
+    if not _beats_chance(table):
+        # Failing to show a gain is not showing that there is none: the seeds must rule out one that matters.
+        luck = max(values.std(ddof=1) for name, values in table.items() if is_baseline(name))
+        # However noisy the game, half of all that there is to gain matters.
+        luck = min(luck, _reach(table) / 2) if _reach(table) > 0 else luck
+        most = (mean_interval(whole) or (0, math.inf))[1]
+        return "chance" if most <= max(luck, _margin(table), NEGLIGIBLE_OF_CEILING * _reach(table)) else "inconclusive"
+    low, high = share_interval(table[ALONE] - chance, whole)
     if low >= MODEL_FROM:
         return "model"
     if high <= CODE_UP_TO:
@@ -77,21 +102,40 @@ def _word(interval: Interval) -> Word:
     return "shared" if low > CODE_UP_TO and high < MODEL_FROM else "inconclusive"
 
 
-def _more_seeds(gain: np.ndarray, whole: np.ndarray) -> int | None:
-    """How many more seeds like these would settle it; None if the share sits on a boundary."""
-    settled = (k for k in GROWTHS if _word(share_interval(np.tile(gain, k), np.tile(whole, k))) != "inconclusive")
-    return next(((growth - 1) * len(gain) for growth in settled), None)
+def _why_code_drives(shares: Mapping[str, float], labelled: bool, made_by_code: float) -> str | None:
+    """Why an agent that can play alone still did not drive the demo, if it did not."""
+    if made_by_code > CODE_UP_TO:
+        return f"code made {_percent(made_by_code)} of the decisions"
+    if labelled and shares.get(UNSHIELDED_SWAPPED, shares.get(SWAPPED, 1)) < FOLLOWS_BELOW:
+        return "follows the labels when they lie"
+    # A few decisions can be the only ones that matter.
+    if made_by_code and shares.get(UNSHIELDED, 1) < MODEL_FROM:
+        return "in the demo it fails without the shield"
+    return None
 
 
-def _sentence(word: Word, kept: float, more_seeds: int | None) -> str:
-    share = f"{kept:.0%}" if kept >= 0.005 else "none"
-    keeps = f"alone it keeps {share} of the demo's gain over chance"
-    remedy = f"about {more_seeds} more would" if more_seeds else "it lies so near a boundary that more are unlikely to"
-    return {
-        "model": f"The agent is playing: {keeps}.",
-        "either": f"The agent can play, but follows the labels when they lie, "
-        f"so code drives the demo as shown: {keeps}.",
-        "code": f"Code is playing, not the agent: {keeps}.",
-        "shared": f"The agent and code share the work: {keeps}.",
-        "inconclusive": f"These seeds cannot say who is playing, and {remedy} settle it: {keeps}.",
-    }[word]
+def _best_baseline(table: Table) -> str:
+    return max(filter(is_baseline, table), key=lambda name: table[name].mean())
+
+
+def _reach(table: Table) -> float:
+    return float(table[CEILING].mean() - table[_best_baseline(table)].mean()) if CEILING in table else 0
+
+
+def _margin(table: Table) -> float:
+    return max(MARGIN_OF_CHANCE * abs(table[_best_baseline(table)].mean()), MARGIN_OF_CEILING * _reach(table))
+
+
+def _beats_chance(table: Table) -> bool:
+    margin = _margin(table)
+    return all(beats(table[DEMO], table[name], margin) for name in table if is_baseline(name))
+
+
+def _more_seeds(table: Table) -> int | None:
+    """How many more seeds like these would settle it; None if it sits on a boundary."""
+    grown = ((growth, {name: np.tile(values, growth) for name, values in table.items()}) for growth in GROWTHS)
+    return next(((growth - 1) * len(table[DEMO]) for growth, larger in grown if _word(larger) != "inconclusive"), None)
+
+
+def _percent(share: float) -> str:
+    return f"{share:.0%}" if 0.01 <= share <= 0.99 or share == 1 else "under 1%" if share < 0.01 else "over 99%"

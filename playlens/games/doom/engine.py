@@ -3,6 +3,7 @@
 import atexit
 import contextlib
 import os
+import signal
 import subprocess
 import sys
 import tempfile
@@ -96,6 +97,9 @@ class Engine:
 
 
 def _work(jobs: SimpleQueue[Any]) -> None:
+    # The engine inherits this. Ctrl-C goes to the whole process group, and would end it before its last frame is saved.
+    if hasattr(signal, "pthread_sigmask"):
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
     while item := jobs.get():
         job, results = item
         try:

@@ -1,0 +1,148 @@
+"""What `verify` asks of each part of a replay. Each check raises Mismatch."""
+
+from collections.abc import Iterator
+
+from playlens.agents.contract import HUMAN
+from playlens.episodes.answer import Answer
+from playlens.episodes.assists import part_needed
+from playlens.episodes.clock import LIVE, UNNOTICED_PAUSE_MS, delay_frames
+from playlens.episodes.decision import Decision
+from playlens.episodes.episode import Conditions, Episode, likeliest
+from playlens.errors import shorten
+from playlens.games.contract import frame_rate
+from playlens.protocol.messages import ACTION, Request, fault_in_probabilities, options_of, to_wire
+from playlens.replays.format import Header, Result
+from playlens.replays.stepper import Mismatch
+
+#: Why each kind of doubt is only a warning in format 1.
+FORMAT_1_EXCUSES = {
+    "first switch": "In format 1, a key pressed as the window opened did that. Badges follow the decisions.",
+    "timing": "Format 1 does not record pauses, so either the game was paused or it was not played live.",
+}
+
+
+def check_header(header: Header) -> None:
+    if header.agent.spec == HUMAN.spec and (header.agent != HUMAN or header.every != 1 or header.control):
+        raise Mismatch(0, "it claims that a person played, but has a model's setup")
+
+
+def take_up_switches(episode: Episode, recorded: Decision) -> None:
+    episode.assist, episode.clock, episode.speed = Conditions.of(episode).after(recorded)
+    if episode.setup.format_version == 1 and (
+        "forecast" in episode.assist or episode.speed != 1 or recorded.lead or recorded.hold or recorded.paused_ms
+    ):
+        raise Mismatch(recorded.frame, "it claims format 1, but has the timing of a later one")
+
+
+def check_roles(episode: Episode, header: Header, recorded: Decision) -> None:
+    """Who could have chosen, and whether whoever is said to have done so left an answer."""
+
+    def differs(problem: str) -> Mismatch:
+        return Mismatch(recorded.frame, problem)
+
+    person = header.agent.spec == HUMAN.spec
+    if recorded.by in ("agent", "human") and (recorded.by == "human") != person:
+        raise differs(f"the action is put down to {'an agent' if person else 'a person'}, who was not playing")
+    if recorded.by not in ("agent", "human", *episode.assist):
+        raise differs(f"the action was chosen by {recorded.by}, which was not switched on")
+    if recorded.request is None:
+        if recorded.probabilities or recorded.error is not None or recorded.ms is not None or recorded.truncated:
+            raise differs("it has an answer where nobody was asked")
+        if not person and ("filter" not in episode.assist or recorded.by == "agent"):
+            raise differs("the agent's decision has no request")
+    elif person or ACTION not in recorded.request.questions:
+        raise differs("the request's question differs from what the game gives")
+    elif recorded.error is None:
+        if fault := fault_in_probabilities(recorded.request.questions[ACTION], recorded.probabilities):
+            raise differs(f"the answer is not valid: {fault}")
+    elif recorded.probabilities or recorded.executed != episode.idle:
+        raise differs("after an error there is no answer, and the idle action is held")
+
+
+def check_clock(episode: Episode, recorded: Decision) -> None:
+    taken = recorded.acted - recorded.frame
+    waits = recorded.request or (episode.looks_ahead and recorded.lead)
+    delay = delay_frames(episode.clock, frame_rate(episode.game), episode.speed) if waits else 0
+    if delay not in (None, taken) or recorded.frames_late < 0 or (recorded.frames_late and not recorded.request):
+        raise Mismatch(recorded.frame, f"it takes effect at frame {recorded.acted}, against the {episode.clock} clock")
+    if recorded.paused_ms and episode.clock != LIVE:
+        raise Mismatch(recorded.frame, f"it records a pause, which the {episode.clock} clock does not have")
+
+
+def doubts(episode: Episode, recorded: Decision) -> Iterator[tuple[str, str]]:
+    """Each kind and its reason, for what format 2 rules out and format 1 could not."""
+    if recorded.frame == 0 and Conditions.of(episode) != Conditions.of(episode.setup):
+        yield "first switch", "the header's assist, clock or speed is switched away at once, so it was never in force"
+    if episode.clock == LIVE and recorded.probabilities:
+        frames = recorded.acted - recorded.frame
+        passed_ms = frames * 1000 / (frame_rate(episode.game) * episode.speed) + (recorded.paused_ms or 0)
+        if recorded.ms is None or recorded.batch != 1:
+            yield "timing", "a live answer has no time of its own"
+        elif not frames or recorded.ms > passed_ms + UNNOTICED_PAUSE_MS + 1:
+            yield (
+                "timing",
+                f"an answer that took {recorded.ms:,.0f} ms acts after {passed_ms:,.0f} ms on the live clock",
+            )
+
+
+def ask_again(episode: Episode, header: Header, recorded: Decision) -> None:
+    episode.judged = recorded.outcomes is not None
+    needed = [*map(part_needed, episode.assist), *["outcomes"] * episode.judged]
+    if not all(map(episode.game.offers, needed)):
+        raise Mismatch(recorded.frame, "it uses an assist that this game lacks")
+    pressed = (recorded.chosen or recorded.executed) if header.agent.spec == HUMAN.spec else None
+    if pressed is not None and pressed not in episode.game.actions:
+        raise Mismatch(recorded.frame, f"{shorten(pressed)!r} is not an action of this game")
+    lead = recorded.lead or 1
+    # Its hold implies the next answer's lead.
+    turn = episode.ask(pressed, (lead, max((recorded.hold or 1) - max(header.every - lead, 0), 1)))
+    if part := _differing_part(turn.request, recorded.request):
+        raise Mismatch(recorded.frame, f"the request's {part} differs from what the game gives")
+
+
+def act_again(episode: Episode, recorded: Decision) -> None:
+    again = episode.act(Answer(recorded.probabilities, error=recorded.error))
+    for field in ("chosen", "executed", "by", "lead", "hold"):
+        if (found := getattr(again, field)) != (claimed := getattr(recorded, field)):
+            problem = f"the action differs: `{field}` should be {found!r}, but {shorten(repr(claimed))} is recorded"
+            raise Mismatch(recorded.frame, problem)
+    if again.outcomes != recorded.outcomes:
+        raise Mismatch(recorded.frame, "the outcomes differ from what the game gives")
+
+
+def check_choice(episode: Episode, recorded: Decision) -> None:
+    """With other words, requests and outcomes cannot be rebuilt; the agent's own choice still can."""
+    if probabilities := recorded.probabilities:
+        chosen = likeliest(probabilities, probabilities, episode.seed, recorded.frame)
+        if recorded.chosen != chosen or (recorded.by == "agent" and recorded.executed != chosen):
+            raise Mismatch(recorded.frame, f"the action differs: the likeliest option is {shorten(chosen)!r}")
+    episode.next_ask = max(recorded.frame + episode.setup.every, recorded.acted)
+
+
+def check_result(episode: Episode, result: Result) -> None:
+    episode.advance_to(result.frames)
+    ending = episode.end or (result.end if result.end in ("quit", "error") else "still running")
+    for name, found, recorded in (
+        ("length", episode.frame, result.frames),
+        ("ending", ending, result.end),
+        ("score", episode.score, result.score),
+    ):
+        if found != recorded:
+            raise Mismatch(episode.frame, f"the {name} is {found}, but {recorded} is recorded")
+    delay = delay_frames(episode.clock, frame_rate(episode.game), episode.speed)
+    # Format 1 does not say whether the window switched the clock for a last request that was never answered.
+    unsure = episode.setup.format_version == 1 and (
+        delay or result.end == "quit" or episode.setup.clock != episode.clock
+    )
+    if delay is not None and not (result.clock_switched or unsure) and episode.next_ask + delay < result.frames:
+        raise Mismatch(episode.next_ask, "the last decisions are missing")
+
+
+def _differing_part(rebuilt: Request | None, recorded: Request | None) -> str | None:
+    if rebuilt is None or recorded is None:
+        return None if rebuilt is recorded else "presence"
+    if (rebuilt.state, rebuilt.images) != (recorded.state, recorded.images):
+        return "state text"
+    same = to_wire(rebuilt) == to_wire(recorded)
+    in_order = same and list(options_of(rebuilt.questions[ACTION])) == list(options_of(recorded.questions[ACTION]))
+    return None if in_order else "question"

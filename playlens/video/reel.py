@@ -1,0 +1,43 @@
+"""A replay that is ready to be drawn. It is verified first, so that nothing false is shown unmarked."""
+
+import logging
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import replace
+
+from playlens.episodes.decision import Decision
+from playlens.replays.games import open_games
+from playlens.replays.reader import Replay
+from playlens.replays.verifier import verify_replay
+from playlens.video.playback import Cast, Moment, Playback
+
+log = logging.getLogger("playlens")
+
+
+class Reel:
+    def __init__(self, stack: ExitStack, replay: Replay, allowed: str | None = None, name: str | None = None) -> None:
+        """Its games close with `stack`. `allowed` names a user's own game, and `name` the panel."""
+        self.replay, self.games = replay, open_games(stack, replay, allowed)
+        self.verification = found = verify_replay(replay, self.games)
+        mark = ""
+        if not found.ok:
+            mark = f"FAILS VERIFICATION at frame {found.frame}"
+            log.warning(f"{replay.path.name} differs at frame {found.frame}, and is marked so: {found.problem}.")
+        elif not found.requests_checked:
+            mark = "PARTLY CHECKED: requests not compared"
+        for warning in found.warnings:
+            log.warning(f"{replay.path.name}: {warning}")
+        self.cast = replace(Cast.of(replay.header, self.games.drawn(), name), mark=mark, sound=found.ok)
+        self._latency_ms = replay.tally.latency_ms
+
+    def playback(self, next_decision: Callable[[], Decision | None]) -> Playback:
+        # Ghosts would need the timing to be true.
+        spare = self.games.spare if self.cast.sound else None
+        return Playback(self.games.drawn(), self.replay.header, next_decision, spare, strict=self.cast.sound)
+
+    def concluded(self, moment: Moment) -> Moment:
+        """`moment` with what only the whole replay knows: its length, latency, and an ending not the game's own."""
+        result, end = self.replay.result, moment.end
+        if not end and moment.frame >= self.replay.frames:
+            end = result.end if result and self.cast.sound else "unfinished"
+        return replace(moment, end=end, latency_ms=self._latency_ms, length=self.replay.frames)
