@@ -1,5 +1,6 @@
 """Checkpoints with random weights: speed does not depend on the weights, and parity holds for any."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -21,11 +22,13 @@ QWEN_SHAPES = {
 }
 
 
-def byte_tokenizer() -> Any:
+def byte_tokenizer(marks: Sequence[str] = ()) -> Any:
     alphabet = sorted(pre_tokenizers.ByteLevel.alphabet())
     tokenizer = Tokenizer(models.BPE({token: index for index, token in enumerate(["<|end|>", *alphabet])}, []))
     tokenizer.pre_tokenizer, tokenizer.decoder = pre_tokenizers.ByteLevel(add_prefix_space=False), decoders.ByteLevel()
-    return transformers.PreTrainedTokenizerFast(tokenizer_object=tokenizer, eos_token="<|end|>")
+    return transformers.PreTrainedTokenizerFast(
+        tokenizer_object=tokenizer, eos_token="<|end|>", extra_special_tokens=list(marks)
+    )
 
 
 def random_llama(folder: Path) -> Path:
@@ -77,6 +80,26 @@ def random_qwen(folder: Path, shape: str, tokenizer: Any = None, window: int = 4
     base.save_pretrained(folder / "base")
     del base
     return with_adapter(str(folder / "base"), folder / "decider", tokenizer, ADAPTED + ADAPTED_RECURRENT, window)
+
+
+def random_seeing_qwen(folder: Path, window: int = 1024) -> Path:
+    """The same with a vision tower, as the reference decider's base has."""
+    marks = {"vision_start": "<|vision_start|>", "image": "<|image_pad|>", "vision_end": "<|vision_end|>"}
+    tokenizer = byte_tokenizer(list(marks.values()))
+    decider = random_qwen(folder, "tiny", tokenizer, window)
+    text = transformers.AutoModelForCausalLM.from_pretrained(folder / "base")
+    vision = {"depth": 1, "hidden_size": 32, "intermediate_size": 32, "num_heads": 2, "initializer_range": 0.2}
+    config = transformers.Qwen3_5Config(
+        text_config=text.config.to_dict(),
+        vision_config=vision | {"out_hidden_size": text.config.hidden_size},
+        tie_word_embeddings=True,
+        **{f"{name}_token_id": tokenizer.convert_tokens_to_ids(mark) for name, mark in marks.items()},
+    )
+    whole = transformers.Qwen3_5ForConditionalGeneration(config).to(torch.bfloat16)
+    whole.model.language_model.load_state_dict(text.model.state_dict())
+    whole.save_pretrained(folder / "base")
+    transformers.Qwen2VLImageProcessorPil(patch_size=16, merge_size=2).save_pretrained(folder / "base")
+    return decider
 
 
 def with_adapter(base: str, folder: Path, tokenizer: Any, targets: list[str], window: int = 4096) -> Path:

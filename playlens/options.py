@@ -100,5 +100,5 @@ def with_options(
     return decorate
 
 
-def as_list(values: Several[T]) -> list[T]:
-    return list(values) if isinstance(values, list | tuple) else [values]  # type: ignore[list-item]
+def as_list(values: Any) -> list[Any]:
+    return list(values) if isinstance(values, list | tuple) else [values]

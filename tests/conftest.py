@@ -71,3 +71,26 @@ def tiny_lm(tmp_path_factory):
     from benchmarks.checkpoints import random_llama
 
     return random_llama(tmp_path_factory.mktemp("llama"))
+
+
+@pytest.fixture(scope="session")
+def seeing_qwen(tmp_path_factory):
+    from benchmarks.checkpoints import random_seeing_qwen
+
+    return random_seeing_qwen(tmp_path_factory.mktemp("seeing"))
+
+
+@pytest.fixture
+def written(monkeypatch):
+    """Every text that is drawn."""
+    import cv2
+
+    texts, put = [], cv2.putText
+    monkeypatch.setattr(cv2, "putText", lambda canvas, text, *rest: texts.append(text) or put(canvas, text, *rest))
+    return texts
+
+
+@pytest.fixture
+def no_clip(monkeypatch):
+    """An audit without its video, which takes longer than a short audit does."""
+    monkeypatch.setattr("playlens.experiments.audit.audit._clip", lambda *arguments: [b"", b""])

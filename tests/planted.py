@@ -59,6 +59,21 @@ def reads_doom(state, instructions, options):
     return _only(f"turn_{min(enemies)[2]}" if enemies else "turn_left", options)
 
 
+def reads_any_wording(state, instructions, options):
+    """Knows no template. It goes by direction words, the names of things and the size of numbers."""
+    speed = next((n for n in map(float, re.findall(r"\d+\.\d", _about(state, r"Speed|scenery|desert")))), 6)
+    gaps = [
+        int(before or after)
+        for before, after in re.findall(r"(\d+) (?:\w+ ){1,2}ahead(?! by)|ahead by (\d+)", _about(state, "cactus"))
+    ]
+    rising, flying = "upward" in state, "ward" in state
+    return _only("jump" if rising or (not flying and gaps and min(gaps) < 14 * speed) else "run", options)
+
+
+def _about(state, subject):
+    return "\n".join(line for line in state.splitlines() if re.search(subject, line))
+
+
 def obeying_labels(reader):
     """Obeys labels when there are any, and reads the facts otherwise."""
 

@@ -1,7 +1,10 @@
 """Agents made from Python code: a plain function, or a user's own class."""
 
+import inspect
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from playlens.agents.contract import Agent, AgentInfo
@@ -13,7 +16,7 @@ Policy = Callable[[Any, Any, dict[str, str]], Mapping[str, float]]
 
 
 class FunctionAgent:
-    """Calls `policy(state, instructions, options)` for each question."""
+    """Calls `policy(state, instructions, options)` for each question, with `images=` too if it takes that."""
 
     #: A batch saves it nothing, so its episodes run one at a time on one game.
     lockstep = False
@@ -21,14 +24,23 @@ class FunctionAgent:
     def __init__(self, policy: Policy, spec: str) -> None:
         self.policy = policy
         self.info = AgentInfo(spec)
+        self._takes_images = False
+        with suppress(TypeError, ValueError):
+            self._takes_images = "images" in inspect.signature(policy).parameters
+
+    def open_eyes(self) -> str | None:
+        """A baseline reads no state, so a picture takes nothing from it."""
+        sees = self._takes_images or not self.info.spec.startswith("py:")
+        return None if sees else "its function has no parameter `images`"
 
     def answer(self, requests: Sequence[Request]) -> list[Reply]:
         return [self._answer(request) for request in requests]
 
     def _answer(self, request: Request) -> Reply:
-        given = {
-            name: self.policy(request.state, q.instructions, options_of(q)) for name, q in request.questions.items()
-        }
+        if request.images and (reason := self.open_eyes()):
+            return Reply(error=f"it cannot see pictures: {reason}", refused=True)
+        policy = partial(self.policy, images=request.images) if self._takes_images else self.policy  # type: ignore[call-arg]
+        given = {name: policy(request.state, q.instructions, options_of(q)) for name, q in request.questions.items()}
         return make_reply(request, given, self.info.spec)
 
 
@@ -42,6 +54,10 @@ class UsersAgent:
         code = agent.policy if isinstance(agent, FunctionAgent) else type(agent)
         self.info = replace(info, revision=info.revision or source_hash(code))
         self.lockstep = getattr(agent, "lockstep", True)
+
+    def open_eyes(self) -> str | None:
+        """A class gets the whole request, with its `images`."""
+        return self._agent.open_eyes() if isinstance(self._agent, FunctionAgent) else None
 
     def answer(self, requests: Sequence[Request]) -> list[Reply]:
         try:

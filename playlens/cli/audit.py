@@ -51,6 +51,9 @@ def _print(result: "playlens.Audit") -> None:
         print("\n" + output.one_line(f"Verdict: {game.verdict}. {game.sentence}"))
         if game.kept is not None:
             print(f"Kept by the agent alone: {percent(game.kept)} (95% interval: {percent_range(game.interval)}).")
+        if game.reworded_kept is not None:
+            bounds = percent_range(game.reworded_interval)
+            print(f"Kept of its own gain in other words: {percent(game.reworded_kept)} (95% interval: {bounds}).")
         if game.code_kept is not None:
             print(f"Kept by code with no model: {percent(game.code_kept)}.")
         print(*(f"Note: {note}\n" for note in game.notes), sep="")

@@ -12,7 +12,7 @@ from playlens.episodes.setup import Setup
 from playlens.video.clip import Clip
 
 
-@options.with_flags(Setup, Clip, Hardware, without=("assist", "frame"))
+@options.with_flags(Setup, Clip, Hardware, without=("assist", "view", "frame"))
 def compare(
     game: options.Game,
     agents: options.Agents = None,
@@ -21,6 +21,7 @@ def compare(
         Path | None,
         Option(metavar="FILE", help="A video (.mp4, .webm, .gif), or .csv for scores only. By default, GAME.mp4."),
     ] = None,
+    view: options.Views = None,
     seeds: options.Seeds = "0-9",
     pick: Annotated[
         int | None, Option(metavar="SEED", help="Show this seed, with its rank, not the median one.")
@@ -29,13 +30,13 @@ def compare(
     as_json: options.Json = False,
     **flags: Any,
 ) -> None:
-    """Play, then render side by side: one panel per agent and assist.
+    """Play, then render side by side: one panel per agent, assist and view.
 
-    With neither option, pocket and parrot each play with assist off and on, for 30 seconds.
+    With none of those options, pocket and parrot each play with assist off and on, for 30 seconds.
     """
     with output.stdout_reserved():
         result = playlens.compare(
-            game, agents or (), assists or (), out=out, seeds=seeds, pick=pick, force=force, **flags
+            game, agents or (), assists or (), out=out, view=view or (), seeds=seeds, pick=pick, force=force, **flags
         )
     if as_json:
         output.print_json(result.to_dict())
@@ -47,7 +48,9 @@ def _print(result: "playlens.Comparison") -> None:
     from playlens.video.wording import number
 
     panels = result.panels
-    labels = [f"{index} {panel.name}" for index, panel in enumerate(panels, 1)]
+    labels = [
+        f"{index} {panel.name}" + f", {panel.view}" * (panel.view != "prose") for index, panel in enumerate(panels, 1)
+    ]
     by_seed = zip(result.seeds, *(map(number, panel.scores) for panel in panels), strict=True)
     output.print_table(
         ["seed", *(f"{label}\n{panel.assist}" for label, panel in zip(labels, panels, strict=True))], by_seed
@@ -65,8 +68,11 @@ def _print(result: "playlens.Comparison") -> None:
         ]
         output.print_table(["against panel 1", "difference", "95% interval", "wins", "ties", "losses"], rows[1:])
     for index, panel in enumerate(panels, 1):
+        output.print_troubles(f"In panel {index}, {panel.name}", panel.recordings)
         if panel.habit:
             print("\n" + output.one_line(f"Note: in panel {index}, {panel.name} {panel.habit}."))
+    if (result.clock, result.speed) != ("paused", 1):
+        print(f"\nPlayed with --clock {result.clock}{f' --speed {result.speed:g}' * (result.speed != 1)}.")
     shown = (
         f", which shows seed {result.seed} (rank {result.rank} of {len(result.seeds)} for panel 1)"
         if result.video

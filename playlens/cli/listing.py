@@ -4,12 +4,13 @@ from playlens.cli import options, output
 
 
 def listing(as_json: options.Json = False) -> None:
-    """Show the games, agents, assists, controls and the device found."""
+    """Show the games, agents, assists, views, controls and the device found."""
     from playlens.agents.kinds import USAGES
     from playlens.agents.local.devices import best_device
     from playlens.episodes.assists import ON, SWITCHES
     from playlens.games.registry import built_in, make_game
     from playlens.protocol.controls import CONTROLS, drop
+    from playlens.views.view import VIEWS
 
     games = {name: list(make_game(name).actions) for name in built_in()}
     assists = {"off": "no help: the default", "on": "+".join(ON)} | SWITCHES
@@ -19,7 +20,14 @@ def listing(as_json: options.Json = False) -> None:
     device = best_device()
     if as_json:
         output.print_json(
-            {"games": games, "agents": USAGES, "assists": assists, "controls": controls, "device": device}
+            {
+                "games": games,
+                "agents": USAGES,
+                "assists": assists,
+                "controls": controls,
+                "views": VIEWS,
+                "device": device,
+            }
         )
         return
     own = {"doom/PATH.cfg": "your own scenario", "module:Class": "your own game"}
@@ -28,6 +36,7 @@ def listing(as_json: options.Json = False) -> None:
         (["game", "actions"], actions),
         (["--agent", ""], USAGES),
         (["--assist", ""], assists),
+        (["--view", ""], VIEWS),
         (["--control", ""], controls),
     ):
         output.print_table(header, rows.items(), left=2)

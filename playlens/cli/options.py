@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from playlens import options
-from playlens.episodes.setup import ASSIST_HELP
+from playlens.episodes.setup import ASSIST_HELP, VIEW_HELP
 from playlens.games.registry import ENTRIES
 
 AGENT_HELP = "Who answers: pocket, strands, decider:DIR, a URL and more; see playlens list."
@@ -17,6 +17,10 @@ Replays = Annotated[list[str], Argument(metavar="REPLAY...", help="Replay files,
 Agent = Annotated[str, Option("--agent", metavar="AGENT", help=AGENT_HELP)]
 Agents = Annotated[list[str] | None, Option("--agent", metavar="AGENT", help=f"{AGENT_HELP} Repeat for more.")]
 Assists = Annotated[list[str] | None, Option("--assist", metavar="ASSIST", help=f"{ASSIST_HELP} Repeat for more.")]
+Views = Annotated[list[str] | None, Option("--view", metavar="VIEW", help=f"{VIEW_HELP} Repeat for more.")]
+OwnViews = Annotated[
+    list[str] | None, Option("--view", metavar="VIEW", help="Allow replays in this view of your own. Repeat for more.")
+]
 Seeds = Annotated[str, Option("--seeds", "--seed", metavar="SEEDS", help="Written 7, 0-9 or 1,4,9.")]
 Folder = Annotated[Path, Option("--out", metavar="DIR", help="The folder to write in.")]
 Force = Annotated[bool, Option("--force", help="Replace what is there.")]

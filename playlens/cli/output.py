@@ -78,3 +78,10 @@ def print_recordings(recordings: Sequence[Any], as_json: bool) -> None:
             (short_path(r.path), r.end, r.seed, r.score, r.frames, r.overrides, r.median_ms or "–") for r in recordings
         ]
         print_table(["replay", "end", "seed", "score", "frames", "overrides", "ms a call"], rows, left=2)
+        print_troubles("The agent", recordings)
+
+
+def print_troubles(who: str, recordings: Sequence[Any]) -> None:
+    requests, errors, late = (sum(getattr(r, name) for r in recordings) for name in ("requests", "errors", "late"))
+    if errors or late:
+        print("\n" + one_line(f"{who} failed on {errors:,} of {requests:,} requests, and was late on {late:,}."))

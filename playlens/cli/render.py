@@ -15,6 +15,7 @@ def render(
     replays: options.Replays,
     out: Annotated[Path, Option(metavar="FILE", help="A video (.mp4, .webm, .gif) or a still (.png).")],
     game: options.OwnGame = None,
+    view: options.OwnViews = None,
     partial: options.Partial = False,
     force: options.Force = False,
     as_json: options.Json = False,
@@ -22,7 +23,7 @@ def render(
 ) -> None:
     """Draw replays side by side, as a video or a still."""
     with output.stdout_reserved():
-        video = playlens.render(replays, out=out, game=game, partial=partial, force=force, **flags)
+        video = playlens.render(replays, out=out, game=game, view=view or (), partial=partial, force=force, **flags)
     if as_json:
         output.print_json(vars(video) | {"path": str(video.path)})
     else:

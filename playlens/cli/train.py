@@ -10,7 +10,7 @@ from playlens.cli import options, output
 from playlens.episodes.setup import Setup
 
 
-@options.with_flags(Setup, Hardware, without=("assist", "control", "clock", "speed", "frames", "dtype"))
+@options.with_flags(Setup, Hardware, without=("assist", "view", "control", "clock", "speed", "frames", "dtype"))
 def train(
     out: options.Folder,
     games: Annotated[
@@ -32,6 +32,7 @@ def train(
             "--assist", metavar="ASSIST", help="The help in the examples. Repeat for a mix. By default, mostly none."
         ),
     ] = None,
+    view: options.Views = None,
     steps: Annotated[int | None, Option(metavar="N", help="Optimiser steps: 2000 by default, or 300 for LoRA.")] = None,
     batch: Annotated[int | None, Option(metavar="N", help="Examples per step: 64 by default, or 32 for LoRA.")] = None,
     rounds: Annotated[
@@ -52,6 +53,7 @@ def train(
         result = playlens.train(
             games or (),
             out=out,
+            view=view or (),
             data=data or (),
             base=base,
             teacher=teacher,

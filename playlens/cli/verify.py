@@ -22,13 +22,14 @@ def verify(
         str | None, Option("--agent", metavar="AGENT", help="Ask this agent again, and compare its answers.")
     ] = None,
     game: options.OwnGame = None,
+    view: options.OwnViews = None,
     partial: options.Partial = False,
     as_json: options.Json = False,
     **flags: Any,
 ) -> None:
     """Play replays again, and name the first frame that differs."""
     with output.stdout_reserved():
-        results = playlens.verify(replays, agent=agent, game=game, partial=partial, **flags)
+        results = playlens.verify(replays, agent=agent, game=game, view=view or (), partial=partial, **flags)
     if as_json:
         output.print_json([result.to_dict() for result in results])
     else:

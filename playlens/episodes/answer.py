@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from playlens.agents.contract import Agent
 from playlens.protocol.messages import ACTION, Probabilities, Request, probabilities_of
+from playlens.views.teller import Fits
 
 # The choice is made from the rounded figures, so that a replay holds all that decided it.
 DECIMALS = 6
@@ -36,3 +37,9 @@ def consult(agent: Agent, requests: Sequence[Request]) -> list[Answer]:
         probabilities = {option: round(p, DECIMALS) for option, p in exact.items()}
         answers.append(Answer(probabilities, ms, len(requests), reply.response.usage.input_tokens, reply.truncated))
     return answers
+
+
+def fits_window(agent: Agent) -> Fits | None:
+    """Only a local model knows its window."""
+    fits = getattr(agent, "fits", None)
+    return (lambda request, kept: fits(request)) if fits else None

@@ -2,11 +2,10 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
-from functools import partial
 from itertools import count
 
 from playlens.agents.contract import Agent
-from playlens.episodes.answer import Answer, consult
+from playlens.episodes.answer import Answer, consult, fits_window
 from playlens.episodes.clock import LIVE, PAUSED
 from playlens.episodes.episode import Episode, Recorder
 from playlens.episodes.latencies import Latencies
@@ -15,6 +14,7 @@ from playlens.episodes.setup import Setup
 from playlens.errors import PlaylensError, UserCodeError
 from playlens.games.own import blaming_users_game
 from playlens.games.pool import GamePool
+from playlens.views.view import view_of
 
 # Batch shape moves a model's last digits, so the block is the fixed unit of work.
 BLOCK_SEEDS = 16
@@ -40,20 +40,21 @@ def play_block(
         with ExitStack() as stack, blaming_users_game(setup.game):
             playing = {}
             for index, seed in enumerate(group):
-                spare = None if setup.clock == PAUSED else partial(games.spare, index)
+                spare = None if setup.clock == PAUSED and not view_of(setup.view).picture else games.spares(index)
                 episode = Episode(games.first(index + 1)[index], setup, seed, spare)
                 playing[episode] = stack.enter_context(closing(recorder_for(episode)))
             if setup.clock == LIVE:
-                play_live(agent, *playing.popitem(), latencies)
+                play_live(agent, *playing.popitem(), latencies, last=group[0] == seeds[-1])
             else:
                 _lockstep(agent, playing)
 
 
 def _lockstep(agent: Agent, playing: dict[Episode, Recorder]) -> None:
+    fits = fits_window(agent)
     for round_number in count(1):
         if not playing:
             return
-        asking = [episode for episode in playing if episode.ask().request is not None]
+        asking = [episode for episode in playing if episode.ask(fits=fits).request is not None]
         groups = [asking]
         if round_number % SOLO_EVERY_ROUNDS == 0 and len(asking) > 1:
             groups = [[asking.pop(round_number // SOLO_EVERY_ROUNDS % len(asking))], asking]

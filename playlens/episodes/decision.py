@@ -6,16 +6,29 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from playlens.episodes.assists import parse_assist
 from playlens.episodes.clock import FASTEST, SLOWEST, parse_clock
-from playlens.episodes.setup import MAX_FRAMES
+from playlens.episodes.setup import MAX_FRAMES, MAX_HISTORY
 from playlens.games.contract import MAX_ACTIONS, Outcome
 from playlens.protocol.messages import Request
+from playlens.views.view import parse_view
 
 By = Literal["agent", "human", "filter", "shield", "autopilot"]
 Frame = Annotated[int, Field(ge=0, le=MAX_FRAMES)]
 Probability = Annotated[float, Field(ge=0, le=2)]
 # The longest delay, at the highest speed.
 MAX_LEAD_FRAMES = 30_000
-ONLY_WHEN_SET = ("lead", "hold", "paused_ms", "outcomes", "assist", "clock", "speed", "truncated", "error")
+ONLY_WHEN_SET = (
+    "lead",
+    "hold",
+    "paused_ms",
+    "outcomes",
+    "assist",
+    "clock",
+    "speed",
+    "view",
+    "history",
+    "truncated",
+    "error",
+)
 
 
 class Decision(BaseModel):
@@ -41,8 +54,11 @@ class Decision(BaseModel):
     assist: Annotated[tuple[str, ...], AfterValidator(parse_assist)] | None = None
     clock: Annotated[str, AfterValidator(parse_clock)] | None = None
     speed: Annotated[float, Field(ge=SLOWEST, le=FASTEST)] | None = None
+    view: Annotated[str, AfterValidator(parse_view)] | None = None
+    #: How many earlier scenes the request holds, where the setup has history.
+    history: Annotated[int, Field(ge=0, le=MAX_HISTORY)] | None = None
     truncated: bool = False
-    error: str | None = None
+    error: Annotated[str, Field(min_length=1)] | None = None
 
     @property
     def overridden(self) -> bool:
@@ -55,5 +71,7 @@ class Decision(BaseModel):
 
     def to_json(self) -> str:
         # Not pydantic's `exclude_if`: Ctrl-C inside its callback would become a serialisation error.
-        unset: dict[str, Any] = {name: True for name in ONLY_WHEN_SET if getattr(self, name) in (None, False)}
-        return self.model_dump_json(exclude=unset | {"request": {"model", "images"}})
+        fields = vars(self)
+        unset: dict[str, Any] = {name: True for name in ONLY_WHEN_SET if fields[name] is None or fields[name] is False}
+        unset["request"] = {"model"} if self.request and self.request.images else {"model", "images"}
+        return self.model_dump_json(exclude=unset)

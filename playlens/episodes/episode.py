@@ -1,38 +1,28 @@
 """One episode. It does no I/O and never waits: it hands out a request, takes an answer, and advances."""
 
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
 from hashlib import blake2b
-from typing import NamedTuple, Protocol
+from typing import Any, Protocol
 
 from playlens.episodes import assists
 from playlens.episodes.answer import Answer
-from playlens.episodes.assists import JUDGE_FIRST, LOOK_AHEAD, OVERRULE, Assist, Outcomes
+from playlens.episodes.assists import JUDGE_FIRST, LOOK_AHEAD, OVERRULE, Outcomes
 from playlens.episodes.clock import LIVE, delay_frames
+from playlens.episodes.conditions import Conditions
 from playlens.episodes.decision import By, Decision
 from playlens.episodes.scout import Scout
 from playlens.episodes.setup import Setup
 from playlens.errors import PlaylensError
 from playlens.games.contract import Game, best_action, frame_rate
+from playlens.games.pool import Spares
 from playlens.games.run import Run
 from playlens.protocol.messages import Request
-from playlens.views.request import build_request
-
-
-class Conditions(NamedTuple):
-    """The part of a setup that a person can switch during play."""
-
-    assist: Assist
-    clock: str
-    speed: float
-
-    @classmethod
-    def of(cls, source: "Setup | Episode") -> "Conditions":
-        return cls(source.assist, source.clock, source.speed)
-
-    def after(self, decision: Decision) -> "Conditions":
-        assist = self.assist if decision.assist is None else decision.assist
-        return Conditions(assist, decision.clock or self.clock, decision.speed or self.speed)
+from playlens.views.request import Timing, build_request
+from playlens.views.reworded import Pool
+from playlens.views.teller import Asked, Fits, Teller
+from playlens.views.view import View, view_of
 
 
 @dataclass(frozen=True)
@@ -46,11 +36,15 @@ class Turn:
     lead: int | None
     #: The next answer's lead, where code looks ahead and so must know how long this one is held.
     next_lead: int | None
-    outcomes: Outcomes | None
-    request: Request | None
-    forced: tuple[str, By] | None
+    outcomes: Outcomes | None = None
+    asked: Asked | None = None
+    forced: tuple[str, By] | None = None
     #: The game as the agent was told of it, where that lies in the future.
-    forecast: Game | None
+    forecast: Game | None = None
+
+    @property
+    def request(self) -> Request | None:
+        return self.asked.request if self.asked else None
 
     @property
     def lands(self) -> int:
@@ -59,19 +53,30 @@ class Turn:
 
 
 class Episode(Run):
-    """`assist`, `clock` and `speed` may be changed at any time, and apply from the next request.
+    """`assist`, `clock`, `speed` and `view` may be changed at any time, and apply from the next request.
 
-    `spare` gives a second game, without which code cannot look ahead to where a delayed answer lands.
+    `spares` gives more games like `game`, without which code can neither look ahead nor take a picture.
     """
 
-    def __init__(self, game: Game, setup: Setup, seed: int, spare: Callable[[], Game] | None = None) -> None:
+    def __init__(
+        self, game: Game, setup: Setup, seed: int, spares: Spares | None = None, pool: Pool = "evaluation"
+    ) -> None:
         super().__init__(game, seed, setup.max_frames)
         self.setup, self.seed, self.judged = setup, seed, setup.judged
-        self.assist, self.clock, self.speed = self._recorded = Conditions.of(setup)
-        self.scout = Scout(spare, seed, setup.max_frames) if spare else None
+        self.assist, self.clock, self.speed, self.view = self._recorded = Conditions.of(setup)
+        self.scout = Scout(partial(spares, False), seed, setup.max_frames) if spares else None
+        # Doom's facts and outcomes depend on its resolution, so a picture needs a game of its own.
+        pictured = view_of(setup.view).picture
+        self._camera = Scout(partial(spares, True), seed, setup.max_frames) if spares and pictured else None
         self.turn: Turn | None = None
         self.next_ask = 0
         self._promised_lead: int | None = None
+        self._pool = pool
+        self._tell_in(self.view)
+
+    @property
+    def conditions(self) -> Conditions:
+        return Conditions(self.assist, self.clock, self.speed, self.view)
 
     @property
     def due(self) -> bool:
@@ -79,32 +84,43 @@ class Episode(Run):
 
     @property
     def looks_ahead(self) -> bool:
-        return self.setup.format_version > 1 and not LOOK_AHEAD.isdisjoint(self.assist)
+        return self.setup.format_version > 1 and (view_of(self.view).timing or not LOOK_AHEAD.isdisjoint(self.assist))
 
-    def ask(self, pressed: str | None = None, live_leads: tuple[int, int] = (1, 1)) -> Turn:
+    def as_setup(self) -> Setup:
+        """The setup with the switches as they stand."""
+        view = self._loadable(self.view)
+        switched: dict[str, Any] = {"view": str(view), "view_hash": self.setup.view_hash if view.own else None}
+        return replace(self.setup, **self.conditions._asdict() | switched)
+
+    def ask(self, pressed: str | None = None, live_leads: tuple[int, int] = (1, 1), fits: Fits | None = None) -> Turn:
         """Open a turn. `pressed` is a person's action, which needs no request and has no delay.
 
         `live_leads` are this answer's lead and the next one's, if the live clock needs them. Where the last
         turn fixed this one's lead, that stands.
         """
-        check, conditions = self.game.checksum(), Conditions.of(self)
+        check, conditions = self.game.checksum(), self.conditions
         if pressed is not None:
-            self.turn = Turn(self.frame, check, conditions, 0, None, None, None, (pressed, "human"), None)
+            self.turn = Turn(self.frame, check, conditions, 0, None, forced=(pressed, "human"))
             return self.turn
+        if self.view != self._recorded.view:
+            self._tell_in(self.view)
+        self._teller.look(self.game, self.frame)
         lead, next_lead = self._leads(live_leads)
         judges, forecasts = not JUDGE_FIRST.isdisjoint(self.assist), "forecast" in self.assist
         future = self._future(check, lead) if lead and next_lead and (judges or forecasts) else None
-        hold = self._hold(self.frame, self.frame + (lead or 0), next_lead)
+        lands = self.frame + (lead or 0)
+        hold = self._hold(self.frame, lands, next_lead)
         outcomes = (future or self.game).outcomes(hold) if judges else None
         offered = assists.best_labelled(outcomes) if outcomes and "filter" in self.assist else None
-        told = future if forecasts else None
-        request: Request | None = None
-        forced: tuple[str, By] | None = None
         if offered and len(offered) == 1:
-            forced, told, lead = (offered[0], "filter"), None, lead if next_lead else 0
-        else:
-            request = build_request(told or self.game, self.assist, outcomes, offered, self.setup.control)
-        self.turn = Turn(self.frame, check, conditions, lead, next_lead, outcomes, request, forced, told)
+            lead = lead if next_lead else 0
+            self.turn = Turn(self.frame, check, conditions, lead, next_lead, outcomes, forced=(offered[0], "filter"))
+            return self.turn
+        forecast = future if forecasts else None
+        game, frame = (forecast, lands) if forecast else (self.game, self.frame)
+        build = partial(build_request, game, self.assist, outcomes, offered, self.setup.control)
+        asked = self._teller.ask(game, frame, Timing(lands - frame, hold), build, fits)
+        self.turn = Turn(self.frame, check, conditions, lead, next_lead, outcomes, asked, None, forecast)
         return self.turn
 
     def act(self, answer: Answer | None = None, paused_ms: float | None = None) -> Decision:
@@ -130,7 +146,8 @@ class Episode(Run):
             lead=(turn.lead or self.frame - turn.frame) if delayed else None,
             hold=self._hold(turn.frame, turn.lands, turn.next_lead) if turn.next_lead else None,
             paused_ms=paused_ms,
-            request=turn.request,
+            request=turn.asked.recorded if turn.asked else None,
+            history=turn.asked.kept if turn.asked else None,
             probabilities=probabilities,
             # A person's own move is kept where code replaced it, or the replay could not show or check that.
             chosen=pressed if pressed and by != "human" else chosen,
@@ -145,13 +162,24 @@ class Episode(Run):
             error=answer.error,
             **{name: value for name, value, before in switched if value != before},  # type: ignore[arg-type]
         )
-        if self.scout and executed != self.held:
-            self.scout.note(self.frame, executed)
+        for scout in filter(None, (self.scout, self._camera)) if executed != self.held else ():
+            scout.note(self.frame, executed)
+        self._teller.played(executed)
         self._recorded = turn.conditions
         self._promised_lead = turn.next_lead if turn.conditions.clock == LIVE else None
         self.held, self.turn = executed, None
         self.next_ask = max(turn.frame + self.setup.every, self.frame)
         return decision
+
+    def _tell_in(self, view: str) -> None:
+        """History starts afresh, since its scenes were told in another view."""
+        camera = self._camera.at if self._camera else lambda frame: None
+        self._teller = Teller(self._loadable(view), self.setup.history, self.game, self.seed, camera, self._pool)
+
+    def _loadable(self, name: str) -> View:
+        """A user's view can only be the setup's own, which knows where its file is."""
+        view = view_of(name)
+        return view._replace(base=view_of(self.setup.view).base) if view.own else view
 
     def _leads(self, live_leads: tuple[int, int]) -> tuple[int | None, int | None]:
         delay = delay_frames(self.clock, frame_rate(self.game), self.speed)

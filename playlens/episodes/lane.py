@@ -6,7 +6,7 @@ from concurrent.futures import Future, wait
 from typing import NamedTuple
 
 from playlens.agents.contract import Agent
-from playlens.episodes.answer import Answer
+from playlens.episodes.answer import Answer, fits_window
 from playlens.episodes.clock import LIVE, UNNOTICED_PAUSE_MS
 from playlens.episodes.decision import Decision
 from playlens.episodes.episode import Episode, Recorder, Turn
@@ -39,6 +39,7 @@ class Lane:
         self.listeners: list[Callable[[Decision], None]] = [recorder.add]
         self._recorder, self._keys = recorder, keys
         self._thinker = Thinker(agent) if agent else None
+        self._fits = fits_window(agent) if agent else None
         self._pending: Future[Answer] | None = None
         self._asked = self._acted = _Mark(0, 0)
         self._asking_s = 0.0
@@ -88,7 +89,7 @@ class Lane:
     def _ask(self) -> None:
         episode, started = self.episode, time.monotonic()
         lead = self.latencies.lead(frame_rate(episode.game) * episode.speed)
-        turn = episode.ask(self._keys() if self._keys else None, (lead, lead))
+        turn = episode.ask(self._keys() if self._keys else None, (lead, lead), self._fits)
         self._asked = self._now()
         # The clock runs while code works out its help, so that time counts toward the lead.
         self._asking_s = self._asked.seconds - started if turn.frame else 0

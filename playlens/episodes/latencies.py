@@ -30,8 +30,8 @@ class Latencies:
     def high_s(self) -> float:
         """What nearly every answer comes within. The slowest is left out, so that one cold start does not set it."""
         ordered = sorted(self._recent_s) or [FIRST_GUESS_S]
-        rank = min(math.ceil(PERCENTILE * len(ordered)), len(ordered) - 1) if len(ordered) > 2 else len(ordered)
-        return ordered[rank - 1] * MARGIN + MARGIN_S
+        rank = min(math.ceil(PERCENTILE * len(ordered)), len(ordered) - 1)
+        return (ordered[rank - 1] if rank else min(ordered[0], 2 * FIRST_GUESS_S)) * MARGIN + MARGIN_S
 
     def lead(self, frames_per_s: float) -> int:
         return math.ceil(self.high_s * frames_per_s)

@@ -1,11 +1,13 @@
 """Who plays beside whom."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from playlens.agents.kinds import AgentLike
 from playlens.episodes.assists import ON, part_needed
 from playlens.games.contract import Game
 from playlens.options import Several, as_list
+from playlens.views.view import PROSE
 
 
 def full_help(game: Game) -> str | None:
@@ -13,17 +15,26 @@ def full_help(game: Game) -> str | None:
     return "+".join(switch for switch in ON if game.offers(part_needed(switch))) or None
 
 
+class Entrant(NamedTuple):
+    agent: AgentLike
+    assist: str
+    view: str
+
+
 def line_up(
-    game: Game, agents: Several[AgentLike], assists: Several[str], usual: Sequence[str], both_ways: bool
-) -> list[tuple[AgentLike, str]]:
-    """Each agent with each assist. With `both_ways` and no assist named, fewer than two agents play off beside on."""
+    game: Game,
+    agents: Several[AgentLike],
+    assists: Several[str],
+    views: Several[str],
+    usual: Sequence[str],
+    both_ways: bool,
+) -> list[Entrant]:
+    """Each agent with each assist and view. With `both_ways`, and nothing else to compare, off plays beside on."""
     players: list[AgentLike] = as_list(agents)
     helps: list[str] = as_list(assists)
-    if not players:
-        players = [usual[0]] if helps else list(usual)
-        alone = True
-    else:
-        alone = len(players) == 1
+    told: list[str] = as_list(views) or [PROSE]
+    alone = len(players) <= 1 and len(told) == 1
+    players = players or list(usual[:1] if helps or len(told) > 1 else usual)
     if not helps:
         helps = ["off", *filter(None, [full_help(game)])] if both_ways and alone else ["off"]
-    return [(player, assist) for player in players for assist in helps]
+    return [Entrant(player, assist, view) for player in players for view in told for assist in helps]

@@ -5,19 +5,23 @@
 
 from collections.abc import Iterable
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Any
 
 from playlens.episodes.assists import SWITCHES, Assist, parse_assist, part_needed
 from playlens.episodes.clock import FASTEST, PAUSED, SLOWEST, parse_clock
 from playlens.errors import InputError, unknown
 from playlens.games import registry
+from playlens.games.own import blaming_users_game
 from playlens.options import Given, Option, parse_options
+from playlens.views.view import PICTURE, PROSE, REWORDED, parse_view, view_of
 
 FORMAT_VERSION = 2
 MAX_FRAMES = 200_000
 MAX_EVERY = 600
+MAX_HISTORY = 32
 DEFAULT_EVERY = 4
+VIEW_HELP = "prose, json, reworded, picture, FILE.jinja or py:module:name. Add +picture or +timing."
 ASSIST_HELP = f"off, on, or switches joined by +: {', '.join(SWITCHES)}."
 
 
@@ -35,6 +39,12 @@ class Setup:
     game_version: int
     text_version: int
     game_hash: str | None = None
+    view: Annotated[str, Option("VIEW", VIEW_HELP, default=PROSE, parse=parse_view)] = PROSE
+    #: Of the code of a user's own view.
+    view_hash: str | None = None
+    history: Annotated[
+        int, Option("N", "Also tell the last N scenes, and what was played.", int, 0, within=(0, MAX_HISTORY))
+    ] = 0
     assist: Annotated[Assist, Option("ASSIST", ASSIST_HELP, default="off", parse=parse_assist)] = ()
     control: Annotated[
         tuple[str, ...],
@@ -76,19 +86,31 @@ def make_setup(game: str, given: Given, agents: Iterable[object] = ()) -> Setup:
     """A Setup from what a user typed, checked against the game and the agents before anything loads."""
     from playlens.agents.kinds import parse_spec
     from playlens.protocol.controls import DROP
+    from playlens.views.narrators import check_view
+    from playlens.views.own import OwnView
 
     name, values = registry.canonical(game), parse_options(Setup, given)
     with closing(registry.make_game(name)) as sample:
         versions = {field: getattr(sample, field) for field in ("game_version", "text_version", "game_hash")}
         values.setdefault("max_frames", sample.default_frames or MAX_FRAMES)
         setup = Setup(game=name, **versions, **values)
-        if any(control.startswith(DROP) for control in setup.control):
-            raise InputError("drop:KEY needs an object as the state, and a game's is text. Use it with serve or probe.")
+        view = view_of(setup.view)
+        check_view(view, sample, name)
+        text = view.base in (REWORDED, PICTURE) or (view.base == PROSE and registry.entry_of(name))
+        if text and any(control.startswith(DROP) for control in setup.control):
+            raise InputError("drop:KEY needs an object as the state, and this is text. Add --view json.")
         for switch in setup.assist:
             registry.require(sample, name, part_needed(switch), f"the assist {switch}")
         for spec in (parse_spec(agent) for agent in agents if isinstance(agent, str)):
             if spec.kind == "constant" and spec.target not in sample.actions:
                 raise unknown("action", spec.target, sample.actions)
+        if view.own:
+            # Told once here, so that a mistake in it shows before a model loads.
+            own = OwnView(view.base)
+            with blaming_users_game(name):
+                sample.reset(seed=0)
+                own(sample)
+            return replace(setup, view_hash=own.hash)
     return setup
 
 

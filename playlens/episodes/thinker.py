@@ -35,4 +35,4 @@ class Thinker:
             try:
                 future.set_result(consult(self._agent, [request])[0])
             except BaseException as error:
-                future.set_result(Answer(error=str(error) if isinstance(error, PlaylensError) else summarise(error)))
+                future.set_result(Answer(error=(isinstance(error, PlaylensError) and str(error)) or summarise(error)))

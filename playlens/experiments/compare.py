@@ -23,17 +23,19 @@ from playlens.files import StrPath, absolute, check_output, file_safe, own_folde
 from playlens.games.contract import frame_rate
 from playlens.games.registry import canonical, make_game, public_name
 from playlens.options import Several, with_options
+from playlens.replays.games import Allowed
 from playlens.replays.paths import SUFFIX, name_prefix, replay_name
 from playlens.replays.reader import open_replay, read_replay
 from playlens.video.clip import SUFFIXES, Clip, check_panel_count, make_clip
 from playlens.video.render import render_replays
 from playlens.video.video import Video
 from playlens.video.wording import number
+from playlens.views.view import PROSE
 
 DEFAULT_SECONDS = 30
 
 
-@with_options(Setup, Clip, Hardware, without=("assist", "frame"))
+@with_options(Setup, Clip, Hardware, without=("assist", "view", "frame"))
 def compare(
     game: str,
     agents: Several[AgentLike] = (),
@@ -41,19 +43,20 @@ def compare(
     *,
     out: StrPath | None = None,
     seeds: SeedsLike = "0-9",
+    view: Several[str] = PROSE,
     pick: int | None = None,
     force: bool = False,
     **options: Any,
 ) -> Comparison:
-    """One panel per agent and assist. `out` is a video, or a .csv of the episodes; replays go beside it."""
+    """One panel per agent, assist and view. `out` is a video or a .csv, and the replays go beside it."""
     game, seed_list, hardware = canonical(game), parse_seeds(seeds), Hardware.parse(options)
     with closing(make_game(game)) as sample:
-        fps, lineup = frame_rate(sample), line_up(sample, agents, assists, ("pocket", "parrot"), both_ways=True)
+        fps, lineup = frame_rate(sample), line_up(sample, agents, assists, view, ("pocket", "parrot"), both_ways=True)
     check_panel_count(len(lineup))
     frames = DEFAULT_SECONDS * fps if options["frames"] is None else options["frames"]
     panels = []
-    for index, (agent, assist) in enumerate(lineup, 1):
-        setup = make_setup(game, options | {"assist": assist, "frames": frames}, [agent])
+    for index, (agent, assist, told) in enumerate(lineup, 1):
+        setup = make_setup(game, options | {"assist": assist, "view": told, "frames": frames}, [agent])
         check_speed_matters(setup)
         panels.append(Series(agent, setup, seed_list, f"{index}_{name_prefix(setup, public_spec(agent))}"))
     if pick is not None and pick not in seed_list:
@@ -79,7 +82,9 @@ def compare(
             if table_only:
                 _tabulate(comparison, made)
             else:
-                video = _film(played, made, clip, game, picked=pick is not None)
+                video = _film(
+                    played, made, clip, Allowed(game, [series.setup.view for series in panels]), picked=pick is not None
+                )
                 comparison = replace(comparison, video=replace(video, path=path))
             home.publish()
             shutil.move(made, path)
@@ -121,7 +126,8 @@ def _compared(
         info = runner.info(series)
         contenders.append(contender(name or info.name, info.spec, series.setup, played[series], played[first]))
     seed, rank = shown_seed(dict(zip(first.seeds, played[first].scores, strict=True)), pick)
-    return Comparison(public_name(first.setup.game), list(first.seeds), contenders, seed, rank, path, None)
+    game, clock, speed = public_name(first.setup.game), first.setup.clock, first.setup.speed
+    return Comparison(game, list(first.seeds), contenders, seed, rank, path, None, clock, speed)
 
 
 def _tabulate(comparison: Comparison, path: Path) -> None:
@@ -130,10 +136,10 @@ def _tabulate(comparison: Comparison, path: Path) -> None:
     write_table(path, list(rows[0]), [list(row.values()) for row in rows])
 
 
-def _film(comparison: Comparison, path: Path, clip: Clip, game: str, picked: bool) -> Video:
+def _film(comparison: Comparison, path: Path, clip: Clip, allowed: Allowed, picked: bool) -> Video:
     count, panels = len(comparison.seeds), comparison.panels
     how = f"picked, rank {comparison.rank} of {count}" if picked else f"the median of {count}"
     note = f"seed {comparison.seed}: {how} for panel 1" if count > 1 else None
     overall = [f"over {count} seeds: median {number(p.median)}, mean {number(p.mean)}" for p in panels if count > 1]
     replays = [read_replay(panel.recordings[comparison.seeds.index(comparison.seed)]) for panel in panels]
-    return render_replays(replays, path, clip, game, note, overall)
+    return render_replays(replays, path, clip, allowed, note, overall)

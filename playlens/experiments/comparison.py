@@ -6,12 +6,15 @@ from pathlib import Path
 from typing import Any
 
 from playlens.episodes.assists import format_assist
+from playlens.episodes.clock import PAUSED
+from playlens.episodes.conditions import Conditions
 from playlens.episodes.setup import Setup
 from playlens.experiments.habits import habit
 from playlens.experiments.series import Played
 from playlens.experiments.statistics import Interval, mean_interval, wins_ties_losses
 from playlens.replays.recording import Recording
 from playlens.video.video import Video
+from playlens.views.view import PROSE
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,7 @@ class Contender:
     recordings: list[Recording]
     #: Where the agent nearly always takes one option: which, in a clause.
     habit: str | None = None
+    view: str = PROSE
 
 
 @dataclass(frozen=True)
@@ -45,11 +49,15 @@ class Comparison:
     rank: int
     path: Path
     video: Video | None
+    clock: str = PAUSED
+    speed: float = 1
 
     def rows(self) -> list[dict[str, Any]]:
         """One row per episode, as `pandas.DataFrame` takes them."""
         return [
-            {"game": self.game, "panel": panel.name, "agent": panel.agent, "assist": panel.assist} | episode.to_dict()
+            {"game": self.game, "panel": panel.name, "agent": panel.agent, "assist": panel.assist}
+            | episode.to_dict()
+            | {"view": panel.view, "clock": self.clock, "speed": self.speed}
             for panel in self.panels
             for episode in panel.recordings
         ]
@@ -62,6 +70,8 @@ class Comparison:
             "seed": self.seed,
             "rank": self.rank,
             "path": str(self.path),
+            "clock": self.clock,
+            "speed": self.speed,
             "panels": panels,
         }
 
@@ -92,4 +102,5 @@ def contender(name: str, spec: str, setup: Setup, played: Played, first: Played)
         *wins_ties_losses(scores, reference),
         played.recordings,
         None if spec.startswith("constant:") else habit(played.counts),
+        Conditions.of(setup).view,
     )

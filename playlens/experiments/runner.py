@@ -25,6 +25,7 @@ from playlens.experiments.series import Played, Series
 from playlens.experiments.worker import Worker, identity
 from playlens.files import whole_file
 from playlens.replays.recording import check_answered
+from playlens.staging import STAGE
 
 # For the progress bar: how many baseline episodes one of a model is taken to be worth.
 MODEL_EFFORT = 10
@@ -68,8 +69,9 @@ class Runner:
             for index, series in enumerate(self._series)
             for block in blocks(missing_seeds(series, done[series]))
         ]
+        afresh = f" To start afresh, delete {self._folder}." * (self._folder.name == STAGE)
         if before := sum(map(len, done.values())):
-            log.info(f"Resuming: {before} of {before + len(jobs)} blocks were played before.")
+            log.info(f"Resuming: {before} of {before + len(jobs)} blocks were played before.{afresh}")
         for series in {(identity(s.agent), s.setup.game): s for s in self._series}.values():
             warn_of_training_seeds(self.info(series), series.setup.game, series.seeds)
         try:
@@ -84,7 +86,7 @@ class Runner:
                 error.args = (f"{error} Finished replays are kept ({kept:,} so far): run the same command to go on.",)
             raise
         if not ledger and (kept := sum(block.kept for blocks_of in done.values() for block in blocks_of)):
-            log.info(f"Resumed: {kept:,} finished replays were kept.")
+            log.info(f"Resumed: {kept:,} finished replays were kept.{afresh}")
         return {series: self._joined(series, played) for series, played in done.items()}
 
     def _start_workers(self, stack: ExitStack) -> Workers:
@@ -133,7 +135,8 @@ class Runner:
             whole.counts += block.counts
         # On the other clocks, the first failure has stopped the run already.
         if series.setup.clock == LIVE:
-            check_answered(self.info(series).spec, whole.recordings)
+            for recording in whole.recordings:
+                check_answered(self.info(series).spec, [recording])
         if advice := latency_advice(series.setup, self.info(series), whole):
             log.warning(
                 advice, extra={"once": ("slow", identity(series.agent) if series.setup.clock == LIVE else advice)}

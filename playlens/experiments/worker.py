@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from playlens.agents.contract import Agent, AgentInfo
+from playlens.agents.eyes import check_sight
 from playlens.agents.hardware import Hardware
 from playlens.agents.kinds import AgentLike
 from playlens.agents.loading import Usage, load_on
@@ -22,6 +23,7 @@ from playlens.replays.format import header_of
 from playlens.replays.reader import Replay, read_replay
 from playlens.replays.recording import Recording
 from playlens.replays.writer import ReplayWriter
+from playlens.views.view import view_of
 
 PROGRESS_STEP = 0.005
 
@@ -39,7 +41,11 @@ class Worker:
         self.advance: Callable[[int, float], None] | None = None
 
     def info(self, index: int) -> AgentInfo:
-        return self._agent(self._series[index].agent).info
+        """Loads this series' agent, and checks that it can play every series of its own."""
+        source = self._series[index].agent
+        if any(view_of(s.setup.view).picture for s in self._series if identity(s.agent) == identity(source)):
+            check_sight(self._agent(source))
+        return self._agent(source).info
 
     def play(self, index: int, seeds: Sequence[int], whole_blocks: bool) -> Played:
         """Replays that an interrupted run finished are kept. With `whole_blocks`, a local model's are kept only if
@@ -67,8 +73,7 @@ class Worker:
         series = self._series[index]
         agent, paths = self._agent(series.agent), {seed: series.path(folder, seed) for seed in seeds}
         found = (finished_replay(path, series.setup, seed, agent.info) for seed, path in paths.items())
-        # A live episode in which the agent never answered is worth another try.
-        kept = [replay for replay in found if replay and (replay.tally.answers or series.setup.clock != LIVE)]
+        kept = [replay for replay in found if replay and not never_answered(replay)]
         if whole_blocks and agent.info.device and len(kept) < len(seeds):
             kept = []
         finished = [r.tally.recording(r.path, r.header.seed, r.result) for r in kept if r.result]
@@ -117,6 +122,12 @@ def finished_replay(path: Path, setup: Setup, seed: int, agent: AgentInfo) -> Re
         if replay.header.to_json() == header_of(setup, seed, agent).to_json():
             return replay
     return None
+
+
+def never_answered(replay: Replay) -> bool:
+    """Only the live clock plays on without answers. With no decision at all, the first request is still out."""
+    tally = replay.tally
+    return replay.header.clock == LIVE and not tally.answers and (tally.requests > 0 or not tally.decisions)
 
 
 def identity(agent: AgentLike) -> object:

@@ -1,5 +1,6 @@
 """The conformance check that every game must pass."""
 
+import json
 import random
 from collections.abc import Iterator
 from contextlib import closing
@@ -44,8 +45,8 @@ def check_game(game: str | type[Game]) -> None:
                 )
     facts_by_checksum: dict[str, str] = {}
     for frame, checksum, facts, _ in (step for trace in traces.values() for step in trace):
-        if not isinstance(facts, str) or not isinstance(checksum, str):
-            raise PlaylensError("facts() and checksum() must return text.")
+        if not isinstance(checksum, str):
+            raise PlaylensError("checksum() must return text.")
         if facts_by_checksum.setdefault(checksum, facts) != facts:
             raise PlaylensError(
                 f"the checksum does not follow the state: {checksum!r} stands for two different scenes "
@@ -59,9 +60,20 @@ def _trace(game: Game, seed: int, inspected: bool) -> Iterator[tuple[int, str, s
     while not run.end:
         if inspected:
             _inspect(game, run.frame)
-        yield run.frame, game.checksum(), game.facts(), run.score
+        yield run.frame, game.checksum(), _facts(game), run.score
         run.held = choices.choice(list(game.actions))
         run.advance_to(run.frame + EVERY)
+
+
+def _facts(game: Game) -> str:
+    """With the scene, if it has one."""
+    told = [game.facts(), *([game.scene()] if game.offers("scene") else [])]
+    try:
+        if isinstance(told[0], str | dict | list) and all(isinstance(scene, dict) for scene in told[1:]):
+            return json.dumps(told, allow_nan=False, default=lambda number: number.tolist())
+    except (AttributeError, TypeError, ValueError):
+        pass
+    raise PlaylensError("facts() must return text or JSON data, and scene() a JSON object.")
 
 
 def _first_difference(first: list[Any], second: list[Any]) -> int | None:

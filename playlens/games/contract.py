@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from playlens.protocol.labels import Label
 
 Picture = NDArray[np.uint8]
+Scene = dict[str, Any]
 Ending = Literal["died", "won", "timeout"]
 MarkerKind = Literal["enemy", "hazard", "pickup", "player"]
 MAX_ACTIONS = 255
@@ -66,6 +67,8 @@ class Game(gymnasium.Env[Any, Any]):
     #: Raise this when the rules change, and `text_version` when words, outcomes or autopilot do.
     game_version: int = 1
     text_version: int = 1
+    #: For our games: the name of their file in each pool of `assets/wordings`.
+    wordings: str | None = None
     #: Identifies the files that define the game, if a user supplied any.
     game_hash: str | None = None
 
@@ -73,8 +76,12 @@ class Game(gymnasium.Env[Any, Any]):
         self.render_mode = render_mode
         self.action_space = gymnasium.spaces.Discrete(max(len(self.actions), 1))
 
-    def facts(self) -> str:
-        """What is on screen now. No advice, and nothing that is hidden from a player."""
+    def facts(self) -> Any:
+        """What is on screen now, as text or as a JSON object. No advice, and nothing that is hidden from a player."""
+        raise NotImplementedError
+
+    def scene(self) -> Scene:
+        """The same facts as JSON data, with units in the names. Every view but `prose` and `picture` tells this."""
         raise NotImplementedError
 
     def hints(self) -> str:
@@ -105,8 +112,11 @@ class Game(gymnasium.Env[Any, Any]):
         return None
 
     def offers(self, part: str) -> bool:
-        """Whether this game has `facts`, `hints`, `rules` or `outcomes`."""
-        return bool(self.rules) if part == "rules" else getattr(type(self), part) is not getattr(Game, part)
+        """Whether this game has `facts`, `scene`, `hints`, `rules` or `outcomes`."""
+        if part == "rules":
+            return bool(self.rules)
+        # A game from before there were scenes may use that name for something else.
+        return callable(getattr(self, part)) and getattr(type(self), part) is not getattr(Game, part)
 
     def hold(self, action: int, frames: int) -> tuple[int, float, Ending | None]:
         """Step up to `frames` times. Returns the frames run, their reward, and the ending if one came."""

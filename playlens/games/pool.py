@@ -1,7 +1,12 @@
 """Games that are reused between episodes, because a Doom engine is slow to start."""
 
+from collections.abc import Callable
+
 from playlens.games.contract import Game
 from playlens.games.registry import Version, make_game
+
+#: Gives one game that is drawn in full, and one that is not, and the same two every time.
+Spares = Callable[[bool], Game]
 
 
 class GamePool:
@@ -15,9 +20,9 @@ class GamePool:
             self._games.append(make_game(self.name, version=self.version))
         return self._games[:count]
 
-    def spare(self, index: int = 0) -> Game:
-        """A second game beside the `index`th, to run ahead of it."""
-        return self._other(index, drawn=False)
+    def spares(self, index: int = 0) -> Spares:
+        """More games beside the `index`th, to run ahead of it or to take its picture."""
+        return lambda drawn: self._other((index, drawn), drawn)
 
     def drawn(self) -> Game:
         """One whose picture is fit for a video."""

@@ -12,7 +12,7 @@ DROP = "drop:"
 
 def blind(request: Request) -> Request:
     """Withhold the state, so that only the options can inform the answer."""
-    return request.model_copy(update={"state": "(withheld)"})
+    return request.model_copy(update={"state": "(withheld)", "images": []})
 
 
 def bare(request: Request) -> Request:

@@ -1,7 +1,7 @@
 """What an agent is asked and what it answers, in the System One wire types."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,6 +17,8 @@ __all__ = ["ChoiceQuestion", "NoulQuestion", "Question", "Request", "Response", 
 
 # The one question of a game's request.
 ACTION = "action"
+# Starts what a replay or a log keeps in place of a picture.
+DIGEST = "sha256:"
 # Servers round each probability, so a sum is seldom exactly 1.
 SUM_TOLERANCE = 0.05
 
@@ -34,13 +36,13 @@ class Reply:
     refused: bool = False
 
 
-def action_request(state: str, instructions: str, options: Mapping[str, str]) -> Request:
+def action_request(state: Any, instructions: str, options: Mapping[str, str], images: Sequence[str] = ()) -> Request:
     question = ChoiceQuestion(instructions=instructions, criteria=dict(options))
-    return Request(state=state, questions={ACTION: question})
+    return Request(state=state, questions={ACTION: question}, images=list(images))
 
 
 def to_wire(request: Request) -> dict[str, Any]:
-    """The request as JSON data. `model` is left to the agent, which knows its own."""
+    """The request as JSON data. `model` is left to the agent, which knows its own, and `images` to the caller."""
     return request.model_dump(include={"state", "questions"})
 
 

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from strands_decider.prompting import render_content
 
 from playlens.errors import shorten
-from playlens.protocol.messages import ChoiceQuestion, NoulQuestion, Question, Request, ScoreQuestion
+from playlens.protocol.messages import DIGEST, ChoiceQuestion, NoulQuestion, Question, Request, ScoreQuestion
 
 KINDS: dict[str, Any] = {"choice": ChoiceQuestion, "noul": NoulQuestion, "score": ScoreQuestion}
 MAX_QUESTIONS = 256
@@ -20,12 +20,15 @@ def parse_request(fields: Any) -> Request:
     """Raises ValueError."""
     if not isinstance(fields, dict) or "state" not in fields or not isinstance(fields.get("questions"), dict):
         raise ValueError("a request is an object with `state` and `questions`")
-    if fields.get("images") or fields.get("assets"):
-        raise ValueError("images are not supported")
+    if fields.get("assets"):
+        raise ValueError("assets are not supported; send pictures in `images`")
+    images = fields.get("images") or []
+    if isinstance(images, list) and any(str(image).startswith(DIGEST) for image in images):
+        raise ValueError("it holds only a digest of its picture, so it cannot be asked again")
     # A number such as 1e999 parses, but could not be written back to a log.
     json.dumps(fields, allow_nan=False)
     model = {"model": fields["model"]} if fields.get("model") else {}
-    return Request(state=fields["state"], questions=parse_questions(fields["questions"]), **model)
+    return Request(state=fields["state"], questions=parse_questions(fields["questions"]), images=images, **model)
 
 
 def parse_questions(questions: dict[str, Any]) -> dict[str, Question]:

@@ -2,17 +2,22 @@
 
 from collections.abc import Iterator
 
+from strands_decider.prompting import render_content
+
 from playlens.agents.contract import HUMAN
 from playlens.episodes.answer import Answer
 from playlens.episodes.assists import part_needed
 from playlens.episodes.clock import LIVE, UNNOTICED_PAUSE_MS, delay_frames
+from playlens.episodes.conditions import Conditions
 from playlens.episodes.decision import Decision
-from playlens.episodes.episode import Conditions, Episode, likeliest
+from playlens.episodes.episode import Episode, likeliest
 from playlens.errors import shorten
 from playlens.games.contract import frame_rate
 from playlens.protocol.messages import ACTION, Request, fault_in_probabilities, options_of, to_wire
 from playlens.replays.format import Header, Result
 from playlens.replays.stepper import Mismatch
+from playlens.views.narrators import switchable
+from playlens.views.view import PROSE, view_of
 
 #: Why each kind of doubt is only a warning in format 1.
 FORMAT_1_EXCUSES = {
@@ -24,14 +29,24 @@ FORMAT_1_EXCUSES = {
 def check_header(header: Header) -> None:
     if header.agent.spec == HUMAN.spec and (header.agent != HUMAN or header.every != 1 or header.control):
         raise Mismatch(0, "it claims that a person played, but has a model's setup")
+    if header.view_hash is not None and not view_of(header.view).own:
+        raise Mismatch(0, "it has the hash of a user's view, but names one of ours")
 
 
-def take_up_switches(episode: Episode, recorded: Decision) -> None:
-    episode.assist, episode.clock, episode.speed = Conditions.of(episode).after(recorded)
+def take_up_switches(episode: Episode, header: Header, recorded: Decision) -> None:
+    episode.assist, episode.clock, episode.speed, episode.view = episode.conditions.after(recorded)
+    if recorded.view and view_of(recorded.view) not in switchable(view_of(header.view), episode.game):
+        raise Mismatch(recorded.frame, f"it switches to the view {shorten(episode.view)}, which it could not")
     if episode.setup.format_version == 1 and (
-        "forecast" in episode.assist or episode.speed != 1 or recorded.lead or recorded.hold or recorded.paused_ms
+        episode.view != PROSE
+        or header.history
+        or "forecast" in episode.assist
+        or episode.speed != 1
+        or recorded.lead
+        or recorded.hold
+        or recorded.paused_ms
     ):
-        raise Mismatch(recorded.frame, "it claims format 1, but has the timing of a later one")
+        raise Mismatch(recorded.frame, "it claims format 1, but has the timing or the views of a later one")
 
 
 def check_roles(episode: Episode, header: Header, recorded: Decision) -> None:
@@ -71,8 +86,11 @@ def check_clock(episode: Episode, recorded: Decision) -> None:
 
 def doubts(episode: Episode, recorded: Decision) -> Iterator[tuple[str, str]]:
     """Each kind and its reason, for what format 2 rules out and format 1 could not."""
-    if recorded.frame == 0 and Conditions.of(episode) != Conditions.of(episode.setup):
-        yield "first switch", "the header's assist, clock or speed is switched away at once, so it was never in force"
+    if recorded.frame == 0 and episode.conditions != Conditions.of(episode.setup):
+        yield (
+            "first switch",
+            "the header's assist, clock, speed or view is switched away at once, so it was never in force",
+        )
     if episode.clock == LIVE and recorded.probabilities:
         frames = recorded.acted - recorded.frame
         passed_ms = frames * 1000 / (frame_rate(episode.game) * episode.speed) + (recorded.paused_ms or 0)
@@ -85,7 +103,7 @@ def doubts(episode: Episode, recorded: Decision) -> Iterator[tuple[str, str]]:
             )
 
 
-def ask_again(episode: Episode, header: Header, recorded: Decision) -> None:
+def ask_again(episode: Episode, header: Header, recorded: Decision) -> Request | None:
     episode.judged = recorded.outcomes is not None
     needed = [*map(part_needed, episode.assist), *["outcomes"] * episode.judged]
     if not all(map(episode.game.offers, needed)):
@@ -95,14 +113,16 @@ def ask_again(episode: Episode, header: Header, recorded: Decision) -> None:
         raise Mismatch(recorded.frame, f"{shorten(pressed)!r} is not an action of this game")
     lead = recorded.lead or 1
     # Its hold implies the next answer's lead.
-    turn = episode.ask(pressed, (lead, max((recorded.hold or 1) - max(header.every - lead, 0), 1)))
-    if part := _differing_part(turn.request, recorded.request):
+    leads = (lead, max((recorded.hold or 1) - max(header.every - lead, 0), 1))
+    turn = episode.ask(pressed, leads, lambda request, kept: kept <= (recorded.history or 0))
+    if part := _differing_part(turn.asked.recorded if turn.asked else None, recorded.request):
         raise Mismatch(recorded.frame, f"the request's {part} differs from what the game gives")
+    return turn.request
 
 
 def act_again(episode: Episode, recorded: Decision) -> None:
     again = episode.act(Answer(recorded.probabilities, error=recorded.error))
-    for field in ("chosen", "executed", "by", "lead", "hold"):
+    for field in ("chosen", "executed", "by", "lead", "hold", "history"):
         if (found := getattr(again, field)) != (claimed := getattr(recorded, field)):
             problem = f"the action differs: `{field}` should be {found!r}, but {shorten(repr(claimed))} is recorded"
             raise Mismatch(recorded.frame, problem)
@@ -141,8 +161,11 @@ def check_result(episode: Episode, result: Result) -> None:
 def _differing_part(rebuilt: Request | None, recorded: Request | None) -> str | None:
     if rebuilt is None or recorded is None:
         return None if rebuilt is recorded else "presence"
-    if (rebuilt.state, rebuilt.images) != (recorded.state, recorded.images):
+    # As the agent read it, where the order of an object's keys counts, and 1 is not `true`.
+    if rebuilt.state != recorded.state or render_content(rebuilt.state) != render_content(recorded.state):
         return "state text"
+    if rebuilt.images != recorded.images:
+        return "picture"
     same = to_wire(rebuilt) == to_wire(recorded)
     in_order = same and list(options_of(rebuilt.questions[ACTION])) == list(options_of(recorded.questions[ACTION]))
     return None if in_order else "question"

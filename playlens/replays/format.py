@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 from pydantic_core import to_json
 
 from playlens.agents.contract import AgentInfo
+from playlens.episodes.conditions import Conditions
 from playlens.episodes.decision import Frame
 from playlens.episodes.seeds import MAX_SEED
 from playlens.episodes.setup import Setup
@@ -24,6 +25,7 @@ class Header(Setup):
 
     game: Short
     game_hash: Short | None = None
+    view_hash: Short | None = None
     format_version: Annotated[int, Field(ge=1, validation_alias="playlens")]
     seed: Annotated[int, Field(ge=0, le=MAX_SEED)]
     agent: AgentInfo
@@ -58,7 +60,7 @@ def header_of(setup: Setup, seed: int, agent: AgentInfo) -> Header:
     entry = entry_of(setup.game)
     packages = ["playlens", entry and entry.engine, *["torch", "transformers"] * bool(agent.device)]
     return Header(
-        **vars(replace(setup, game=public_name(setup.game))),
+        **vars(replace(setup, game=public_name(setup.game), view=Conditions.of(setup).view)),
         seed=seed,
         agent=agent,
         versions={package: installed_version(package) for package in packages if package},

@@ -1,13 +1,41 @@
-"""The game that a replay was played on. A user's own is built only from what the user typed."""
+"""The game and the view that a replay was played in. A user's own is built only from what the user typed."""
 
 from contextlib import ExitStack, closing
+from dataclasses import replace
+from typing import NamedTuple
 
+from playlens.episodes.setup import Setup
 from playlens.errors import InputError, shorten
 from playlens.games import registry
 from playlens.games.contract import Game
 from playlens.games.own import blaming_users_game
 from playlens.games.pool import GamePool
+from playlens.options import Several, as_list
 from playlens.replays.reader import ReplayFile
+from playlens.views.own import OwnView
+from playlens.views.view import view_of
+
+
+class Allowed(NamedTuple):
+    """The code of their own that a user has named again."""
+
+    game: str | None = None
+    views: Several[str] = ()
+
+
+def setup_for(replay: ReplayFile, allowed: Allowed) -> Setup:
+    """The header, with the user's own view as they named it. It must be the very code that the replay was told by."""
+    header, named = replay.header, view_of(replay.header.view)
+    if not named.own:
+        return header
+    views = [view for view in map(view_of, as_list(allowed.views)) if view.own]
+    for view in views:
+        if OwnView(view.base).hash == header.view_hash and (named.base == view.base or not view.base.startswith("py:")):
+            return replace(header, view=str(named._replace(base=view.base)))
+    cause = (
+        "with other code than --view names. Name the original" if views else "which is code. If you trust it, name it"
+    )
+    raise InputError(f"{replay.path} was told by the view {shorten(named.base)!r}, {cause} with --view.")
 
 
 def open_games(stack: ExitStack, replay: ReplayFile, allowed: str | None) -> GamePool:

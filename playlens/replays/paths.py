@@ -13,6 +13,7 @@ from playlens.errors import InputError
 from playlens.files import PARTIAL, StrPath, absolute, file_safe
 from playlens.games.registry import public_name
 from playlens.staging import STAGE
+from playlens.views.view import View, view_of
 
 SUFFIX = ".jsonl.gz"
 
@@ -23,6 +24,8 @@ def name_prefix(setup: Setup, spec: str) -> str:
     """The start of a replay's name. It differs wherever the setups do, so that several runs can share a folder."""
     parts = [public_name(setup.game), AgentInfo(spec).name, format_assist(setup.assist), *setup.control]
     parts += [setup.clock] * (setup.clock != PAUSED) + [f"every{setup.every}"] * (setup.every != DEFAULT_EVERY)
+    view = view_of(setup.view).public
+    parts += [str(view)] * (view != View()) + [f"history{setup.history}"] * bool(setup.history)
     parts += [f"speed{setup.speed:g}"] * (setup.speed != 1)
     return "".join(f"{file_safe(part)}_" for part in parts)
 

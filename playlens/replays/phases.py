@@ -5,8 +5,9 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple, TypeVar
 
 from playlens.episodes.assists import ON, Assist, parse_assist
+from playlens.episodes.conditions import Conditions
 from playlens.episodes.decision import Decision
-from playlens.episodes.episode import Conditions
+from playlens.views.view import PROSE, view_of
 
 T = TypeVar("T")
 
@@ -21,7 +22,7 @@ Phases = tuple[Phase, ...]
 
 
 def phases_after(phases: Phases, decision: Decision) -> Phases:
-    if decision.assist is None and not (decision.clock or decision.speed):
+    if decision.assist is None and not (decision.clock or decision.speed or decision.view):
         return phases
     conditions = phases[-1].conditions.after(decision)
     if conditions == phases[-1].conditions:
@@ -75,6 +76,19 @@ def clock_over(phases: Phases, frames: int) -> str:
     ):
         parts += [label + f" for {_share(share)}" * (len(labels) > 1) for label, share in labels.items() if label]
     return ", ".join(parts)
+
+
+def view_label(view: str, history: int = 0) -> str:
+    """Empty for the default."""
+    named = "" if view == PROSE else f"own view (code): {view}" if view_of(view).own else f"view: {view}"
+    return ", ".join(filter(None, [named, f"history {history}" * bool(history)]))
+
+
+def view_over(phases: Phases, frames: int, history: int) -> str:
+    """The views in a whole run."""
+    views = shares(phases, frames, lambda conditions: view_label(conditions.view))
+    parts = [label + f" for {_share(share)}" * (len(views) > 1) for label, share in views.items() if label]
+    return ", ".join(filter(None, [*parts, view_label(PROSE, history)]))
 
 
 def _share(share: float) -> str:

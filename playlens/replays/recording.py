@@ -46,6 +46,6 @@ def check_answered(spec: str, recordings: Sequence[Recording]) -> None:
     if (asked := sum(r.requests for r in recordings)) and not any(r.answers for r in recordings):
         cause = "The replays hold its errors" if any(r.errors for r in recordings) else "Check that it is not stuck"
         raise PlaylensError(
-            f"{spec} never gave a valid answer while the game ran, to {asked:,} request{'s' * (asked > 1)}, so the "
-            f"score is not its own. {cause}, or try --clock paused."
+            f"{spec} never gave a valid answer while the game ran, to {asked:,} request{'s' * (asked > 1)} on seed "
+            f"{recordings[0].seed}, so the score is not its own. {cause}, or try --clock paused."
         )

@@ -6,7 +6,7 @@ from playlens.episodes.answer import consult
 from playlens.episodes.batch import BLOCK_SEEDS
 from playlens.episodes.decision import Decision
 from playlens.errors import PlaylensError, shorten
-from playlens.protocol.messages import ACTION
+from playlens.protocol.messages import ACTION, Request
 from playlens.replays.stepper import Mismatch
 
 TOLERANCE = 1e-3
@@ -17,16 +17,16 @@ class SecondOpinion:
 
     def __init__(self, agent: Agent, claimed: AgentInfo) -> None:
         self._agent, info = agent, agent.info
-        self._waiting: list[Decision] = []
+        self._waiting: list[tuple[Decision, Request]] = []
         self.compared = False
         self.same_revision = bool(claimed.revision) and claimed.revision == info.revision
         self.same_name = claimed.spec == info.spec
         problem = _other_identity(claimed, info)
         self._first = Mismatch(0, problem) if problem else None
 
-    def add(self, decision: Decision) -> None:
-        if decision.request and decision.probabilities and ACTION in decision.request.questions and not self._first:
-            self._waiting.append(decision)
+    def add(self, decision: Decision, request: Request) -> None:
+        if decision.probabilities and ACTION in request.questions and not self._first:
+            self._waiting.append((decision, request))
             if len(self._waiting) == BLOCK_SEEDS:
                 self.finish()
 
@@ -36,9 +36,9 @@ class SecondOpinion:
             self.compared, self._first = True, self._compare(waiting)
         return self._first
 
-    def _compare(self, decisions: list[Decision]) -> Mismatch | None:
-        info, answers = self._agent.info, consult(self._agent, [d.request for d in decisions if d.request])
-        for decision, answer in zip(decisions, answers, strict=True):
+    def _compare(self, asked: list[tuple[Decision, Request]]) -> Mismatch | None:
+        info, answers = self._agent.info, consult(self._agent, [request for _, request in asked])
+        for (decision, _), answer in zip(asked, answers, strict=True):
             if answer.probabilities is None:
                 raise PlaylensError(f"the agent {info.spec} failed at frame {decision.frame}: {answer.error}.")
             for option, given in answer.probabilities.items():

@@ -5,8 +5,8 @@ from array import array
 from collections import Counter
 from pathlib import Path
 
+from playlens.episodes.conditions import Conditions
 from playlens.episodes.decision import Decision
-from playlens.episodes.episode import Conditions
 from playlens.episodes.setup import Setup
 from playlens.protocol.messages import ACTION, ChoiceQuestion
 from playlens.replays.format import Result

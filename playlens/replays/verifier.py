@@ -3,30 +3,34 @@
 from playlens.agents.contract import Agent
 from playlens.episodes.decision import Decision
 from playlens.episodes.episode import Episode
+from playlens.episodes.setup import Setup
 from playlens.games.pool import GamePool
 from playlens.games.registry import entry_of
 from playlens.replays import checks
 from playlens.replays.format import Header, Result
 from playlens.replays.games import check_same_game
-from playlens.replays.phases import assist_over, clock_over
+from playlens.replays.phases import assist_over, clock_over, view_over
 from playlens.replays.reader import ReplayFile
 from playlens.replays.second_opinion import SecondOpinion
 from playlens.replays.stepper import Mismatch, Step, Stepper, likely_cause
 from playlens.replays.tally import Tally
 from playlens.replays.verification import Verification
+from playlens.views.narrators import check_view
+from playlens.views.view import view_of
 
 
-def verify_replay(replay: ReplayFile, games: GamePool, agent: Agent | None = None) -> Verification:
-    """In one pass over the file."""
-    return _Verifier(replay, games, agent).run()
+def verify_replay(replay: ReplayFile, setup: Setup, games: GamePool, agent: Agent | None = None) -> Verification:
+    """In one pass over the file. `setup` is its header, with any view of the user's own as they named it."""
+    return _Verifier(replay, setup, games, agent).run()
 
 
 class _Verifier:
-    def __init__(self, replay: ReplayFile, games: GamePool, agent: Agent | None) -> None:
+    def __init__(self, replay: ReplayFile, setup: Setup, games: GamePool, agent: Agent | None) -> None:
         self._path, self._header, self._lines = replay.path, replay.header, replay.lines()
         (game,) = games.first(1)
         check_same_game(replay, game)
-        self._episode = Episode(game, replay.header, replay.header.seed, games.spare)
+        check_view(view_of(setup.view), game, replay.header.game)
+        self._episode = Episode(game, setup, replay.header.seed, games.spares())
         self._same_words = replay.header.text_version == game.text_version
         self._opinion = SecondOpinion(agent, replay.header.agent) if agent else None
         self._tally = Tally(replay.header)
@@ -46,6 +50,10 @@ class _Verifier:
             mismatches.append(differing)
         first = min(mismatches, key=lambda mismatch: mismatch.frame, default=None)
         phases, frames = self._tally.phases, self._episode.frame
+        view = f", {told}" if (told := view_over(phases, frames, header.history)) else ""
+        tally = self._tally
+        errors = f", errors for {tally.errors:,} of {tally.requests:,} requests" * bool(tally.errors)
+        errors += ", no answers" * (not (tally.answers or tally.decisions))
         return Verification(
             self._path,
             first is None,
@@ -53,7 +61,7 @@ class _Verifier:
             first.problem if first else None,
             self._same_words,
             bool(opinion and opinion.compared),
-            f"{header.agent.name}, {assist_over(phases, frames)}, {clock_over(phases, frames)}",
+            f"{header.agent.name}, {assist_over(phases, frames)}, {clock_over(phases, frames)}{view}{errors}",
             *self._scope(),
             list(self._warnings.values()),
         )
@@ -69,7 +77,7 @@ class _Verifier:
                 else:
                     checks.check_choice(episode, decision)
                 continue
-            checks.take_up_switches(episode, decision)
+            checks.take_up_switches(episode, header, decision)
             checks.check_roles(episode, header, decision)
             checks.check_clock(episode, decision)
             for kind, doubt in checks.doubts(episode, decision):
@@ -77,7 +85,9 @@ class _Verifier:
                     raise Mismatch(decision.frame, doubt)
                 self._warnings.setdefault(kind, f"at frame {decision.frame} {doubt}. {checks.FORMAT_1_EXCUSES[kind]}")
             if self._same_words:
-                checks.ask_again(episode, header, decision)
+                request = checks.ask_again(episode, header, decision)
+                if self._opinion and request and request.images:
+                    self._opinion.add(decision, request)
         if self._result:
             checks.check_result(episode, self._result)
 
@@ -87,8 +97,9 @@ class _Verifier:
                 self._result = line
                 continue
             self._tally.add(line)
-            if self._opinion:
-                self._opinion.add(line)
+            # One with pictures holds only their digests, so it is asked once they have been drawn again.
+            if self._opinion and line.request and not line.request.images:
+                self._opinion.add(line, line.request)
             return line
         return None
 
@@ -100,7 +111,7 @@ class _Verifier:
             "the score and ending": self._result is not None,
             "every request and label": self._same_words,
             "the help and the clock": self._same_words,
-            "that the answers are this agent's": bool(opinion and opinion.compared),
+            "that the answers are this agent's": bool(opinion and opinion.compared and not self._tally.errors),
             "the agent's revision": bool(opinion and opinion.same_revision),
             "the agent's name": bool(opinion and opinion.same_name),
             "timings and errors": False,

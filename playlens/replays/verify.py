@@ -10,8 +10,8 @@ from playlens.agents.loading import agent_in_use
 from playlens.games.own import blaming_users_game
 from playlens.games.pool import GamePool
 from playlens.games.registry import Version
-from playlens.options import with_options
-from playlens.replays.games import game_name_for
+from playlens.options import Several, with_options
+from playlens.replays.games import Allowed, game_name_for, setup_for
 from playlens.replays.paths import PathsLike, find_replays
 from playlens.replays.reader import open_replay
 from playlens.replays.verification import Verification
@@ -24,6 +24,7 @@ def verify(
     *,
     agent: AgentLike | None = None,
     game: str | None = None,
+    view: Several[str] = (),
     partial: bool = False,
     **options: Any,
 ) -> list[Verification]:
@@ -33,16 +34,17 @@ def verify(
         place_of(agent)
     files = [open_replay(path, partial) for path in find_replays(replays, partial)]
     names = [game_name_for(file, game) for file in files]
+    setups = [setup_for(file, Allowed(game, view)) for file in files]
     results = []
     with ExitStack() as stack:
         loaded = None if agent is None else stack.enter_context(agent_in_use(agent, hardware))
         task = stack.enter_context(progress.track("Verifying", len(files)))
         pools: dict[tuple[str, Version], GamePool] = {}
-        for file, name in zip(files, names, strict=True):
+        for file, name, setup in zip(files, names, setups, strict=True):
             key = (name, file.header.version)
             if key not in pools:
                 pools[key] = stack.enter_context(closing(GamePool(*key)))
             with blaming_users_game(name):
-                results.append(verify_replay(file, pools[key], loaded))
+                results.append(verify_replay(file, setup, pools[key], loaded))
             task.advance()
     return results

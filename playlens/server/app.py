@@ -1,5 +1,6 @@
 """The routes."""
 
+import hashlib
 import json
 import logging
 import random
@@ -14,7 +15,7 @@ from starlette.requests import ClientDisconnect
 from playlens.agents.contract import Agent
 from playlens.protocol.controls import DROP, apply_controls
 from playlens.protocol.labels import any_label
-from playlens.protocol.messages import Request, Response, options_of, to_wire
+from playlens.protocol.messages import DIGEST, Request, Response, options_of, to_wire
 from playlens.protocol.parsing import first_problem, parse_json, parse_request
 from playlens.server.batcher import Batcher
 from playlens.server.bodies import read_body
@@ -40,13 +41,14 @@ def create_app(agent: Agent, controls: tuple[str, ...], journal: IO[bytes] | Non
         response = reply.response and _with_ties_broken(reply.response, ties)
         if journal:
             # The request as the client sent it, so that a probe can apply its own controls. Never a header.
+            digests = [DIGEST + hashlib.sha256(image.encode()).hexdigest()[:16] for image in request.images]
             line: dict[str, Any] = {
                 "time": datetime.now(UTC).isoformat(timespec="milliseconds"),
                 "agent": agent.info.spec,
                 "control": controls,
             }
             line |= {
-                "request": to_wire(request),
+                "request": to_wire(request) | ({"images": digests} if digests else {}),
                 "response": response,
                 "ms": round((time.perf_counter() - started) * 1000, 3),
             }

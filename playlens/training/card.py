@@ -25,8 +25,9 @@ def model_card(training: Training, lora: bool) -> str:
         names = ", ".join(f"`{name}`" for name in settings["data"])
         lines += [f"- Files: {names}. The hash of their examples is {settings['data_hash']}; a tenth is held out."]
     lines += ["", "## Settings", "", "| Setting | Value |", "|---|---|"]
-    lines += [f"| {name} | {settings[name]} |" for name in ("steps", "batch", "rounds", "every", "seed")]
+    lines += [f"| {name} | {settings[name]} |" for name in ("steps", "batch", "rounds", "every", "history", "seed")]
     lines += [f"| assists | {', '.join('+'.join(a) or 'off' for a in settings['assists']) or 'the default mix'} |"]
+    lines += [f"| views | {', '.join(settings['views']) or 'prose'} |"]
     lines += [f"| teacher | {settings['teacher'] or 'none'} |"]
     lines += ["", "## Held-out accuracy", "", "| Source | Before training | After |", "|---|---|---|"]
     lines += [f"| {s} | {training.accuracy_before[s]:.1%} | {value:.1%} |" for s, value in training.accuracy.items()]

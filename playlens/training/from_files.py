@@ -2,29 +2,37 @@
 
 from contextlib import ExitStack, suppress
 from functools import partial
-from itertools import cycle
+from itertools import cycle, product
 from pathlib import Path
 
 from playlens.datasets.saved_requests import Columns, SavedRequest, read_requests
 from playlens.episodes.assists import Assist, part_needed
+from playlens.episodes.decision import Decision
 from playlens.errors import InputError
+from playlens.games.contract import Game
 from playlens.games.registry import require
 from playlens.games.run import Run
-from playlens.protocol.messages import ACTION, Response, options_of, probabilities_of
+from playlens.protocol.messages import ACTION, Request, Response, options_of, probabilities_of
 from playlens.replays.games import open_games
 from playlens.replays.reader import ReplayFile
 from playlens.replays.stepper import Mismatch, Step, Stepper
 from playlens.training.examples import Example
-from playlens.views.request import build_request
+from playlens.views.narrators import check_view
+from playlens.views.request import Timing, build_request
+from playlens.views.teller import Teller
+from playlens.views.view import PROSE, view_of
 
 # A game's replays join one source, since there may be hundreds of them.
 REPLAYS = "replays of {game}"
 
 
 def examples_from_requests(path: Path, columns: Columns) -> list[Example]:
+    requests = read_requests(path, columns)
+    if any(saved.request.images for saved in requests):
+        raise InputError(f"{path} holds pictures, and the trainer reads text only. Remove those lines.")
     examples = [
         Example(source=path.name, state=saved.request.state, question=saved.request.questions[name], label=label)
-        for saved in read_requests(path, columns)
+        for saved in requests
         for name, label in (saved.labels or _logged_answers(saved)).items()
     ]
     if not examples:
@@ -42,25 +50,42 @@ def _logged_answers(saved: SavedRequest) -> dict[str, str]:
     return {}
 
 
-def examples_from_replay(replay: ReplayFile, helps: tuple[Assist, ...], allowed: str | None) -> list[Example]:
-    """Each scene in today's words, labelled with what was played. The assists in `helps` take turns."""
+def examples_from_replay(
+    replay: ReplayFile, helps: tuple[Assist, ...], allowed: str | None, views: tuple[str, ...] = (), history: int = 0
+) -> list[Example]:
+    """Each scene told afresh, and labelled with what was played. The assists and the views take turns."""
     header, examples = replay.header, []
     with ExitStack() as stack:
-        game, turns = open_games(stack, replay, allowed).first(1)[0], cycle(helps or [()])
+        (game,) = open_games(stack, replay, allowed).first(1)
         for switch in {switch for assist in helps for switch in assist}:
             require(game, header.game, part_needed(switch), f"the assist {switch}")
-        stepper = Stepper(Run(game, header.seed, header.max_frames), header, partial(next, replay.decisions(), None))
+        for view in views:
+            check_view(view_of(view), game, header.game)
+        tellers = [
+            Teller(view_of(view), history, game, header.seed, lambda _: None, "training") for view in views or [PROSE]
+        ]
+        turns = cycle(product(helps or [()], tellers))
+        run = Run(game, header.seed, header.max_frames)
         try:
-            for decision in (decision for step, decision in stepper.steps() if step is Step.ASKED):
-                assist = next(turns)
-                request = build_request(game, assist, game.outcomes(header.every) if "outcomes" in assist else None)
-                if not decision.error:
+            for step, decision in Stepper(run, header, partial(next, replay.decisions(), None)).steps():
+                for teller in tellers:
+                    if step is Step.ASKED:
+                        teller.look(game, run.frame)
+                    else:
+                        teller.played(decision.executed)
+                if step is Step.ASKED:
+                    request = _request(game, decision, header.every, *next(turns))
                     source, question = REPLAYS.format(game=header.game), request.questions[ACTION]
-                    examples.append(
-                        Example(source=source, state=request.state, question=question, label=decision.executed)
-                    )
+                    example = Example(source=source, state=request.state, question=question, label=decision.executed)
+                    examples += [example] * (not decision.error)
         except Mismatch as mismatch:
             raise InputError(
                 f"{replay.path} does not play back at frame {mismatch.frame}. Run playlens verify on it."
             ) from None
     return examples
+
+
+def _request(game: Game, decision: Decision, every: int, assist: Assist, teller: Teller) -> Request:
+    lead = decision.acted - decision.frame
+    build = partial(build_request, game, assist, game.outcomes(every) if "outcomes" in assist else None, None, ())
+    return teller.ask(game, decision.frame, Timing(lead, decision.hold or max(every, lead)), build, None).request

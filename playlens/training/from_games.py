@@ -3,18 +3,22 @@
 import random
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from playlens.episodes import assists
+from playlens.episodes.answer import Answer
 from playlens.episodes.assists import Assist, Outcomes
-from playlens.games.contract import best_action
+from playlens.episodes.episode import Episode
+from playlens.episodes.setup import Setup
+from playlens.games.contract import Game, best_action
 from playlens.games.pool import GamePool
 from playlens.games.registry import public_name
-from playlens.games.run import Run
+from playlens.protocol.controls import bare
 from playlens.protocol.labels import RANK
 from playlens.protocol.messages import ACTION, NoulQuestion, Request, ScoreQuestion
 from playlens.training.examples import Example
 from playlens.training.settings import Settings
-from playlens.views.request import build_request
+from playlens.views.view import PROSE
 
 EPISODE_FRAMES = 10_000
 MOST_LANES, EXAMPLES_PER_LANE = 8, 700
@@ -55,7 +59,7 @@ class _Scene:
 
 @dataclass
 class _Game:
-    run: Run
+    run: Episode
     stray_rate: float
     scenes: list[_Scene] = field(default_factory=list)
 
@@ -72,7 +76,7 @@ def collect(
     learners_turn = learner is not None
     while len(examples) < count:
         playing = [
-            _Game(Run(game, seed, EPISODE_FRAMES), 0.02 if learners_turn else draw.choice(STRAY_RATES))
+            _Game(_episode(pool.name, game, seed, settings, draw), 0.02 if learners_turn else draw.choice(STRAY_RATES))
             for game, seed in zip(lanes, seeds, strict=False)
         ]
         if not playing:
@@ -82,6 +86,15 @@ def collect(
             examples += _examples(source, game, draw)
         learners_turn = learner is not None and not learners_turn
     return draw.sample(examples, min(count, len(examples)))
+
+
+def _episode(name: str, game: Game, seed: int, settings: Settings, draw: random.Random) -> Episode:
+    view = draw.choice(settings.views) if settings.views else PROSE
+    versions: dict[str, Any] = {"game_version": game.game_version, "text_version": game.text_version}
+    setup = Setup(
+        game=name, view=view, history=settings.history, every=settings.every, max_frames=EPISODE_FRAMES, **versions
+    )
+    return Episode(game, setup, seed, pool="training")
 
 
 def _play(games: list[_Game], settings: Settings, draw: random.Random, learner: Chooser | None) -> None:
@@ -95,17 +108,18 @@ def _play(games: list[_Game], settings: Settings, draw: random.Random, learner: 
             action = scene.learner_chose or scene.label
             if draw.random() < game.stray_rate:
                 action = draw.choice(list(scene.outcomes))
-            game.run.held = scene.label if scene.outcomes[action].verdict == "fatal" else action
+            game.run.act(Answer({scene.label if scene.outcomes[action].verdict == "fatal" else action: 1.0}))
             game.run.advance_to(game.run.frame + settings.every)
 
 
-def _look(run: Run, settings: Settings, draw: random.Random) -> _Scene:
+def _look(run: Episode, settings: Settings, draw: random.Random) -> _Scene:
     game = run.game
-    outcomes = game.outcomes(settings.every)
     wanted = draw.choice(settings.assists or DEFAULT_ASSISTS)
-    assist = tuple(switch for switch in wanted if game.offers(assists.part_needed(switch)))
-    bare = not settings.assists and draw.random() < BARE_SHARE
-    request = build_request(game, assist, outcomes, controls=["bare"] * bare)
+    run.assist = tuple(switch for switch in wanted if game.offers(assists.part_needed(switch)))
+    turn = run.ask()
+    assert turn.request is not None
+    request = bare(turn.request) if not settings.assists and draw.random() < BARE_SHARE else turn.request
+    outcomes = turn.outcomes or game.outcomes(settings.every)
     return _Scene(run.frame, request, outcomes, best_action(outcomes))
 
 
@@ -119,9 +133,9 @@ def _examples(source: str, game: _Game, draw: random.Random) -> list[Example]:
         if stakes := any(outcome.verdict == "fatal" for outcome in scene.outcomes.values()):
             next_danger = scene.frame
         # A learner that is stuck shows the same scene for a whole episode.
-        if state in seen or scene.outcomes[scene.label].verdict == "fatal":
+        if repr(state) in seen or scene.outcomes[scene.label].verdict == "fatal":
             continue
-        seen.add(state)
+        seen.add(repr(state))
         turning_point = any(near.label != scene.label for near in scenes[max(index - 1, 0) : index + 2])
         chose = scene.learner_chose or scene.label
         if not (turning_point or chose != scene.label or draw.random() < ROUTINE_SHARE * (1 + stakes)):

@@ -8,6 +8,7 @@ from playlens.episodes.assists import Assist
 from playlens.episodes.seeds import FIRST_TRAINING_SEED
 from playlens.files import without_home
 from playlens.games.registry import public_name
+from playlens.views.view import view_of
 
 SEEDS_PER_ROUND = 1000
 MAX_ROUNDS = 900
@@ -17,6 +18,9 @@ ORDINAL_SMOOTHING = 0.1
 BASE_KL_WEIGHT, TEACHER_KL_WEIGHT = 0.3, 1.0
 LORA_RANK, LORA_ALPHA = 16, 32
 LORA_RATE, HEAD_RATE = 1e-4, 1e-3
+
+#: What a run of the first release means by the settings that it lacks.
+UNSTATED = {"views": [], "history": 0}
 
 
 @dataclass(frozen=True)
@@ -31,6 +35,9 @@ class Settings:
     #: The help in the examples. Empty means mostly none, and every kind some of the time.
     assists: tuple[Assist, ...]
     every: int
+    #: The views of the examples, and how many earlier scenes each holds.
+    views: tuple[str, ...]
+    history: int
     steps: int
     batch: int
     rounds: int
@@ -44,7 +51,10 @@ class Settings:
     def shareable(self) -> dict[str, Any]:
         """As JSON data, without the folders of this machine's user."""
         games = [public_name(game) for game in self.games]
-        return json.loads(json.dumps(asdict(self) | {"games": games, "base": self.base and without_home(self.base)}))
+        views = [str(view_of(view).public) for view in self.views]
+        return json.loads(
+            json.dumps(asdict(self) | {"games": games, "views": views, "base": self.base and without_home(self.base)})
+        )
 
     def round_of(self, step: int) -> int:
         return step * self.rounds // self.steps

@@ -15,13 +15,14 @@ from playlens.episodes.assists import parse_assist
 from playlens.episodes.setup import Setup, make_setup
 from playlens.errors import InputError, check_range
 from playlens.files import StrPath, absolute, check_folder, own_folder
-from playlens.options import with_options
+from playlens.options import Several, as_list, parse_options, with_options
 from playlens.replays.paths import PathsLike, find_replays
 from playlens.replays.reader import is_replay, open_replay
 from playlens.resuming import WorkFolder, check_same_settings
 from playlens.training.from_files import examples_from_replay, examples_from_requests
 from playlens.training.result import Training, read_training
-from playlens.training.settings import MAX_ROUNDS, MAX_RUN_SEED, Settings
+from playlens.training.settings import MAX_ROUNDS, MAX_RUN_SEED, UNSTATED, Settings
+from playlens.views.view import PROSE, parse_view, view_of
 
 WORK = ".playlens-unfinished"
 # Steps, batch and rounds, for a model trained whole and for an adapter.
@@ -29,7 +30,7 @@ WHOLE, ADAPTER = (2000, 64, 4), (300, 32, 2)
 LEAST_STATES = 10
 
 
-@with_options(Setup, Hardware, without=("assist", "control", "clock", "speed", "frames", "dtype"))
+@with_options(Setup, Hardware, without=("assist", "view", "control", "clock", "speed", "frames", "dtype"))
 def train(
     games: str | Iterable[str] = (),
     *,
@@ -38,6 +39,7 @@ def train(
     base: str | None = None,
     teacher: AgentLike | None = None,
     assist: str | Iterable[str] = (),
+    view: Several[str] = (),
     steps: int | None = None,
     batch: int | None = None,
     rounds: int | None = None,
@@ -57,7 +59,14 @@ def train(
     if other := {switch for switches in helps for switch in switches} - {"hints", "rules", "outcomes"}:
         raise InputError(f"{min(other)} adds no text, so it cannot be trained with. Use hints, rules or outcomes.")
     needed = "+".join([*wanted, "autopilot"])
-    names = list(dict.fromkeys(make_setup(name, options | {"assist": needed}).game for name in names))
+    views = tuple(map(parse_view, as_list(view)))
+    if any(view_of(told).picture for told in views):
+        raise InputError("the trainer reads text only, so it cannot learn from pictures. Choose a text view.")
+    parse_options(Setup, options)
+    setups = [
+        make_setup(name, options | {"assist": needed, "view": told}) for name in names for told in views or [PROSE]
+    ]
+    names = list(dict.fromkeys(setup.game for setup in setups))
     data = [data] if isinstance(data, str | os.PathLike) else list(data)
     if not names and not data:
         raise InputError("there is nothing to train on. Name a game, or give --data FILE.")
@@ -77,7 +86,7 @@ def train(
     examples = []
     for path in paths:
         examples += (
-            examples_from_replay(replays[path], helps, game)
+            examples_from_replay(replays[path], helps, game, views, options["history"])
             if path in replays
             else examples_from_requests(path, columns)
         )
@@ -93,13 +102,15 @@ def train(
         teacher=None if teacher is None else public_spec(teacher),
         assists=helps,
         every=options["every"],
+        views=views,
+        history=options["history"],
         steps=steps,
         batch=batch,
         rounds=rounds,
         seed=seed,
     )
     with own_folder(folder), ExitStack() as stack:
-        work = WorkFolder(folder, WORK)
+        work = WorkFolder(folder, WORK, UNSTATED)
         if finished := _prepare(work, settings, force):
             return finished
         from playlens.agents.local.devices import resolve
@@ -126,7 +137,7 @@ def _prepare(work: WorkFolder, settings: Settings, force: bool) -> Training | No
         work.check(shared)
     elif (folder / TRAINING_RECORD).exists():
         finished = read_training(folder)
-        check_same_settings(folder, finished.settings, shared)
+        check_same_settings(folder, UNSTATED | finished.settings, shared)
         return finished
     elif any(not item.name.startswith(".") for item in folder.iterdir()):
         raise InputError(f"{folder} is not empty. Choose another --out, or add --force to write into it.")

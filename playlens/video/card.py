@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from playlens.games.contract import Picture
-from playlens.replays.phases import all_switches, assist_over, clock_over
+from playlens.replays.phases import assist_over, clock_over, view_over
 from playlens.video import paint, wording
 from playlens.video.clip import Size
 from playlens.video.paint import Box, fill, pill, write
 from playlens.video.playback import Cast, Moment
 from playlens.video.stage import blank, default_title, draw_title, unit_of
+from playlens.views.view import view_of
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ def _draw_row(canvas: Picture, box: Box, standing: Standing, share: float, unit:
 
     cast, header, last = standing.cast, standing.cast.header, standing.last
     phases = last.story.phases
-    colour = paint.CODE if all_switches(phases) else paint.MODEL
+    colour = paint.CODE if any(phase.conditions.helped for phase in phases) else paint.MODEL
     fill(canvas, box, paint.CARD, px(12))
     left, right = box.x + px(20), box.right - px(20)
     upper, lower = box.middle - px(27), box.middle + px(29)
@@ -74,6 +75,9 @@ def _draw_row(canvas: Picture, box: Box, standing: Standing, share: float, unit:
         + px(14)
     )
     x += pill(canvas, assist_over(phases, last.frame), x, upper, px(16), colour, room=right - x) + px(8)
+    if told := view_over(phases, last.frame, header.history):
+        own = view_of(header.view).own
+        x += pill(canvas, told, x, upper, px(16), paint.CODE if own else paint.CONTROL, room=right - x) + px(8)
     if header.control:
         x += pill(canvas, "control: " + "+".join(header.control), x, upper, px(16), paint.CONTROL, room=right - x) + px(
             8
@@ -96,6 +100,7 @@ def _draw_row(canvas: Picture, box: Box, standing: Standing, share: float, unit:
         ending.replace("survived after", "survived all"),
         wording.counted(last.story.overrides, "override"),
         wording.counted(last.story.late, "late answer") * bool(last.story.late),
+        wording.counted(last.story.errors, "error") * bool(last.story.errors),
         wording.pauses(last.story.paused_ms),
         standing.overall,
     ]

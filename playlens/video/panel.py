@@ -6,7 +6,7 @@ from typing import Any
 from playlens.games.contract import Picture
 from playlens.protocol.labels import shown_label
 from playlens.protocol.messages import ACTION, confidence, options_of
-from playlens.replays.phases import assist_label, clock_label, speed_label
+from playlens.replays.phases import assist_label, clock_label, speed_label, view_label
 from playlens.video import paint, wording
 from playlens.video.fonts import text_width
 from playlens.video.layout import PanelLayout
@@ -15,6 +15,7 @@ from playlens.video.playback import Cast, Moment
 from playlens.video.screen import draw_screen
 from playlens.video.story import Story
 from playlens.video.strip import draw_strip
+from playlens.views.view import view_of
 
 _WIDEST = re.compile(r"\d{1,3}")
 
@@ -73,13 +74,15 @@ class Panel:
 
     def _draw_badges(self, box: Box, story: Story) -> None:
         fill(self._canvas, box, paint.CARD)
-        assist, clock, speed = story.conditions
+        assist, clock, speed, view = story.conditions
         others = [switch for switch in assist if switch != "forecast"]
         badges = []
         if others or not assist:
             badges.append((assist_label(others), paint.CODE if assist else paint.MODEL, paint.INK))
         if "forecast" in assist:
             badges.append(("forecast" if others else "assist: forecast", paint.CODE, paint.INK))
+        if told := view_label(view, self._cast.header.history):
+            badges.append((told, paint.CODE if view_of(view).own else paint.CONTROL, paint.INK))
         if control := self._cast.header.control:
             badges.append(("control: " + "+".join(control), paint.CONTROL, paint.INK))
         badges.append((clock_label(clock), paint.TRACK, paint.MUTED))
@@ -135,6 +138,8 @@ class Panel:
     def _stats(self, moment: Moment) -> list[tuple[str, paint.Colour]]:
         story, decision = moment.story, moment.story.decision
         stats = [(wording.counted(story.overrides, "override"), paint.CODE if story.overrides else paint.MUTED)]
+        if story.errors:
+            stats.append((wording.counted(story.errors, "error"), paint.ALARM))
         if story.late:
             stats.append((f"{story.late:,} late", paint.ALARM))
         if decision and decision.truncated:

@@ -3,8 +3,10 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
+from strands_decider.prompting import render_content
+
+from playlens.episodes.conditions import Conditions
 from playlens.episodes.decision import Decision
-from playlens.episodes.episode import Conditions
 from playlens.episodes.scout import Scout
 from playlens.errors import PlaylensError
 from playlens.games.contract import Game, Marker, Picture, frame_rate
@@ -13,6 +15,7 @@ from playlens.replays.format import Header
 from playlens.replays.phases import Phase, phases_after
 from playlens.replays.stepper import Mismatch, Step, Stepper, likely_cause
 from playlens.video.story import Story
+from playlens.views.narrators import prose
 
 
 @dataclass(frozen=True)
@@ -82,7 +85,7 @@ class Playback:
         self._advance_to(frame)
         run, game = self._run, self._run.game
         picture = game.render()
-        facts = game.facts() if picture is None else ""
+        facts = render_content(prose(game).state) if picture is None else ""
         future = self._scout.at(self._foretold) if self._scout and self._foretold and not run.end else None
         moment = Moment(run.frame, picture, facts, game.markers(), run.score, game.status(), self._story, run.end)
         return replace(moment, ghosts=future.ghost_markers(game)) if future else moment

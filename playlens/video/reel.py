@@ -4,9 +4,10 @@ import logging
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
 
 from playlens.episodes.decision import Decision
-from playlens.replays.games import open_games
+from playlens.replays.games import Allowed, open_games, setup_for
 from playlens.replays.reader import Replay
 from playlens.replays.verifier import verify_replay
 from playlens.video.playback import Cast, Moment, Playback
@@ -15,10 +16,13 @@ log = logging.getLogger("playlens")
 
 
 class Reel:
-    def __init__(self, stack: ExitStack, replay: Replay, allowed: str | None = None, name: str | None = None) -> None:
-        """Its games close with `stack`. `allowed` names a user's own game, and `name` the panel."""
-        self.replay, self.games = replay, open_games(stack, replay, allowed)
-        self.verification = found = verify_replay(replay, self.games)
+    def __init__(
+        self, stack: ExitStack, replay: Replay, allowed: Allowed | None = None, name: str | None = None
+    ) -> None:
+        """Its games close with `stack`. `name` is the user's name for the panel."""
+        allowed = allowed or Allowed()
+        self.replay, self.games = replay, open_games(stack, replay, allowed.game)
+        self.verification = found = verify_replay(replay, setup_for(replay, allowed), self.games)
         mark = ""
         if not found.ok:
             mark = f"FAILS VERIFICATION at frame {found.frame}"
@@ -32,7 +36,7 @@ class Reel:
 
     def playback(self, next_decision: Callable[[], Decision | None]) -> Playback:
         # Ghosts would need the timing to be true.
-        spare = self.games.spare if self.cast.sound else None
+        spare = partial(self.games.spares(), False) if self.cast.sound else None
         return Playback(self.games.drawn(), self.replay.header, next_decision, spare, strict=self.cast.sound)
 
     def concluded(self, moment: Moment) -> Moment:

@@ -12,7 +12,8 @@ from playlens import progress
 from playlens.errors import InputError
 from playlens.files import StrPath, absolute, check_output
 from playlens.games.contract import Picture
-from playlens.options import with_options
+from playlens.options import Several, with_options
+from playlens.replays.games import Allowed
 from playlens.replays.paths import PathsLike, find_replays
 from playlens.replays.reader import Replay, read_replay
 from playlens.video import encoding
@@ -35,6 +36,7 @@ def render(
     *,
     out: StrPath,
     game: str | None = None,
+    view: Several[str] = (),
     partial: bool = False,
     force: bool = False,
     **options: Any,
@@ -43,7 +45,7 @@ def render(
     path, paths = absolute(out), find_replays(replays, partial)
     clip = make_clip(path, len(paths), options)
     check_output(path, force)
-    return render_replays([read_replay(replay, partial) for replay in paths], path, clip, game)
+    return render_replays([read_replay(replay, partial) for replay in paths], path, clip, Allowed(game, view))
 
 
 def seed_note(seeds: Sequence[int]) -> str:
@@ -54,14 +56,14 @@ def render_replays(
     replays: Sequence[Replay],
     path: Path,
     clip: Clip,
-    game: str | None,
+    allowed: Allowed,
     note: str | None = None,
     overall: Sequence[str] = (),
 ) -> Video:
     """`note` says how the seed was chosen, and `overall` adds a line per panel to the closing card."""
     with ExitStack() as stack:
         names = [*clip.names, *[None] * len(replays)]
-        reels = [_Projector(Reel(stack, replay, game, name)) for replay, name in zip(replays, names, strict=False)]
+        reels = [_Projector(Reel(stack, replay, allowed, name)) for replay, name in zip(replays, names, strict=False)]
         casts, fps = [reel.cast for reel in reels], reels[0].cast.fps
         length = max(reel.seconds for reel in reels)
         start = Fraction(round(clip.start * fps) if clip.frame is None else clip.frame, fps)

@@ -46,7 +46,7 @@ def draw_screen(screen: Picture, moment: Moment, cast: Cast, scale: float) -> No
         _draw_banner(screen, f"AGENT ERROR · {story.decision.error}", paint.ALARM, size, shrinks=False)
     elif len(story.phases) > 1 and moment.frame - story.phases[-1].start < SWITCH_SHOWN_S * cast.fps:
         switch = wording.switch_label(story.phases[-2].conditions, story.conditions)
-        colour = paint.CODE if story.conditions.assist else paint.MODEL
+        colour = paint.CODE if story.conditions.helped else paint.MODEL
         _draw_banner(screen, switch, colour, round(size * 1.2), shrinks=True)
     elif story.last_override and moment.frame - story.last_override.acted < OVERRIDE_SHOWN_S * cast.fps:
         _draw_banner(screen, wording.override_label(story.last_override), paint.CODE, size, shrinks=True)

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
+from playlens.episodes.conditions import Conditions
 from playlens.episodes.decision import Decision
-from playlens.episodes.episode import Conditions
 from playlens.replays.phases import Phases, phases_after
 
 # Late answers that are closer than this share a mark on the timeline.
@@ -19,6 +19,7 @@ class Story(NamedTuple):
     last_late: Decision | None = None
     late_marks: tuple[int, ...] = ()
     paused_ms: float = 0
+    errors: int = 0
 
     @property
     def conditions(self) -> Conditions:
@@ -37,4 +38,5 @@ class Story(NamedTuple):
             decision if late else self.last_late,
             marks,
             self.paused_ms + (decision.paused_ms or 0),
+            self.errors + (decision.error is not None),
         )

@@ -22,7 +22,7 @@ def draw_strip(canvas: Picture, box: Box, moment: Moment, fps: int) -> None:
     fill(canvas, box, paint.TRACK)
     for phase in phases:
         stretch = box._replace(x=x_of(phase.start), width=x_of(moment.frame) - x_of(phase.start))
-        fill(canvas, stretch, paint.CODE if phase.conditions.assist else paint.MODEL_BAR)
+        fill(canvas, stretch, paint.CODE if phase.conditions.helped else paint.MODEL_BAR)
     for frame in moment.story.late_marks:
         mark(frame, paint.ALARM, thick)
     for phase in phases[1:]:

@@ -1,7 +1,7 @@
 """How set-ups and results are put into words on screen."""
 
+from playlens.episodes.conditions import Conditions
 from playlens.episodes.decision import Decision
-from playlens.episodes.episode import Conditions
 from playlens.replays.phases import clock_label, speed_label
 
 ENDINGS = {"died": "died", "won": "won", "timeout": "time up", "limit": "survived", "quit": "stopped", "error": "error"}
@@ -15,6 +15,8 @@ def switch_label(before: Conditions, after: Conditions) -> str:
         changes.append(clock_label(after.clock).upper())
     if after.speed != before.speed:
         changes.append((speed_label(after.speed) or "game at full speed").upper())
+    if after.view != before.view:
+        changes.append(f"VIEW · {after.view}")
     return " · ".join(changes)
 
 

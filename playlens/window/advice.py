@@ -1,11 +1,9 @@
 """Telling a person, as they watch, that an agent is too slow."""
 
 from concurrent.futures import Future
-from dataclasses import replace
 from functools import partial
 
 from playlens.episodes.clock import LIVE, delay_s
-from playlens.episodes.episode import Conditions
 from playlens.episodes.lane import Lane
 from playlens.episodes.playable import acts_on_old_scenes, beyond_anyone, longest_latency_s
 from playlens.games.contract import frame_rate
@@ -23,7 +21,7 @@ class Adviser:
         if not lane.agent or (live and len(lane.latencies) < LEAST_ANSWERS):
             return None
         latency_s = (lane.latencies.median_s or 0) if live else delay_s(episode.clock)
-        setup, fps = replace(episode.setup, **Conditions.of(episode)._asdict()), frame_rate(episode.game)
+        setup, fps = episode.as_setup(), frame_rate(episode.game)
         if latency_s * setup.speed * fps <= setup.every:
             return None
         # For a user's own game the limit has to be measured, which takes seconds.

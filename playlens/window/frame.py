@@ -104,6 +104,8 @@ class Frame:
         sections = [("", "Nobody was asked." if decision else "No answer has come yet.")]
         if decision and decision.request:
             sections = [("STATE", render_content(decision.request.state))]
+            if images := decision.request.images:
+                sections.append(("PICTURES", "\n".join(images)))
             for question in decision.request.questions.values():
                 options = (f"{name} — {text}" if text else name for name, text in options_of(question).items())
                 sections += [("INSTRUCTIONS", render_content(question.instructions)), ("OPTIONS", "\n".join(options))]

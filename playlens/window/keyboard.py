@@ -6,7 +6,7 @@ from playlens.games.contract import Game
 
 ARROWS = ("left", "right", "up", "down")
 # Letters that the window does not use for itself.
-SPARE_KEYS = "zxvbfghjkm"
+SPARE_KEYS = "zxbfghjkmu"
 
 
 def bindings(game: Game) -> dict[str, tuple[str, ...]]:

@@ -1,18 +1,19 @@
 """`play`: open the window and seat the players."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import wait
 from contextlib import ExitStack, closing
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 from playlens.agents.contract import HUMAN, Agent, AgentInfo
+from playlens.agents.eyes import check_sight
 from playlens.agents.hardware import Hardware
 from playlens.agents.kinds import AgentLike, place_of, public_spec
 from playlens.agents.loading import agent_in_use, load_on
 from playlens.episodes.clock import LIVE
-from playlens.episodes.lineup import line_up
+from playlens.episodes.lineup import Entrant, line_up
 from playlens.episodes.seeds import SeedsLike, parse_seeds, warn_of_training_seeds
 from playlens.episodes.setup import MAX_FRAMES, Setup, make_setup
 from playlens.files import StrPath, absolute, check_folder
@@ -22,12 +23,14 @@ from playlens.games.registry import canonical, make_game, public_name, title_of
 from playlens.options import Several, with_options
 from playlens.replays.recording import Recording, check_answered
 from playlens.video.clip import check_panel_count
+from playlens.views.view import PROSE, view_of
 from playlens.window.background import in_background
 from playlens.window.display import Display, open_display
 from playlens.window.frame import waiting_picture
 from playlens.window.race import Seat
 from playlens.window.session import Session
 
+T = TypeVar("T")
 LOADING = {
     "local": "Starting torch and reading the weights. A model from the Hub downloads the first time.",
     "remote": "Reaching its server, which may have to load the model.",
@@ -36,7 +39,7 @@ LOADING = {
 }
 
 
-@with_options(Setup, Hardware, without=("assist",), defaults={"clock": LIVE})
+@with_options(Setup, Hardware, without=("assist", "view"), defaults={"clock": LIVE})
 def play(
     game: str,
     agents: Several[AgentLike] = (),
@@ -44,17 +47,16 @@ def play(
     *,
     out: StrPath = "replays",
     seeds: SeedsLike = 0,
+    view: Several[str] = PROSE,
     **options: Any,
 ) -> list[Recording]:
-    """Play in a window until it is closed: one lane per agent and assist. Every run is saved in `out`."""
+    """Play in a window until it is closed: one lane per agent, assist and view. Every run is saved in `out`."""
     game = canonical(game)
     with closing(make_game(game)) as sample:
-        lineup = line_up(sample, agents, assists, ["pocket"], both_ways=False)
-    if not all(_is_human(agent) for agent, _ in lineup):
+        lineup = line_up(sample, agents, assists, view, ["pocket"], both_ways=False)
+    if models := [entrant for entrant in lineup if not _is_human(entrant.agent)]:
         # Beside models a person has one lane, and --assist is not meant for it.
-        lineup = [(HUMAN.spec, "off")] * any(_is_human(a) for a, _ in lineup) + [
-            (a, s) for a, s in lineup if not _is_human(a)
-        ]
+        lineup = [Entrant(HUMAN.spec, "off", PROSE)] * (len(models) < len(lineup)) + models
     check_panel_count(len(lineup))
     options["frames"] = MAX_FRAMES if options["frames"] is None else options["frames"]
     # A person's keys count on every frame.
@@ -62,19 +64,24 @@ def play(
     setups = [
         make_setup(game, by_hand | {"assist": assist})
         if _is_human(agent)
-        else make_setup(game, options | {"assist": assist}, [agent])
-        for agent, assist in lineup
+        else make_setup(game, options | {"assist": assist, "view": told}, [agent])
+        for agent, assist, told in lineup
     ]
     seed_list, folder = parse_seeds(seeds), absolute(out)
     hardware = Hardware.parse(options)
     check_folder(folder)
     with open_display(f"playlens: {game}", instead="compare") as display, ExitStack() as stack:
-        players = _load(display, [agent for agent, _ in lineup], hardware)
+        players = _load(display, [entrant.agent for entrant in lineup], hardware)
         if display.closed:
             return []
         for player in {id(player): player for player in players if player}.values():
             stack.enter_context(agent_in_use(player, hardware))
             warn_of_training_seeds(player.info, game, seed_list)
+        for seer, setup in zip(players, setups, strict=True):
+            if seer and view_of(setup.view).picture:
+                _waiting(display, f"Checking that {seer.info.name} can see", "", partial(check_sight, seer))
+        if display.closed:
+            return []
         display.show(waiting_picture(display.size, f"Starting {title_of(public_name(game))}", "", 0))
         stack.enter_context(blaming_users_game(game))
         seats = [
@@ -103,15 +110,22 @@ def _load(display: Display, agents: Sequence[AgentLike], hardware: Hardware) -> 
         elif agent in agents[:index] and place_of(agent) == "local":
             players.append(players[agents.index(agent)])
         else:
-            name, loading, started = AgentInfo(public_spec(agent)).name, None, time.monotonic()
-            while not (loading and loading.done()):
-                display.poll()
-                if display.closed:
-                    return []
-                seconds = time.monotonic() - started
-                display.show(waiting_picture(display.size, f"Loading {name}", LOADING[place_of(agent)], seconds))
-                # Only after the first picture, since importing torch can hold the interpreter for a while.
-                loading = loading or in_background(partial(load_on, hardware, agent))
-                wait([loading], 0.05)
-            players.append(loading.result())
+            message, detail = f"Loading {AgentInfo(public_spec(agent)).name}", LOADING[place_of(agent)]
+            players.append(_waiting(display, message, detail, partial(load_on, hardware, agent)))
+            if display.closed:
+                return []
     return players
+
+
+def _waiting(display: Display, message: str, detail: str, work: Callable[[], T]) -> T | None:
+    """None if the window is closed first."""
+    working, started = None, time.monotonic()
+    while not (working and working.done()):
+        display.poll()
+        if display.closed:
+            return None
+        display.show(waiting_picture(display.size, message, detail, time.monotonic() - started))
+        # Only after the first picture, since importing torch can hold the interpreter for a while.
+        working = working or in_background(work)
+        wait([working], 0.05)
+    return working.result()

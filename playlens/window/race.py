@@ -49,7 +49,7 @@ class Race:
         self._followers: list[_Follower] = []
         with ExitStack() as stack:
             for seat, path in zip(seats, _fresh_paths(seats, seed, folder), strict=True):
-                spare = seat.games.spare if seat.agent else None
+                spare = seat.games.spares() if seat.agent else None
                 episode = Episode(seat.games.first(1)[0], seat.setup, seed, spare)
                 info = seat.agent.info if seat.agent else HUMAN
                 writer = stack.enter_context(closing(ReplayWriter(path, episode, info, partial(saved, seat))))

@@ -2,18 +2,19 @@
 
 import logging
 from collections.abc import Sequence, Set
-from dataclasses import replace
 from pathlib import Path
 
 from playlens.episodes.assists import SWITCHES, format_assist, parse_assist, part_needed
 from playlens.episodes.clock import LIVE, PAUSED
-from playlens.episodes.episode import Conditions, Episode
+from playlens.episodes.episode import Episode
 from playlens.episodes.lineup import full_help
 from playlens.episodes.metronome import Metronome
 from playlens.episodes.seeds import MAX_SEED
 from playlens.errors import PlaylensError
 from playlens.games.contract import frame_rate
 from playlens.replays.recording import Recording
+from playlens.views.narrators import switchable
+from playlens.views.view import view_of
 from playlens.window.advice import Adviser
 from playlens.window.display import Display
 from playlens.window.frame import Frame
@@ -26,6 +27,7 @@ KEYS = {
     "1 2 3": "switch hints, rules, outcomes",
     "4 5 6": "switch filter, shield, autopilot",
     "7": "switch forecast",
+    "V": "the next view: prose, json, reworded",
     "C": "switch the clock: live or paused",
     "L": "choose the lane that those keys act on",
     "P": "pause",
@@ -111,6 +113,8 @@ class Session:
             self._toggle(None)
         elif key in SWITCH_KEYS:
             self._toggle(SWITCH_KEYS[key])
+        elif key == "v":
+            self._next_view()
         elif key == "c":
             for episode in self._targets():
                 episode.clock = PAUSED if episode.clock == LIVE else LIVE
@@ -124,7 +128,7 @@ class Session:
             if key == "n":
                 seed = self._seeds.pop(0) if self._seeds else (seed + 1) % (MAX_SEED + 1)
             for seat, lane in zip(self._seats, self.race.lanes, strict=True):
-                seat.setup = replace(seat.setup, **Conditions.of(lane.episode)._asdict())
+                seat.setup = lane.episode.as_setup()
             self.race.close()
             self.race, self._stepping_past = self._start(seed), None
 
@@ -138,6 +142,13 @@ class Session:
             wanted = set(episode.assist) ^ {switch} if switch else "off" if episode.assist else str(on)
             episode.assist = parse_assist(wanted)
         self._say("Assist from the next request: " + ", ".join(format_assist(e.assist) for e in self._targets()) + ".")
+
+    def _next_view(self) -> None:
+        episodes = [lane.episode for lane in self.race.lanes if lane.agent and lane.episode in self._targets()]
+        for episode in episodes:
+            views = [str(view) for view in switchable(view_of(episode.setup.view).public, self._game)]
+            episode.view = views[(views.index(episode.view) + 1) % len(views)]
+        self._say("View from the next request: " + (", ".join(episode.view for episode in episodes) or "none") + ".")
 
     def _targets(self) -> list[Episode]:
         """The chosen lane, or else every agent's. A person is helped only on request."""

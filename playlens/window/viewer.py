@@ -11,6 +11,8 @@ import numpy as np
 from playlens.episodes.metronome import Metronome
 from playlens.errors import InputError
 from playlens.files import StrPath, absolute, check_folder
+from playlens.options import Several
+from playlens.replays.games import Allowed
 from playlens.replays.paths import PathsLike, find_replays
 from playlens.replays.reader import read_replay
 from playlens.video.clip import check_panel_count
@@ -37,13 +39,15 @@ BEFORE_DEATH_S = 0.5
 log = logging.getLogger("playlens")
 
 
-def watch(replays: PathsLike, *, out: StrPath = ".", game: str | None = None, partial: bool = False) -> None:
+def watch(
+    replays: PathsLike, *, out: StrPath = ".", game: str | None = None, view: Several[str] = (), partial: bool = False
+) -> None:
     """Show up to six replays in step, in a window, until it is closed. Stills are saved in `out`."""
     paths = find_replays(replays, partial)
     check_panel_count(len(paths))
     opened = [read_replay(path, partial) for path in paths]
     with ExitStack() as stack:
-        reels = [Reel(stack, replay, game) for replay in opened]
+        reels = [Reel(stack, replay, Allowed(game, view)) for replay in opened]
         display = stack.enter_context(open_display("playlens: replay", instead="render"))
         seekers = [stack.enter_context(closing(seeker_for(reel))) for reel in reels]
         Viewer(display, seekers, absolute(out)).run()

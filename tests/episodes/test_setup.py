@@ -18,7 +18,7 @@ def test_every_option_of_a_setup_is_a_keyword_and_a_flag_with_one_default(name):
     keywords = inspect.signature(getattr(playlens, name)).parameters
     flags = {parameter.name: parameter.default for parameter in typer.main.get_command(app).commands[name].params}
     assert options_in(Setup).keys() - keywords.keys() == ELSEWHERE[name]
-    for keyword in options_in(Setup).keys() - ELSEWHERE[name]:
+    for keyword in options_in(Setup).keys() - ELSEWHERE[name] - {"view"}:
         assert flags[keyword] == keywords[keyword].default
 
 

@@ -20,7 +20,7 @@ from playlens.games.pool import GamePool
 from playlens.games.registry import make_game
 from playlens.games.run import Run
 from tests.by_hand import ByHand
-from tests.support import GAMES, ROOT, decisions_of, lines_of, one_replay, write_lines
+from tests.support import FAILS_UNTIL_MENDED, GAMES, ROOT, decisions_of, lines_of, one_replay, write_lines
 
 GATES = """
 import playlens
@@ -130,7 +130,7 @@ def test_following_the_labels_plays_well_at_real_latencies(clock, least):
 def test_where_the_game_ends_first_the_present_is_described():
     games = GamePool("trex")
     setup = make_setup("trex", {"assist": "forecast", "clock": "10s"})
-    turn = Episode(*games.first(1), setup, 0, games.spare).ask()
+    turn = Episode(*games.first(1), setup, 0, games.spares()).ask()
     assert turn.forecast is None and "Speed: 6.0" in turn.request.state
 
 
@@ -168,13 +168,14 @@ def test_a_stated_limit_is_the_measured_one(name):
 def test_the_lead_covers_nearly_every_answer_and_no_single_outlier():
     latencies, draw = Latencies(), random.Random(0)
     latencies.add(3.0)
+    assert latencies.lead(60) <= 20
     late, leads = 0, set()
     for count in range(500):
         seconds = draw.uniform(0.085, 0.145)
         late += seconds * 60 > latencies.lead(60)
         leads |= {latencies.lead(60)} if count > 10 else set()
         latencies.add(seconds)
-    assert late <= 3 and leads <= {9, 10}
+    assert late <= 6 and leads <= {9, 10}
     for _ in range(60):
         latencies.add(0.002)
     assert (latencies.lead(60), latencies.lead(480)) == (1, 3)
@@ -233,3 +234,13 @@ def test_an_agent_that_never_answers_has_failed(assist):
         one_replay(agent=lambda state, instructions, options: release.wait(), assist=assist, clock="live", frames=20)
     release.set()
     assert raised.value.exit_code == 1
+
+
+def test_each_live_episode_needs_an_answer_and_one_without_is_played_again(cli):
+    Path("mine.py").write_text(FAILS_UNTIL_MENDED.format(answers=1))
+    command = "record trex --agent py:mine:f --clock live --seeds 0-1 --frames 40 --out r"
+    assert "on seed 1" in cli(command, code=1).err
+    assert re.search(r"errors for \d+ of \d+ requests", cli("verify r").out)
+    Path("mended").touch()
+    again = cli(command)
+    assert "Resumed: 1 finished" in again.err and "The agent failed on" in again.out

@@ -10,16 +10,10 @@ import psutil
 import pytest
 
 import playlens
-from playlens.experiments.audit import audit as auditing
 from tests import planted
 from tests.support import FAILS_UNTIL_MENDED, PLAYLENS, ROOT, alive, posix_only, running, wait_until
 
 SMALL = "audit trex --agent random --assist outcomes+shield --seeds 0-17 --frames 320"
-
-
-@pytest.fixture
-def no_clip(monkeypatch):
-    monkeypatch.setattr(auditing, "_clip", lambda *arguments: [b"", b""])
 
 
 def stored(folder):
@@ -57,7 +51,7 @@ def test_an_audit_folder_holds_every_condition_and_replays_that_verify(reference
     assert list(game["scores"]) == [
         *["demo", "alone", "random", "constant:run", "constant:jump", "constant:duck", "demo:random", "demo:parrot"],
         *["only:outcomes", "only:shield", "blind", "bare", "reversed", "swapped", "autopilot"],
-        *["unshielded", "unshielded:swapped"],
+        *["unshielded", "unshielded:swapped", "reworded"],
     ]
     assert game["behaviour"]["overridden"] > 0 and "frame limit" in game["notes"][0]
     rows = pandas.read_csv(reference / "episodes.csv")
@@ -212,7 +206,7 @@ def test_force_keeps_the_old_audit_until_the_new_is_whole_and_spares_a_users_fil
     assert stored("a")["trex"]["seeds"] == [0, 1] and all(path.read_text() == "mine" for path in mine)
     listed = {Path("a", path) for path in pandas.read_csv("a/episodes.csv").path}
     assert set(Path("a").glob("**/seed*")) == listed and not list(Path("a").glob(".*"))
-    assert "Resuming: 15 of 15" in cli(command).err
+    assert "Resuming: 16 of 16" in cli(command).err
 
 
 def test_an_inconclusive_audit_prints_the_command_that_extends_it(no_clip, cli):

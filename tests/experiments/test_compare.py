@@ -87,7 +87,8 @@ def test_force_keeps_the_old_comparison_until_the_new_is_whole_and_spares_a_user
     assert "kept (2 so far)" in cli(command + " --force", code=1).err
     assert {path: path.read_bytes() for path in before} == before
     Path("mended").touch()
-    assert "Resumed: 2 finished" in cli(command).err
+    assert "--force" in cli(command, code=2).err
+    assert "Resumed: 2 finished replays were kept. To start afresh" in cli(command + " --force").err
     assert set(Path("c-replays").iterdir()) == {mine, *map(Path, pandas.read_csv("c.csv").path)}
 
 

@@ -39,6 +39,9 @@ def test_a_replay_has_the_documented_fields(lines):
         "every",
         "max_frames",
         "speed",
+        "view",
+        "view_hash",
+        "history",
         "versions",
     }
     assert header["agent"].keys() >= {"spec", "model", "revision", "device", "dtype", "trained_on"}

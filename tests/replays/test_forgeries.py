@@ -80,6 +80,27 @@ def test_slow_answers_cannot_act_at_once_on_the_live_clock(cli):
     assert "Format 1 does not record pauses" in cli("verify", write_lines("old.jsonl", old)).err
 
 
+def test_answers_cannot_be_hidden_from_the_agent_as_errors():
+    header, *decisions, result = lines_of(one_replay(assist="autopilot"))
+    jump = {"probabilities": {"run": 0, "jump": 1, "duck": 0}, "chosen": "jump"}
+    header |= {"assist": [], "agent": {"spec": "constant:jump"}}
+
+    def forged(error):
+        hidden = {"probabilities": None, "chosen": None, "error": error}
+        return [
+            header,
+            *(d | {"by": "agent"} | (jump if d["executed"] == "jump" else hidden) for d in decisions),
+            result,
+        ]
+
+    with pytest.raises(InputError, match="damaged"):
+        verified(forged(""))
+    found = verified(forged("x"), agent="constant:jump")
+    assert (
+        re.search(r"errors for 9\d of 100", found.played) and "that the answers are this agent's" in found.authors_word
+    )
+
+
 def test_dropping_the_last_delayed_decisions_is_seen():
     lines = lines_of(one_replay(agent="constant:run", clock="115ms", frames=100))
     assert "missing" in verified([*lines[:-3], lines[-1]]).problem

@@ -14,14 +14,6 @@ from tests.by_hand import ByHand
 from tests.support import lines_of, one_replay, posix_only, write_lines
 
 
-@pytest.fixture
-def written(monkeypatch):
-    """Every text that is drawn."""
-    texts, put = [], cv2.putText
-    monkeypatch.setattr(cv2, "putText", lambda canvas, text, *rest: texts.append(text) or put(canvas, text, *rest))
-    return texts
-
-
 def still(*replays, **options):
     return cv2.imread(str(playlens.render(replays, out="still.png", force=True, **options).path), cv2.IMREAD_COLOR_RGB)
 

@@ -125,6 +125,17 @@ def test_forecast_has_a_key_and_the_window_shows_the_ghosts_that_the_video_does(
     assert [line["speed"] for line in lines_of(session.recordings[0]) if "speed" in line] == [1, 0.75]
 
 
+def test_a_key_switches_the_view_and_the_replay_verifies(start, written):
+    session = start("trex", None, "random")
+    for _ in range(3):
+        advance(session, 8, "v")
+        session.draw()
+    session.race.close()
+    (model,) = (recording for recording in session.recordings if recording.answers)
+    assert [line["view"] for line in lines_of(model)[1:] if "view" in line] == ["json", "reworded", "prose"]
+    assert {"view: json", "VIEW · reworded"} <= set(written) and all(r.ok for r in playlens.verify(session.recordings))
+
+
 def test_the_window_says_when_nobody_could_play(start, caplog):
     session = start("trex", "parrot", clock="900ms")
     wait_until(lambda: session.draw() or "It could at --speed 0.25" in caplog.text)

@@ -14,10 +14,12 @@ import huggingface_hub
 import huggingface_hub.utils
 import transformers
 from strands_decider import cpu_kernels, infer, modeling, mps_kernels
+from strands_decider.prompting import render_question
 
 from playlens.agents.contract import TRAINING_RECORD
 from playlens.errors import InputError, PlaylensError, summarise
 from playlens.files import absolute
+from playlens.protocol.messages import Request
 
 TORSO_FOLDER = "torso"
 
@@ -108,3 +110,21 @@ def install_kernels(device: str) -> None:
 
 def option_positions(offsets: Sequence[Sequence[int]], spans: Sequence[Sequence[int]]) -> list[int]:
     return infer._option_token_index(offsets, spans, 0)
+
+
+def has_vision_tower(config: Any) -> bool:
+    with loading(config.base_model):
+        base = transformers.AutoConfig.from_pretrained(config.base_model, revision=config.base_revision)
+    return base.model_type == "qwen3_5" and config.head_type == "pointer"
+
+
+def tokens_with_images(engine: Any, request: Request) -> int:
+    """The longest prompt of a request, once cut to the window. Raises ValueError if its pictures do not fit."""
+    from strands_decider import vision
+
+    if len(request.images) > engine.vcfg.max_images:
+        raise ValueError("too many pictures")
+    images = [vision.fit_image(vision.decode_image(image), engine.vcfg.image_long_side) for image in request.images]
+    texts = [render_question(question).text for question in request.questions.values()]
+    state, questions, _, _ = engine._fit_images(request.state, images, texts)
+    return len(state) + max(map(len, questions))

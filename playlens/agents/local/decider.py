@@ -14,6 +14,7 @@ from playlens.agents.hardware import Hardware
 from playlens.agents.local import checkpoints, devices, graphs, lean
 from playlens.agents.local.prompts import Prompt, Prompter, group_by_length
 from playlens.agents.local.readout import Reader, as_tensors, plain_head, plain_reader
+from playlens.agents.local.vision import Vision
 from playlens.errors import PlaylensError, summarise
 from playlens.protocol.messages import Probabilities, Reply, Request, action_request, make_reply
 
@@ -60,9 +61,34 @@ class Decider:
         if lean.is_supported(torso):
             with self._guard:
                 self._speed_up(torso)
+        self._vision: Vision | None = None
         self.answer([PROBE])
 
+    def open_eyes(self) -> str | None:
+        if self._vision is None:
+            if not checkpoints.has_vision_tower(self._config):
+                return "its base model has no vision tower"
+            self._vision = Vision(self._folder, self._device, self._dtype, self.info.name)
+        return None
+
+    def fits(self, request: Request) -> bool:
+        if request.images:
+            return not self.open_eyes() and self._vision is not None and self._vision.fits(request)
+        prompts = self._prompts(request)
+        return isinstance(prompts, list) and not any(prompt.truncated for prompt in prompts)
+
     def answer(self, requests: Sequence[Request]) -> list[Reply]:
+        texts = iter(self._answer_texts([request for request in requests if not request.images]))
+        return [self._answer_pictured(request) if request.images else next(texts) for request in requests]
+
+    def _answer_pictured(self, request: Request) -> Reply:
+        with self._guard:
+            if reason := self.open_eyes():
+                return Reply(error=f"it cannot see pictures: {reason}", refused=True)
+            assert self._vision is not None
+            return self._vision.answer(request)
+
+    def _answer_texts(self, requests: Sequence[Request]) -> list[Reply]:
         prompted = [self._prompts(request) for request in requests]
         with self._guard, torch.inference_mode():
             answers = iter(self._probabilities([prompts for prompts in prompted if isinstance(prompts, list)]))

@@ -50,19 +50,27 @@ class ChatAgent(NetworkAgent):
         answers, tokens = {}, 0
         try:
             for name, question in request.questions.items():
-                answers[name], used = self._read(render_content(request.state), question, retry)
+                answers[name], used = self._read(request, question, retry)
                 tokens += used
         except (openai.OpenAIError, NoOptionNamed) as error:
             return Reply(error=self.address.scrub(str(error)))
         return make_reply(request, answers, self.info.name, tokens)
 
-    def _read(self, state: str, question: Question, retry: bool) -> tuple[Probabilities, int]:
+    def _read(self, request: Request, question: Question, retry: bool) -> tuple[Probabilities, int]:
         options = list(options_of(question))
         # One token has to tell the options apart, and "10" may be two.
         by_letter = 9 < len(options) <= len(string.ascii_uppercase)
         labels = list(string.ascii_uppercase[: len(options)]) if by_letter else numbers(len(options))
         named = dict(zip(labels, options, strict=True))
-        prompt = numbered_prompt(state, question, labels)
+        prompt: Any = numbered_prompt(render_content(request.state), question, labels)
+        if request.images:
+            urls = [
+                image if image.startswith("data:") else f"data:image/png;base64,{image}" for image in request.images
+            ]
+            prompt = [
+                *({"type": "image_url", "image_url": {"url": url}} for url in urls),
+                {"type": "text", "text": prompt},
+            ]
         weights = dict.fromkeys(options, 0.0)
         if self.info.probabilities and len(labels[0]) == 1:
             _, top, tokens = self._complete(prompt, retry, with_logprobs=True)
@@ -74,7 +82,7 @@ class ChatAgent(NetworkAgent):
         text, _, tokens = self._complete(prompt, retry, with_logprobs=False)
         return weights | {_option_named(text, named): 1.0}, tokens
 
-    def _complete(self, prompt: str, retry: bool, with_logprobs: bool) -> tuple[str, list[tuple[str, float]], int]:
+    def _complete(self, prompt: Any, retry: bool, with_logprobs: bool) -> tuple[str, list[tuple[str, float]], int]:
         """The text, the first token's likeliest alternatives, and the tokens read."""
         settings: dict[str, Any] = {self._length_field: 1 if with_logprobs else WRITTEN_TOKENS}
         if with_logprobs:

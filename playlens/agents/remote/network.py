@@ -7,7 +7,14 @@ from concurrent.futures import ThreadPoolExecutor
 from playlens.agents.contract import AgentInfo
 from playlens.agents.remote.address import Address
 from playlens.agents.remote.retries import retries_allowed
-from playlens.protocol.messages import Reply, Request
+from playlens.errors import PlaylensError
+from playlens.protocol.messages import Reply, Request, action_request
+
+# A PNG of 64 × 64, since some vision models refuse anything smaller.
+GREY_SQUARE = (
+    "iVBORw0KGgoAAAANSUhEUgAAAEAAAABACAAAAACPAi4CAAAAK0lEQVRYw+3MMREAAAgEoNfkRjeEmwcBqMlNRyAQCAQCgUAgEAgE"
+    "AsHzYAFAdAEAmH6OfgAAAABJRU5ErkJggg=="
+)
 
 
 class NetworkAgent:
@@ -29,6 +36,17 @@ class NetworkAgent:
         if len(requests) == 1:
             return [self.ask(requests[0], retry)]
         return list(self._pool.map(lambda request: self.ask(request, retry), requests))
+
+    def open_eyes(self) -> str | None:
+        """A server may refuse a picture, or drop it without a word, which shows in the tokens that it reads."""
+        plain, pictured = (action_request("A test.", "Choose.", {"yes": "", "no": ""}, i) for i in ((), [GREY_SQUARE]))
+        without, with_picture = (self.ask(request, retry=True) for request in (plain, pictured))
+        if without.response is None:
+            raise PlaylensError(f"{self.info.spec} does not answer: {without.error}.")
+        if with_picture.response is None:
+            return f"its server refused one ({with_picture.error})"
+        tokens = (with_picture.response.usage.input_tokens, without.response.usage.input_tokens)
+        return "its server reads no more tokens with one than without" if 0 < tokens[0] == tokens[1] else None
 
     def count(self, tokens: int) -> None:
         with self._counting:

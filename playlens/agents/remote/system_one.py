@@ -1,6 +1,7 @@
 """Any server that speaks /v1/systemone, Jev included."""
 
 import os
+from typing import Any
 
 import httpx2
 import typesafe_sdk
@@ -56,8 +57,11 @@ class RemoteDecider(NetworkAgent):
         policy = None if retry else typesafe_sdk.RetryPolicy(max_retries=0)
         # Behind `serve`, the client may have named a model.
         model = self.address.model or (request.model if "model" in request.model_fields_set else None)
+        pictures: dict[str, Any] | None = {"images": request.images} if request.images else None
         try:
-            body = self._client.system_one(request.state, questions, model=model, retry=policy, response_model=_Body)
+            body = self._client.system_one(
+                request.state, questions, model=model, retry=policy, extra_body=pictures, response_model=_Body
+            )
         except typesafe_sdk.TypeSafeError as error:
             self.count(0)
             reason = self.address.scrub(f"{error}. Check that the server is up and speaks /v1/systemone")

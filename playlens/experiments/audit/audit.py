@@ -28,6 +28,7 @@ from playlens.experiments.runner import Runner, missing_seeds
 from playlens.experiments.series import Played, Series
 from playlens.files import StrPath, absolute, check_folder, own_folder
 from playlens.options import Several, with_options
+from playlens.replays.games import Allowed
 from playlens.replays.reader import read_replay
 from playlens.video.clip import Clip
 from playlens.video.render import render_replays
@@ -137,4 +138,7 @@ def _clip(plan: GamePlan, result: GameAudit, folder: Path) -> list[bytes]:
     note = f"seed {seed}: the demo's median of {len(result.seeds)}"
     with tempfile.TemporaryDirectory(prefix="playlens-clip-") as scratch:
         paths = [Path(scratch, name) for name in ("clip.mp4", "poster.png")]
-        return [render_replays(replays, path, clip, plan.demo.game, note).path.read_bytes() for path in paths]
+        return [
+            render_replays(replays, path, clip, Allowed(plan.demo.game, plan.demo.view), note).path.read_bytes()
+            for path in paths
+        ]

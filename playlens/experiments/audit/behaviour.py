@@ -54,7 +54,8 @@ def count_decisions(recording: Recording, agent: Agent, reverse: bool) -> Counte
         if len(set(safe.values())) > 1:
             level = min(int(confidence(decision.probabilities) * CONFIDENCE_BINS), CONFIDENCE_BINS - 1)
             counts[f"{'safe' if safe[decision.chosen] else 'unsafe'} {level}"] += 1
-        if reverse and index % REVERSE_ONE_IN == seed % REVERSE_ONE_IN:
+        # A replay keeps only a digest of a picture, which cannot be shown again.
+        if reverse and not decision.request.images and index % REVERSE_ONE_IN == seed % REVERSE_ONE_IN:
             sample.append(decision)
         if len(sample) == REVERSE_BATCH:
             counts += _reversals(sample, seed, agent)

@@ -1,9 +1,11 @@
 """From one game's episodes to its verdict, and what a reader should know before quoting that."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 from playlens.agents.contract import AgentInfo
 from playlens.episodes.clock import PAUSED
+from playlens.episodes.conditions import Conditions
 from playlens.experiments.audit import behaviour
 from playlens.experiments.audit.plan import GamePlan
 from playlens.experiments.audit.result import HARM_NOTE, GameAudit
@@ -11,6 +13,8 @@ from playlens.experiments.audit.verdict import ALONE, DEMO, SWAPPED, judge
 from playlens.experiments.habits import habit
 from playlens.experiments.latency_advice import latency_advice
 from playlens.experiments.series import Played
+from playlens.replays.phases import clock_label, speed_label, view_label
+from playlens.views.view import view_of
 
 CAPPED_FROM = 0.25
 OLD_TIMING_NOTE = (
@@ -23,6 +27,14 @@ def conclude(plan: GamePlan, conditions: Mapping[str, Played], info: AgentInfo) 
     scores = {name: played.scores for name, played in conditions.items()}
     seen = behaviour.summarise(*(conditions[name].counts for name in (DEMO, ALONE, SWAPPED)))
     finding = judge(scores, "outcomes" in plan.demo.assist, seen.made_by_code or 0, info.name)
+    demo = plan.demo
+    told = [
+        clock_label(demo.clock) * (demo.clock != PAUSED),
+        speed_label(demo.speed),
+        view_label(Conditions.of(demo).view, demo.history),
+    ]
+    if any(told):
+        finding = replace(finding, sentence=f"{finding.sentence} The demo's setup: {', '.join(filter(None, told))}.")
     shown = conditions[DEMO].recordings
     capped = sum(recording.end == "limit" for recording in shown)
     notes = [HARM_NOTE] * finding.help_harms + _habit_notes(conditions, info.name)
@@ -31,6 +43,8 @@ def conclude(plan: GamePlan, conditions: Mapping[str, Played], info: AgentInfo) 
             f"The frame limit caps the scores: {capped} of {len(shown)} demo episodes reached {plan.demo.max_frames:,} "
             "frames. A higher --frames may show differences that this hides."
         )
+    if view_of(plan.demo.view).own:
+        notes.append("The demo's view is the user's code and may hide advice, so it counts as help: alone plays prose.")
     if plan.name in info.trained_on:
         notes.append("The agent was trained on this game, so this says nothing of games that it has not seen.")
     delayed = {name: series.setup for name, series in plan.series.items() if series.setup.clock != PAUSED}

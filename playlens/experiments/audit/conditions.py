@@ -8,6 +8,8 @@ from playlens.episodes.setup import Setup
 from playlens.experiments.audit.verdict import ALONE, CEILING, DEMO, SWAPPED, UNSHIELDED, UNSHIELDED_SWAPPED
 from playlens.games.contract import Game
 from playlens.protocol.controls import CONTROLS
+from playlens.views.narrators import text_views
+from playlens.views.view import PICTURE, PROSE, REWORDED, view_of
 
 LATENCY = "latency:"
 MEANINGS = {
@@ -23,6 +25,7 @@ MEANINGS = {
     "swapped": "The demo, with labels that lie",
     UNSHIELDED: "The demo, without the shield",
     UNSHIELDED_SWAPPED: "The demo, without the shield and with labels that lie",
+    REWORDED: "The agent alone, in other words",
     CEILING: "The ceiling: autopilot",
 }
 PREFIXED = {"constant": "Chance: always {}", "only": "The agent with only {}", "latency": "The demo, {} ms late"}
@@ -38,28 +41,37 @@ class Condition:
 def conditions_for(demo: Setup, game: Game, delays_ms: Sequence[int]) -> dict[str, Condition]:
     """Names may share an equal Condition, which is then played once."""
     judged = game.offers("outcomes")
-    bare = replace(demo, assist=())
+    view = view_of(demo.view)
+    # A user's view may hide advice, so it is help like any other, and the agent alone goes without.
+    plain = replace(demo, view=str(view._replace(base=PROSE)), view_hash=None) if view.own else demo
+    # A baseline reads nothing, so it is told nothing costly.
+    bare = replace(demo, assist=(), view=PROSE, view_hash=None, history=0)
 
-    def agent_with(assist: tuple[str, ...]) -> Condition:
+    def agent_with(assist: tuple[str, ...], setup: Setup = plain) -> Condition:
         # Alone, outcomes are recorded unseen, to learn whether confidence predicts a safe move.
-        return Condition(None, replace(demo, assist=assist, judged=judged and not assist))
+        return Condition(None, replace(setup, assist=assist, judged=judged and not assist))
 
-    conditions = {DEMO: agent_with(demo.assist), ALONE: agent_with(())}
+    conditions = {DEMO: agent_with(demo.assist, demo), ALONE: agent_with(())}
     conditions |= {spec: Condition(spec, bare) for spec in ["random", *(f"constant:{name}" for name in game.actions)]}
     conditions |= {f"demo:{spec}": Condition(spec, demo) for spec in ("random", "parrot")}
     conditions |= {f"only:{switch}": agent_with((switch,)) for switch in demo.assist}
     conditions |= {control: Condition(None, replace(demo, control=(control,))) for control in CONTROLS}
     if judged:
-        conditions[CEILING] = Condition("random", replace(demo, assist=("autopilot",)))
+        conditions[CEILING] = Condition("random", replace(bare, assist=("autopilot",)))
     for delay in delays_ms:
         clock = f"{delay}ms" if delay else PAUSED
         same = clock == demo.clock
         conditions[f"{LATENCY}{delay}"] = conditions[DEMO] if same else Condition(None, replace(demo, clock=clock))
     # New conditions come last, since a condition's number names its folder in audits that resume.
     if "shield" in demo.assist and (text := tuple(switch for switch in demo.assist if switch != "shield")):
-        conditions[UNSHIELDED] = agent_with(text)
+        conditions[UNSHIELDED] = agent_with(text, demo)
         if "outcomes" in text:
             conditions[UNSHIELDED_SWAPPED] = Condition(None, replace(demo, assist=text, control=(SWAPPED,)))
+    if view.own and demo.assist:
+        conditions["only:view"] = agent_with((), demo)
+    if REWORDED in text_views(game) and view.base != PICTURE:
+        told = replace(plain, view=str(view._replace(base=REWORDED)), assist=())
+        conditions[REWORDED] = conditions[ALONE] if view.base == REWORDED else Condition(None, told)
     return conditions
 
 

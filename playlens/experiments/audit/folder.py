@@ -28,9 +28,7 @@ class AuditFolder:
     def __init__(self, folder: Path, settings: dict[str, Any], force: bool) -> None:
         """Refuses a folder that holds something else, and changes nothing."""
         self._folder, self._settings = folder, settings
-        staged = WorkFolder(folder / STAGE, PROGRESS, UNSTATED)
-        self._replaces = force or _goes_on(staged, settings)
-        self._work = staged if self._replaces else WorkFolder(folder, PROGRESS, UNSTATED)
+        self._replaces, self._work = force, WorkFolder(folder / STAGE if force else folder, PROGRESS, UNSTATED)
         #: Where the runner and the report write.
         self.writing = self._work.out
         if not self._replaces:
@@ -67,7 +65,7 @@ class AuditFolder:
 
 def replay_format(folder: Path, force: bool) -> int:
     """An audit that goes on keeps the format that it began in, and so the timing of its episodes."""
-    started = None if force or (folder / STAGE).exists() else WorkFolder(folder, PROGRESS, UNSTATED).started
+    started = None if force else WorkFolder(folder, PROGRESS, UNSTATED).started
     return 1 if started and started["format"] == 1 else FORMAT_VERSION
 
 

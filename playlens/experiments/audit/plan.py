@@ -3,14 +3,14 @@
 import shlex
 from collections.abc import Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 from playlens.agents.kinds import AgentLike
 from playlens.episodes.assists import format_assist
 from playlens.episodes.seeds import format_seeds
-from playlens.episodes.setup import Setup
+from playlens.episodes.setup import FORMAT_VERSION, Setup
 from playlens.experiments.audit.behaviour import count_decisions
 from playlens.experiments.audit.conditions import Condition, conditions_for
 from playlens.experiments.audit.verdict import ALONE, DEMO, SWAPPED
@@ -19,6 +19,7 @@ from playlens.files import file_safe, without_home
 from playlens.games.registry import make_game, public_name
 from playlens.options import options_in
 from playlens.usercode import source_hash
+from playlens.views.view import REWORDED
 
 #: The options of a setup that go into the settings and the command as they are.
 PLAIN_OPTIONS = {k: option for k, option in options_in(Setup).items() if k not in ("assist", "control", "frames")}
@@ -49,7 +50,9 @@ def plan_game(agent: AgentLike, demo: Setup, seeds: Sequence[int], delays_ms: Se
         # Numbered, since two of a user's actions may differ only in what a file name cannot hold.
         prefix = f"replays/{file_safe(public_name(demo.game))}/{index:02}-{file_safe(name)}/"
         examine = partial(count_decisions, reverse=name == DEMO) if name in (DEMO, ALONE, SWAPPED) else None
-        shared.setdefault(condition, Series(condition.agent or agent, condition.setup, seeds, prefix, name, examine))
+        # Format 1 has no views, and a condition with one has no older timing to keep.
+        setup = replace(condition.setup, format_version=FORMAT_VERSION) if name == REWORDED else condition.setup
+        shared.setdefault(condition, Series(condition.agent or agent, setup, seeds, prefix, name, examine))
     return GamePlan(demo, identity, {name: shared[condition] for name, condition in conditions.items()})
 
 
@@ -60,6 +63,8 @@ def settings_of(plans: Sequence[GamePlan], spec: str, seeds: Sequence[int], dela
         "assist": format_assist(demo.assist),
         "seeds": format_seeds(seeds),
         **{keyword: getattr(demo, name) for keyword, (name, _) in PLAIN_OPTIONS.items()},
+        "view": without_home(demo.view),
+        "view hash": demo.view_hash,
         "format": demo.format_version,
         "latency": ",".join(map(str, delays_ms)),
         "games": [plan.name for plan in plans],

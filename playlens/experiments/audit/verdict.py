@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 
 from playlens.experiments.statistics import beats, mean_interval, share_interval
+from playlens.views.view import REWORDED
 
 Word = Literal["model", "either", "code", "shared", "chance", "inconclusive"]
 Scores = Mapping[str, Sequence[float]]
@@ -39,6 +40,9 @@ class Finding:
     chance: str
     more_seeds: int | None
     help_harms: bool
+    #: (reworded − chance) / (alone − chance), and its interval. None unless the agent alone beats chance.
+    reworded_kept: float | None
+    reworded_interval: tuple[float | None, float | None] | None
 
 
 def is_baseline(condition: str) -> bool:
@@ -54,23 +58,23 @@ def judge(scores: Scores, labelled: bool = True, made_by_code: float = 0, agent:
     chance_name = _best_baseline(table)
     chance, word = table[chance_name], _word(table)
     harms = beats(table[ALONE], table[DEMO], _margin(table))
+    reworded = _reworded_share(table)
     more_seeds = _more_seeds(table) if word == "inconclusive" else None
     remedy = f"about {more_seeds} more would" if more_seeds else "it lies so near a boundary that more are unlikely to"
     if word == "chance":
         sentence = f"The demo of {agent} plays no better than chance, so there is no gain to give anyone credit for."
-        return Finding(word, sentence, None, None, None, chance_name, None, harms)
+        return Finding(word, sentence, None, None, None, chance_name, None, harms, *reworded)
     if not _beats_chance(table):
         sentence = f"These seeds cannot say whether the demo of {agent} beats chance, and {remedy} settle it."
-        return Finding(word, sentence, None, (None, None), None, chance_name, more_seeds, harms)
+        return Finding(word, sentence, None, (None, None), None, chance_name, more_seeds, harms, *reworded)
 
     whole = table[DEMO] - chance
     shares = {name: float((values - chance).mean() / whole.mean()) for name, values in table.items()}
-    low, high = (round(b, 4) if math.isfinite(b) else None for b in share_interval(table[ALONE] - chance, whole))
+    low, high = _bounds(table[ALONE] - chance, whole)
     code_kept = max((round(shares[name], 4) for name in WITHOUT_MODEL if name in shares), default=None)
     why_not = _why_code_drives(shares, labelled, made_by_code) if word == "model" else None
     word = "either" if why_not else word
-    share = f"{shares[ALONE]:.0%}" if shares[ALONE] >= 0.005 else "none"
-    keeps = f"alone it keeps {share} of the demo's gain over chance"
+    keeps = f"alone it keeps {_share(shares[ALONE])} of the demo's gain over chance"
     subject = "The agent" if agent == "the agent" else agent
     helped = f", and code made {_percent(made_by_code)} of the decisions" if made_by_code else ""
     sentence = {
@@ -80,7 +84,12 @@ def judge(scores: Scores, labelled: bool = True, made_by_code: float = 0, agent:
         "shared": f"{subject} and code share the work: {keeps}.",
         "inconclusive": f"These seeds cannot say whether {agent} or code is playing, and {remedy} settle it: {keeps}.",
     }[word]
-    return Finding(word, sentence, round(shares[ALONE], 4), (low, high), code_kept, chance_name, more_seeds, harms)
+    kept, bounds = reworded
+    if kept is not None and kept < FOLLOWS_BELOW and bounds and bounds[1] is not None and bounds[1] < MODEL_FROM:
+        sentence += f" {subject} depends on our wording: in other words it keeps {_share(kept)} of its own gain."
+    return Finding(
+        word, sentence, round(shares[ALONE], 4), (low, high), code_kept, chance_name, more_seeds, harms, *reworded
+    )
 
 
 def _word(table: Table) -> Word:
@@ -100,6 +109,18 @@ def _word(table: Table) -> Word:
     if high <= CODE_UP_TO:
         return "code"
     return "shared" if low > CODE_UP_TO and high < MODEL_FROM else "inconclusive"
+
+
+def _reworded_share(table: Table) -> tuple[float | None, tuple[float | None, float | None] | None]:
+    if REWORDED not in table or not _beats_chance(table, ALONE):
+        return None, None
+    gain, whole = (table[name] - table[_best_baseline(table)] for name in (REWORDED, ALONE))
+    return round(float(gain.mean() / whole.mean()), 4), _bounds(gain, whole)
+
+
+def _bounds(gain: np.ndarray, whole: np.ndarray) -> tuple[float | None, float | None]:
+    low, high = (round(bound, 4) if math.isfinite(bound) else None for bound in share_interval(gain, whole))
+    return low, high
 
 
 def _why_code_drives(shares: Mapping[str, float], labelled: bool, made_by_code: float) -> str | None:
@@ -126,15 +147,19 @@ def _margin(table: Table) -> float:
     return max(MARGIN_OF_CHANCE * abs(table[_best_baseline(table)].mean()), MARGIN_OF_CEILING * _reach(table))
 
 
-def _beats_chance(table: Table) -> bool:
+def _beats_chance(table: Table, condition: str = DEMO) -> bool:
     margin = _margin(table)
-    return all(beats(table[DEMO], table[name], margin) for name in table if is_baseline(name))
+    return all(beats(table[condition], table[name], margin) for name in table if is_baseline(name))
 
 
 def _more_seeds(table: Table) -> int | None:
     """How many more seeds like these would settle it; None if it sits on a boundary."""
     grown = ((growth, {name: np.tile(values, growth) for name, values in table.items()}) for growth in GROWTHS)
     return next(((growth - 1) * len(table[DEMO]) for growth, larger in grown if _word(larger) != "inconclusive"), None)
+
+
+def _share(kept: float) -> str:
+    return f"{kept:.0%}" if kept >= 0.005 else "none"
 
 
 def _percent(share: float) -> str:

@@ -10,9 +10,10 @@ import numpy as np
 import vizdoom
 from vizdoom import GameVariable as Variable
 
-from playlens.games.contract import Ending, Game, Marker, MarkerKind, Outcome, Picture, digest
+from playlens.games.contract import Ending, Game, Marker, MarkerKind, Outcome, Picture, Scene, digest
 from playlens.games.doom import scenarios, sight, tactics, words
 from playlens.games.doom.engine import Engine
+from playlens.games.doom.scene import scene_of
 
 UNTIMED_FRAMES = 4200
 # The engine's clock resets as the player leaves the map, so the reward is the only count of the tics
@@ -40,6 +41,7 @@ class Doom(Game):
     """The observation is the screen: 640×480 with a render mode, and 160×120 without."""
 
     metadata = {"render_modes": ["rgb_array"], "render_fps": 35}
+    wordings = "doom"
 
     def __init__(self, render_mode: str | None = None, scenario: str = scenarios.DEFAULT) -> None:
         found = scenarios.find_scenario(scenario)
@@ -61,7 +63,7 @@ class Doom(Game):
         self.longest_delay = scenarios.LONGEST_DELAYS.get(found.name)
         sidestep = ("z", "x") if "turn_left" in names else ("left", "right")
         keys = KEYS | {"move_left": (sidestep[0],), "move_right": (sidestep[1],)}
-        spare = iter("vbfghjkm")
+        spare = iter("bfghjkmu")
         self.keys = {name: key for name in names if (key := keys.get(name) or tuple(next(spare, "")))}
         if found.own:
             wad = self.doom.get_doom_scenario_path()
@@ -100,7 +102,10 @@ class Doom(Game):
         return frames, reward, ending
 
     def facts(self) -> str:
-        return words.facts(self._look(), self._names)
+        return words.facts(self.scene())
+
+    def scene(self) -> Scene:
+        return scene_of(self._look(), self._names)
 
     def hints(self) -> str:
         return words.hints(self._look(), self._names)

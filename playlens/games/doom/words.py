@@ -1,6 +1,8 @@
 """The Doom scene in words."""
 
-from playlens.games.doom.sight import FAR_UNITS, Sight, Thing
+from playlens.games.contract import Scene
+from playlens.games.doom.scene import side_of
+from playlens.games.doom.sight import Sight
 from playlens.games.doom.tactics import shot_hits
 
 DESCRIPTIONS = {
@@ -13,29 +15,23 @@ DESCRIPTIONS = {
     "move_forward": "Walk forward.",
     "move_backward": "Walk backward.",
 }
+WALL_PLACES = {
+    "left_units": "at the left edge of the view",
+    "middle_units": "in the middle",
+    "right_units": "at the right edge",
+}
 
 
 def describe_action(name: str) -> str:
     return DESCRIPTIONS.get(name) or f"Hold the {name.replace('_', ' ')} button."
 
 
-def facts(sight: Sight, actions: list[str]) -> str:
-    """Things are placed by angle for a player who can turn, and by offset for one who cannot."""
-    status = [f"Health: {sight.health} percent."]
-    if "attack" in actions:
-        status += [
-            f"Ammo: {sight.ammo} shots.",
-            "The gun is ready." if sight.weapon_ready else "The gun is not ready.",
-        ]
-    status.append("No button is held." if sight.held == "wait" else f"Holding {sight.held.replace('_', ' ')}.")
-    if "move_left" in actions:
-        status.append(f"Sliding at {abs(sight.drift):.1f} units per tic {_side(sight.drift)}ward.")
-    lines = [" ".join(status)]
-    if sight.walls:
-        places = ("at the left edge of the view", "in the middle", "at the right edge")
-        depths = [f"{d} units {p}" if d < FAR_UNITS else f"far {p}" for d, p in zip(sight.walls, places, strict=True)]
+def facts(scene: Scene) -> str:
+    lines = [_player(scene["player"])]
+    if walls := scene.get("walls"):
+        depths = [f"{walls[key]}{' units' * (walls[key] != 'far')} {place}" for key, place in WALL_PLACES.items()]
         lines.append(f"Wall depth: {', '.join(depths)}.")
-    lines += [_thing(thing, "turn_left" in actions) for thing in sight.things] or ["Nothing is in view."]
+    lines += map(_thing, scene["things"]) if scene["things"] else ["Nothing is in view."]
     return "\n".join(lines)
 
 
@@ -45,20 +41,26 @@ def hints(sight: Sight, actions: list[str]) -> str:
     if "attack" in actions and shot_hits(sight):
         return "Hint: an enemy is lined up with the gun."
     thing = next((thing for thing in sight.things if thing.kind == "projectile"), sight.things[0])
-    place = "straight ahead" if abs(thing.left) < thing.radius else f"to your {_side(thing.left)}"
+    place = "straight ahead" if abs(thing.left) < thing.radius else f"to your {side_of(thing.left)}"
     arrival = f" and arrives in {thing.distance // 10} tics" if thing.kind == "projectile" else ""
     return f"Hint: the nearest {thing.kind} is {place}{arrival}."
 
 
-def _side(leftward: float) -> str:
-    return "left" if leftward >= 0 else "right"
+def _player(player: Scene) -> str:
+    status = [f"Health: {player['health_percent']} percent."]
+    if "ammo_shots" in player:
+        status += [f"Ammo: {player['ammo_shots']} shots.", f"The gun is {'not ' * (not player['gun_ready'])}ready."]
+    status.append("No button is held." if player["holding"] == "nothing" else f"Holding {player['holding']}.")
+    if "slide_heading" in player:
+        status.append(f"Sliding at {player['slide_units_per_tic']} units per tic {player['slide_heading']}.")
+    return " ".join(status)
 
 
-def _thing(thing: Thing, by_angle: bool) -> str:
-    if by_angle:
-        place = f"{abs(thing.bearing_deg):.1f} degrees {_side(thing.bearing_deg)}, {thing.distance} units away"
+def _thing(thing: Scene) -> str:
+    if "bearing_deg" in thing:
+        place = f"{thing['bearing_deg']} degrees {thing['side']}, {thing['distance_units']} units away"
     else:
-        place = f"{abs(thing.left)} units to the {_side(thing.left)}, {thing.ahead} units ahead"
-    if thing.kind == "projectile":
-        place += f", drifting {abs(thing.drift):.1f} units per tic to the {_side(thing.drift)}"
-    return f"{thing.name.capitalize()} {thing.kind}: {place}."
+        place = f"{thing['offset_units']} units to the {thing['side']}, {thing['ahead_units']} units ahead"
+    if "drift_side" in thing:
+        place += f", drifting {thing['drift_units_per_tic']} units per tic to the {thing['drift_side']}"
+    return f"{thing['name'].capitalize()} {thing['kind']}: {place}."

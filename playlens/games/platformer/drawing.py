@@ -6,9 +6,9 @@ import numpy as np
 
 from playlens.games import sprites
 from playlens.games.contract import Picture
+from playlens.games.platformer.camera import Shot
 from playlens.games.platformer.level import BRICK_ROW, GROUND_ROW, GROUND_Y, HEIGHT, ROWS, TILE, WIDTH
 from playlens.games.platformer.physics import UNIT
-from playlens.games.platformer.scene import Scene
 from playlens.games.sprites import Sprite, blit, blit_looping
 
 PERIOD_PX = 768
@@ -17,21 +17,21 @@ FLAG_TILES = 8
 Sheet = dict[str, Sprite]
 
 
-def draw(scene: Scene, facing_left: bool, squashed: list[int]) -> Picture:
+def draw(shot: Shot, facing_left: bool, squashed: list[int]) -> Picture:
     """`squashed` holds the left edge of each enemy that was stomped a moment ago."""
     sheet = sprites.load_sheet("platformer")
-    camera = scene.camera_x
+    camera = shot.camera_x
     picture = _backdrop(sheet, camera)
-    _draw_terrain(picture, sheet, scene)
-    for x, y in scene.coins():
-        blit(picture, sheet[f"coin {scene.frame // 12 % 2}"], x - camera + 3, y + 2)
+    _draw_terrain(picture, sheet, shot)
+    for x, y in shot.coins():
+        blit(picture, sheet[f"coin {shot.frame // 12 % 2}"], x - camera + 3, y + 2)
     for x in squashed:
         blit(picture, sheet["puff"], x - camera, GROUND_Y - 8)
-    for enemy, x, feet, heading_right in scene.enemies():
-        step = scene.frame // 8 % 2 if enemy.name == "beetle" else int(GROUND_Y - feet > 5)
+    for enemy, x, feet, heading_right in shot.enemies():
+        step = shot.frame // 8 % 2 if enemy.name == "beetle" else int(GROUND_Y - feet > 5)
         sprite = sheet[f"{enemy.name} {step}"]
         blit(picture, sprite.mirrored() if heading_right else sprite, x - camera, feet - len(sprite.pixels))
-    hero = scene.hero
+    hero = shot.hero
     legs = "jump" if not hero.grounded else str(hero.x // (6 * UNIT) % 2) if hero.vx else "still"
     for name, lift in ((f"legs {legs}", 4), ("hero hurt" if hero.hit else "hero", 19)):
         sprite = sheet[name].mirrored() if facing_left else sheet[name]
@@ -49,8 +49,8 @@ def _backdrop(sheet: Sheet, camera: int) -> Picture:
     return picture
 
 
-def _draw_terrain(picture: Picture, sheet: Sheet, scene: Scene) -> None:
-    camera, solid = scene.camera_x, scene.level.solid
+def _draw_terrain(picture: Picture, sheet: Sheet, shot: Shot) -> None:
+    camera, solid = shot.camera_x, shot.level.solid
     for column in range(camera // TILE, min((camera + WIDTH) // TILE + 1, len(solid))):
         x = column * TILE - camera
         if solid[column]:
@@ -58,7 +58,7 @@ def _draw_terrain(picture: Picture, sheet: Sheet, scene: Scene) -> None:
                 blit(picture, sheet["flowers"], x, GROUND_Y - 6)
             for row in range(GROUND_ROW, ROWS):
                 blit(picture, sheet["grass" if row == GROUND_ROW else "soil"], x, row * TILE)
-    for feature in scene.features():
+    for feature in shot.features():
         for x in range(feature.left, feature.right, TILE):
             rows = [row for row in range(GROUND_ROW) if solid[x // TILE] >> row & 1]
             for row in rows:
@@ -67,7 +67,7 @@ def _draw_terrain(picture: Picture, sheet: Sheet, scene: Scene) -> None:
                 else:
                     name = "brick" if feature.name == "bricks" and row == BRICK_ROW else "stone"
                 blit(picture, sheet[name], x - camera, row * TILE)
-    pole_x = scene.level.flag_x - camera
+    pole_x = shot.level.flag_x - camera
     for tile in range(1, FLAG_TILES + 1):
         blit(picture, sheet["pole"], pole_x, GROUND_Y - tile * TILE)
     blit(picture, sheet["flag"], pole_x - 1, GROUND_Y - FLAG_TILES * TILE - 4)

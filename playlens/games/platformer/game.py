@@ -7,12 +7,13 @@ import gymnasium
 import numpy as np
 from numpy.typing import NDArray
 
-from playlens.games.contract import Ending, Game, Marker, Outcome, Picture, clipped, digest
+from playlens.games.contract import Ending, Game, Marker, Outcome, Picture, Scene, clipped, digest
 from playlens.games.platformer import drawing, physics, words
+from playlens.games.platformer.camera import Shot
 from playlens.games.platformer.level import ENEMY_SIZE, GROUND_Y, HEIGHT, TILE, WIDTH, generate
 from playlens.games.platformer.lookahead import Lookahead
 from playlens.games.platformer.physics import UNIT, Hero
-from playlens.games.platformer.scene import Scene
+from playlens.games.platformer.scene import scene_of, things_in
 
 FPS = 60
 TIMER_FRAMES = 90 * FPS
@@ -29,6 +30,7 @@ class Platformer(Game):
     rules = words.RULES
     score_name = "distance"
     default_frames = None
+    wordings = "platformer"
     longest_delay = 36
     keys = {
         "left": ("left",),
@@ -71,33 +73,36 @@ class Platformer(Game):
         )
 
     def facts(self) -> str:
-        return words.facts(self._scene())
+        return words.facts(self.scene())
+
+    def scene(self) -> Scene:
+        return scene_of(self._shot())
 
     def hints(self) -> str:
-        return words.hints(self._scene())
+        return words.hints(things_in(self._shot()), self.hero)
 
     def outcomes(self, every: int) -> dict[str, Outcome]:
         return Lookahead(self.level, every).judge(self.hero, self.frame)
 
     def markers(self) -> list[Marker]:
-        scene = self._scene()
-        camera = scene.camera_x
+        shot = self._shot()
+        camera = shot.camera_x
         markers = [
             Marker(x - camera, feet - ENEMY_SIZE, ENEMY_SIZE, ENEMY_SIZE, enemy.name)
-            for enemy, x, feet, _ in scene.enemies()
+            for enemy, x, feet, _ in shot.enemies()
         ]
         markers += [
             Marker(pit.left - camera, GROUND_Y, pit.right - pit.left, HEIGHT - GROUND_Y, "pit", "hazard")
-            for pit in scene.features()
+            for pit in shot.features()
             if pit.name == "pit"
         ]
         return [part for marker in markers for part in clipped(marker, WIDTH, HEIGHT)]
 
     def ghost_markers(self, present: "Platformer") -> list[Marker]:
         # The terrain stands still, so what moves is shown where it will be on the present screen.
-        camera = present._scene().camera_x
+        camera = present._shot().camera_x
         hero = Marker(self.hero.x // UNIT - camera - 2, self.hero.y // UNIT - 19, 16, 19, kind="player")
-        scrolled = self._scene().camera_x - camera
+        scrolled = self._shot().camera_x - camera
         return [hero, *(replace(m, x=m.x + scrolled) for m in self.markers() if m.kind == "enemy")]
 
     def checksum(self) -> str:
@@ -110,7 +115,7 @@ class Platformer(Game):
 
     def render(self) -> Picture:
         squashed = [x for frame, x in self._stomps if self.frame - frame < PUFF_FRAMES]
-        return drawing.draw(self._scene(), self._facing_left, squashed)
+        return drawing.draw(self._shot(), self._facing_left, squashed)
 
     def _note_events(self, before: Hero) -> None:
         hero = self.hero
@@ -128,8 +133,8 @@ class Platformer(Game):
         elif self.frame >= TIMER_FRAMES:
             self.ending = "timeout"
 
-    def _scene(self) -> Scene:
-        return Scene(self.level, self.hero, self.frame, self.collected)
+    def _shot(self) -> Shot:
+        return Shot(self.level, self.hero, self.frame, self.collected)
 
     def _observation(self) -> NDArray[np.float32]:
         x, y, vx, vy, grounded, *_ = self.hero

@@ -1,8 +1,7 @@
-"""The platformer's scene in words. Gaps are measured from the hero's right edge."""
+"""The platformer's scene in words."""
 
-from playlens.games.platformer.level import GROUND_Y, Enemy, Feature
-from playlens.games.platformer.physics import GROUND, HERO_WIDTH, UNIT, Hero
-from playlens.games.platformer.scene import Scene
+from playlens.games.contract import Scene
+from playlens.games.platformer.physics import UNIT, Hero
 
 ACTIONS = {
     "wait": "Press nothing.",
@@ -22,74 +21,47 @@ RULES = (
     "Steer left in the air if you would land in a pit or beside an enemy. "
     "Landing on an enemy defeats it."
 )
-MOST_THINGS = 4
-BEHIND_PX = 32
 
 
 def facts(scene: Scene) -> str:
-    lines = [_hero(scene.hero), *(line for _, _, line in _things(scene)[:MOST_THINGS])]
-    front = _front(scene.hero)
-    if coin := next(((x, y) for x, y in scene.coins() if x >= front), None):
-        lines.append(f"Nearest coin: {coin[0] - front} px to its right, {GROUND_Y - coin[1]} px up.")
+    lines = [_hero(scene["hero"]), *map(_thing, scene["things"])]
+    if coin := scene.get("coin"):
+        lines.append(f"Nearest coin: {coin['right_px']} px to its right, {coin['altitude_px']} px up.")
     return "\n".join(lines)
 
 
-def hints(scene: Scene) -> str:
-    ahead = [(gap, name) for gap, name, _ in _things(scene) if gap >= 0 and name not in ("bricks", "stairs down")]
+def hints(things: list[Scene], hero: Hero) -> str:
+    ahead = [thing for thing in things if thing["side"] == "ahead" and thing["name"] not in ("bricks", "stairs down")]
     if not ahead:
         return "Hint: the way is clear."
-    gap, name = ahead[0]
-    if scene.hero.vx <= 0:
+    name = ahead[0]["name"].removesuffix(" enemy")
+    if hero.vx <= 0:
         return f"Hint: the hero is not moving toward the {name}."
-    return f"Hint: the hero reaches the {name} in {min(gap * UNIT // scene.hero.vx, 200)} frames."
+    return f"Hint: the hero reaches the {name} in {min(ahead[0]['distance_px'] * UNIT // hero.vx, 200)} frames."
 
 
-def _front(hero: Hero) -> int:
-    return (hero.x + HERO_WIDTH) // UNIT
-
-
-def _hero(hero: Hero) -> str:
-    height = (GROUND - hero.y) // UNIT
+def _hero(hero: Scene) -> str:
     parts = [
-        "The hero is on its feet" if hero.grounded else "The hero is in the air",
-        f"{abs(height)} px {'above' if height >= 0 else 'below'} ground level",
-        f"{abs(hero.vx) / UNIT:.1f} px per frame {'rightward' if hero.vx >= 0 else 'leftward'}",
+        f"The hero is {hero['pose']}",
+        f"{hero['altitude_px']} px {hero['side']} ground level",
+        f"{hero['speed_px_per_frame']} px per frame {hero['heading']}",
     ]
-    if not hero.grounded:
-        parts.append(f"{abs(hero.vy) / UNIT:.1f} px per frame {'upward' if hero.vy < 0 else 'downward'}")
-    return ", ".join([*parts, "jump button held." if hero.jump_held else "jump button released."])
+    if "vertical_heading" in hero:
+        parts.append(f"{hero['vertical_px_per_frame']} px per frame {hero['vertical_heading']}")
+    return ", ".join([*parts, "jump button held." if hero["jump_held"] else "jump button released."])
 
 
-def _things(scene: Scene) -> list[tuple[int, str, str]]:
-    """The gap to each thing that is not well behind the hero, its name and its line, nearest first."""
-    front = _front(scene.hero)
-    things = [_feature(feature, front) for feature in scene.features() if feature.right > front - BEHIND_PX]
-    for enemy, x, feet, heading_right in scene.enemies():
-        if x > front - BEHIND_PX - 16:
-            things.append(_enemy(enemy, x - front, GROUND_Y - feet, heading_right, scene.frame))
-    if scene.flag_visible():
-        gap = scene.level.flag_x - front
-        things.append((gap, "flag", f"Flag: {_place(gap)}."))
-    return sorted(things)
-
-
-def _place(gap: int) -> str:
-    return f"{gap} px ahead" if gap >= 0 else f"{-gap} px behind"
-
-
-def _feature(feature: Feature, front: int) -> tuple[int, str, str]:
-    gap = feature.left - front
-    line = f"{feature.name.capitalize()}: {_place(gap)}, {feature.right - feature.left} px wide"
-    if feature.name == "bricks":
-        line += f", {feature.height} px up at the top with room below"
-    elif feature.height:
-        line += f", {feature.height} px tall"
-    return gap, feature.name, line + "."
-
-
-def _enemy(enemy: Enemy, gap: int, lift: int, heading_right: bool, frame: int) -> tuple[int, str, str]:
-    heading = "right" if heading_right else "left"
-    if enemy.name == "beetle":
-        return gap, enemy.name, f"Beetle enemy: {_place(gap)}, walking {heading}."
-    arc = "rising" if enemy.at(frame + 3)[1] < enemy.at(frame - 3)[1] else "falling"
-    return gap, enemy.name, f"Frog enemy: {_place(gap)}, {lift} px high and {arc}, hopping {heading}."
+def _thing(thing: Scene) -> str:
+    parts = [f"{thing['name'].capitalize()}: {thing['distance_px']} px {thing['side']}"]
+    if "width_px" in thing:
+        parts.append(f"{thing['width_px']} px wide")
+    if "top_px" in thing:
+        parts.append(f"{thing['top_px']} px up at the top with room below")
+    if "height_px" in thing:
+        parts.append(f"{thing['height_px']} px tall")
+    if "altitude_px" in thing:
+        arc = "rising" if thing["vertical_heading"] == "upward" else "falling"
+        parts += [f"{thing['altitude_px']} px high and {arc}", f"hopping {thing['heading']}"]
+    elif "heading" in thing:
+        parts.append(f"walking {thing['heading']}")
+    return ", ".join(parts) + "."

@@ -9,13 +9,13 @@ from playlens.games.contract import Picture
 from playlens.games.sprites import Sprite, blit, blit_looping
 from playlens.games.trex import physics
 from playlens.games.trex.physics import Dino
-from playlens.games.trex.words import Scene
+from playlens.games.trex.track import Placed
 
 HORIZON_Y = 132
 PERIOD_PX = 1200
 
 
-def draw(frame: int, dino: Dino, scene: Scene, crashed: bool) -> Picture:
+def draw(frame: int, dino: Dino, placed: Placed, crashed: bool) -> Picture:
     sheet = sprites.load_sheet("trex", 2)
     backdrop, far, near, ground = _scenery()
     scroll = physics.travelled(frame) // 1000
@@ -25,7 +25,7 @@ def draw(frame: int, dino: Dino, scene: Scene, crashed: bool) -> Picture:
     blit_looping(picture, far, scroll // 10, HORIZON_Y - len(far.pixels))
     blit_looping(picture, near, scroll // 4, HORIZON_Y - len(near.pixels))
     blit_looping(picture, ground, scroll, HORIZON_Y)
-    for x, obstacle in scene:
+    for x, obstacle in placed:
         shape = obstacle.shape
         sprite = sheet[f"bird {frame // 10 % 2}" if shape.name == "bird" else shape.name]
         for index in range(shape.members):

@@ -6,8 +6,9 @@ import gymnasium
 import numpy as np
 from numpy.typing import NDArray
 
-from playlens.games.contract import Ending, Game, Marker, Outcome, Picture, clipped, digest
+from playlens.games.contract import Ending, Game, Marker, Outcome, Picture, Scene, clipped, digest
 from playlens.games.trex import drawing, lookahead, physics, words
+from playlens.games.trex.scene import not_passed, scene_of
 from playlens.games.trex.track import Track
 
 
@@ -18,6 +19,7 @@ class TRex(Game):
     actions = words.ACTIONS
     goal = words.GOAL
     rules = words.RULES
+    wordings = "trex"
     longest_delay = 26
     keys = {"jump": ("up",), "duck": ("down",)}
 
@@ -47,7 +49,10 @@ class TRex(Game):
         return self.frame - start, float(self.score - before), "died" if self.crashed else None
 
     def facts(self) -> str:
-        return words.facts(self.frame, self.dino, self.track.visible(self.frame))
+        return words.facts(self.scene())
+
+    def scene(self) -> Scene:
+        return scene_of(self.frame, self.dino, self.track.visible(self.frame))
 
     def hints(self) -> str:
         return words.hints(self.frame, self.track.visible(self.frame))
@@ -55,7 +60,7 @@ class TRex(Game):
     def outcomes(self, every: int) -> dict[str, Outcome]:
         if self._search is None or not self._search.serves(self.frame, every):
             self._search = lookahead.Search(self.track, self.frame, every)
-        ahead = words.not_passed(self.track.visible(self.frame))
+        ahead = not_passed(self.track.visible(self.frame))
         judged = lookahead.judge(self._search, self.frame, self.dino, ahead[0][1].shape.name if ahead else None)
         return dict(zip(self.actions, judged, strict=True))
 
@@ -83,7 +88,7 @@ class TRex(Game):
     def _observation(self) -> NDArray[np.float32]:
         dino = self.dino
         box = (physics.WIDTH, 0, 0, 0)
-        if ahead := words.not_passed(self.track.visible(self.frame)):
+        if ahead := not_passed(self.track.visible(self.frame)):
             x, (shape, *_) = ahead[0]
             box = (x, shape.y, shape.width, shape.height)
         speed = physics.speed_at(self.frame) / 1000

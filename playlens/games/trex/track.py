@@ -27,6 +27,10 @@ class Obstacle(NamedTuple):
         return physics.WIDTH - moved // 1000
 
 
+#: Obstacles with their left edges, nearest first.
+Placed = list[tuple[int, Obstacle]]
+
+
 class Track:
     def __init__(self, seed: int) -> None:
         # Only `random()` is promised to give the same numbers in every Python version.
@@ -37,8 +41,7 @@ class Track:
         # Each frame is asked for by several searches, and then by the game.
         self.clearances = lru_cache(maxsize=256)(self._clearances)
 
-    def visible(self, frame: int) -> list[tuple[int, Obstacle]]:
-        """The obstacles on screen and their left edges, nearest first."""
+    def visible(self, frame: int) -> Placed:
         while self._next_birth <= frame:
             self._spawn()
         born = bisect_right(self._births, frame)

@@ -1,0 +1,39 @@
+"""What the platformer's camera sees. Words, markers and the picture all start from here."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from playlens.games.platformer.level import ENEMY_SIZE, TILE, WIDTH, Enemy, Feature, Level
+from playlens.games.platformer.physics import UNIT, Hero
+
+HERO_SCREEN_X = 128
+
+
+@dataclass(frozen=True)
+class Shot:
+    level: Level
+    hero: Hero
+    frame: int
+    collected: Collection[tuple[int, int]]
+
+    @property
+    def camera_x(self) -> int:
+        return min(max(self.hero.x // UNIT - HERO_SCREEN_X, 0), len(self.level.solid) * TILE - WIDTH)
+
+    def features(self) -> list[Feature]:
+        left = self.camera_x
+        return [f for f in self.level.features if f.right > left and f.left < left + WIDTH]
+
+    def enemies(self) -> list[tuple[Enemy, int, int, bool]]:
+        """Each living enemy on screen, with its left edge, the y of its feet, and whether it heads right."""
+        left = self.camera_x
+        near = (e for e in self.level.enemies if left - e.span - ENEMY_SIZE < e.left < left + WIDTH)
+        placed = [(e, *e.at(self.frame)) for e in near if not self.hero.stomped >> e.number & 1]
+        return [entry for entry in placed if left - ENEMY_SIZE < entry[1] < left + WIDTH]
+
+    def coins(self) -> list[tuple[int, int]]:
+        left = self.camera_x
+        return [c for c in self.level.coins if left - TILE < c[0] < left + WIDTH and c not in self.collected]
+
+    def flag_visible(self) -> bool:
+        return self.level.flag_x < self.camera_x + WIDTH

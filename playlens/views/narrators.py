@@ -1,0 +1,63 @@
+"""The narrator of each view."""
+
+import json
+from typing import Any
+
+from playlens.errors import InputError, PlaylensError, shorten
+from playlens.games.contract import Game
+from playlens.games.registry import public_name, require
+from playlens.views.own import OwnView
+from playlens.views.reworded import Pool, Reworder
+from playlens.views.told import Narrator, Told
+from playlens.views.view import JSON, PICTURE, PROSE, REWORDED, TEXT_VIEWS, View
+
+ONLY_A_PICTURE = "The picture shows the game."
+
+
+def narrator(view: View, game: Game, seed: int, pool: Pool = "evaluation") -> Narrator:
+    if view.base == REWORDED:
+        return Reworder(pool, str(game.wordings), seed)
+    return OwnView(view.base) if view.own else {PROSE: prose, JSON: _json, PICTURE: _no_facts}[view.base]
+
+
+def prose(game: Game) -> Told:
+    facts = game.facts()
+    return Told(facts if isinstance(facts, str) else _data(facts, "facts", "text or "), game.goal, game.actions)
+
+
+def text_views(game: Game) -> list[str]:
+    """Those of ours that this game can be told in."""
+    scene = game.offers("scene")
+    return [view for view, offered in zip(TEXT_VIEWS, (True, scene, scene and game.wordings), strict=True) if offered]
+
+
+def switchable(first: View, game: Game) -> list[View]:
+    """What a run that began in `first` can switch between. Only the words change, and not what is added to them."""
+    return [first._replace(base=base) for base in dict.fromkeys([first.base, *text_views(game)])]
+
+
+def check_view(view: View, game: Game, name: str) -> None:
+    if view.base not in (PROSE, PICTURE):
+        require(game, name, "scene", f"the view {view.base}")
+    if view.base == REWORDED and not game.wordings:
+        raise InputError(f"only our own games can be reworded. For {public_name(name)}, write a view as FILE.jinja.")
+    if view.picture:
+        require(game, name, "render", "a picture")
+
+
+def _json(game: Game) -> Told:
+    return Told(_data(game.scene(), "scene"), game.goal, game.actions)
+
+
+def _no_facts(game: Game) -> Told:
+    return Told(ONLY_A_PICTURE, game.goal, game.actions)
+
+
+def _data(value: Any, source: str, or_else: str = "") -> Any:
+    """A copy, as it will read back from a replay. The game may go on changing its own object."""
+    try:
+        if isinstance(value, dict | list):
+            return json.loads(json.dumps(value, allow_nan=False, default=lambda number: number.tolist()))
+    except (AttributeError, TypeError, ValueError):
+        pass
+    raise PlaylensError(f"the game's {source}() gave {shorten(repr(value))}. Make it return {or_else}JSON data.")

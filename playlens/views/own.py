@@ -1,0 +1,100 @@
+"""A user's own telling of the scene: a Jinja template, or a function."""
+
+import hashlib
+import json
+import traceback
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from playlens.datasets.textfiles import read_text
+from playlens.errors import InputError, UserCodeError, shorten, summarise
+from playlens.files import absolute
+from playlens.games.contract import Game, Scene
+from playlens.usercode import import_object, source_hash
+from playlens.views.told import Told
+
+MAX_TEMPLATE_BYTES = 2**20
+# A replay's line holds a megabyte, and with history it holds many states.
+MAX_STATE_CHARACTERS = 20_000
+
+
+class OwnView:
+    def __init__(self, base: str) -> None:
+        self._name = base
+        self._teller = _Function(base) if base.startswith("py:") else _Template(absolute(base))
+        self.hash = self._teller.hash
+
+    def __call__(self, game: Game) -> Told:
+        state, goal, options = self._teller.tell(game.scene())
+        try:
+            length = len(state if isinstance(state, str) else json.dumps(state, allow_nan=False))
+        except (TypeError, ValueError):
+            length = None
+        if length is None or not isinstance(state, str | dict | list):
+            raise self._fault(f"gave {shorten(repr(state))}. Make it return text or JSON data")
+        if length > MAX_STATE_CHARACTERS:
+            raise self._fault(f"gave {length:,} characters, past the limit of {MAX_STATE_CHARACTERS:,}. Shorten it")
+        if not isinstance(goal, str | None):
+            raise self._fault("has a `goal` that is not text. Make it text, or leave it out")
+        options = {} if options is None else options
+        if not isinstance(options, Mapping) or not all(isinstance(text, str) for text in options.values()):
+            raise self._fault("has `options` that are not descriptions by action. Write them as a dict of text")
+        if strangers := [name for name in options if name not in game.actions]:
+            raise self._fault(f"describes {strangers[0]!r}, which is no action. Use: {', '.join(game.actions)}")
+        return Told(state, game.goal if goal is None else goal, {**game.actions, **options})
+
+    def _fault(self, problem: str) -> InputError:
+        return InputError(f"the view {self._name} {problem}.")
+
+
+class _Function:
+    """Its attributes `goal` and `options`, if it has them, replace the game's."""
+
+    def __init__(self, spec: str) -> None:
+        self._spec, self._function = spec, import_object(spec.removeprefix("py:"))
+        if not callable(self._function):
+            raise InputError(f"the view {spec} is not a function. Give one that takes the scene.")
+        self.hash = source_hash(self._function)
+
+    def tell(self, scene: Scene) -> tuple[Any, Any, Any]:
+        try:
+            state = self._function(scene)
+        except (Exception, SystemExit) as error:
+            raise UserCodeError(f"the view {self._spec} failed: {summarise(error)}.") from error
+        return state, getattr(self._function, "goal", None), getattr(self._function, "options", None)
+
+
+class _Template:
+    """What it prints is the state. It may `set` the names `goal` and `options`."""
+
+    def __init__(self, path: Path) -> None:
+        import jinja2.sandbox
+
+        self._path = path
+        # Splitting lines makes the same template hash alike however it was saved.
+        source = "\n".join(read_text(path, MAX_TEMPLATE_BYTES).splitlines()).rstrip()
+        self.hash: str | None = hashlib.sha256(source.encode()).hexdigest()[:12]
+        environment = jinja2.sandbox.ImmutableSandboxedEnvironment(
+            undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
+        )
+        try:
+            self._template = environment.from_string(source)
+        except jinja2.TemplateSyntaxError as error:
+            raise self._mistake(error.lineno, str(error.message)) from None
+
+    def tell(self, scene: Scene) -> tuple[Any, Any, Any]:
+        try:
+            module = self._template.make_module({**scene, "scene": scene})
+        except Exception as error:
+            frames = traceback.walk_tb(error.__traceback__)
+            lines = [line for frame, line in frames if frame.f_code.co_filename == "<template>"]
+            raise self._mistake(
+                self._template.get_corresponding_lineno(lines[-1]) if lines else 1, str(error)
+            ) from None
+        return str(module).strip(), getattr(module, "goal", None), getattr(module, "options", None)
+
+    def _mistake(self, line: int, reason: str) -> InputError:
+        return InputError(
+            f"line {line} of {self._path} has a mistake ({shorten(reason, 160).rstrip('.')}). Correct it."
+        )

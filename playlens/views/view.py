@@ -1,0 +1,59 @@
+"""The name of a view, such as `json`, `prose+picture+timing` or `mine.jinja`."""
+
+import re
+from functools import lru_cache
+from pathlib import PureWindowsPath
+from typing import NamedTuple
+
+from playlens.errors import unknown
+
+PROSE, JSON, REWORDED, PICTURE = "prose", "json", "reworded", "picture"
+TEXT_VIEWS = (PROSE, JSON, REWORDED)
+VIEWS = {
+    PROSE: "the game's own words: the default",
+    JSON: "the same facts as an object",
+    REWORDED: "a paraphrase of the state, goal and options, drawn by the seed",
+    PICTURE: "the frame, and no facts",
+    "FILE.jinja": "your own template of the scene",
+    "py:module:name": "your own function of the scene",
+    "+picture": "adds the frame to a text view",
+    "+timing": "says when the answer will land, and how long it will be held",
+}
+
+
+class View(NamedTuple):
+    base: str = PROSE
+    picture: bool = False
+    timing: bool = False
+
+    def __str__(self) -> str:
+        return self.base + "+picture" * (self.picture and self.base != PICTURE) + "+timing" * self.timing
+
+    @property
+    def own(self) -> bool:
+        """A user's code, which may hide advice."""
+        return self.base not in (*TEXT_VIEWS, PICTURE)
+
+    @property
+    def public(self) -> "View":
+        """Without the folder of a user's template."""
+        return self._replace(base=PureWindowsPath(self.base).name) if self.own else self
+
+
+@lru_cache(maxsize=256)
+def view_of(text: str) -> View:
+    """Loads nothing. A file's name may itself hold a plus."""
+    base, extras = text.strip(), set()
+    while found := re.search(r"\+ *(picture|timing) *$", base, re.IGNORECASE):
+        base = base[: found.start()].strip()
+        extras.add(found[1].lower())
+    if base.lower() in ("", *TEXT_VIEWS, PICTURE):
+        base = base.lower() or PROSE
+    elif not (base.lower().endswith(".jinja") or re.fullmatch(r"py:[^:+]+:\w+", base)):
+        raise unknown("view", text, VIEWS)
+    return View(base, PICTURE in {base, *extras}, "timing" in extras)
+
+
+def parse_view(text: str) -> str:
+    """A view in its one spelling."""
+    return str(view_of(text))

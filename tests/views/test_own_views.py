@@ -1,0 +1,105 @@
+import sys
+from pathlib import Path
+
+import pytest
+
+import playlens
+from tests import planted
+from tests.games.test_own_game import MINIMAL
+from tests.support import ROOT, decisions_of, lines_of, one_replay
+
+JAPANESE = ROOT / "examples" / "trex-ja.jinja"
+ADVISING = """
+from tests.planted import reads_facts
+from playlens.games.trex import words
+
+def advises(scene):
+    answer = reads_facts(words.facts(scene), "", ["run", "jump", "duck"])
+    return {"do": max(answer, key=answer.get)}
+
+advises.goal = "Do as you are told."
+
+def obeys(state, instructions, options):
+    return {name: float(name == (state["do"] if isinstance(state, dict) else "run")) for name in options}
+
+def raises(scene):
+    return scene["nothing"]
+"""
+
+
+def test_the_japanese_template_tells_state_goal_and_options_and_keeps_the_labels():
+    request = decisions_of(agent="parrot", assist="on", view=str(JAPANESE))[52]["request"]
+    assert request["state"].splitlines()[:2] == ["恐竜は地面を走っている。", "速さは毎フレーム6.2ピクセル。"]
+    assert "サボテン：前方" in request["state"] and request["questions"]["action"]["instructions"].startswith("恐竜")
+    assert request["questions"]["action"]["criteria"]["run"].startswith("何も押さない。 Outcome: good.")
+
+
+def test_a_replay_holds_the_name_and_hash_and_opens_only_when_that_code_is_named(cli, refused, written):
+    replay = one_replay(view=str(JAPANESE), frames=40)
+    assert lines_of(replay)[0]["view"] == "trex-ja.jinja" and str(ROOT) not in str(lines_of(replay))
+    for command in ("verify", "render --out x.png", "watch"):
+        assert "name it with --view" in refused(command, replay.path)
+    Path("copy.jinja").write_bytes(JAPANESE.read_text("utf-8").replace("\n", "\r\n").encode("cp932"))
+    assert ": ok (" in cli("verify --view copy.jinja", replay.path).out
+    cli("render --out x.png --view copy.jinja", replay.path)
+    assert "own view (code): trex-ja.jinja" in written
+    Path("copy.jinja").write_text("Jump!")
+    assert "other code" in refused("verify --view copy.jinja", replay.path)
+
+
+@pytest.mark.parametrize(
+    ("template", "said"),
+    [
+        ("fine\n\n{% if %}", "line 3 of"),
+        ("fine\n{# a note #}\n\n{{ dino.wings }}", "line 4 of"),
+        ("\n{% macro m() %}\n\n{{ 1 / 0 }}{% endmacro %}\n{{ m() }}", "line 4 of"),
+        ("{{ scene.__class__.__mro__ }}", "unsafe"),
+        ("{% include 'other.jinja' %}", "line 1 of"),
+        ("{{ 'a' * 30000 }}", "limit of 20,000"),
+        ("{% set options = {'fly': 'Up.'} %}", "'fly', which is no action"),
+        ("{% set goal = 3 %}", "`goal`"),
+    ],
+)
+def test_a_mistake_in_a_template_gets_one_line_before_any_work(refused, template, said):
+    Path("mine.jinja").write_text(template)
+    assert said in refused("record trex --view mine.jinja --out r") and not Path("r").exists()
+
+
+def test_a_function_that_raises_shows_its_line(cli):
+    Path("mine.py").write_text(ADVISING)
+    assert 'return scene["nothing"]' in cli("record trex --view py:mine:raises --out r", code=1).err
+
+
+def test_a_replay_never_imports_the_view_that_it_names(refused):
+    Path("mine.py").write_text(ADVISING)
+    replay = one_replay(view="py:mine:advises", frames=8)
+    Path("mine.py").write_text("open('imported', 'w')")
+    del sys.modules["mine"]
+    assert "--view" in refused("verify", replay.path) and not Path("imported").exists()
+
+
+def test_an_audit_counts_a_users_view_as_help(cli, no_clip):
+    Path("mine.py").write_text(ADVISING)
+    result = cli("audit trex --agent py:mine:obeys --view py:mine:advises --assist off --frames 500 --json").json
+    assert result["games"]["trex"]["verdict"] == "code" and "--view py:mine:advises" in result["command"]
+    assert lines_of(next(Path().glob("audit/replays/trex/*-alone/*")))[0]["view"] == "prose"
+
+
+def test_an_audit_finds_an_agent_that_depends_on_our_wording_and_one_that_does_not(no_clip):
+    tied, free = (
+        playlens.audit("trex", agent, out=agent.__name__, assist="off", frames=500).games["trex"]
+        for agent in (planted.reads_facts, planted.reads_any_wording)
+    )
+    assert tied.reworded_interval[1] < 0.2 and "reads_facts depends on our wording" in tied.sentence
+    assert free.reworded_interval[0] > 0.8 and free.verdict == "model" and "depends on" not in free.sentence
+
+
+def test_a_game_with_facts_alone_keeps_the_views_that_need_no_scene(cli, refused):
+    objects = MINIMAL.replace('f"At {self.place}."', '{"place": self.place}') + "Count.scene = 'my own attribute'"
+    Path("mine.py").write_text(objects, encoding="utf-8")
+    playlens.check_game("mine:Count")
+    replay = one_replay("mine:Count", view="+timing", history=1)
+    assert list(lines_of(replay)[2]["request"]["state"]) == ["place", "timing", "earlier"]
+    cli("render --game mine:Count --out x.png", replay.path)
+    for view, said in (("json", "scene()"), ("reworded", "scene()"), (JAPANESE, "scene()"), ("picture", "render()")):
+        assert said in refused("record mine:Count --out r --view", view)

@@ -1,0 +1,269 @@
+import copy
+import hashlib
+import json
+import random
+import re
+from collections import Counter
+from contextlib import closing
+from functools import cache
+
+import pytest
+
+import playlens
+from playlens.files import ASSETS
+from playlens.games.contract import best_action
+from playlens.games.pool import GamePool
+from playlens.games.registry import make_game
+from playlens.games.run import Run
+from playlens.replays.reader import open_replay
+from playlens.training.from_files import examples_from_replay
+from playlens.training.from_games import collect
+from playlens.training.settings import Settings
+from playlens.views.narrators import narrator
+from playlens.views.reworded import read_pool
+from playlens.views.view import parse_view, view_of
+from tests.by_hand import ByHand
+from tests.games.test_every_game import ADVICE
+from tests.support import EVERY_GAME, GAMES, decisions_of, lines_of, one_replay, write_lines
+
+#: Of the facts and hints along `wander`, as release a197821 told them.
+RELEASED_PROSE = {
+    "trex": "aea9034c0492",
+    "platformer": "e5d373062c08",
+    "doom/basic": "fe8c6f6f31fc",
+    "doom": "515ba9767279",
+    "doom/defend_the_line": "1763b14abe82",
+    "doom/health_gathering": "01e9d746c701",
+    "doom/take_cover": "ad2ab80f5a2b",
+    "doom/deadly_corridor": "7e8654f07f92",
+}
+FROZEN = {"doom": "362a5f21580d", "platformer": "edd4a555eb9d", "style": "16d569594bb6", "trex": "68dfa05a412a"}
+TELLINGS = [("prose", "evaluation"), ("json", "evaluation"), ("reworded", "evaluation"), ("reworded", "training")]
+DIRECTIONS = "left right leftward rightward upward downward ahead behind above below up down middle forward backward"
+THINGS = (
+    "dino obstacle hero flag coin bricks stairs doom monster monsters medikits fireballs armor ammo gun health wall"
+)
+ACTIONS = "jump"
+#: No sentence of English can do without these.
+GRAMMAR = "a an the of to at in on by with and as is it off"
+
+
+def wander(name):
+    """Four seeds, mostly well played. Yields the game at each decision."""
+    with closing(make_game(name)) as game:
+        for seed in range(4):
+            run, draw = Run(game, seed, {"trex": 7500, "platformer": 2500}.get(name, 500)), random.Random(seed)
+            while not run.end:
+                yield game
+                outcomes = game.outcomes(4)
+                safe = [action for action in outcomes if outcomes[action].verdict in ("good", "neutral")]
+                run.held = (
+                    safe[int(draw.random() * len(safe))] if safe and draw.random() < 0.3 else best_action(outcomes)
+                )
+                run.advance_to(run.frame + 4)
+
+
+@cache
+def wandered(name):
+    prose, scenes = hashlib.sha256(), []
+    for game in wander(name):
+        prose.update(f"{game.facts()}\n{game.hints()}\n".encode())
+        scenes.append(game.scene())
+    return prose.hexdigest()[:12], scenes
+
+
+def leaves(value, path=()):
+    if isinstance(value, dict | list):
+        for key, inner in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from leaves(inner, (*path, key))
+    else:
+        yield path, value
+
+
+def teller(name, view, pool, seed):
+    """Tells any scene. The game is never started, so a view that looked past the scene would fail."""
+    game = make_game(name)
+    tell = narrator(view_of(view), game, seed, pool)
+
+    def told(scene):
+        game.scene = lambda: scene
+        state = tell(game).state
+        return state if isinstance(state, str) else json.dumps(state)
+
+    return told
+
+
+@pytest.mark.parametrize("name", RELEASED_PROSE)
+def test_prose_is_byte_for_byte_what_was_released(name):
+    assert wandered(name)[0] == RELEASED_PROSE[name]
+
+
+@pytest.mark.parametrize("name", EVERY_GAME)
+def test_every_text_view_carries_every_fact_of_the_scene_and_no_other(name):
+    scenes, draw = wandered(name)[1], random.Random(0)
+    values = {}
+    for scene in scenes:
+        for path, value in leaves(scene):
+            values.setdefault((path[0], path[-1], frozenset(holder(scene, path))), set()).add(value)
+    for view, pool in TELLINGS:
+        for seed in range(6 if view == "reworded" else 1):
+            told = teller(name, view, pool, seed)
+            for scene in draw.sample(scenes, min(len(scenes), 60)):
+                text = told(scene)
+                numbers = [str(value) for _, value in leaves(scene) if type(value) in (int, float)]
+                assert Counter(re.findall(r"-?\d+(?:\.\d+)?", text)) == Counter(numbers)
+                assert not [word for word in ADVICE if re.search(rf"\b{word}\b", text.lower())]
+                for path, value in leaves(scene):
+                    for other in sorted(values[path[0], path[-1], frozenset(holder(scene, path))] - {value}, key=str)[
+                        :3
+                    ]:
+                        changed = copy.deepcopy(scene)
+                        holder(changed, path)[path[-1]] = other
+                        assert told(changed) != text, (view, pool, path)
+
+
+def holder(scene, path):
+    for key in path[:-1]:
+        scene = scene[key]
+    return scene
+
+
+def words_of(pool):
+    def texts(value):
+        if isinstance(value, str):
+            return [re.sub(r"{\w+}", " ", value)]
+        return [text for inner in (value.values() if isinstance(value, dict) else value) for text in texts(inner)]
+
+    files = [read_pool(pool, path.stem) for path in (ASSETS / "wordings" / pool).iterdir()]
+    return set(re.findall(r"[a-z]+", " ".join(texts(files)).lower()))
+
+
+def test_the_two_pools_share_only_directions_names_and_grammar():
+    allowed = f"{DIRECTIONS} {THINGS} {ACTIONS} {GRAMMAR}".split()
+    assert sorted(words_of("training") & words_of("evaluation") - set(allowed)) == []
+    shapes = [
+        {s["middle"] + s["last"] for s in read_pool(pool, "style")["shapes"]} for pool in ("training", "evaluation")
+    ]
+    assert not shapes[0] & shapes[1]
+
+
+def test_the_evaluation_pool_is_frozen():
+    files = sorted((ASSETS / "wordings" / "evaluation").iterdir())
+    digests = {
+        f.stem: hashlib.sha256(json.dumps(read_pool("evaluation", f.stem)).encode()).hexdigest()[:12] for f in files
+    }
+    assert digests == FROZEN
+
+
+@pytest.mark.parametrize("name", GAMES)
+def test_a_seed_draws_one_wording_of_state_goal_and_options(name):
+    plain = decisions_of(name, frames=4)[0]["request"]
+    told = [decisions_of(name, seed=seed, view="reworded", frames=8) for seed in range(8)]
+    assert len({re.sub(r"[\d.]+", "", first["request"]["state"]) for first, _ in told}) >= 6
+    for first, second in told:
+        ours, theirs = (request["questions"]["action"] for request in (plain, first["request"]))
+        assert theirs == second["request"]["questions"]["action"] and theirs["instructions"] != ours["instructions"]
+        assert list(theirs["criteria"]) == list(ours["criteria"])
+        assert not set(theirs["criteria"].values()) & set(ours["criteria"].values())
+
+
+@pytest.mark.parametrize("name", GAMES)
+@pytest.mark.parametrize("view", ["json+timing", "reworded", "picture"])
+def test_assists_and_controls_work_under_every_view_and_verify_rebuilds_it(name, view):
+    options = {"assist": "on+rules+forecast", "clock": "115ms", "frames": 260 if name == "trex" else 60}
+    for control in (None, "swapped"):
+        plain = decisions_of(name, "parrot", control=control, **options)
+        replay = one_replay(name, "parrot", view=view, history=2, control=control, **options)
+        header, *told, _ = lines_of(replay)
+        assert [d["executed"] for d in told] == [d["executed"] for d in plain]
+        assert (header["view"], header["history"], [d["history"] for d in told[:4]]) == (view, 2, [0, 1, 2, 2])
+        assert all(
+            p["request"]["state"].partition("Hint: ")[2] in str(t["request"]["state"])
+            for p, t in zip(plain, told, strict=True)
+        )
+        assert playlens.verify(replay)[0].problem is None
+    blind = decisions_of(name, view=view, history=2, control="blind", frames=20)
+    assert {json.dumps({k: v for k, v in d["request"].items() if k != "questions"}) for d in blind} == {
+        '{"state": "(withheld)"}'
+    }
+
+
+def test_history_holds_real_unassisted_scenes_newest_first():
+    real = decisions_of(agent="parrot", assist="outcomes", clock="115ms", view="json")
+    told = decisions_of(agent="parrot", assist="on+forecast", clock="115ms", view="json", history=3)
+    for index in range(3, len(told)):
+        assert told[index]["request"]["state"]["earlier"] == [
+            {
+                "frames_ago": 7 * (back + 1),
+                "state": real[index - back]["request"]["state"],
+                "then_played": real[index - back]["executed"],
+            }
+            for back in (1, 2, 3)
+        ]
+
+
+@pytest.mark.parametrize("kind", ["decider", "lm"])
+def test_a_request_that_outgrows_the_window_loses_its_oldest_scenes_and_never_the_present(kind, tiny_lm, seeing_qwen):
+    agent = playlens.load_agent(f"decider:{seeing_qwen}" if kind == "decider" else f"lm:{tiny_lm}")
+    replay = one_replay(agent=agent, history=20, frames=90)
+    decisions = lines_of(replay)[1:-1]
+    last = decisions[-1]
+    assert 1 < last["history"] < 20 and not any("truncated" in d for d in decisions)
+    assert re.findall(r"(\d+) frames ago", last["request"]["state"]) == [
+        str(4 * n) for n in range(1, last["history"] + 1)
+    ]
+    assert last["request"]["state"].startswith("The dino is") and playlens.verify(replay, agent=agent)[0].ok
+
+
+def test_timing_tells_the_lead_and_the_hold_and_makes_answers_wait(monkeypatch):
+    assert decisions_of(view="+timing", clock="50ms")[0]["request"]["state"].endswith(
+        "lands in 3 frames and is held for 4 frames."
+    )
+    live = ByHand(monkeypatch, "off", [2] * 99, view="json+timing")
+    live.play(40)
+    for decision in live.decisions():
+        assert decision["request"]["state"]["timing"] == {
+            "lands_in_frames": decision["acted"] - decision["frame"],
+            "held_for_frames": decision["hold"],
+        }
+
+
+@pytest.mark.parametrize(
+    ("line", "edit"),
+    [(0, {"view": "json"}), (0, {"history": 1}), (5, {"view": "prose"}), (5, {"view": "x.jinja"}), (5, {"history": 1})],
+)
+def test_verify_sees_another_view_or_history(line, edit):
+    lines = lines_of(one_replay(view="reworded", history=2, frames=40))
+    lines[line] |= edit
+    assert not playlens.verify(write_lines("edited.jsonl", lines))[0].ok
+
+
+@pytest.mark.parametrize(
+    ("text", "spelt"),
+    [
+        (" JSON +timing+picture", "json+picture+timing"),
+        ("picture+picture", "picture"),
+        ("a+b.jinja+timing", "a+b.jinja+timing"),
+    ],
+)
+def test_a_view_has_one_spelling(text, spelt):
+    assert parse_view(text) == spelt
+
+
+def test_views_stand_side_by_side_and_drop_works_on_an_object(cli):
+    result = cli("compare trex --agent parrot --view prose --view json --seeds 0 --frames 8 --out c.csv --json").json
+    assert [(panel["view"], panel["assist"]) for panel in result["panels"]] == [("prose", "off"), ("json", "off")]
+    assert list(decisions_of(view="json", control="drop:obstacles")[0]["request"]["state"]) == [
+        "dino",
+        "speed_px_per_frame",
+    ]
+
+
+def test_training_draws_from_its_own_pool_alone(monkeypatch, refused):
+    monkeypatch.setattr("playlens.training.from_games.EPISODE_FRAMES", 400)
+    settings = Settings(("trex",), (), None, (), None, None, (), 4, ("reworded",), 1, 1, 1, 1, 0)
+    replay = open_replay(one_replay(view="reworded"))
+    examples = collect(GamePool("trex"), settings, 0, 300, None) + examples_from_replay(replay, (), None, ("reworded",))
+    said = set(re.findall(r"[a-z]+", re.sub("Hint:.*", "", "\n".join(e.state for e in examples)).lower()))
+    assert said & words_of("evaluation") <= words_of("training") and len(said & words_of("training")) > 40
+    assert "earlier" in said and "text only" in refused("train trex --view picture --out t")
