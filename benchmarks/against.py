@@ -2,10 +2,10 @@
 
 import argparse
 import os
-import resource
 import subprocess
 import sys
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 
 ROOT = Path(__file__).parent.parent
@@ -17,14 +17,25 @@ COMMANDS = {
 }
 
 
-def processor_seconds(tree: Path, words: str) -> float:
-    """Not the time on the clock, which other work on a shared machine moves by more than the differences here."""
+def processor_seconds(trees: Sequence[Path], words: str) -> list[float]:
+    """The trees run at once on one core. A shared machine's speed drifts by a third, and this way it drifts for all."""
+    core = {max(os.sched_getaffinity(0))}
     with tempfile.TemporaryDirectory() as folder:
-        before = resource.getrusage(resource.RUSAGE_CHILDREN)
-        command = [sys.executable, "-m", "playlens", *words.split(), "--out", "out"]
-        subprocess.run(command, cwd=folder, env=os.environ | {"PYTHONPATH": str(tree)}, check=True, capture_output=True)
-        after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+        runs = [
+            subprocess.Popen(
+                [sys.executable, "-m", "playlens", *words.split(), "--out", f"out{number}"],
+                cwd=folder,
+                env=os.environ | {"PYTHONPATH": str(tree)},
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                preexec_fn=lambda: os.sched_setaffinity(0, core),
+            )
+            for number, tree in enumerate(trees)
+        ]
+        ends = [os.wait4(run.pid, 0) for run in runs]
+    if any(status for _, status, _ in ends):
+        raise SystemExit(f"playlens {words} failed.")
+    return [usage.ru_utime + usage.ru_stime for _, _, usage in ends]
 
 
 if __name__ == "__main__":
@@ -38,9 +49,6 @@ if __name__ == "__main__":
         subprocess.run(["tar", "-x", "-C", earlier], input=archive, check=True)
         print(f"| Command | Time, against {options.commit} | Detail |\n|---|---|---|")
         for name in options.names:
-            turns = (
-                [processor_seconds(tree, COMMANDS[name]) for tree in (Path(earlier), ROOT)]
-                for _ in range(options.repeats)
-            )
-            then, now = map(min, zip(*turns, strict=True))
+            turns = [processor_seconds([Path(earlier), ROOT], COMMANDS[name]) for _ in range(options.repeats)]
+            then, now = sorted(turns, key=lambda turn: turn[1] / turn[0])[len(turns) // 2]
             print(f"| `{COMMANDS[name]}` | {now / then:.2f}× | {now:.2f} against {then:.2f} s |", flush=True)
