@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from playlens.experiments.record import record
     from playlens.games.check import check_game
     from playlens.games.contract import Game, Marker, Outcome
+    from playlens.games.gym.game import GymGame
     from playlens.protocol.messages import Reply, Request, make_response
     from playlens.replays.recording import Recording
     from playlens.replays.verify import verify
@@ -35,6 +36,7 @@ __all__ = [
     "Audit",
     "Comparison",
     "Game",
+    "GymGame",
     "Marker",
     "Outcome",
     "PlaylensError",
@@ -69,6 +71,7 @@ _HOMES = {
     "errors": ["PlaylensError"],
     "games.check": ["check_game"],
     "games.contract": ["Game", "Marker", "Outcome"],
+    "games.gym.game": ["GymGame"],
     "protocol.messages": ["Reply", "Request", "make_response"],
     "experiments.record": ["record"],
     "video.render": ["render"],

@@ -8,7 +8,7 @@ def listing(as_json: options.Json = False) -> None:
     from playlens.agents.kinds import USAGES
     from playlens.agents.local.devices import best_device
     from playlens.episodes.assists import ON, SWITCHES
-    from playlens.games.registry import built_in, make_game
+    from playlens.games.registry import OTHERS, built_in, make_game
     from playlens.protocol.controls import CONTROLS, drop
     from playlens.views.view import VIEWS
 
@@ -30,8 +30,7 @@ def listing(as_json: options.Json = False) -> None:
             }
         )
         return
-    own = {"doom/PATH.cfg": "your own scenario", "module:Class": "your own game"}
-    actions = {name: ", ".join(names) for name, names in games.items()} | own
+    actions = {name: ", ".join(names) for name, names in games.items()} | OTHERS
     for header, rows in (
         (["game", "actions"], actions),
         (["--agent", ""], USAGES),

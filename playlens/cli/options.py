@@ -12,7 +12,7 @@ from playlens.games.registry import ENTRIES
 
 AGENT_HELP = "Who answers: pocket, strands, decider:DIR, a URL and more; see playlens list."
 
-Game = Annotated[str, Argument(metavar="GAME", help=f"{', '.join(ENTRIES)}, doom/SCENARIO or module:Class.")]
+Game = Annotated[str, Argument(metavar="GAME", help=f"{', '.join(ENTRIES)}, doom/SCENARIO, gym:ID or module:Class.")]
 Replays = Annotated[list[str], Argument(metavar="REPLAY...", help="Replay files, folders or globs.")]
 Agent = Annotated[str, Option("--agent", metavar="AGENT", help=AGENT_HELP)]
 Agents = Annotated[list[str] | None, Option("--agent", metavar="AGENT", help=f"{AGENT_HELP} Repeat for more.")]

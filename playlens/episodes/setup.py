@@ -55,9 +55,9 @@ class Setup:
     clock: Annotated[
         str, Option("CLOCK", "paused, live, or a simulated delay such as 115ms.", default=PAUSED, parse=parse_clock)
     ] = PAUSED
-    every: Annotated[int, Option("N", "Frames per decision.", int, DEFAULT_EVERY, within=(1, MAX_EVERY))] = (
-        DEFAULT_EVERY
-    )
+    every: Annotated[
+        int, Option("N", "Frames per decision: 4, or 1 in a Gymnasium game.", int, within=(1, MAX_EVERY))
+    ] = DEFAULT_EVERY
     max_frames: Annotated[
         int, Option("N", "Stop each episode after this many frames.", int, within=(1, MAX_FRAMES), keyword="frames")
     ] = MAX_FRAMES
@@ -82,7 +82,9 @@ class Setup:
         return self.game_version, self.text_version
 
 
-def make_setup(game: str, given: Given, agents: Iterable[object] = ()) -> Setup:
+def make_setup(
+    game: str, given: Given, agents: Iterable[object] = (), version: registry.Version | None = None
+) -> Setup:
     """A Setup from what a user typed, checked against the game and the agents before anything loads."""
     from playlens.agents.kinds import parse_spec
     from playlens.protocol.controls import DROP
@@ -90,11 +92,15 @@ def make_setup(game: str, given: Given, agents: Iterable[object] = ()) -> Setup:
     from playlens.views.own import OwnView
 
     name, values = registry.canonical(game), parse_options(Setup, given)
-    with closing(registry.make_game(name)) as sample:
+    with closing(registry.make_game(name, version=version)) as sample:
         versions = {field: getattr(sample, field) for field in ("game_version", "text_version", "game_hash")}
         values.setdefault("max_frames", sample.default_frames or MAX_FRAMES)
+        values.setdefault("every", sample.default_every)
+        view = view_of(values.get("view", PROSE))
+        if sample.pictures_only and view.base == PROSE:
+            view = view._replace(base=PICTURE, picture=True)
+            values["view"] = str(view)
         setup = Setup(game=name, **versions, **values)
-        view = view_of(setup.view)
         check_view(view, sample, name)
         text = view.base in (REWORDED, PICTURE) or (view.base == PROSE and registry.entry_of(name))
         if text and any(control.startswith(DROP) for control in setup.control):

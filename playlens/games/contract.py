@@ -13,9 +13,10 @@ from playlens.protocol.labels import Label
 
 Picture = NDArray[np.uint8]
 Scene = dict[str, Any]
-Ending = Literal["died", "won", "timeout"]
-MarkerKind = Literal["enemy", "hazard", "pickup", "player"]
+Ending = Literal["died", "won", "ended", "timeout"]
+MarkerKind = Literal["enemy", "hazard", "pit", "pickup", "player"]
 MAX_ACTIONS = 255
+NO_FACTS = "The picture shows the game."
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ class Game(gymnasium.Env[Any, Any]):
 
     Write `reset` and `step` as for any environment, where action `i` is the `i`th of `actions`,
     and give `actions` and `facts`. The rest is optional. An episode that terminates has `died`,
-    unless the step's info holds `won: True`; one that is truncated ends in `timeout`.
+    unless the step's info holds `won: True`, or `ended: True` for neither. One that is truncated ends in `timeout`.
     """
 
     metadata: dict[str, Any] = {"render_modes": ["rgb_array"], "render_fps": 30}
@@ -61,6 +62,8 @@ class Game(gymnasium.Env[Any, Any]):
     keys: Mapping[str, tuple[str, ...]] = {}
     #: Where `record` and `audit` stop by default. None leaves it to the game's own timer.
     default_frames: int | None = 4000
+    #: Frames per decision, unless `--every` says otherwise.
+    default_every: int = 4
     #: The longest delay, in frames, at which the autopilot still plays. Left as None, it is measured if needed.
     #: Ours come from `python -m benchmarks.latency limits`.
     longest_delay: float | None = None
@@ -69,6 +72,8 @@ class Game(gymnasium.Env[Any, Any]):
     text_version: int = 1
     #: For our games: the name of their file in each pool of `assets/wordings`.
     wordings: str | None = None
+    #: It has no facts, so its default view is `picture`.
+    pictures_only: bool = False
     #: Identifies the files that define the game, if a user supplied any.
     game_hash: str | None = None
 
@@ -125,8 +130,14 @@ class Game(gymnasium.Env[Any, Any]):
             _, reward, terminated, truncated, info = self.step(action)
             total += float(reward)
             if terminated or truncated:
-                return frame, total, ("won" if info.get("won") else "died") if terminated else "timeout"
+                ending: Ending = "won" if info.get("won") else "ended" if info.get("ended") else "died"
+                return frame, total, ending if terminated else "timeout"
         return frames, total, None
+
+
+def info_of(ending: Ending | None) -> dict[str, bool]:
+    """What a step says of how the episode ended."""
+    return {"won": ending == "won"} | ({"ended": True} if ending == "ended" else {})
 
 
 def frame_rate(game: Game) -> int:

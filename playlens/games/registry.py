@@ -1,6 +1,6 @@
 """Games by name. Each of ours is one entry here, and its name stands nowhere else."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import PureWindowsPath
@@ -19,12 +19,14 @@ Version = tuple[int, int]
 
 @dataclass(frozen=True)
 class Variants:
-    """What may follow a game's name and a slash. Its class takes that as `scenario`."""
+    """What may follow a game's name and a slash. Its class takes that after `render_mode`."""
 
     listed: tuple[str, ...]
     default: str
     #: The one spelling of a variant, or an error that lists them.
     spell: Callable[[str], str]
+    #: The versions in which a variant has been played, oldest first.
+    versions: Callable[[str], Sequence[Version]]
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,8 @@ class Entry:
     title: str
     #: The class of every released version of the rules and words, so that old replays still verify in full.
     versions: Mapping[Version, str]
-    gymnasium_id: str
+    #: Without the version, which is that of the rules.
+    gymnasium_id: str | None
     #: Whether its state is plain Python, which is quick to copy and to play again from the start.
     copyable: bool
     variants: Variants | None = None
@@ -44,30 +47,48 @@ class Entry:
 ENTRIES = {
     entry.name: entry
     for entry in (
-        Entry("trex", "T-Rex", {(1, 1): "playlens.games.trex.game:TRex"}, "TRex-v1", copyable=True),
+        Entry("trex", "T-Rex", {(1, 1): "playlens.games.trex.game:TRex"}, "TRex", copyable=True),
         Entry(
             "platformer",
             "the platformer",
             {(1, 1): "playlens.games.platformer.game:Platformer"},
-            "Platformer-v1",
+            "Platformer",
+            copyable=True,
+        ),
+        Entry(
+            "platformer/hard",
+            "the hard platformer",
+            {(1, 1): "playlens.games.platformer.hard.game:HardPlatformer"},
+            "HardPlatformer",
             copyable=True,
         ),
         Entry(
             "doom",
             "Doom",
-            {(1, 1): "playlens.games.doom.game:Doom"},
-            "Doom-v1",
+            {(1, 1): "playlens.games.doom.game:Doom", (2, 2): "playlens.games.doom.second.game:AnyDoom"},
+            "Doom",
             copyable=False,
-            variants=Variants(tuple(scenarios.GOALS), scenarios.DEFAULT, scenarios.spell),
+            variants=Variants(tuple(scenarios.FEATURED), scenarios.DEFAULT, scenarios.spell, scenarios.versions_of),
             engine="vizdoom",
         ),
     )
+}
+#: Its variants are whatever Gymnasium can make. Making one may import a module, so a replay cannot ask for it.
+GYM = Entry("gym:", "", {(1, 1): "playlens.games.gym.game:GymGame"}, None, copyable=False, engine="gymnasium")
+
+
+OTHERS = {
+    "doom/NAME": "any other scenario that ViZDoom ships",
+    "doom/PATH.cfg": "your own scenario",
+    "gym:ID": "any Gymnasium environment with discrete actions",
+    "module:Class": "your own game",
 }
 
 
 def register_with_gymnasium() -> None:
     for entry in ENTRIES.values():
-        gymnasium.register(f"playlens/{entry.gymnasium_id}", entry.versions[min(entry.versions)])
+        for (rules, _), home in entry.versions.items():
+            gymnasium.register(f"playlens/{entry.gymnasium_id}-v{rules}", home)
 
 
 def built_in() -> list[str]:
@@ -81,7 +102,8 @@ def built_in() -> list[str]:
 
 def entry_of(name: str) -> Entry | None:
     """None for a user's own class."""
-    return ENTRIES.get(name.partition("/")[0].lower())
+    name = name.lower()
+    return GYM if name.startswith(GYM.name) else ENTRIES.get(name) or ENTRIES.get(name.partition("/")[0])
 
 
 def canonical(name: str) -> str:
@@ -90,9 +112,13 @@ def canonical(name: str) -> str:
     entry, (_, slash, variant) = entry_of(name), name.partition("/")
     if entry and entry.variants:
         return _joined(entry, entry.variants.spell(variant or entry.variants.default))
-    if not slash and (entry or ":" in name):
-        return entry.name if entry else name
-    raise unknown("game", name, [*built_in(), "doom/PATH.cfg", "module:Class"])
+    if entry is GYM and (env_id := name[len(GYM.name) :].strip()):
+        return GYM.name + env_id
+    if entry and entry is not GYM and entry.name == name.lower():
+        return entry.name
+    if not (entry or slash) and ":" in name:
+        return name
+    raise unknown("game", name, [*built_in(), *OTHERS])
 
 
 def is_users_own(name: str) -> bool:
@@ -109,7 +135,8 @@ def title_of(name: str) -> str:
         return name.rpartition(":")[2]
     entry, (family, _, variant) = entry_of(name), name.partition("/")
     title = entry.title if entry else family
-    return f"{title} ({variant.removesuffix('.cfg').replace('_', ' ')})" if variant else title
+    named = entry is None or entry.variants
+    return f"{title} ({variant.removesuffix('.cfg').replace('_', ' ')})" if variant and named else title
 
 
 def make_game(name: str, *, drawn: bool = False, version: Version | None = None) -> Game:
@@ -123,12 +150,15 @@ def make_game(name: str, *, drawn: bool = False, version: Version | None = None)
     if entry is None:
         with blaming_users_game(name):
             return build_users_game(import_object(name), render_mode)
-    known = [known for known in entry.versions if version is None or known[0] == version[0]]
+    variant = variant or entry.variants.default if entry.variants else ""
+    existing = entry.variants.versions(variant) if entry.variants else list(entry.versions)
+    known = [known for known in existing if version is None or known[0] == version[0]]
     if version and not known:
-        raise InputError(f"this playlens has no version {version[0]} of {entry.name}. Upgrade playlens.")
+        raise InputError(f"this playlens has no version {version[0]} of {public_name(name)}. Upgrade playlens.")
     module, _, class_name = entry.versions[version if version and version in known else max(known)].partition(":")
-    arguments = {"scenario": variant} if variant else {}
-    return getattr(import_module(module), class_name)(render_mode, **arguments)
+    arguments = [name.removeprefix(GYM.name)] if entry is GYM else [variant] * bool(variant)
+    with blaming_users_game(name if entry is GYM else entry.name):
+        return getattr(import_module(module), class_name)(render_mode, *arguments)
 
 
 def require(game: Game, name: str, part: str, purpose: str) -> None:

@@ -6,7 +6,7 @@ from typing import Literal
 from playlens.errors import PlaylensError
 from playlens.games.contract import Game
 
-End = Literal["died", "won", "timeout", "limit", "quit", "error"]
+End = Literal["died", "won", "ended", "timeout", "limit", "quit", "error"]
 
 
 class Run:

@@ -65,6 +65,13 @@ def outline(canvas: Picture, box: Box, colour: Colour, thickness: int) -> None:
         cv2.rectangle(canvas, (box.x + step, box.y + step), (box.right - 1 - step, box.bottom - 1 - step), colour)
 
 
+def glow(canvas: Picture, box: Box, colour: Colour, height: int) -> None:
+    """Light that rises from the bottom of `box` and fades."""
+    inside = canvas[max(box.bottom - height, box.y, 0) : box.bottom, max(box.x, 0) : max(box.right, 0)]
+    strength = np.linspace(0, 0.8, len(inside))[:, None, None]
+    inside[:] = (inside * (1 - strength) + np.array(colour) * strength).astype(np.uint8)
+
+
 def ghost(canvas: Picture, box: Box, colour: Colour, thickness: int) -> None:
     """A tinted box with a dashed edge, for what is not there yet. Dark dashes keep it visible on any ground."""
     left, top = max(box.x, 0), max(box.y, 0)

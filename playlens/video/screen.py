@@ -30,7 +30,7 @@ def draw_screen(screen: Picture, moment: Moment, cast: Cast, scale: float) -> No
     else:
         # Once it is over, names would show through the result.
         markers = [replace(marker, label="") for marker in moment.markers] if moment.end else moment.markers
-        _draw_game(screen, moment.picture, markers, moment.ghosts, scale)
+        draw_game(screen, moment.picture, markers, moment.ghosts, scale)
     if moment.status:
         margin = size // 3
         x = max(width - pill_width(moment.status, size) - margin, 0)
@@ -54,9 +54,7 @@ def draw_screen(screen: Picture, moment: Moment, cast: Cast, scale: float) -> No
         _draw_banner(screen, cast.mark, paint.CONTROL if cast.sound else paint.ALARM, size, shrinks=True, low=True)
 
 
-def _draw_game(
-    screen: Picture, picture: Picture, markers: list[Marker], ghosts: Sequence[Marker], scale: float
-) -> None:
+def draw_game(screen: Picture, picture: Picture, markers: list[Marker], ghosts: Sequence[Marker], scale: float) -> None:
     zoom = min(screen.shape[1] / picture.shape[1], screen.shape[0] / picture.shape[0])
     width, height = max(round(picture.shape[1] * zoom), 1), max(round(picture.shape[0] * zoom), 1)
     if screen.shape[1] - width > 3 or screen.shape[0] - height > 3:
@@ -75,6 +73,10 @@ def _draw_game(
         paint.ghost(screen, box_of(ghost), paint.CODE, thickness)
     for marker in markers:
         box = box_of(marker)
+        if marker.kind == "pit":
+            # Any line across or up a pit makes it look solid, so it only glows at the bottom.
+            paint.glow(screen, box.inset(margin), MARKER_COLOURS["enemy"], round(14 * zoom))
+            continue
         colour = MARKER_COLOURS.get(marker.kind, paint.TEXT)
         outline(screen, box, colour, thickness)
         if marker.label and marker.kind == "enemy" and width >= LABELLED_FROM_PX * scale:

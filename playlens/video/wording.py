@@ -4,7 +4,7 @@ from playlens.episodes.conditions import Conditions
 from playlens.episodes.decision import Decision
 from playlens.replays.phases import clock_label, speed_label
 
-ENDINGS = {"died": "died", "won": "won", "timeout": "time up", "limit": "survived", "quit": "stopped", "error": "error"}
+ENDINGS = {"timeout": "time up", "limit": "survived", "quit": "stopped"}
 
 
 def switch_label(before: Conditions, after: Conditions) -> str:

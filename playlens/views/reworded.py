@@ -2,7 +2,8 @@
 
 In a game's file, each table is for one key of its scene, and `world` for the keys that hold a plain value. A table
 has a `subject`, and clauses under the name of the fact that calls for them. Where the words depend on that fact's
-value, they are listed under each value, with `_` for any other.
+value, they are listed under each value, with `_` for any other. A file that `extends` another takes from it whatever it
+lacks.
 """
 
 import tomllib
@@ -23,7 +24,9 @@ T = TypeVar("T")
 
 @cache
 def read_pool(pool: Pool, name: str) -> dict[str, Any]:
-    return tomllib.loads((ASSETS / "wordings" / pool / f"{name}.toml").read_text("utf-8"))
+    own = tomllib.loads((ASSETS / "wordings" / pool / f"{name}.toml").read_text("utf-8"))
+    base = read_pool(pool, own.pop("extends")) if "extends" in own else {}
+    return base | {key: base[key] | table if key in base else table for key, table in own.items()}
 
 
 class Reworder:

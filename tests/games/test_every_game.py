@@ -31,6 +31,11 @@ GOALS = {
     "trex": "You control the dino in a running game and must get as far as possible without touching an obstacle.",
     "platformer": "You control the hero of a platform game and must reach the flag far to the right "
     "before time runs out.",
+    "platformer/hard": "You control the hero of a platform game and must reach the flag far to the right "
+    "before time runs out.",
+    "doom/predict_position": "You play Doom with one slow rocket and must hit the monster that flies across the room.",
+    "doom/health_gathering_supreme": "You play Doom in a maze with an acid floor, medikits and poison, "
+    "and must survive as long as you can.",
     "doom": "You play Doom and must kill as many as you can of the monsters that close in from all sides.",
     "doom/basic": "You play Doom and must shoot the monster quickly without wasting bullets.",
     "doom/defend_the_line": "You play Doom and must kill as many as you can of the monsters across the room.",
@@ -52,7 +57,7 @@ def test_it_keeps_the_contract(name):
     assert playlens.check_game(name) is None
 
 
-@pytest.mark.parametrize("name", ["playlens/TRex-v1", "playlens/Platformer-v1", "playlens/Doom-v1"])
+@pytest.mark.parametrize("name", [name for name in gymnasium.registry if name.startswith("playlens/")])
 def test_it_is_a_gymnasium_environment(name):
     with gymnasium.make(name, render_mode="rgb_array") as env:
         check_env(env.unwrapped)

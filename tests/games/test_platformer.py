@@ -121,24 +121,23 @@ def test_what_the_facts_say_is_there_in_the_picture():
     def look(game):
         facts, picture = game.facts(), game.render()
         rows, columns = np.nonzero((picture == rgb("#17b3a3")).all(2))
-        if len(rows):
+        lens = game._shot().lens
+        ground = level.GROUND_Y - lens.top
+        if len(rows) and rows.min() and lens.zoom == 1:
             height = int(re.search(r"(\d+) px above ground", facts)[1])
-            assert rows.mean() == pytest.approx(level.GROUND_Y - height - 9, abs=1)
+            assert rows.mean() == pytest.approx(ground - height - 9, abs=1)
             front = round(columns.mean()) + 6
             for name, gap, rest in re.findall(r"^([\w ]+): (\d+) px ahead(.*)", facts, re.M):
                 left = front + int(gap)
-                if left < level.WIDTH - 24 and name == "Pit":
-                    assert (
-                        picture[level.GROUND_Y + 20, left + 8].max() < 90 < picture[level.GROUND_Y + 10, left - 8].max()
-                    )
+                assert left <= picture.shape[1] + 2
+                if left < picture.shape[1] - 24 and name == "Pit":
+                    assert tuple(picture[ground, left - 8]) == rgb("#a4ec74") != tuple(picture[ground, left + 8])
                     seen.add(name)
-                elif left < level.WIDTH - 24 and name in colours:
+                elif left < picture.shape[1] - 24 and name in colours:
                     found = np.nonzero((picture[:, left : left + 14] == rgb(colours[name])).all(2))[0]
                     assert len(found) > 8
                     if name == "Pipe":
-                        assert found.min() == pytest.approx(
-                            level.GROUND_Y - int(re.search(r"(\d+) px tall", rest)[1]), abs=3
-                        )
+                        assert found.min() == pytest.approx(ground - int(re.search(r"(\d+) px tall", rest)[1]), abs=3)
                     seen.add(name)
         return best_action(game.outcomes(12))
 

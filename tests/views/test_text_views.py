@@ -20,7 +20,7 @@ from playlens.training.from_files import examples_from_replay
 from playlens.training.from_games import collect
 from playlens.training.settings import Settings
 from playlens.views.narrators import narrator
-from playlens.views.reworded import read_pool
+from playlens.views.reworded import Reworder, read_pool
 from playlens.views.view import parse_view, view_of
 from tests.by_hand import ByHand
 from tests.games.test_every_game import ADVICE
@@ -38,10 +38,12 @@ RELEASED_PROSE = {
     "doom/deadly_corridor": "7e8654f07f92",
 }
 FROZEN = {"doom": "362a5f21580d", "platformer": "edd4a555eb9d", "style": "16d569594bb6", "trex": "68dfa05a412a"}
+FROZEN |= {"doom-second": "3ab228ab9cab", "platformer-hard": "2ab2122ba4e8"}
 TELLINGS = [("prose", "evaluation"), ("json", "evaluation"), ("reworded", "evaluation"), ("reworded", "training")]
 DIRECTIONS = "left right leftward rightward upward downward ahead behind above below up down middle forward backward"
 THINGS = (
-    "dino obstacle hero flag coin bricks stairs doom monster monsters medikits fireballs armor ammo gun health wall"
+    "dino obstacle hero flag coin bricks stairs doom monster monsters medikits fireballs armor ammo gun health wall "
+    "pit helmet rocket poison message exit"
 )
 ACTIONS = "jump"
 #: No sentence of English can do without these.
@@ -52,7 +54,10 @@ def wander(name):
     """Four seeds, mostly well played. Yields the game at each decision."""
     with closing(make_game(name)) as game:
         for seed in range(4):
-            run, draw = Run(game, seed, {"trex": 7500, "platformer": 2500}.get(name, 500)), random.Random(seed)
+            run, draw = (
+                Run(game, seed, {"trex": 7500, "platformer": 2500, "platformer/hard": 3000}.get(name, 500)),
+                random.Random(seed),
+            )
             while not run.end:
                 yield game
                 outcomes = game.outcomes(4)
@@ -83,7 +88,7 @@ def leaves(value, path=()):
 def teller(name, view, pool, seed):
     """Tells any scene. The game is never started, so a view that looked past the scene would fail."""
     game = make_game(name)
-    tell = narrator(view_of(view), game, seed, pool)
+    tell = Reworder(pool, game.wordings, seed) if view == "reworded" else narrator(view_of(view), game, seed)
 
     def told(scene):
         game.scene = lambda: scene

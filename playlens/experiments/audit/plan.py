@@ -16,7 +16,7 @@ from playlens.experiments.audit.conditions import Condition, conditions_for
 from playlens.experiments.audit.verdict import ALONE, DEMO, SWAPPED
 from playlens.experiments.series import Series
 from playlens.files import file_safe, without_home
-from playlens.games.registry import make_game, public_name
+from playlens.games.registry import entry_of, make_game, public_name
 from playlens.options import options_in
 from playlens.usercode import source_hash
 from playlens.views.view import REWORDED
@@ -41,9 +41,9 @@ class GamePlan:
 
 
 def plan_game(agent: AgentLike, demo: Setup, seeds: Sequence[int], delays_ms: Sequence[int]) -> GamePlan:
-    with closing(make_game(demo.game)) as game:
+    with closing(make_game(demo.game, version=demo.version)) as game:
         conditions = conditions_for(demo, game, delays_ms)
-        files = source_hash(type(game)) if ":" in public_name(demo.game) else demo.game_hash
+        files = source_hash(type(game)) if entry_of(demo.game) is None else demo.game_hash
     identity = {"frames": demo.max_frames, "versions": [demo.game_version, demo.text_version, files]}
     shared: dict[Condition, Series] = {}
     for index, (name, condition) in enumerate(conditions.items(), 1):
@@ -74,7 +74,9 @@ def settings_of(plans: Sequence[GamePlan], spec: str, seeds: Sequence[int], dela
 
 
 def command_for(plans: Sequence[GamePlan], settings: dict[str, Any], frames: int | None, dtype: str | None) -> str:
-    changed = [name for name in PLAIN_OPTIONS if settings[name] != UNSTATED[name] or name == "every"]
+    # Where the games differ in a setting, each has its own default.
+    shared = [key for key, (name, _) in PLAIN_OPTIONS.items() if len({getattr(p.demo, name) for p in plans}) == 1]
+    changed = [name for name in shared if settings[name] != UNSTATED[name]]
     flags = {name: settings[name] for name in ("agent", "assist", "seeds", *changed, "latency")}
     flags |= {"frames": frames, "dtype": dtype}
     words = [word for name, value in flags.items() if value for word in (f"--{name}", str(value))]

@@ -17,7 +17,8 @@ from typing import Any, TypeVar
 import vizdoom
 
 from playlens.errors import InputError, PlaylensError, shorten, summarise
-from playlens.games.doom.scenarios import SCORED_BY_KILLS, Scenario
+from playlens.games.doom import wads
+from playlens.games.doom.scenarios import Scenario
 
 FAILURES = (
     vizdoom.ViZDoomUnexpectedExitException,
@@ -43,7 +44,7 @@ class Engine:
         self.doom = _configured(scenario, large)
         self._jobs: SimpleQueue[tuple[Callable[[], Any], SimpleQueue[Any]] | None] | None = None
 
-    def start(self) -> None:
+    def start(self, talkative: bool = False) -> None:
         """Does nothing if the engine is running."""
         if self._jobs is not None:
             return
@@ -53,7 +54,8 @@ class Engine:
         with _starting:
             scratch = _scratch_folder()
             self.doom.set_doom_config_path(str(scratch / "doom.ini"))
-            with contextlib.chdir(scratch), _captured_output():
+            self.doom.set_console_enabled(talkative)
+            with contextlib.chdir(scratch), contextlib.nullcontext() if talkative else _captured_output():
                 self.call(self.doom.init)
         (scratch / f"{self.doom.get_instance_id()}.instance").touch()
 
@@ -122,19 +124,30 @@ def _configured(scenario: Scenario, large: bool) -> vizdoom.DoomGame:
         raise InputError(f"ViZDoom cannot use {scenario.config}: {reason}. Correct the file.")
     if (wad := engine.get_doom_scenario_path()) and not Path(wad).is_file():
         raise InputError(f"{scenario.config} names the missing file {wad}. Correct doom_scenario_path.")
+    if scenario.doom_map:
+        engine.set_doom_map(scenario.doom_map)
+    files = [*[Path(wad)] * bool(wad), wads.game_data(engine.get_doom_game_path())]
+    if not files[-1].is_file():
+        raise InputError(f"{scenario.config} names the missing file {files[-1]}. Correct doom_game_path.")
+    # With more files named there, the map may be in one of those.
+    if "-file" not in (arguments := engine.get_game_args()):
+        called = str(scenario.config) if scenario.own else f"doom/{scenario.name}"
+        wads.check_map(called, files, engine.get_doom_map(), "-deathmatch" in arguments)
     resolutions = vizdoom.ScreenResolution
     engine.set_screen_resolution(resolutions.RES_640X480 if large else resolutions.RES_160X120)
     engine.set_screen_format(vizdoom.ScreenFormat.RGB24)
     engine.set_mode(vizdoom.Mode.PLAYER)
     engine.set_window_visible(False)
     engine.set_sound_enabled(False)
-    engine.set_console_enabled(False)
+    # Nobody listens, and it needs OpenAL.
+    engine.set_audio_buffer_enabled(False)
+    engine.set_automap_buffer_enabled(False)
     engine.set_render_hud(False)
     engine.set_render_crosshair(large)
     engine.set_labels_buffer_enabled(True)
     # For the checksum only: this lists what a player cannot see.
     engine.set_objects_info_enabled(True)
-    if scenario.name in SCORED_BY_KILLS:
+    if scenario.scored_by_kills:
         engine.set_death_penalty(0)
     return engine
 

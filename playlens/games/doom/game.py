@@ -1,4 +1,4 @@
-"""Doom as a Game. One frame is one tic."""
+"""Doom as a Game, in version 1 of its rules and words. One frame is one tic."""
 
 import math
 from functools import partial
@@ -10,10 +10,11 @@ import numpy as np
 import vizdoom
 from vizdoom import GameVariable as Variable
 
-from playlens.games.contract import Ending, Game, Marker, MarkerKind, Outcome, Picture, Scene, digest
+from playlens.games.contract import Ending, Game, Marker, MarkerKind, Outcome, Picture, Scene, digest, info_of
 from playlens.games.doom import scenarios, sight, tactics, words
 from playlens.games.doom.engine import Engine
 from playlens.games.doom.scene import scene_of
+from playlens.games.doom.trial import try_out
 
 UNTIMED_FRAMES = 4200
 # The engine's clock resets as the player leaves the map, so the reward is the only count of the tics
@@ -34,7 +35,7 @@ KEYS = {
     "move_forward": ("up",),
     "move_backward": ("down",),
 }
-MARKER_KINDS: dict[sight.Kind, MarkerKind] = {"enemy": "enemy", "projectile": "hazard", "pickup": "pickup"}
+MARKER_KINDS: dict[sight.Kind, MarkerKind] = {"enemy": "enemy", "pickup": "pickup"}
 
 
 class Doom(Game):
@@ -44,23 +45,21 @@ class Doom(Game):
     wordings = "doom"
 
     def __init__(self, render_mode: str | None = None, scenario: str = scenarios.DEFAULT) -> None:
-        found = scenarios.find_scenario(scenario)
+        found = self._scenario = scenarios.find_scenario(scenario)
         self._engine = Engine(found, large=render_mode is not None)
         self.doom = self._engine.doom
         self._living_reward = self.doom.get_living_reward()
         self.doom.set_living_reward(TIC_MARK)
-        buttons = self.doom.get_available_buttons()
-        names = [button.name.lower() for button in buttons]
-        self._names = ["wait", *names]
-        self._presses = [[float(name == action) for name in names] for action in self._names]
-        self.actions = {name: words.describe_action(name) for name in self._names}
-        self._tactic = tactics.choose_tactic(self._names)
-        self._sees_walls = found.name not in scenarios.WALLS_NEVER_MATTER
+        presses = self._presses_by_action([button.name.lower() for button in self.doom.get_available_buttons()])
+        self._names, self._presses, names = list(presses), list(presses.values()), list(presses)[1:]
+        self.actions = {name: self._describe(name) for name in self._names}
+        self._tactic = self._choose_tactic()
+        self._sees_walls = found.walls_matter
         self.doom.set_depth_buffer_enabled(self._sees_walls)
         self.goal, self.rules = found.goal, self._tactic.rules if self._tactic else ""
-        self.score_name = "kills" if found.name in scenarios.SCORED_BY_KILLS else "reward"
+        self.score_name = "kills" if found.scored_by_kills else "reward"
         self.default_frames = None if self.doom.get_episode_timeout() else UNTIMED_FRAMES
-        self.longest_delay = scenarios.LONGEST_DELAYS.get(found.name)
+        self.longest_delay = found.longest_delay
         sidestep = ("z", "x") if "turn_left" in names else ("left", "right")
         keys = KEYS | {"move_left": (sidestep[0],), "move_right": (sidestep[1],)}
         spare = iter("bfghjkmu")
@@ -74,6 +73,8 @@ class Doom(Game):
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Picture, dict]:
         super().reset(seed=seed)
+        if self._scenario.versions != (scenarios.FIRST,):
+            try_out(self._scenario)
         self._engine.start()
         drawn_seed = int(self.np_random.integers(2**32)) if seed is None else seed
         self._state: Any = self._engine.call(lambda: self._new_episode(drawn_seed))
@@ -83,20 +84,21 @@ class Doom(Game):
 
     def step(self, action: int) -> tuple[Picture, float, bool, bool, dict]:
         _, reward, ending = self.hold(int(action), 1)
-        return self.render(), reward, ending in ("died", "won"), ending == "timeout", {"won": ending == "won"}
+        return self.render(), reward, ending not in (None, "timeout"), ending == "timeout", info_of(ending)
 
     def hold(self, action: int, frames: int) -> tuple[int, float, Ending | None]:
         doom = self.doom
         marked = self._engine.call(partial(doom.make_action, self._presses[action], frames))
         counted = round(marked / TIC_MARK)
         reward = marked - counted * TIC_MARK + counted * self._living_reward
+        self.score = score = (self.score or 0) + reward
         ending: Ending | None = None
         if doom.is_episode_finished():
-            ending = "died" if doom.is_player_dead() else "timeout" if doom.is_episode_timeout_reached() else "won"
+            timed_out = doom.is_episode_timeout_reached()
+            ending = "died" if doom.is_player_dead() else "timeout" if timed_out else self._on_leaving(score)
             frames = min(max(counted, 1), frames)
         else:
             self._state = doom.get_state()
-        self.score = (self.score or 0) + reward
         self._held, self._sight = self._names[action], None
         self._frame += frames
         return frames, reward, ending
@@ -126,10 +128,10 @@ class Doom(Game):
                 label.width,
                 label.height,
                 sight.plain_name(label.object_name),
-                MARKER_KINDS[kind],
+                MARKER_KINDS.get(kind, "hazard"),
             )
             for label in self._state.labels
-            if (kind := sight.kind_of(label)) and label.width and label.height
+            if (kind := self._kind_of(label)) and label.width and label.height
         ]
 
     def ghost_markers(self, present: "Doom") -> list[Marker]:
@@ -152,6 +154,22 @@ class Doom(Game):
 
     def close(self) -> None:
         self._engine.close()
+
+    def _presses_by_action(self, buttons: list[str]) -> dict[str, list[float]]:
+        return {action: [float(button == action) for button in buttons] for action in ("wait", *buttons)}
+
+    def _describe(self, action: str) -> str:
+        return words.describe_action(action)
+
+    def _choose_tactic(self) -> tactics.Tactic | None:
+        return tactics.choose_tactic(self._names)
+
+    def _on_leaving(self, score: float) -> Ending:
+        """The map has ended with the player alive and time left."""
+        return "won"
+
+    def _kind_of(self, label: Any) -> sight.Kind | None:
+        return sight.kind_of(label)
 
     def _read(self, *variables: vizdoom.GameVariable) -> list[float]:
         return list(map(self.doom.get_game_variable, variables))

@@ -1,41 +1,91 @@
 """The scenarios that come with ViZDoom, and a user's own."""
 
 import hashlib
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Literal
 
 from playlens.errors import InputError, unknown
 from playlens.files import absolute
 
 DEFAULT = "defend_the_center"
-GOALS = {
-    "basic": "You play Doom and must shoot the monster quickly without wasting bullets.",
-    "defend_the_center": "You play Doom and must kill as many as you can of the monsters that close in from all sides.",
-    "defend_the_line": "You play Doom and must kill as many as you can of the monsters across the room.",
-    "health_gathering": "You play Doom on an acid floor and must survive by walking over medikits.",
-    "take_cover": "You play Doom without a weapon and must survive by dodging fireballs.",
-    "deadly_corridor": "You play Doom and must reach the armor at the end of a guarded corridor.",
-}
-LONGEST_DELAYS = {
-    "basic": 26,
-    "defend_the_center": 15,
-    "defend_the_line": 5,
-    "health_gathering": 60,
-    "take_cover": 60,
-    "deadly_corridor": 9,
-}
-WALLS_NEVER_MATTER = ("basic", "defend_the_center", "health_gathering")
-SCORED_BY_KILLS = ("defend_the_center", "defend_the_line")
+ANY_GOAL = "You play Doom and must score as much as you can."
+SHOOT_IT = "You play Doom and must shoot the monster quickly without wasting bullets."
+FIND_THE_EXIT = "You play Doom and must get to the exit of the level alive."
+FIRST, SECOND = (1, 1), (2, 2)
+
+Effect = Literal["helps", "harms", "unknown"]
 
 
 @dataclass(frozen=True)
 class Scenario:
+    """What we know of a scenario. Of a user's own, that is nothing."""
+
+    goal: str = ANY_GOAL
+    #: Of the rules and words, oldest first.
+    versions: tuple[tuple[int, int], ...] = (SECOND,)
+    #: Whether leaving the map is a win: always, only with a reward, or not that we know.
+    wins: Literal["always", "rewarded", "unknown"] = "unknown"
+    scored_by_kills: bool = False
+    walls_matter: bool = True
+    longest_delay: int | None = None
+    #: What its own actor classes do to the player.
+    effects: Mapping[str, Effect] = field(default_factory=dict)
+    #: In place of the file's, which the game's data lacks.
+    doom_map: str | None = None
     #: Holds no folder, since it is written in replays.
-    name: str
-    config: Path
-    goal: str
+    name: str = ""
+    config: Path = Path()
     own: bool = False
+
+
+def _released(goal: str, longest_delay: int, by_kills: bool = False, walls_matter: bool = True) -> Scenario:
+    return Scenario(goal, (FIRST,), "always", by_kills, walls_matter, longest_delay)
+
+
+FEATURED = {
+    "basic": _released(SHOOT_IT, 26, walls_matter=False),
+    "defend_the_center": _released(
+        "You play Doom and must kill as many as you can of the monsters that close in from all sides.", 15, True, False
+    ),
+    "defend_the_line": _released(
+        "You play Doom and must kill as many as you can of the monsters across the room.", 5, by_kills=True
+    ),
+    "health_gathering": _released(
+        "You play Doom on an acid floor and must survive by walking over medikits.", 60, walls_matter=False
+    ),
+    "take_cover": _released("You play Doom without a weapon and must survive by dodging fireballs.", 60),
+    "deadly_corridor": _released("You play Doom and must reach the armor at the end of a guarded corridor.", 9),
+    "predict_position": Scenario(
+        "You play Doom with one slow rocket and must hit the monster that flies across the room.",
+        wins="rewarded",
+        longest_delay=11,
+    ),
+    "health_gathering_supreme": Scenario(
+        "You play Doom in a maze with an acid floor, medikits and poison, and must survive as long as you can.",
+        longest_delay=11,
+        effects={"CustomMedikit": "helps", "Poison": "harms"},
+    ),
+}
+KNOWN = FEATURED | {
+    "basic_notifications": Scenario(
+        "You play Doom and must quickly shoot the one monster that the message names.", wins="always"
+    ),
+    "freedoom1": Scenario(FIND_THE_EXIT, wins="always", doom_map="E1M1"),
+    "freedoom2": Scenario(FIND_THE_EXIT, wins="always"),
+    "learning": Scenario(SHOOT_IT, wins="always", walls_matter=False),
+    "my_way_home": Scenario("You play Doom and must find the armor in a maze of rooms.", wins="always"),
+    "rocket_basic": Scenario(SHOOT_IT, wins="always", walls_matter=False),
+    "simpler_basic": Scenario(SHOOT_IT, wins="always", walls_matter=False),
+}
+UNPLAYABLE = {
+    "basic_audio": "its monster can only be heard, and a request holds no sound. Play doom/basic",
+    "oblige": "it needs a map made with Oblige. Name that in a copy of the file, and play doom/PATH.cfg",
+    "doom": "it needs the commercial doom.wad. Play doom/freedoom1, or name the game in a .cfg file of your own",
+    "doom2": "it needs the commercial doom2.wad. Play doom/freedoom2, or name the game in a .cfg file of your own",
+}
 
 
 def is_file(name: str) -> bool:
@@ -48,18 +98,30 @@ def spell(name: str) -> str:
     return name
 
 
+def versions_of(name: str) -> tuple[tuple[int, int], ...]:
+    return find_scenario(name).versions
+
+
 def find_scenario(name: str) -> Scenario:
     if is_file(name):
         config = absolute(name)
         if not config.is_file():
             raise InputError(f"there is no scenario file {config}. Write doom/ and then the path to a .cfg file.")
-        return Scenario(config.name, config, "You play Doom and must score as much as you can.", own=True)
-    if name not in GOALS:
-        raise unknown("Doom scenario", name, [*GOALS, "PATH.cfg"])
+        return Scenario(versions=(FIRST, SECOND), name=config.name, config=config, own=True)
+    shipped = {path.stem: path for path in sorted((vizdoom_folder() / "scenarios").glob("*.cfg"))}
+    if name not in shipped:
+        raise unknown("Doom scenario", name, [*(name for name in shipped if name not in UNPLAYABLE), "PATH.cfg"])
+    if name in UNPLAYABLE:
+        raise InputError(f"doom/{name} cannot be played: {UNPLAYABLE[name]}.")
+    return replace(KNOWN.get(name, Scenario()), name=name, config=shipped[name])
+
+
+def vizdoom_folder() -> Path:
+    """Without importing it, which is slow."""
     spec = find_spec("vizdoom")
     if spec is None or spec.origin is None:
         raise InputError("Doom needs ViZDoom. Run: pip install vizdoom")
-    return Scenario(name, Path(spec.origin).parent / "scenarios" / f"{name}.cfg", GOALS[name])
+    return Path(spec.origin).parent
 
 
 def hash_files(config: Path, wad: Path | None) -> str:

@@ -38,4 +38,6 @@ def _thing(thing: Thing, by_angle: bool) -> Scene:
         found |= {"offset_units": abs(thing.left), "side": side_of(thing.left), "ahead_units": thing.ahead}
     if thing.kind == "projectile":
         found |= {"drift_units_per_tic": abs(thing.drift), "drift_side": side_of(thing.drift)}
-    return found
+    if thing.facing_deg is not None:
+        found |= {"facing_deg": abs(thing.facing_deg), "facing_side": side_of(thing.facing_deg)}
+    return found | ({"more_beyond": thing.more} if thing.more else {})

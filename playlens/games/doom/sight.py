@@ -9,7 +9,9 @@ from collections import Counter
 from functools import cache
 from typing import Any, Literal, NamedTuple
 
-Kind = Literal["enemy", "projectile", "pickup"]
+from playlens.games.doom.scenarios import Effect
+
+Kind = Literal["enemy", "projectile", "pickup", "hazard", "object"]
 
 PICKUP_CATEGORIES = {"Health", "Armor", "Ammo", "Weapon", "Powerup", "Key"}
 PLAIN_NAMES = {"MarineChainsawVzd": "marine", "DoomImp": "imp", "DoomImpBall": "fireball"}
@@ -30,6 +32,10 @@ class Thing(NamedTuple):
     drift: float
     name: str
     kind: Kind
+    #: The rest is known in version 2 only: what meeting it does, where an enemy faces, and how many like it go untold.
+    effect: Effect = "helps"
+    facing_deg: int | None = None
+    more: int = 0
 
     @property
     def radius(self) -> int:
@@ -47,6 +53,10 @@ class Sight(NamedTuple):
     drift: float
     #: How far ahead the walls are at the left edge, the middle and the right edge of the screen.
     walls: tuple[int, int, int] | None
+    #: In version 2 only: the speed forward, whether the gun's shots take time to fly, and the last message shown.
+    speed: float = 0
+    slow_shots: bool = False
+    message: str = ""
 
 
 def kind_of(label: Any) -> Kind | None:
@@ -65,17 +75,17 @@ def plain_name(class_name: str) -> str:
 
 
 def things_seen(labels: list[Any], x: float, y: float, angle_deg: float) -> list[Thing]:
+    return sorted(thing_seen(label, kind, x, y, angle_deg) for label in labels if (kind := kind_of(label)))
+
+
+def thing_seen(label: Any, kind: Kind, x: float, y: float, angle_deg: float) -> Thing:
     cos, sin = math.cos(math.radians(angle_deg)), math.sin(math.radians(angle_deg))
-    things = []
-    for label in labels:
-        if kind := kind_of(label):
-            dx, dy = label.object_position_x - x, label.object_position_y - y
-            ahead, left = dx * cos + dy * sin, dy * cos - dx * sin
-            drift = label.object_velocity_y * cos - label.object_velocity_x * sin if kind == "projectile" else 0
-            bearing = round(math.degrees(math.atan2(left, ahead)) * 2) / 2
-            place = (_nearest(math.hypot(dx, dy), 10), bearing, _nearest(ahead, 10), _nearest(left, 2))
-            things.append(Thing(*place, round(drift, 1), plain_name(label.object_name), kind))
-    return sorted(things)
+    dx, dy = label.object_position_x - x, label.object_position_y - y
+    ahead, left = dx * cos + dy * sin, dy * cos - dx * sin
+    drift = label.object_velocity_y * cos - label.object_velocity_x * sin if kind == "projectile" else 0
+    bearing = round(math.degrees(math.atan2(left, ahead)) * 2) / 2
+    place = (_nearest(math.hypot(dx, dy), 10), bearing, _nearest(ahead, 10), _nearest(left, 2))
+    return Thing(*place, round(drift, 1), plain_name(label.object_name), kind)
 
 
 def foremost(things: list[Thing]) -> list[Thing]:

@@ -33,7 +33,7 @@ class Tactic(NamedTuple):
 
 
 def shot_hits(sight: Sight) -> bool:
-    return sight.weapon_ready and sight.ammo > 0 and any(map(_lined_up, _of_kind(sight, "enemy")))
+    return sight.weapon_ready and sight.ammo > 0 and any(map(lined_up, of_kind(sight, "enemy")))
 
 
 def judge(tactic: Tactic, sight: Sight, actions: Collection[str], every: int) -> dict[str, Outcome]:
@@ -51,17 +51,17 @@ def judge(tactic: Tactic, sight: Sight, actions: Collection[str], every: int) ->
 def stand_and_fight(sight: Sight, every: int) -> Advice:
     if shot_hits(sight):
         return Advice("attack", "This shot hits.")
-    if sight.ammo > PLENTY_OF_AMMO and any(map(_lined_up, _of_kind(sight, "enemy"))):
+    if sight.ammo > PLENTY_OF_AMMO and any(map(lined_up, of_kind(sight, "enemy"))):
         return Advice("attack", "Keeps firing at the enemy.")
     reach = math.inf if sight.ammo > PLENTY_OF_AMMO else ENGAGE_UNITS
-    if near := [enemy for enemy in _of_kind(sight, "enemy") if enemy.distance < reach]:
+    if near := [enemy for enemy in of_kind(sight, "enemy") if enemy.distance < reach]:
         target = min(near, key=lambda enemy: enemy.distance + UNITS_PER_DEG * abs(enemy.bearing_deg))
-        return _face(sight, target, every, Advice("wait", "Keeps the aim."))
+        return face(sight, target, every, Advice("wait", "Keeps the aim."))
     return _search(sight)
 
 
 def sidestep_and_shoot(sight: Sight, every: int) -> Advice:
-    enemies = _of_kind(sight, "enemy")
+    enemies = of_kind(sight, "enemy")
     if not enemies:
         return Advice("move_left", "Looks for a target.")
     # Where the enemy will be when the bullet leaves.
@@ -75,30 +75,30 @@ def sidestep_and_shoot(sight: Sight, every: int) -> Advice:
 
 
 def gather(sight: Sight, every: int) -> Advice:
-    pickups = _of_kind(sight, "pickup")
+    pickups = of_kind(sight, "pickup")
     if not pickups:
         return _search(sight)
-    return _walk_to(sight, min(pickups, key=lambda p: p.distance + UNITS_PER_DEG * abs(p.bearing_deg)), every)
+    return walk_to(sight, min(pickups, key=lambda p: p.distance + UNITS_PER_DEG * abs(p.bearing_deg)), every)
 
 
 def fight_through(sight: Sight, every: int) -> Advice:
-    near = [enemy for enemy in _of_kind(sight, "enemy") if enemy.distance < CORRIDOR_ENGAGE_UNITS]
+    near = [enemy for enemy in of_kind(sight, "enemy") if enemy.distance < CORRIDOR_ENGAGE_UNITS]
     if shot_hits(sight):
         return Advice("attack", "This shot hits.")
     if near and sight.ammo:
         closer = Advice("move_left" if near[0].left > 0 else "move_right", "Moves toward the enemy.")
-        return _face(sight, near[0], every, Advice("wait", "Keeps the aim.") if _lined_up(near[0]) else closer)
-    if pickups := _of_kind(sight, "pickup"):
+        return face(sight, near[0], every, Advice("wait", "Keeps the aim.") if lined_up(near[0]) else closer)
+    if pickups := of_kind(sight, "pickup"):
         goal = pickups[-1]
         if "armor" in goal.name:
-            return _walk_to(sight, goal, every)
+            return walk_to(sight, goal, every)
     left, _, right = sight.walls or (0, 0, 0)
     return Advice("turn_left" if left > right else "turn_right", "Turns toward open space.")
 
 
 def dodge(sight: Sight, every: int) -> Advice:
     left_wall, _, right_wall = sight.walls or (FAR_UNITS,) * 3
-    fireballs = [ball for ball in _of_kind(sight, "projectile") if ball.ahead > 0]
+    fireballs = [ball for ball in of_kind(sight, "projectile") if ball.ahead > 0]
 
     def danger(direction: int) -> float:
         total = 0.0
@@ -134,11 +134,11 @@ def choose_tactic(actions: Collection[str]) -> Tactic | None:
     return Tactic(dodge, "Keep moving sideways and step out of the path of each fireball.") if steps else None
 
 
-def _of_kind(sight: Sight, kind: Kind) -> list[Thing]:
+def of_kind(sight: Sight, kind: Kind) -> list[Thing]:
     return [thing for thing in sight.things if thing.kind == kind]
 
 
-def _lined_up(enemy: Thing) -> bool:
+def lined_up(enemy: Thing) -> bool:
     return abs(enemy.distance * math.sin(math.radians(enemy.bearing_deg))) < HIT_RADII * enemy.radius
 
 
@@ -148,18 +148,18 @@ def _search(sight: Sight) -> Advice:
     return Advice("turn_right" if sight.held == "turn_right" else "turn_left", "Looks for a target.")
 
 
-def _face(sight: Sight, target: Thing, every: int, otherwise: Advice, slack_deg: float = 0) -> Advice:
+def face(sight: Sight, target: Thing, every: int, otherwise: Advice, slack_deg: float = 0) -> Advice:
     """Turn toward `target`, unless one more turn would overshoot it."""
     slow_tics = 0 if sight.held in TURNS else min(every, SLOW_TURN_TICS)
     turn_deg = SLOW_TURN_DEG * (2 * every - slow_tics)
-    if abs(target.bearing_deg) <= max(turn_deg / 2, slack_deg) or (target.kind == "enemy" and _lined_up(target)):
+    if abs(target.bearing_deg) <= max(turn_deg / 2, slack_deg) or (target.kind == "enemy" and lined_up(target)):
         return otherwise
     toward, away = TURNS if target.bearing_deg > 0 else reversed(TURNS)
     return Advice(toward, f"Turns toward the {target.kind}.", {away: f"Turns away from the {target.kind}."})
 
 
-def _walk_to(sight: Sight, pickup: Thing, every: int) -> Advice:
-    return _face(sight, pickup, every, Advice("move_forward", "Walks toward the pickup."), slack_deg=10)
+def walk_to(sight: Sight, pickup: Thing, every: int) -> Advice:
+    return face(sight, pickup, every, Advice("move_forward", "Walks toward the pickup."), slack_deg=10)
 
 
 def _strafed(speed: float, direction: int, tics: float) -> float:

@@ -28,6 +28,8 @@ def describe_action(name: str) -> str:
 
 def facts(scene: Scene) -> str:
     lines = [_player(scene["player"])]
+    if message := scene.get("message"):
+        lines.append(f"Message: {message}")
     if walls := scene.get("walls"):
         depths = [f"{walls[key]}{' units' * (walls[key] != 'far')} {place}" for key, place in WALL_PLACES.items()]
         lines.append(f"Wall depth: {', '.join(depths)}.")
@@ -53,6 +55,8 @@ def _player(player: Scene) -> str:
     status.append("No button is held." if player["holding"] == "nothing" else f"Holding {player['holding']}.")
     if "slide_heading" in player:
         status.append(f"Sliding at {player['slide_units_per_tic']} units per tic {player['slide_heading']}.")
+    if "walk_heading" in player:
+        status.append(f"Moving at {player['walk_units_per_tic']} units per tic {player['walk_heading']}.")
     return " ".join(status)
 
 
@@ -63,4 +67,8 @@ def _thing(thing: Scene) -> str:
         place = f"{thing['offset_units']} units to the {thing['side']}, {thing['ahead_units']} units ahead"
     if "drift_side" in thing:
         place += f", drifting {thing['drift_units_per_tic']} units per tic to the {thing['drift_side']}"
+    if "facing_side" in thing:
+        place += f", facing {thing['facing_deg']} degrees {thing['facing_side']} of your own facing"
+    if "more_beyond" in thing:
+        place += f", with {thing['more_beyond']} more beyond it"
     return f"{thing['name'].capitalize()} {thing['kind']}: {place}."

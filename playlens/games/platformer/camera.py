@@ -3,10 +3,11 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
+from playlens.games.platformer.lens import PICTURE_WIDTH, Lens, lens_for
 from playlens.games.platformer.level import ENEMY_SIZE, TILE, WIDTH, Enemy, Feature, Level
 from playlens.games.platformer.physics import UNIT, Hero
 
-HERO_SCREEN_X = 128
+HERO_SCREEN_X, SHOWN_BEHIND_PX = 128, 32
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,12 @@ class Shot:
     @property
     def camera_x(self) -> int:
         return min(max(self.hero.x // UNIT - HERO_SCREEN_X, 0), len(self.level.solid) * TILE - WIDTH)
+
+    @property
+    def lens(self) -> Lens:
+        """It shows all that the facts tell of. They reach farther at the start, so the picture opens wide."""
+        behind = max(self.hero.x // UNIT - self.camera_x - SHOWN_BEHIND_PX, 0)
+        return lens_for(self.hero.y // UNIT, min(behind, WIDTH - PICTURE_WIDTH), WIDTH)
 
     def features(self) -> list[Feature]:
         left = self.camera_x

@@ -8,11 +8,12 @@ from playlens.games import sprites
 from playlens.games.contract import Picture
 from playlens.games.platformer.camera import Shot
 from playlens.games.platformer.level import BRICK_ROW, GROUND_ROW, GROUND_Y, HEIGHT, ROWS, TILE, WIDTH
-from playlens.games.platformer.physics import UNIT
+from playlens.games.platformer.physics import UNIT, Moving
 from playlens.games.sprites import Sprite, blit, blit_looping
 
 PERIOD_PX = 768
-FLAG_TILES = 8
+FLAG_TILES = 6
+PUFF_FRAMES = 20
 
 Sheet = dict[str, Sprite]
 
@@ -21,7 +22,7 @@ def draw(shot: Shot, facing_left: bool, squashed: list[int]) -> Picture:
     """`squashed` holds the left edge of each enemy that was stomped a moment ago."""
     sheet = sprites.load_sheet("platformer")
     camera = shot.camera_x
-    picture = _backdrop(sheet, camera)
+    picture = backdrop(camera)
     _draw_terrain(picture, sheet, shot)
     for x, y in shot.coins():
         blit(picture, sheet[f"coin {shot.frame // 12 % 2}"], x - camera + 3, y + 2)
@@ -31,18 +32,37 @@ def draw(shot: Shot, facing_left: bool, squashed: list[int]) -> Picture:
         step = shot.frame // 8 % 2 if enemy.name == "beetle" else int(GROUND_Y - feet > 5)
         sprite = sheet[f"{enemy.name} {step}"]
         blit(picture, sprite.mirrored() if heading_right else sprite, x - camera, feet - len(sprite.pixels))
-    hero = shot.hero
+    draw_hero(picture, sheet, shot.hero, camera, facing_left)
+    return shot.lens.picture(picture)
+
+
+def draw_hero(
+    picture: Picture, sheet: Sheet, hero: Moving, camera: int, facing_left: bool, *worn: tuple[Sprite, int]
+) -> None:
+    """`worn` holds more sprites, each with its height above the feet."""
     legs = "jump" if not hero.grounded else str(hero.x // (6 * UNIT) % 2) if hero.vx else "still"
-    for name, lift in ((f"legs {legs}", 4), ("hero hurt" if hero.hit else "hero", 19)):
-        sprite = sheet[name].mirrored() if facing_left else sheet[name]
-        blit(picture, sprite, hero.x // UNIT - camera - 2, hero.y // UNIT - lift)
-    return picture
+    parts = [(sheet[f"legs {legs}"], 4), (sheet["hero hurt" if hero.hit else "hero"], 19), *worn]
+    parts = [(sprite.mirrored() if facing_left else sprite, hero.y // UNIT - lift) for sprite, lift in parts]
+    x = hero.x // UNIT - camera - 2
+    # A white rim makes it the first thing that the eye finds, on any ground.
+    for sprite, y in parts:
+        white = Sprite(np.full_like(sprite.pixels, 255), sprite.mask)
+        for across, down in ((-1, 0), (1, 0), (0, -1)):
+            blit(picture, white, x + across, y + down)
+    for sprite, y in parts:
+        blit(picture, sprite, x, y)
 
 
-def _backdrop(sheet: Sheet, camera: int) -> Picture:
+def draw_flag(picture: Picture, sheet: Sheet, x: int, floor: int) -> None:
+    for tile in range(1, FLAG_TILES + 1):
+        blit(picture, sheet["pole"], x, floor - tile * TILE)
+    blit(picture, sheet["flag"], x - 1, floor - FLAG_TILES * TILE - 4)
+
+
+def backdrop(camera: int) -> Picture:
     sky, peaks, hills = _scenery()
     picture = sky.copy()
-    for x, y in ((30, 26), (170, 54), (290, 18), (410, 44)):
+    for x, y in ((30, 56), (170, 80), (290, 48), (410, 70)):
         blit(picture, sprites.load_sheet("platformer", 2)["cloud"], (x - camera // 8) % 500 - 60, y)
     blit_looping(picture, peaks, camera // 5, GROUND_Y - len(peaks.pixels))
     blit_looping(picture, hills, camera // 2, GROUND_Y - len(hills.pixels))
@@ -67,17 +87,18 @@ def _draw_terrain(picture: Picture, sheet: Sheet, shot: Shot) -> None:
                 else:
                     name = "brick" if feature.name == "bricks" and row == BRICK_ROW else "stone"
                 blit(picture, sheet[name], x - camera, row * TILE)
-    pole_x = shot.level.flag_x - camera
-    for tile in range(1, FLAG_TILES + 1):
-        blit(picture, sheet["pole"], pole_x, GROUND_Y - tile * TILE)
-    blit(picture, sheet["flag"], pole_x - 1, GROUND_Y - FLAG_TILES * TILE - 4)
+    draw_flag(picture, sheet, shot.level.flag_x - camera, GROUND_Y)
+
+
+def depths(width: int, hills: str) -> Picture:
+    """What shows through a pit. It begins in the colour of the hills behind it, or the pit would seem to have a lid."""
+    return sprites.sky(width, HEIGHT - GROUND_Y, hills, "#05060f", bands=HEIGHT - GROUND_Y)
 
 
 @cache
 def _scenery() -> tuple[Picture, Sprite, Sprite]:
     sky = sprites.sky(WIDTH, HEIGHT, "#58a9f0", "#dff4ff", bands=12)
-    # What shows through a pit.
-    sky[GROUND_Y:] = sprites.sky(WIDTH, HEIGHT - GROUND_Y, "#2d5560", "#10182b", bands=6)
+    sky[GROUND_Y:] = depths(WIDTH, "#86cfa0")
     turn = np.arange(PERIOD_PX) * 2 * np.pi / PERIOD_PX
     peaks = 74 + 20 * np.arcsin(np.sin(4 * turn)) + 9 * np.arcsin(np.sin(9 * turn + 1))
     hills = 14 + 30 * np.abs(np.sin(3.5 * turn)) + 8 * np.sin(2 * turn)

@@ -1,6 +1,6 @@
 """How the hero moves. Positions and speeds are integers in eighths of a pixel, with y downward."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from playlens.games.platformer.level import ENEMY_SIZE, GROUND_Y, Level
 
@@ -38,6 +38,25 @@ class Hero(NamedTuple):
     jump_held: bool = False
     stomped: int = 0
     hit: bool = False
+
+
+class Moving(Protocol):
+    """What the heroes of both platformers have."""
+
+    @property
+    def x(self) -> int: ...
+    @property
+    def y(self) -> int: ...
+    @property
+    def vx(self) -> int: ...
+    @property
+    def vy(self) -> int: ...
+    @property
+    def grounded(self) -> bool: ...
+    @property
+    def jump_held(self) -> bool: ...
+    @property
+    def hit(self) -> object: ...
 
 
 def move(level: Level, hero: Hero, action: str, frame: int, frames: int = 1, caution_px: int = 0) -> Hero:

@@ -3,7 +3,7 @@
 from playlens.games.contract import Scene
 from playlens.games.platformer.camera import Shot
 from playlens.games.platformer.level import GROUND_Y, Enemy, Feature
-from playlens.games.platformer.physics import GROUND, HERO_WIDTH, UNIT, Hero
+from playlens.games.platformer.physics import GROUND, HERO_WIDTH, UNIT, Moving
 
 MOST_THINGS = 4
 BEHIND_PX = 32
@@ -17,7 +17,7 @@ def scene_of(shot: Shot) -> Scene:
     return scene
 
 
-def hero_in(hero: Hero) -> Scene:
+def hero_in(hero: Moving) -> Scene:
     height = (GROUND - hero.y) // UNIT
     found = {
         "pose": "on its feet" if hero.grounded else "in the air",
@@ -52,7 +52,7 @@ def gap_px(thing: Scene) -> int:
     return thing["distance_px"] if thing["side"] == "ahead" else -thing["distance_px"]
 
 
-def _front(hero: Hero) -> int:
+def _front(hero: Moving) -> int:
     return (hero.x + HERO_WIDTH) // UNIT
 
 

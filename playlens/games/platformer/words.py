@@ -1,7 +1,7 @@
 """The platformer's scene in words."""
 
 from playlens.games.contract import Scene
-from playlens.games.platformer.physics import UNIT, Hero
+from playlens.games.platformer.physics import UNIT, Moving
 
 ACTIONS = {
     "wait": "Press nothing.",
@@ -21,6 +21,7 @@ RULES = (
     "Steer left in the air if you would land in a pit or beside an enemy. "
     "Landing on an enemy defeats it."
 )
+NO_OBSTACLE = ("bricks", "stairs down", "step down", "coin block", "gift block", "spent block", "helmet")
 
 
 def facts(scene: Scene) -> str:
@@ -30,8 +31,8 @@ def facts(scene: Scene) -> str:
     return "\n".join(lines)
 
 
-def hints(things: list[Scene], hero: Hero) -> str:
-    ahead = [thing for thing in things if thing["side"] == "ahead" and thing["name"] not in ("bricks", "stairs down")]
+def hints(things: list[Scene], hero: Moving) -> str:
+    ahead = [thing for thing in things if thing["side"] == "ahead" and thing["name"] not in NO_OBSTACLE]
     if not ahead:
         return "Hint: the way is clear."
     name = ahead[0]["name"].removesuffix(" enemy")

@@ -1,0 +1,88 @@
+"""A Gymnasium environment's actions as names, and its observations as data."""
+
+import enum
+import math
+import re
+from collections import Counter
+from itertools import product
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from playlens.errors import InputError
+from playlens.games.contract import MAX_ACTIONS
+
+DIGITS = 4
+# A smaller grid is a table of codes rather than a picture.
+LEAST_PICTURE_PX = 32
+MOST_NUMBERS = 2000
+
+
+def choices_in(space: Any, name: str) -> list[Any]:
+    """Every action of a space, as the environment takes it."""
+    if isinstance(space, spaces.Discrete):
+        sizes, starts = [int(space.n)], [int(space.start)]
+    elif isinstance(space, spaces.MultiDiscrete):
+        sizes, starts = space.nvec.ravel().tolist(), space.start.ravel().tolist()
+    elif isinstance(space, spaces.MultiBinary):
+        sizes = [2] * math.prod(space.shape)
+        starts = [0] * len(sizes)
+    else:
+        kind = "continuous" if isinstance(space, spaces.Box) else type(space).__name__
+        raise InputError(
+            f"{name} has {kind} actions, and a decider picks from a list. Choose one with discrete actions."
+        )
+    if not 2 <= math.prod(sizes) <= MAX_ACTIONS:
+        raise InputError(f"{name} has {math.prod(sizes):,} actions. Choose one with 2 to {MAX_ACTIONS}.")
+    rows = product(*(range(start, start + size) for start, size in zip(starts, sizes, strict=True)))
+    if isinstance(space, spaces.Discrete):
+        return [row[0] for row in rows]
+    return [np.array(row, space.dtype).reshape(space.shape) for row in rows]
+
+
+def action_names(env: Any, choices: list[Any]) -> list[str]:
+    """The environment's own where it has them, as Atari and Minigrid do."""
+    own = getattr(env, "actions", None)
+    if callable(getattr(env, "get_action_meanings", None)):
+        names = list(env.get_action_meanings())
+    elif isinstance(own, enum.EnumMeta):
+        names = [member.name for member in sorted(own, key=lambda member: member.value)]  # type: ignore[var-annotated]
+    else:
+        names = []
+    if len(names) != len(choices):
+        names = ["action_" + "_".join(map(str, np.ravel(choice))) for choice in choices]
+    names = [re.sub(r"[^\w-]+", "_", str(name).strip().lower()) or "action" for name in names]
+    counts = Counter(names)
+    return [f"{name}_{number}" if counts[name] > 1 else name for number, name in enumerate(names)]
+
+
+def is_picture(space: Any) -> bool:
+    if not (isinstance(space, spaces.Box) and space.dtype == np.uint8 and len(space.shape) >= 2):
+        return False
+    return min(space.shape[:2]) >= LEAST_PICTURE_PX and space.shape[2:] in ((), (1,), (3,))
+
+
+def fits_in_words(space: Any) -> bool:
+    if isinstance(space, spaces.Dict | spaces.Tuple):
+        return all(map(fits_in_words, space.values() if isinstance(space, spaces.Dict) else space))
+    return not is_picture(space) and math.prod(space.shape or ()) <= MOST_NUMBERS
+
+
+def as_data(value: Any) -> Any:
+    """As JSON data, with numbers no longer than a reader needs."""
+    if isinstance(value, dict):
+        return {str(key): as_data(inner) for key, inner in value.items()}
+    if isinstance(value, np.ndarray | np.generic):
+        return as_data(value.tolist())
+    if isinstance(value, list | tuple):
+        return [as_data(inner) for inner in value]
+    if isinstance(value, float):
+        return float(f"{value:.{DIGITS}g}") + 0.0 if math.isfinite(value) else str(value)
+    return value if value is None or isinstance(value, int | str) else str(value)
+
+
+def as_bytes(value: Any) -> bytes:
+    if isinstance(value, dict | tuple):
+        return b"|".join(map(as_bytes, value.values() if isinstance(value, dict) else value))
+    return value.tobytes() if isinstance(value, np.ndarray) else repr(as_data(value)).encode()

@@ -1,0 +1,116 @@
+"""What the two platformers have in common as Games."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+import gymnasium
+import numpy as np
+from numpy.typing import NDArray
+
+from playlens.games.contract import Ending, Game, Marker, digest
+from playlens.games.platformer import words
+from playlens.games.platformer.level import HEIGHT, TILE
+from playlens.games.platformer.physics import HERO_WIDTH, UNIT
+
+FPS = 60
+ACTION_NAMES = list(words.ACTIONS)
+
+
+class BasePlatformer(Game):
+    """The observation is the hero's position and velocity in pixels, and whether it stands."""
+
+    metadata = {"render_modes": ["rgb_array"], "render_fps": FPS}
+    actions = words.ACTIONS
+    goal = words.GOAL
+    score_name = "distance"
+    default_frames = None
+    keys = {
+        "left": ("left",),
+        "right": ("right",),
+        "run": ("right", "shift"),
+        "jump": ("up",),
+        "left_jump": ("left", "up"),
+        "right_jump": ("right", "up"),
+        "run_jump": ("right", "shift", "up"),
+    }
+    timer_frames: int
+    level: Any
+    hero: Any
+
+    def __init__(self, render_mode: str | None = None) -> None:
+        super().__init__(render_mode)
+        self.observation_space = gymnasium.spaces.Box(-100, 20_000, (5,), np.float32)
+
+    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[NDArray[np.float32], dict]:
+        super().reset(seed=seed)
+        self._begin(int(self.np_random.integers(2**32)) if seed is None else seed)
+        self.frame, self.score, self._start_x = 0, 0, self.hero.x
+        self.ending: Ending | None = None
+        self.collected: set[tuple[int, int]] = set()
+        self._facing_left = False
+        return self._observation(), {}
+
+    def step(self, action: int) -> tuple[NDArray[np.float32], float, bool, bool, dict]:
+        score_before = self.score or 0
+        if self.ending is None:
+            self._move(ACTION_NAMES[action])
+            self.frame += 1
+            self._note_events()
+        self.score = max(score_before, (self.hero.x - self._start_x) // UNIT)
+        over, timed_out = self.ending in ("died", "won"), self.ending == "timeout"
+        return self._observation(), float(self.score - score_before), over, timed_out, {"won": self.ending == "won"}
+
+    def markers(self) -> list[Marker]:
+        shot = self._shot()
+        return shot.lens.markers(_scrolled(self._marked(), shot.camera_x))
+
+    def ghost_markers(self, present: "BasePlatformer") -> list[Marker]:
+        # The terrain stands still, so what moves is shown where it will be on the present screen.
+        hero = Marker(self.hero.x // UNIT - 2, self.hero.y // UNIT - 19, 16, 19, kind="player")
+        shot, enemies = present._shot(), (marker for marker in self._marked() if marker.kind == "enemy")
+        return shot.lens.markers(_scrolled([hero, *enemies], shot.camera_x))
+
+    def checksum(self) -> str:
+        return digest((self.frame, tuple(self.hero), len(self.collected), self.level.flag_x))
+
+    def status(self) -> str:
+        coins = len(self.collected)
+        progress = "flag" if self.ending == "won" else f"{(self.timer_frames - self.frame) // FPS} s left"
+        return f"{coins} coin{'s' * (coins != 1)} · {progress}"
+
+    def _begin(self, seed: int) -> None:
+        """Set `level` and `hero`."""
+        raise NotImplementedError
+
+    def _move(self, action: str) -> None:
+        """Move `hero` on from `frame` by one."""
+        raise NotImplementedError
+
+    def _shot(self) -> Any:
+        raise NotImplementedError
+
+    def _marked(self) -> list[Marker]:
+        """In the level's own pixels."""
+        raise NotImplementedError
+
+    def _note_events(self) -> None:
+        hero = self.hero
+        x, y = hero.x // UNIT, hero.y // UNIT
+        self.collected.update(c for c in self.level.coins if -TILE < c[0] - x < 12 and 0 < y - c[1] < 2 * TILE)
+        if hero.vx:
+            self._facing_left = hero.vx < 0
+        if hero.hit or y >= HEIGHT:
+            self.ending = "died"
+        elif hero.x + HERO_WIDTH >= self.level.flag_x * UNIT:
+            self.ending = "won"
+        elif self.frame >= self.timer_frames:
+            self.ending = "timeout"
+
+    def _observation(self) -> NDArray[np.float32]:
+        x, y, vx, vy, grounded, *_ = self.hero
+        return np.array([x / UNIT, y / UNIT, vx / UNIT, vy / UNIT, grounded], np.float32)
+
+
+def _scrolled(markers: Iterable[Marker], camera_x: int) -> list[Marker]:
+    return [replace(marker, x=marker.x - camera_x) for marker in markers]

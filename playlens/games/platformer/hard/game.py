@@ -1,0 +1,82 @@
+"""The hard platformer as a Game."""
+
+from playlens.games.contract import Marker, Outcome, Picture, Scene
+from playlens.games.platformer import words as plain_words
+from playlens.games.platformer.base import FPS, BasePlatformer
+from playlens.games.platformer.drawing import PUFF_FRAMES
+from playlens.games.platformer.hard import drawing, physics, words
+from playlens.games.platformer.hard.camera import Shot
+from playlens.games.platformer.hard.drawing import Flourish
+from playlens.games.platformer.hard.level import BLOCK_CLEARANCE, FLAME_HEIGHT, Level
+from playlens.games.platformer.hard.lookahead import Lookahead
+from playlens.games.platformer.hard.physics import Hero
+from playlens.games.platformer.hard.scene import scene_of, things_in
+from playlens.games.platformer.hard.sections import generate
+from playlens.games.platformer.level import ENEMY_SIZE, HEIGHT, TILE
+from playlens.games.platformer.physics import UNIT
+
+# A look-ahead is begun afresh this often, so that what it remembers stays small.
+LOOKAHEAD_FRAMES = 120
+
+
+class HardPlatformer(BasePlatformer):
+    rules = words.RULES
+    wordings = "platformer-hard"
+    longest_delay = 13
+    timer_frames = 120 * FPS
+    level: Level
+    hero: Hero
+    _lookahead: dict[tuple[int, int], Lookahead]
+
+    def facts(self) -> str:
+        return words.facts(self.scene())
+
+    def scene(self) -> Scene:
+        return scene_of(self._shot())
+
+    def hints(self) -> str:
+        return plain_words.hints(things_in(self._shot()), self.hero)
+
+    def outcomes(self, every: int) -> dict[str, Outcome]:
+        key = (every, self.frame // LOOKAHEAD_FRAMES)
+        if key not in self._lookahead:
+            self._lookahead = {key: Lookahead(self.level, every)}
+        return self._lookahead[key].judge(self.hero, self.frame)
+
+    def render(self) -> Picture:
+        recent = [flourish for flourish in self._flourishes if self.frame - flourish.frame < PUFF_FRAMES]
+        return drawing.draw(self._shot(), self._facing_left, recent)
+
+    def _begin(self, seed: int) -> None:
+        self.level, self.hero = generate(seed), Hero()
+        self._flourishes: list[Flourish] = []
+        self._lookahead = {}
+
+    def _move(self, action: str) -> None:
+        before, now = self.hero, self.frame + 1
+        self.hero = physics.move(self.level, before, action, self.frame)
+        if gone := self.hero.stomped ^ before.stomped:
+            fallen = (enemy for enemy in self.level.enemies if gone >> enemy.number & 1)
+            self._flourishes += [Flourish("puff", *enemy.at(now)[:2], now) for enemy in fallen]
+        if struck := self.hero.struck ^ before.struck:
+            block = self.level.blocks[struck.bit_length() - 1]
+            place = (block.left, block.floor - BLOCK_CLEARANCE - TILE)
+            self._flourishes.append(Flourish("coin" if block.name == "coin block" else "helmet", *place, now))
+            self.collected.update([place] * (block.name == "coin block"))
+
+    def _shot(self) -> Shot:
+        return Shot(self.level, self.hero, self.frame, self.collected)
+
+    def _marked(self) -> list[Marker]:
+        shot, size = self._shot(), ENEMY_SIZE
+        markers = [Marker(p.left, p.level, p.right - p.left, HEIGHT, "pit", "pit") for p in shot.spans(self.level.pits)]
+        for enemy, x, feet, lit in shot.enemies():
+            if enemy.name != "flame":
+                markers.append(Marker(x, feet - size, size, size, enemy.name))
+            elif lit:
+                markers.append(Marker(x, feet - FLAME_HEIGHT, size, FLAME_HEIGHT, "flame", "hazard"))
+        if shell := self.hero.shell:
+            markers.append(Marker(shell.x // UNIT, shell.floor // UNIT - 10, size, 10, "shell"))
+        if helmet := self.hero.helmet_at:
+            markers.append(Marker(helmet[0] // UNIT, helmet[1] // UNIT - 10, size, 10, "helmet", "pickup"))
+        return markers

@@ -1,0 +1,165 @@
+"""Outcomes, by playing on from a copy of the hero.
+
+An action is safe if, after it, the pilot can hold back or go on with room to spare. The best action goes on when that
+works, and holds back until it does. Where the pilot fails, a search tells a narrow escape from certain death.
+"""
+
+import math
+
+from playlens.games.contract import Outcome
+from playlens.games.platformer.hard import pilot
+from playlens.games.platformer.hard.level import Level, Surface
+from playlens.games.platformer.hard.physics import Hero, at_flag, lost, move
+from playlens.games.platformer.lookahead import BOLDEST_FIRST, HORIZON_FRAMES, SAFEST_FIRST
+from playlens.games.platformer.physics import BUTTONS, TILE_BITS, UNIT, WALK_SPEED
+
+# Nearer than this to an obstacle, the hero goes on only if it will get past.
+COMMIT_PX = 48
+HOLD_FRAMES, LONGEST_ATTEMPT_FRAMES = 36, 200
+# Spread over the cycles of all that moves.
+SAMPLE_FRAMES = range(0, 500, 19)
+# A search gives up after this many moves, and then calls nothing fatal.
+MOST_MOVES = 400
+SAFE, TIGHT, NARROW, UNKNOWN, FATAL = 4, 3, 2, 1, 0
+WARNINGS = {TIGHT: "Leaves very little room.", NARROW: "Leaves only a narrow escape.", UNKNOWN: "No escape was found."}
+
+
+class Lookahead:
+    """What it has worked out stays true, so one serves a run of decisions at the same cadence."""
+
+    def __init__(self, level: Level, every: int) -> None:
+        self.level, self.every = level, every
+        self._holds: dict[tuple[int, Hero, bool], bool] = {}
+        self._passes: dict[tuple[int, Hero, bool], bool] = {}
+        self._doomed: set[tuple[int, int, Hero]] = set()
+        self._chances: dict[Hero, bool] = {}
+        self._moves_left = 0
+
+    def judge(self, hero: Hero, frame: int) -> dict[str, Outcome]:
+        habit, praise = self._habit(hero, frame)
+        order = [habit, *(action for action in BOLDEST_FIRST if action != habit)]
+        tiers = {action: self._tier(hero, action, frame) for action in order}
+        best = max(order, key=tiers.__getitem__)
+        outcomes = {}
+        for action in BUTTONS:
+            tier = tiers[action]
+            value = SAFE + 1 if action == best else tier - order.index(action) / 10
+            if tier == FATAL:
+                outcomes[action] = Outcome("fatal", "The hero cannot survive it.", value)
+            elif action == best:
+                outcomes[action] = Outcome("good", praise if best == habit else "Avoids the danger ahead.", value)
+            elif tier < SAFE:
+                outcomes[action] = Outcome("bad", WARNINGS[tier], value)
+            else:
+                outcomes[action] = Outcome("neutral", "Safe for now.", value)
+        return outcomes
+
+    def _habit(self, hero: Hero, frame: int) -> tuple[str, str]:
+        level, every = self.level, self.every
+        onward = pilot.go_on(level, hero, frame, every)
+        if onward and not hero.grounded:
+            return onward, "Steers to a landing." if onward.startswith("left") else "Makes progress."
+        ahead = pilot.obstacles(level, hero, frame)
+        far = not ahead or ahead[0].gap_px > COMMIT_PX + hero.vx * every / UNIT
+        if onward and (self._tier(hero, onward, frame) == SAFE if far else self._gets_past(hero, frame, True)):
+            if onward == "run":
+                return onward, "Makes progress."
+            return onward, "Strikes the block." if far else f"Clears the {ahead[0].name}."
+        action = pilot.hold_back(level, hero, frame, every)
+        if action == "wait" and hero.vx == 0 and not self._has_a_chance(hero):
+            return self._shuffle(hero, frame), "Finds a better place to start from."
+        threat = next((one.name for one in ahead if one.name not in ("pit", "pipe", "step", "drop")), None)
+        if action == "left" and hero.vx <= 0:
+            return action, f"Backs away from the {threat or 'edge'}."
+        return action, f"Waits for the {threat}." if threat else "Waits for its moment."
+
+    def _has_a_chance(self, hero: Hero) -> bool:
+        """Whether there is any time at which going on from here works. On a ferry, the place changes by itself."""
+        if hero not in self._chances:
+            riding = not self.level.solid[hero.x >> TILE_BITS] and any(s.travel for s in self._near(hero))
+            self._chances[hero] = riding or any(self._attempt(hero, frame, True) for frame in SAMPLE_FRAMES)
+        return self._chances[hero]
+
+    def _shuffle(self, hero: Hero, frame: int) -> str:
+        for action in ("right", "left"):
+            moved = move(self.level, hero, action, frame, self.every, careful=True)
+            rested = move(self.level, moved, "wait", frame + self.every, WALK_SPEED, careful=True)
+            if rested.grounded and not lost(rested) and self._has_a_chance(rested):
+                return action
+        return "left"
+
+    def _near(self, hero: Hero) -> list[Surface]:
+        return self.level.ways[hero.x >> TILE_BITS]
+
+    def _tier(self, hero: Hero, action: str, frame: int) -> int:
+        later = frame + self.every
+        for careful, tier in ((True, SAFE), (False, TIGHT)):
+            after = move(self.level, hero, action, frame, self.every, careful)
+            if self._can_hold(after, later, careful) or self._gets_past(after, later, careful):
+                return tier if after.helmeted >= hero.helmeted else TIGHT
+        self._moves_left = MOST_MOVES
+        # Most escapes need no fine timing, and longer strides find them far sooner.
+        strides = dict.fromkeys(math.ceil(frames / self.every) * self.every for frames in (12, 4, 1))
+        if any(self._survives(after, later, later + HORIZON_FRAMES, stride) for stride in strides):
+            return NARROW
+        return FATAL if self._moves_left > 0 else UNKNOWN
+
+    def _can_hold(self, hero: Hero, frame: int, careful: bool) -> bool:
+        """Whether it can come down, stop, and stay where it is for a while."""
+        key = (frame, hero, careful)
+        if key not in self._holds:
+            level, every, end = self.level, self.every, frame + HOLD_FRAMES
+            limit = frame + LONGEST_ATTEMPT_FRAMES
+            while not (lost(hero) or at_flag(level, hero)) and frame < min(end, limit):
+                hero = move(level, hero, pilot.hold_back(level, hero, frame, every), frame, every, careful)
+                frame += every
+                end = end if hero.grounded else frame + HOLD_FRAMES
+            self._holds[key] = not lost(hero)
+        return self._holds[key]
+
+    def _gets_past(self, hero: Hero, frame: int, careful: bool) -> bool:
+        """Whether going on takes it past the next obstacle, to somewhere that it can hold."""
+        key = (frame, hero, careful)
+        if key not in self._passes:
+            self._passes[key] = self._attempt(hero, frame, careful)
+        return self._passes[key]
+
+    def _attempt(self, hero: Hero, frame: int, careful: bool) -> bool:
+        level, every, limit = self.level, self.every, frame + LONGEST_ATTEMPT_FRAMES
+        ahead = pilot.obstacles(level, hero, frame) if hero.grounded and not lost(hero) else []
+        past_x = hero.x + (ahead[0].gap_px + pilot.WIDTH_PX) * UNIT if ahead else 0
+        while not lost(hero) and frame < limit and (action := pilot.go_on(level, hero, frame, every)):
+            hero = move(level, hero, action, frame, every, careful)
+            frame += every
+            if at_flag(level, hero) or (hero.grounded and hero.x > past_x and self._can_hold(hero, frame, careful)):
+                return not lost(hero)
+        return False
+
+    def _survives(self, hero: Hero, frame: int, end: int, stride: int) -> bool:
+        if lost(hero) or (stride, frame, hero) in self._doomed or self._moves_left <= 0:
+            return False
+        if at_flag(self.level, hero) or (frame >= end and hero.grounded):
+            return True
+        if not self._falls(hero, frame):
+            # Once it falls, the jump button changes nothing that a landing depends on.
+            for action in SAFEST_FIRST if hero.grounded or hero.vy < 0 else ("left", "run", "wait", "right"):
+                self._moves_left -= 1
+                if self._survives(move(self.level, hero, action, frame, stride), frame + stride, end, stride):
+                    return True
+        if self._moves_left > 0:
+            self._doomed.add((stride, frame, hero))
+        return False
+
+    def _falls(self, hero: Hero, frame: int) -> bool:
+        """Whether steering hard either way ends in a pit, with nothing to land on in between."""
+        if hero.grounded or hero.vy < 0:
+            return False
+        ends = []
+        for action in ("left", "run"):
+            falling, now = hero, frame
+            while not falling.grounded and not lost(falling):
+                falling, now = move(self.level, falling, action, now, 2), now + 2
+            if falling.grounded or falling.hit:
+                return False
+            ends.append(falling.x // UNIT)
+        return not any(ends[0] < surface.left_at(now) < ends[1] for surface in self._near(hero))

@@ -1,0 +1,198 @@
+"""How the hero meets a hard level. Positions and speeds are integers in eighths of a pixel, with y downward."""
+
+from typing import NamedTuple
+
+from playlens.games.platformer import physics as plain
+from playlens.games.platformer.hard.level import (
+    BLOCK_CLEARANCE,
+    CAUTION_PX,
+    HELMET_THROW,
+    STOMPABLE,
+    Level,
+    Surface,
+)
+from playlens.games.platformer.level import ENEMY_SIZE, TILE
+from playlens.games.platformer.physics import (
+    BOUNCE_SPEED,
+    BUTTONS,
+    FALL_GRAVITY,
+    HELD_GRAVITY,
+    HERO_HEIGHT,
+    HERO_WIDTH,
+    JUMP_SPEED,
+    MAX_FALL_SPEED,
+    RELEASED_GRAVITY,
+    TILE_BITS,
+    UNIT,
+)
+
+SIZE, STOMP_DEPTH = ENEMY_SIZE * UNIT, plain.STOMP_DEPTH_PX * UNIT
+SHELL_SPEED, SHELL_HEIGHT = 28, 10 * UNIT
+# A shell this far from the hero is gone for good.
+SHELL_RANGE = 320 * UNIT
+BLINK_FRAMES = 90
+
+
+class Shell(NamedTuple):
+    x: int
+    floor: int
+    vx: int = 0
+
+
+class Hero(NamedTuple):
+    """With all that it has changed. `x` is the left edge and `y` the feet."""
+
+    x: int = 64 * UNIT
+    y: int = plain.GROUND
+    vx: int = 0
+    vy: int = 0
+    grounded: bool = True
+    jump_held: bool = False
+    #: A bit for each enemy that is gone, and for each block that is spent.
+    stomped: int = 0
+    struck: int = 0
+    #: What hit it, if anything has.
+    hit: str = ""
+    #: Where the helmet lies, until it is picked up.
+    helmet_at: tuple[int, int] | None = None
+    helmeted: bool = False
+    #: Nothing hurts it before this frame.
+    blinks_until: int = 0
+    shell: Shell | None = None
+
+
+def move(level: Level, hero: Hero, action: str, frame: int, frames: int = 1, careful: bool = False) -> Hero:
+    """The hero after holding `action` from `frame`, stopping early at a hit.
+
+    To a `careful` hero a near miss, a hit on the helmet and standing half over a pit are hits too.
+    Look-ahead spends its time here, which is why this is one loop over local variables and shares no code with the
+    plain platformer's.
+    """
+    x, y, vx, vy, grounded, jump_held, stomped, struck, hit, helmet_at, helmeted, blinks_until, shell = hero
+    target, jump = BUTTONS[action]
+    solid, patrols, floats = level.solid, level.patrols, level.floats
+    last_x = (len(solid) - 2) << TILE_BITS
+    for now in range(frame + 1, frame + frames + 1):
+        if vx != target and (target or grounded):
+            skid = 2 if grounded and vx * target < 0 else 1
+            vx += skid if vx < target else -skid
+        near = floats[x >> TILE_BITS]
+        if near and grounded and (under := _float_under(near, x, y, y, now - 1)):
+            x += (under.left_at(now) - under.left_at(now - 1)) * UNIT
+        if jump and grounded and not jump_held:
+            vy = -JUMP_SPEED
+        jump_held = jump
+        if vy < 0:
+            vy += HELD_GRAVITY if jump else RELEASED_GRAVITY
+        elif (vy := vy + FALL_GRAVITY) > MAX_FALL_SPEED:
+            vy = MAX_FALL_SPEED
+
+        x += vx
+        if x < 0 or x > last_x:
+            x, vx = x - vx, 0
+        elif vx:
+            column = (x + HERO_WIDTH - 1 if vx > 0 else x) >> TILE_BITS
+            if solid[column] & (1 << (y - 1 >> TILE_BITS) | 1 << (max(y - HERO_HEIGHT, 0) >> TILE_BITS)):
+                x = (column << TILE_BITS) - HERO_WIDTH if vx > 0 else column + 1 << TILE_BITS
+                vx = 0
+
+        feet_before = y
+        y += vy
+        grounded = False
+        row = (y - 1 if vy > 0 else y - HERO_HEIGHT) >> TILE_BITS
+        if row >= 0 and (solid[x >> TILE_BITS] | solid[x + HERO_WIDTH - 1 >> TILE_BITS]) >> row & 1:
+            grounded = vy > 0
+            y = row << TILE_BITS if grounded else (row + 1 << TILE_BITS) + HERO_HEIGHT
+            vy = 0
+            if not grounded:
+                struck, helmet_at = _strike(level, x, y, struck, helmet_at)
+            elif careful and not solid[x + HERO_WIDTH // 2 >> TILE_BITS]:
+                hit = "pit"
+        elif near and vy > 0 and (under := _float_under(near, x, feet_before, y, now)):
+            grounded, y, vy = True, under.top * UNIT, 0
+            if careful and not 0 <= x + HERO_WIDTH // 2 - under.left_at(now) * UNIT <= under.width * UNIT:
+                hit = "pit"
+
+        touched = ""
+        for enemy in patrols[x >> TILE_BITS]:
+            boxes = enemy.boxes[careful]
+            box = boxes[now % len(boxes)]
+            if not box or x + HERO_WIDTH <= box[0] or x >= box[1] or y <= box[2] or y - HERO_HEIGHT >= box[3]:
+                continue
+            if stomped >> enemy.number & 1:
+                continue
+            margin = careful * CAUTION_PX * UNIT
+            if not (vy > 0 and feet_before <= box[2] + margin + STOMP_DEPTH and enemy.name in STOMPABLE):
+                touched = enemy.name
+            elif y > box[2] + margin and x + HERO_WIDTH > box[0] + margin and x < box[1] - margin:
+                stomped, vy = stomped | 1 << enemy.number, -BOUNCE_SPEED
+                shell = Shell(box[0] + margin, box[3] - margin) if enemy.name == "snail" else shell
+        if shell:
+            shell, stomped = _slide(level, shell, stomped, now) if shell.vx else (shell, stomped)
+        if shell and -SIZE < shell.x - x < HERO_WIDTH and 0 <= shell.floor - y < SHELL_HEIGHT:
+            ahead = 2 * shell.x + SIZE > 2 * x + HERO_WIDTH
+            from_above = vy > 0 and feet_before <= shell.floor - SHELL_HEIGHT + STOMP_DEPTH
+            if not shell.vx and vy >= 0:
+                shell = shell._replace(vx=SHELL_SPEED if ahead else -SHELL_SPEED)
+            elif from_above and (shell.vx < 0) == ahead:
+                shell, vy = shell._replace(vx=0), -BOUNCE_SPEED
+            elif shell.vx and (shell.vx < 0) == ahead:
+                touched = "shell"
+        elif shell and abs(shell.x - x) > SHELL_RANGE:
+            shell = None
+        if helmet_at and -SIZE < helmet_at[0] - x < HERO_WIDTH and 0 <= helmet_at[1] - y < SIZE:
+            helmet_at, helmeted = None, True
+
+        if touched and now >= blinks_until:
+            if helmeted and not careful:
+                helmeted, blinks_until = False, now + BLINK_FRAMES
+            else:
+                hit = touched
+        if hit:
+            break
+    return Hero(x, y, vx, vy, grounded, jump_held, stomped, struck, hit, helmet_at, helmeted, blinks_until, shell)
+
+
+def lost(hero: Hero) -> bool:
+    """Hit, or below the lowest ground, from where there is no way back."""
+    return bool(hero.hit) or hero.y > plain.GROUND
+
+
+def at_flag(level: Level, hero: Hero) -> bool:
+    return hero.x + HERO_WIDTH >= level.flag_x * UNIT
+
+
+def _float_under(near: list[Surface], x: int, feet_before: int, feet: int, frame: int) -> Surface | None:
+    for surface in near:
+        if feet_before <= surface.top * UNIT <= feet:
+            left = surface.left_at(frame) * UNIT
+            if left - HERO_WIDTH < x < left + surface.width * UNIT:
+                return surface
+    return None
+
+
+def _strike(
+    level: Level, x: int, y: int, struck: int, helmet_at: tuple[int, int] | None
+) -> tuple[int, tuple[int, int] | None]:
+    for block in level.blocks:
+        under = y - HERO_HEIGHT == (block.floor - BLOCK_CLEARANCE) * UNIT
+        if under and -TILE * UNIT < block.left * UNIT - x < HERO_WIDTH and not struck >> block.number & 1:
+            thrown = ((block.left + HELMET_THROW) * UNIT, block.floor * UNIT)
+            return struck | 1 << block.number, thrown if block.name == "gift block" else helmet_at
+    return struck, helmet_at
+
+
+def _slide(level: Level, shell: Shell, stomped: int, frame: int) -> tuple[Shell | None, int]:
+    """It bounces off a wall, falls off an edge, and defeats the walkers in its way."""
+    x, floor, vx = shell
+    nose = x + vx + (SIZE - 1 if vx > 0 else 0)
+    column, row = level.solid[nose >> TILE_BITS] if nose >= 0 else 0, floor >> TILE_BITS
+    if column >> row - 1 & 1:
+        return Shell(x, floor, -vx), stomped
+    if not column >> row & 1:
+        return None, stomped
+    for enemy in level.patrols[x >> TILE_BITS]:
+        left, feet, _ = enemy.at(frame)
+        if feet * UNIT == floor and abs(left * UNIT - x) < SIZE:
+            stomped |= 1 << enemy.number
+    return Shell(x + vx, floor, vx), stomped

@@ -1,0 +1,142 @@
+"""Two reflexes, one that goes on and one that holds back. Neither looks ahead: the look-ahead chooses between them."""
+
+import math
+from typing import NamedTuple
+
+from playlens.games.platformer.hard.level import MINDED_TILES, Level, Surface
+from playlens.games.platformer.hard.physics import Hero
+from playlens.games.platformer.level import ENEMY_SIZE, TILE
+from playlens.games.platformer.physics import (
+    FALL_GRAVITY,
+    HELD_GRAVITY,
+    HERO_WIDTH,
+    JUMP_SPEED,
+    MAX_FALL_SPEED,
+    RUN_SPEED,
+    TILE_BITS,
+    UNIT,
+)
+
+WIDTH_PX = HERO_WIDTH // UNIT
+# How near a thing must be, at the next decision, for the hero to jump at this one.
+PIT_LEAD_PX, ENEMY_LEAD_PX, SHELL_LEAD_PX, BLOCK_LEAD_PX = 6, 30, 56, 2
+# How far the hero waits from what stands still, and from what comes at it.
+EDGE_ROOM_PX, ENEMY_ROOM_PX = 10, 30
+# A landing is aimed this far from the far end of a surface, and needs this much of the near end under it.
+RUN_OUT_PX, FOOTHOLD_PX = 40, 10
+NEVER = -math.inf
+
+
+class Obstacle(NamedTuple):
+    gap_px: int
+    name: str
+    jump_within_px: float
+    room_px: int
+
+
+def obstacles(level: Level, hero: Hero, frame: int) -> list[Obstacle]:
+    """What lies close ahead of a hero on its feet, nearest first."""
+    front, feet = (hero.x + HERO_WIDTH) // UNIT, hero.y // UNIT
+    found = []
+    here, following = _footing(level, hero, frame)
+    if here and following:
+        edge = here.left_at(frame) + here.width
+        if following.left_at(frame) > edge:
+            found.append(Obstacle(edge - front, "pit", PIT_LEAD_PX, EDGE_ROOM_PX))
+        elif following.top < feet:
+            name = "pipe" if following.name == "pipe" else "step"
+            found.append(Obstacle(edge - front, name, (feet - following.top) / 2 + 4, EDGE_ROOM_PX))
+        else:
+            found.append(Obstacle(edge - front, "drop", NEVER, 0))
+    for enemy in level.minded[hero.x >> TILE_BITS]:
+        left, _, heading_right = enemy.at(frame)
+        if left - front > -ENEMY_SIZE and not hero.stomped >> enemy.number & 1:
+            if enemy.name in ("wasp", "flame"):
+                found.append(Obstacle(left - front, enemy.name, NEVER, EDGE_ROOM_PX))
+            elif enemy.floor == feet:
+                lead, room = (ENEMY_LEAD_PX - 8, EDGE_ROOM_PX) if heading_right else (ENEMY_LEAD_PX, ENEMY_ROOM_PX)
+                found.append(Obstacle(left - front, enemy.name, lead, room))
+    if (shell := hero.shell) and shell.vx < 0 and shell.floor == hero.y and shell.x > hero.x:
+        found.append(Obstacle(shell.x // UNIT - front, "shell", SHELL_LEAD_PX, ENEMY_ROOM_PX))
+    return sorted(obstacle for obstacle in found if obstacle.gap_px <= MINDED_TILES * TILE)
+
+
+def go_on(level: Level, hero: Hero, frame: int, every: int) -> str | None:
+    """Run, and take a full jump at whatever is close. None at a pit that is too wide just now."""
+    if not hero.grounded:
+        return _steer(level, hero, frame)
+    stride_px = _run_distance(hero.vx, every) / UNIT
+    due = [one for one in obstacles(level, hero, frame) if one.gap_px - stride_px <= one.jump_within_px]
+    pit = next((one for one in due if one.name == "pit"), None)
+    if pit and _aim(level, hero._replace(vy=-JUMP_SPEED), frame)[0] is _footing(level, hero, frame)[0]:
+        return "run" if pit.gap_px - stride_px >= -WIDTH_PX / 2 else None
+    return "run_jump" if (due or _block_overhead(level, hero, stride_px)) and not hero.jump_held else "run"
+
+
+def hold_back(level: Level, hero: Hero, frame: int, every: int) -> str:
+    """Stop short of whatever is next, and back away from it if it comes nearer."""
+    if not hero.grounded:
+        return _steer(level, hero, frame)
+    slide_px = hero.vx * (abs(hero.vx) / 2 + every) / UNIT
+    here, _ = _footing(level, hero, frame)
+    behind_px = hero.x // UNIT - here.left_at(frame) + slide_px if here else math.inf
+    if behind_px < 4:
+        return "right" if hero.vx < 0 else "wait"
+    crowded = any(one.gap_px - slide_px < one.room_px for one in obstacles(level, hero, frame))
+    return "left" if crowded else "wait"
+
+
+def _block_overhead(level: Level, hero: Hero, stride_px: float) -> bool:
+    """Whether a jump from here strikes a block that still holds something."""
+    front = (hero.x + HERO_WIDTH) // UNIT
+    return any(
+        -6 < block.left - front <= BLOCK_LEAD_PX + stride_px and not hero.struck >> block.number & 1
+        for block in level.blocks
+    )
+
+
+def _footing(level: Level, hero: Hero, frame: int) -> tuple[Surface | None, Surface | None]:
+    """The surface under its feet, and the next one if that is near."""
+    near, x, feet = level.ways[hero.x >> TILE_BITS], hero.x // UNIT, hero.y // UNIT
+    for index, surface in enumerate(near):
+        if surface.top == feet and -WIDTH_PX <= x - surface.left_at(frame) <= surface.width:
+            return surface, near[index + 1] if index + 1 < len(near) else None
+    return None, None
+
+
+def _steer(level: Level, hero: Hero, frame: int) -> str:
+    """Keep going, unless that would overshoot the farthest surface that is within reach."""
+    surface, frames = _aim(level, hero, frame)
+    brakes = True
+    if surface:
+        aim_px = surface.left_at(frame + int(frames)) + max(surface.width - RUN_OUT_PX, (surface.width - WIDTH_PX) / 2)
+        # Past a pipe there is always ground.
+        brakes = surface.name != "pipe" and (hero.x + hero.vx * frames) / UNIT > aim_px
+    return ("left" if brakes else "run") + "_jump" * (hero.vy < 0)
+
+
+def _aim(level: Level, hero: Hero, frame: int) -> tuple[Surface | None, float]:
+    """The farthest surface that a hero in the air can still land on, and the frames until it does."""
+    rising = hero.vy < 0
+    to_apex = -hero.vy / (HELD_GRAVITY if rising else FALL_GRAVITY)
+    apex = hero.y - hero.vy**2 / (2 * (HELD_GRAVITY if rising else FALL_GRAVITY))
+    for surface in reversed(level.ways[hero.x >> TILE_BITS]):
+        if surface.top * UNIT >= (apex if rising else hero.y):
+            frames = to_apex + _frames_to_fall(surface.top * UNIT - apex)
+            front = hero.x + HERO_WIDTH + _run_distance(hero.vx, frames)
+            if front / UNIT >= surface.left_at(frame + int(frames)) + FOOTHOLD_PX:
+                return surface, frames
+    return None, 0
+
+
+def _run_distance(vx: int, frames: float) -> float:
+    gaining = min(frames, RUN_SPEED - vx)
+    return vx * frames + gaining * (frames - gaining / 2)
+
+
+def _frames_to_fall(height: float) -> float:
+    speeding_frames = MAX_FALL_SPEED / FALL_GRAVITY
+    speeding_height = MAX_FALL_SPEED * speeding_frames / 2
+    if height <= speeding_height:
+        return math.sqrt(2 * height / FALL_GRAVITY)
+    return speeding_frames + (height - speeding_height) / MAX_FALL_SPEED

@@ -1,0 +1,206 @@
+"""Hard levels, laid from a seed: a meadow of single hazards, a cave of timed ones, and a dusk of combinations."""
+
+import random
+from collections.abc import Callable
+from functools import partial
+
+from playlens.games.platformer.hard.level import (
+    BLOCK_CLEARANCE,
+    ROOF_CLEARANCE,
+    WASP_RISE,
+    Block,
+    Enemy,
+    Level,
+    Look,
+    Span,
+    Surface,
+)
+from playlens.games.platformer.level import ENEMY_SIZE, GROUND_Y, ROWS, TILE
+
+HIGHEST_TILES = 3
+FERRY_WIDTH = 3 * TILE
+
+Section = Callable[[], object]
+
+
+def generate(seed: int) -> Level:
+    return _Layer(seed).build()
+
+
+class _Layer:
+    def __init__(self, seed: int) -> None:
+        # Only `random()` is promised to give the same numbers in every Python version.
+        self._random = random.Random(f"hard {seed}").random
+        self.level = Level()
+        self.floor = GROUND_Y
+
+    def build(self) -> Level:
+        patrol, pit, platforms, ferry = self.patrol, self.pit, self.platforms, self.ferry
+        meadow: list[Section] = [self.gift, self.coin_blocks, self.step, self.pipe, self.snail, self.wasp]
+        meadow += [partial(pit, 2, 3), partial(patrol, "beetle"), partial(patrol, "urchin"), partial(platforms, 1)]
+        cave: list[Section] = [self.step, self.fire_pipe, self.tunnel, ferry, self.guarded_pit, self.snail]
+        cave += [partial(pit, 3, 4), partial(patrol, "urchin", 2), partial(platforms, 2)]
+        dusk: list[Section] = [self.fire_and_pit, self.twin_fires, self.guarded_pit, self.tunnel, self.ambush]
+        dusk += [partial(pit, 5, 5), partial(platforms, 3, guarded=True), partial(ferry, guarded=True)]
+        self.ground(12)
+        self.stretch("day", meadow, rest_tiles=(5, 7))
+        self.stretch("cave", cave, rest_tiles=(4, 6))
+        self.stretch("dusk", dusk, rest_tiles=(4, 4))
+        self.ground(4)
+        self.level.flag_x = self.x + TILE // 2
+        self.ground(24)
+        return self.level
+
+    def stretch(self, look: Look, sections: list[Section], rest_tiles: tuple[int, int]) -> None:
+        """Every level has every section, in an order and sizes of its own."""
+        self.level.looks.append((self.x if self.level.looks else 0, look))
+        self.ground(2)
+        for section in sorted(sections, key=lambda _: self._random()):
+            section()
+            self.ground(self.between(*rest_tiles))
+
+    @property
+    def x(self) -> int:
+        return len(self.level.solid) * TILE
+
+    def between(self, low: int, high: int) -> int:
+        return low + int(self._random() * (high - low + 1))
+
+    def other_floor(self, most_tiles: int, least_tiles: int = 0) -> int:
+        heights = [GROUND_Y - tiles * TILE for tiles in range(HIGHEST_TILES + 1)]
+        choices = [y for y in heights if least_tiles * TILE <= abs(y - self.floor) <= most_tiles * TILE]
+        return choices[self.between(0, len(choices) - 1)]
+
+    def ground(self, tiles: int) -> None:
+        surfaces = self.level.surfaces
+        last = surfaces[-1] if surfaces else None
+        if last and (last.name, last.top, last.left + last.width) == ("ground", self.floor, self.x):
+            surfaces[-1] = last._replace(width=last.width + tiles * TILE)
+        else:
+            surfaces.append(Surface("ground", self.x, tiles * TILE, self.floor))
+        self.level.solid += [_filled_from(self.floor)] * tiles
+
+    def gap(self, tiles: int, far_bank: int) -> None:
+        self.level.pits.append(Span(self.x, self.x + tiles * TILE, far_bank))
+        self.level.solid += [0] * tiles
+        self.floor = far_bank
+
+    def enemy(self, name: str, left: int, floor: int, span: int = 0, phase: int | None = None) -> None:
+        phase = self.between(0, 9999) if phase is None else phase
+        self.level.enemies.append(Enemy(len(self.level.enemies), name, left, floor, span, phase))
+
+    def coins(self, left: int, floor: int, heights_tiles: list[int]) -> None:
+        self.level.coins += [(left + i * TILE, floor - h * TILE) for i, h in enumerate(heights_tiles)]
+
+    def block(self, name: str, tiles_after: int) -> None:
+        self.level.blocks.append(Block(len(self.level.blocks), name, self.x, self.floor))  # type: ignore[arg-type]
+        self.ground(1)
+        self.level.solid[-1] |= 1 << (self.floor - BLOCK_CLEARANCE) // TILE - 1
+        self.ground(tiles_after)
+
+    def gift(self) -> None:
+        self.block("gift block", 3)
+
+    def coin_blocks(self) -> None:
+        self.block("coin block", 3)
+        self.block("coin block", 1)
+
+    def step(self) -> None:
+        self.floor = self.other_floor(3, 1)
+        self.coins(self.x + 2 * TILE, self.floor, [1, 1])
+        self.ground(2)
+
+    def pit(self, least_tiles: int, most_tiles: int) -> None:
+        tiles = self.between(least_tiles, most_tiles)
+        self.coins(self.x, self.floor, [4] + [5] * (tiles - 1))
+        self.gap(tiles, self.other_floor(1 if tiles < 5 else 0))
+
+    def pipe(self) -> Surface:
+        pipe = Surface("pipe", self.x, 2 * TILE, self.floor - 2 * TILE)
+        self.level.surfaces.append(pipe)
+        self.level.solid += [_filled_from(pipe.top)] * 2
+        return pipe
+
+    def fire_pipe(self) -> None:
+        pipe = self.pipe()
+        self.enemy("flame", pipe.left + (pipe.width - ENEMY_SIZE) // 2, pipe.top)
+
+    def patrol(self, name: str, count: int = 1) -> None:
+        """Those of one patrol keep in step, a little apart."""
+        span, phase = 12 * self.between(4, 6), self.between(0, 9999)
+        for place in range(count):
+            self.enemy(name, self.x + place * 18, self.floor, span, phase)
+        self.ground((span + 18 * count) // TILE + 1)
+
+    def snail(self) -> None:
+        """Beetles stand in the way of its shell, and a pipe sends that back."""
+        self.patrol("snail")
+        self.ground(2)
+        self.patrol("beetle", 2)
+        self.ground(3)
+        self.pipe()
+
+    def wasp(self) -> None:
+        self.enemy("wasp", self.x, self.floor, WASP_RISE)
+        self.ground(1)
+
+    def guarded_pit(self) -> None:
+        tiles = self.between(3, 4)
+        self.enemy("wasp", self.x + (tiles * TILE - ENEMY_SIZE) // 2, self.floor, WASP_RISE)
+        self.gap(tiles, self.floor)
+
+    def tunnel(self) -> None:
+        """Too low to jump in, so the urchin has to be let out first."""
+        self.enemy("urchin", self.x, self.floor, 108)
+        self.ground(4)
+        roof = Span(self.x, self.x + 4 * TILE, self.floor - ROOF_CLEARANCE)
+        self.level.roofs.append(roof)
+        self.coins(self.x, self.floor, [1] * 4)
+        self.ground(4)
+        self.level.solid[-4:] = [column | (1 << roof.level // TILE) - 1 for column in self.level.solid[-4:]]
+
+    def platforms(self, count: int, guarded: bool = False) -> None:
+        x = self.x
+        for number in range(count):
+            gap, width = self.between(3, 4) * TILE, self.between(3, 4) * TILE
+            if guarded and number == 1:
+                self.enemy("wasp", x + (gap - ENEMY_SIZE) // 2, self.floor, WASP_RISE)
+            else:
+                self.floor = self.other_floor(1)
+            self.level.surfaces.append(Surface("platform", x + gap, width, self.floor))
+            self.coins(x + gap + TILE, self.floor, [1] * (width // TILE - 2))
+            x += gap + width
+        self.gap((x - self.x) // TILE + self.between(3, 4), self.other_floor(1))
+
+    def ferry(self, guarded: bool = False) -> None:
+        tiles = self.between(11, 12)
+        travel = (tiles - 2) * TILE - FERRY_WIDTH
+        self.level.surfaces.append(
+            Surface("ferry", self.x + TILE, FERRY_WIDTH, self.floor, travel, self.between(0, 9999))
+        )
+        self.gap(tiles, self.floor)
+        if guarded:
+            self.ground(3)
+            self.patrol("urchin")
+
+    def fire_and_pit(self) -> None:
+        self.fire_pipe()
+        self.ground(4)
+        self.gap(3, self.other_floor(1))
+
+    def twin_fires(self) -> None:
+        self.fire_pipe()
+        self.ground(5)
+        self.fire_pipe()
+
+    def ambush(self) -> None:
+        """An urchin waits where a jump over the pit comes down."""
+        self.gap(self.between(3, 4), self.floor)
+        self.ground(1)
+        self.enemy("urchin", self.x, self.floor, 108)
+        self.ground(10)
+        self.wasp()
+
+
+def _filled_from(top: int) -> int:
+    return (1 << ROWS) - (1 << top // TILE)

@@ -1,0 +1,181 @@
+import random
+import re
+from collections import Counter
+from functools import cache
+
+import cv2
+import numpy as np
+import pytest
+
+from playlens.games.contract import best_action
+from playlens.games.platformer import lookahead as plain
+from playlens.games.platformer.hard import physics, sections
+from playlens.games.platformer.hard.game import HardPlatformer
+from playlens.games.platformer.hard.physics import Hero, move
+from playlens.games.platformer.physics import BUTTONS, UNIT
+from playlens.games.registry import make_game
+from playlens.games.run import Run
+from playlens.games.sprites import rgb
+from playlens.video.screen import draw_game
+from tests.games import by_the_facts
+
+LEVEL = sections.generate(0)
+
+
+def play(seed, choose, every=4):
+    run = Run(HardPlatformer(), seed, 10_000)
+    while not run.end:
+        run.held = choose(run.game)
+        run.advance_to(run.frame + every)
+    return run
+
+
+def autopilot(game):
+    return best_action(game.outcomes(4))
+
+
+def first(name):
+    return next(enemy for enemy in LEVEL.enemies if enemy.name == name)
+
+
+def falling_on(enemy):
+    x, feet, _ = enemy.at(1)
+    return Hero(x * UNIT, (feet - 16) * UNIT, vy=30, grounded=False)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_every_level_has_every_kind_of_thing_and_grows_harder(seed):
+    level = sections.generate(seed)
+    assert {e.name for e in level.enemies} == {"beetle", "urchin", "wasp", "snail", "flame"}
+    assert {s.name for s in level.surfaces} == {"ground", "pipe", "platform", "ferry"}
+    assert {b.name for b in level.blocks} == {"coin block", "gift block"} and level.roofs
+    assert len({s.top for s in level.surfaces if s.name == "ground"}) > 1
+    starts = [start for start, _ in level.looks]
+    hazards = [e.left for e in level.enemies if e.name in ("urchin", "wasp", "flame")] + [p.left for p in level.pits]
+    day, cave, dusk = np.histogram(hazards, [*starts, level.flag_x])[0] / np.diff([*starts, level.flag_x])
+    assert day < cave < dusk
+
+
+@pytest.mark.parametrize("seeds", [range(3), pytest.param(range(3, 30), marks=pytest.mark.extended)])
+def test_the_autopilot_reaches_the_flag_and_has_to_wait_and_back_up(seeds):
+    said = Counter()
+
+    def choose(game):
+        outcomes = game.outcomes(4)
+        said[outcomes[action := best_action(outcomes)].sentence.split()[0]] += 1
+        return action
+
+    assert sum(play(seed, choose).end != "won" for seed in seeds) <= len(seeds) // 13
+    assert said["Waits"] and said["Backs"]
+
+
+def test_the_plain_platformers_reflex_does_not_reach_it():
+    assert (
+        sum(play(s, lambda game: plain.reflex(game.level, game.hero, game.frame)).end == "won" for s in range(30)) == 0
+    )
+
+
+@pytest.mark.extended
+def test_the_facts_are_enough_to_play_it():
+    assert sum(play(seed, lambda game: by_the_facts.choose(game.scene())).end == "won" for seed in range(8)) >= 7
+
+
+@pytest.mark.parametrize("name", ["beetle", "snail", "wasp", "urchin"])
+def test_landing_defeats_all_but_an_urchin(name):
+    after = move(LEVEL, falling_on(first(name)), "wait", 0)
+    assert (bool(after.stomped), after.hit) == ((False, "urchin") if name == "urchin" else (True, ""))
+    assert bool(after.shell) == (name == "snail")
+
+
+def test_a_kicked_shell_defeats_what_is_in_its_way_and_comes_back_to_hurt():
+    snail = first("snail")
+    shell = move(LEVEL, falling_on(snail), "wait", 0).shell
+    hero = Hero(shell.x - 13 * UNIT, shell.floor, vx=12, stomped=1 << snail.number, shell=shell)
+    kicked = move(LEVEL, hero, "right", 0, 2)
+    assert kicked.shell.vx > 0 and not kicked.hit
+    later = move(LEVEL, kicked, "wait", 2, 400)
+    assert later.stomped.bit_count() == 3 and later.hit == "shell"
+
+
+def test_a_flame_hurts_only_while_it_is_lit():
+    flame = first("flame")
+    standing = Hero(flame.left * UNIT, flame.floor * UNIT)
+    assert [bool(move(LEVEL, standing, "wait", f).hit) for f in range(160)] == [flame.at(f + 1)[2] for f in range(160)]
+
+
+def test_a_gift_block_gives_a_helmet_that_takes_one_hit():
+    block = next(block for block in LEVEL.blocks if block.name == "gift block")
+    struck = move(LEVEL, Hero(block.left * UNIT, block.floor * UNIT), "jump", 0, 30)
+    assert struck.helmet_at and not struck.helmeted and move(LEVEL, struck, "right", 30, 40).helmeted
+    assert move(LEVEL, move(LEVEL, struck, "wait", 30)._replace(helmet_at=None), "jump", 31, 30).helmet_at is None
+    flame = first("flame")
+    lit = next(frame for frame in range(160) if flame.at(frame + 1)[2])
+    once = move(LEVEL, Hero(flame.left * UNIT, flame.floor * UNIT, helmeted=True), "wait", lit)
+    assert not (once.hit or once.helmeted or move(LEVEL, once, "wait", lit + 1, physics.BLINK_FRAMES - 1).hit)
+    assert move(LEVEL, once, "wait", lit + 1, 400).hit == "flame"
+
+
+def test_a_ferry_carries_the_hero():
+    ferry = next(surface for surface in LEVEL.surfaces if surface.travel)
+    rider = Hero((ferry.left_at(0) + 18) * UNIT, ferry.top * UNIT)
+    for frames in (30, 150, 333):
+        after = move(LEVEL, rider, "wait", 0, frames)
+        assert after.grounded and after.x == (ferry.left_at(frames) + 18) * UNIT
+
+
+def test_fatal_means_that_no_continuation_survives():
+    draw, fatal = random.Random(0), []
+
+    def choose(game):
+        outcomes, end = game.outcomes(12), game.frame + 12 + plain.HORIZON_FRAMES
+
+        @cache
+        def survives(frame, hero, action):
+            hero = move(game.level, hero, action, frame, 12)
+            if physics.lost(hero):
+                return False
+            return (frame + 12 >= end and hero.grounded) or any(survives(frame + 12, hero, a) for a in BUTTONS)
+
+        for action in (action for action, outcome in outcomes.items() if outcome.verdict == "fatal"):
+            fatal.append(survives(game.frame, game.hero, action))
+        risky = [action for action in ("run", "right", "run_jump") if outcomes[action].verdict != "fatal"]
+        return draw.choice(risky) if risky and draw.random() < 0.6 else best_action(outcomes)
+
+    for seed in range(2):
+        play(seed, choose, every=12)
+    assert len(fatal) > 20 and not any(fatal)
+
+
+def test_what_the_facts_say_is_there_in_the_picture_and_it_has_three_looks():
+    colours = {"beetle": "#8a45c9", "urchin": "#e8384f", "wasp": "#ffd23f", "snail": "#ff8fb3", "flame": "#ff5a2a"}
+    colours |= {"pipe": "#3d8fb8", "platform": "#ffeccb", "ferry": "#ffd23f", "roof": "#aab4c8", "gift": "#ff8fb3"}
+    seen, skies = set(), set()
+
+    def look(game):
+        picture, shot = game.render(), game._shot()
+        skies.add(tuple(picture[0, 0] // 64))
+        front, feet = game.hero.x // UNIT + 12 - shot.camera_x, game.hero.y // UNIT - shot.lens.top
+        told = r"^(\w+)[\w ]*: (\d+) px ahead.*?(\d+) px (above|below) the hero's feet at its (top|base)(.*)"
+        for name, gap, height, level, part, rest in re.findall(told, game.facts(), re.M):
+            x, y = front + int(gap), feet + int(height) * (1 if level == "below" else -1) - 14 * (part == "base")
+            if name.lower() in colours and x < 270 and 0 <= y < 160 and "lighting" not in rest:
+                assert (picture[y : y + 14, x : x + 14] == rgb(colours[name.lower()])).all(2).sum() > 5, name
+                seen.add(name.lower())
+        return best_action(game.outcomes(8))
+
+    assert play(1, look, every=8).end == "won"
+    assert seen == set(colours) and len(skies) >= 3
+
+
+@pytest.mark.parametrize("name", ["platformer", "platformer/hard"])
+def test_the_hero_is_large_and_nothing_is_drawn_across_the_top_of_a_pit(name):
+    run = Run(make_game(name), 0, 9999)
+    while not (pits := [m for m in run.game.markers() if m.kind == "pit" and m.x + m.width < 280]):
+        run.held = autopilot(run.game)
+        run.advance_to(run.frame + 4)
+    picture, pit = run.game.render(), pits[0]
+    marked, plain_picture = (np.zeros((352, 576, 3), np.uint8) for _ in range(2))
+    draw_game(marked, picture, pits, [], 1)
+    cv2.resize(picture, (576, 352), dst=plain_picture, interpolation=cv2.INTER_AREA)
+    assert (marked != plain_picture).any() and (marked == plain_picture)[: 2 * pit.y + 16].all()
+    assert 16 / picture.shape[1] > 1 / 20
