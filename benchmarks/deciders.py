@@ -16,7 +16,8 @@ from transformers import AutoTokenizer
 import playlens
 from benchmarks.checkpoints import ADAPTED, SMOLLM, random_qwen, with_adapter
 from benchmarks.measuring import Row, at_least, at_most, interleaved, medians, seconds
-from playlens.agents.kinds import POCKET, STRANDS
+from playlens.agents.bundled import POCKET
+from playlens.agents.kinds import STRANDS
 from playlens.agents.local.checkpoints import quieten
 from playlens.agents.local.devices import best_device
 from playlens.protocol.messages import NoulQuestion, Request, probabilities_of

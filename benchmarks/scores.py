@@ -24,7 +24,7 @@ def summary(game: str, recordings: list[playlens.Recording]) -> str:
     if game == "trex":
         return f"{statistics.median(scores):,.0f} ({sum(r.end == 'limit' for r in recordings)} survive)"
     mean = f"{statistics.fmean(scores):,.{1 if max(map(abs, scores)) < 100 else 0}f}"
-    return f"{mean} ({sum(r.end == 'won' for r in recordings)} flags)" if game == "platformer" else mean
+    return f"{mean} ({sum(r.end == 'won' for r in recordings)} flags)" if game.startswith("platformer") else mean
 
 
 def series_for(game: str, column: str, options: argparse.Namespace) -> list[Series]:

@@ -2,20 +2,20 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple
 
 from playlens.agents import baselines
+from playlens.agents.bundled import POCKETS, find_pocket
 from playlens.agents.contract import Agent, AgentInfo
 from playlens.agents.functions import FunctionAgent, users_agent
 from playlens.agents.hardware import Hardware
 from playlens.agents.remote.address import parse_address
 from playlens.errors import InputError, unknown
-from playlens.files import ASSETS, without_home
+from playlens.files import without_home
 from playlens.usercode import import_object
 
 STRANDS = "StrandsAgents/strands-decider-2B-hobson-v19"
-POCKET = ASSETS / "pocket"
 
 #: A spec, an Agent, an Agent class, or a function `(state, instructions, options) -> {option: probability}`.
 AgentLike = str | Agent | Callable[..., Any]
@@ -51,7 +51,10 @@ class Kind:
 def _decider(spec: Spec, hardware: Hardware) -> Agent:
     from playlens.agents.local.decider import Decider
 
-    return Decider(checkpoint_source(spec.text), spec.public, hardware)
+    decider = Decider(checkpoint_source(spec.text), spec.public, hardware)
+    if spec.kind == "pocket":
+        decider.info = replace(decider.info, model="pocket")
+    return decider
 
 
 def _language_model(spec: Spec, hardware: Hardware) -> Agent:
@@ -89,7 +92,14 @@ _SERVER = Kind(
     lambda spec: parse_address(spec.text, 1).public,
 )
 KINDS = {
-    "pocket": Kind("pocket", "The bundled decider, trained on these games", "local", _decider),
+    "pocket": Kind(
+        "pocket",
+        "The bundled decider, trained on these games; pocket@1 is its first version",
+        "local",
+        _decider,
+        # A revision stands for what was then called `pocket`.
+        lambda spec: next((pocket.name for pocket in POCKETS if pocket.name == spec.text.lower()), "pocket"),
+    ),
     "strands": Kind("strands", f"{STRANDS} (downloads)", "local", _decider),
     "decider": Kind(
         "decider:ID_OR_DIR", "Any checkpoint in the official format; ID@REVISION pins it", "local", _decider
@@ -121,6 +131,10 @@ USAGES = {kind.usage: kind.summary for kind in KINDS.values()} | {"human": "The 
 def parse_spec(text: str) -> Spec:
     """Loads nothing."""
     text = text.strip()
+    if find_pocket(text):
+        return Spec("pocket", "", text)
+    if text.lower().startswith("pocket@"):
+        raise InputError(f"there is no such version of pocket. Use {' or '.join(pocket.name for pocket in POCKETS)}.")
     kind, colon, target = re.sub("(?i)^jev#.*", "jev", text).partition(":")
     kind = kind.lower()
     if kind in KINDS and (bool(target) if ":" in KINDS[kind].usage else not colon):
@@ -154,4 +168,6 @@ def public_spec(agent: AgentLike) -> str:
 def checkpoint_source(name: str) -> str:
     """The folder or Hub id that `pocket`, `strands`, `decider:X` or a bare X stands for."""
     name = name.strip()
-    return {"pocket": str(POCKET), "strands": STRANDS}.get(name.lower()) or re.sub("(?i)^(decider|lm):", "", name)
+    if pocket := find_pocket(name):
+        return str(pocket.folder)
+    return STRANDS if name.lower() == "strands" else re.sub("(?i)^(decider|lm):", "", name)

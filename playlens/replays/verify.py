@@ -4,6 +4,7 @@ from contextlib import ExitStack, closing
 from typing import Any
 
 from playlens import progress
+from playlens.agents.bundled import as_recorded
 from playlens.agents.hardware import Hardware
 from playlens.agents.kinds import AgentLike, place_of
 from playlens.agents.loading import agent_in_use
@@ -37,14 +38,21 @@ def verify(
     setups = [setup_for(file, Allowed(game, view)) for file in files]
     results = []
     with ExitStack() as stack:
-        loaded = None if agent is None else stack.enter_context(agent_in_use(agent, hardware))
+        sources = [as_recorded(agent, file.header.agent.revision) for file in files]
+        # A user's object need not be hashable.
+        keys = [source if isinstance(source, str) else "" for source in sources]
+        loaded = {
+            key: stack.enter_context(agent_in_use(source, hardware))
+            for key, source in dict(zip(keys, sources, strict=True)).items()
+            if source is not None
+        }
         task = stack.enter_context(progress.track("Verifying", len(files)))
         pools: dict[tuple[str, Version], GamePool] = {}
-        for file, name, setup in zip(files, names, setups, strict=True):
+        for file, name, setup, who in zip(files, names, setups, keys, strict=True):
             key = (name, file.header.version)
             if key not in pools:
                 pools[key] = stack.enter_context(closing(GamePool(*key)))
             with blaming_users_game(name):
-                results.append(verify_replay(file, setup, pools[key], loaded))
+                results.append(verify_replay(file, setup, pools[key], loaded.get(who)))
             task.advance()
     return results

@@ -22,6 +22,9 @@ class Example(BaseModel):
     label: str
     #: An earlier decider's answer.
     teacher: Probabilities | None = None
+    #: From a game: the options that are bad or fatal, and the words by which the scene names its things.
+    harmful: tuple[str, ...] = ()
+    names: tuple[str, ...] | None = None
 
     def request(self) -> Request:
         return Request(state=self.state, questions={"question": self.question})

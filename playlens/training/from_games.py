@@ -5,20 +5,20 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from playlens.episodes import assists
 from playlens.episodes.answer import Answer
-from playlens.episodes.assists import Assist, Outcomes
+from playlens.episodes.assists import Outcomes
 from playlens.episodes.episode import Episode
 from playlens.episodes.setup import Setup
-from playlens.games.contract import Game, best_action
+from playlens.games.contract import best_action
 from playlens.games.pool import GamePool
 from playlens.games.registry import public_name
 from playlens.protocol.controls import bare
 from playlens.protocol.labels import RANK
-from playlens.protocol.messages import ACTION, NoulQuestion, Request, ScoreQuestion
+from playlens.protocol.messages import ACTION, NoulQuestion, ScoreQuestion
 from playlens.training.examples import Example
+from playlens.training.mix import change_assist, change_conditions
+from playlens.training.noise import names_in
 from playlens.training.settings import Settings
-from playlens.views.view import PROSE
 
 EPISODE_FRAMES = 10_000
 MOST_LANES, EXAMPLES_PER_LANE = 8, 700
@@ -28,32 +28,27 @@ STRAY_RATES = (0.0, 0.03, 0.1, 0.2)
 ROUTINE_SHARE = 0.12
 MISTAKE_COPIES = 3
 BARE_SHARE, DANGER_SHARE = 0.03, 0.04
-DEFAULT_ASSISTS: list[Assist] = (
-    [()] * 30
-    + [assists.ON] * 4
-    + [
-        ("hints",),
-        ("rules",),
-        ("outcomes",),
-        ("hints", "rules", "outcomes"),
-    ]
-)
+# The conditions change after this many decisions.
+STRETCH = 24
 
 # Danger is a moment when some action is fatal, or the player dies.
 AT_HAND_FRAMES, NEAR_FRAMES = 8, 32
 DANGER_IS_NEAR = NoulQuestion(instructions="Danger is near.")
 HOW_NEAR = ScoreQuestion(instructions="How near is danger?", criteria=["None is near.", "It is coming.", "It is here."])
 
-#: Gives the learner's likeliest option for each request.
-Chooser = Callable[[Sequence[Request]], list[str]]
+#: Gives the learner's likeliest option for each example.
+Chooser = Callable[[Sequence[Example], random.Random], list[str]]
 
 
 @dataclass
 class _Scene:
     frame: int
-    request: Request
+    #: The same for the same scene, whatever the view.
+    facts: str
+    example: Example
     outcomes: Outcomes
-    label: str
+    #: The frames that it lasts, as a share of the usual.
+    span: float
     learner_chose: str | None = None
 
 
@@ -68,82 +63,97 @@ def collect(
     pool: GamePool, settings: Settings, round_number: int, count: int, learner: Chooser | None
 ) -> list[Example]:
     """About `count` examples. With a learner, it plays half the batches, and is saved only from death."""
-    source = public_name(pool.name)
-    draw = random.Random(f"{settings.seed} {round_number} {source}")
+    draw = random.Random(f"{settings.seed} {round_number} {public_name(pool.name)}")
     seeds = iter(settings.seeds(round_number))
-    lanes = pool.first(min(max(count // EXAMPLES_PER_LANE // 2, 1), MOST_LANES))
+    lanes = range(min(max(count // EXAMPLES_PER_LANE // 2, 1), MOST_LANES))
     examples: list[Example] = []
     learners_turn = learner is not None
     while len(examples) < count:
         playing = [
-            _Game(_episode(pool.name, game, seed, settings, draw), 0.02 if learners_turn else draw.choice(STRAY_RATES))
-            for game, seed in zip(lanes, seeds, strict=False)
+            _Game(_episode(pool, lane, seed, settings), 0.02 if learners_turn else draw.choice(STRAY_RATES))
+            for lane, seed in zip(lanes, seeds, strict=False)
         ]
         if not playing:
             break
         _play(playing, settings, draw, learner if learners_turn else None)
         for game in playing:
-            examples += _examples(source, game, draw)
+            examples += _examples(game, draw)
         learners_turn = learner is not None and not learners_turn
     return draw.sample(examples, min(count, len(examples)))
 
 
-def _episode(name: str, game: Game, seed: int, settings: Settings, draw: random.Random) -> Episode:
-    view = draw.choice(settings.views) if settings.views else PROSE
+def _episode(pool: GamePool, lane: int, seed: int, settings: Settings) -> Episode:
+    game = pool.first(lane + 1)[lane]
     versions: dict[str, Any] = {"game_version": game.game_version, "text_version": game.text_version}
-    setup = Setup(
-        game=name, view=view, history=settings.history, every=settings.every, max_frames=EPISODE_FRAMES, **versions
-    )
-    return Episode(game, setup, seed, pool="training")
+    setup = Setup(game=pool.name, history=settings.history, max_frames=EPISODE_FRAMES, **versions)
+    return Episode(game, setup, seed, pool.spares(lane), "training")
 
 
 def _play(games: list[_Game], settings: Settings, draw: random.Random, learner: Chooser | None) -> None:
     while games := [game for game in games if not game.run.end]:
-        scenes = [_look(game.run, settings, draw) for game in games]
+        for game in games:
+            if len(game.scenes) % STRETCH == 0:
+                change_conditions(game.run, settings, draw)
+        looks = [(game, scene) for game in games if (scene := _look(game.run, settings, draw))]
         if learner:
-            for scene, choice in zip(scenes, learner([scene.request for scene in scenes]), strict=True):
+            for (_, scene), choice in zip(looks, learner([scene.example for _, scene in looks], draw), strict=True):
                 scene.learner_chose = choice
-        for game, scene in zip(games, scenes, strict=True):
+        for game, scene in looks:
             game.scenes.append(scene)
-            action = scene.learner_chose or scene.label
-            if draw.random() < game.stray_rate:
+            label = scene.example.label
+            action = scene.learner_chose or label
+            if draw.random() < game.stray_rate * min(scene.span, 1):
                 action = draw.choice(list(scene.outcomes))
-            game.run.act(Answer({scene.label if scene.outcomes[action].verdict == "fatal" else action: 1.0}))
-            game.run.advance_to(game.run.frame + settings.every)
+            game.run.act(Answer({label if scene.outcomes[action].verdict == "fatal" else action: 1.0}))
+            game.run.advance_to(game.run.next_ask)
 
 
-def _look(run: Episode, settings: Settings, draw: random.Random) -> _Scene:
-    game = run.game
-    wanted = draw.choice(settings.assists or DEFAULT_ASSISTS)
-    run.assist = tuple(switch for switch in wanted if game.offers(assists.part_needed(switch)))
+def _look(run: Episode, settings: Settings, draw: random.Random) -> _Scene | None:
+    """The scene as it is asked, labelled for the frame where the answer lands. None if the game ends before that."""
+    game, facts = run.game, repr(run.game.facts())
+    names = tuple(sorted(set(names_in(game.scene())))) if game.offers("scene") else ()
+    change_assist(run, settings, draw)
     turn = run.ask()
     assert turn.request is not None
     request = bare(turn.request) if not settings.assists and draw.random() < BARE_SHARE else turn.request
-    outcomes = turn.outcomes or game.outcomes(settings.every)
-    return _Scene(run.frame, request, outcomes, best_action(outcomes))
+    run.advance_to(turn.lands)
+    if run.end:
+        return None
+    hold = max(run.setup.every, turn.lands - turn.frame)
+    outcomes = turn.outcomes or game.outcomes(hold)
+    label = best_action(outcomes)
+    worst = min(RANK["bad"], RANK[outcomes[label].verdict] - 1)
+    example = Example(
+        source=public_name(run.setup.game),
+        state=request.state,
+        question=request.questions[ACTION],
+        label=label,
+        harmful=tuple(action for action, outcome in outcomes.items() if RANK[outcome.verdict] <= worst),
+        names=names,
+    )
+    return _Scene(turn.frame, facts, example, outcomes, hold / settings.every)
 
 
-def _examples(source: str, game: _Game, draw: random.Random) -> list[Example]:
+def _examples(game: _Game, draw: random.Random) -> list[Example]:
     scenes, seen = game.scenes, set()
     examples = []
     next_danger = game.run.frame if game.run.end == "died" else 2 * EPISODE_FRAMES
     for index in reversed(range(len(scenes))):
         scene = scenes[index]
-        state = scene.request.state
+        example = scene.example
         if stakes := any(outcome.verdict == "fatal" for outcome in scene.outcomes.values()):
             next_danger = scene.frame
         # A learner that is stuck shows the same scene for a whole episode.
-        if repr(state) in seen or scene.outcomes[scene.label].verdict == "fatal":
+        if scene.facts in seen or scene.outcomes[example.label].verdict == "fatal":
             continue
-        seen.add(repr(state))
-        turning_point = any(near.label != scene.label for near in scenes[max(index - 1, 0) : index + 2])
-        chose = scene.learner_chose or scene.label
-        if not (turning_point or chose != scene.label or draw.random() < ROUTINE_SHARE * (1 + stakes)):
+        seen.add(scene.facts)
+        turning_point = any(near.example.label != example.label for near in scenes[max(index - 1, 0) : index + 2])
+        chose = scene.learner_chose or example.label
+        if not (turning_point or chose != example.label or draw.random() < ROUTINE_SHARE * (1 + stakes) * scene.span):
             continue
-        example = Example(source=source, state=state, question=scene.request.questions[ACTION], label=scene.label)
-        examples += [example] * (MISTAKE_COPIES if RANK[scene.outcomes[chose].verdict] <= RANK["bad"] else 1)
+        examples += [example] * (MISTAKE_COPIES if chose in example.harmful else 1)
         if draw.random() < DANGER_SHARE:
             level = sum(next_danger - scene.frame <= frames for frames in (NEAR_FRAMES, AT_HAND_FRAMES))
             question, label = draw.choice([(DANGER_IS_NEAR, "true" if level else "false"), (HOW_NEAR, str(level))])
-            examples.append(example.model_copy(update={"question": question, "label": label}))
+            examples.append(example.model_copy(update={"question": question, "label": label, "harmful": ()}))
     return examples

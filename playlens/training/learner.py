@@ -4,29 +4,36 @@ import random
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import torch
 from strands_decider.modeling import MASK_VALUE, StrandsDeciderModel
 from strands_decider.prompting import render_question
 
 from playlens.agents.local import checkpoints
-from playlens.agents.local.prompts import Prompt, Prompter, group_by_length
+from playlens.agents.local.prompts import Prompt, Prompter, group_by_length, padded
 from playlens.agents.local.readout import as_tensors, option_logits, plain_head, plain_reader
 from playlens.errors import InputError, PlaylensError
 from playlens.protocol.messages import Request, options_of
 from playlens.training import losses, settings
 from playlens.training.examples import Example
 from playlens.training.muon import Muon
+from playlens.training.noise import Noise
 from playlens.training.pretrained import option_number_rows
+from playlens.training.quick_pass import quick_reader, thinned
 
 MUON_RATE, MUON_DECAY, EMBEDDING_RATE = 0.008, 0.02, 0.006
 # A model that already plays is only nudged.
 CONTINUED_SHARE = 0.2
 WARM_UP_SHARE, COOL_DOWN_SHARE = 0.02, 0.6
+THINNED_SHARE = 0.85
+# Past this much padding, another pass is cheaper.
+CPU_PADDING_TOKENS = 96
 TOKENS_PER_PASS = {"cpu": 1024, "gpu": 16384}
 
 
 class Learner:
-    def __init__(self, model: StrandsDeciderModel, device: str, from_scratch: bool) -> None:
+    def __init__(self, model: StrandsDeciderModel, device: str, from_scratch: bool, noise: Noise | None = None) -> None:
+        self._noise = noise or (lambda example, draw: example)
         self.device = device
         self._on_cuda = device.startswith("cuda")
         lora = model.config.use_lora
@@ -39,8 +46,10 @@ class Learner:
             checkpoints.install_kernels(device)
         self.prompter = Prompter(model.tokenizer, model.config.max_length)
         self._read = plain_reader(model.torso)
+        self._read_quickly = quick_reader(model.torso) if from_scratch and device == "cpu" else None
         self._number_rows = option_number_rows(model).to(device) if lora else None
         self._budget = TOKENS_PER_PASS["cpu" if device == "cpu" else "gpu"]
+        self._padding = CPU_PADDING_TOKENS if device == "cpu" else None
         self._trainable = {name: p for name, p in model.named_parameters() if p.requires_grad}
         self._optimisers = _lora_optimisers(model) if lora else _whole_optimisers(model, from_scratch)
         for group in self._groups():
@@ -50,9 +59,9 @@ class Learner:
         """Learn from one batch, at this share of the way through training. Returns the mean loss."""
         self.model.train()
         torch.manual_seed(draw.getrandbits(32))
-        prompts = [self._prompt(example, draw) for example in examples]
+        prompts = [self._prompt(self._noise(example, draw), draw) for example in examples]
         total = 0.0
-        for group in group_by_length([prompt.length for prompt in prompts], self._budget):
+        for group in group_by_length([prompt.length for prompt in prompts], self._budget, self._padding):
             loss = self.loss([examples[i] for i in group], [prompts[i] for i in group]).sum() / len(examples)
             loss.backward()
             total += loss.item()
@@ -77,6 +86,9 @@ class Learner:
 
         targets = rows([losses.target(p.kind, len(p.options), p.options.index(e.label)) for e, p in pairs])
         loss = losses.cross_entropy(log_probs, targets)
+        if any(example.harmful for example in examples):
+            harmful = rows([[float(option in e.harmful) for option in p.options] for e, p in pairs])
+            loss = loss + settings.HARM_WEIGHT * losses.harm(log_probs, harmful)
         if self._number_rows is not None:
             loss = loss + settings.BASE_KL_WEIGHT * losses.divergence(log_probs, self.base_probabilities(prompts))
         if any(example.teacher for example in examples):
@@ -105,12 +117,13 @@ class Learner:
         self.model.eval()
         prompts = [self.prompter.prompts(request)[0] for request in requests]
         scores: list[dict[str, float]] = [{}] * len(prompts)
-        for group in group_by_length([prompt.length for prompt in prompts], self._budget):
+        for group in group_by_length([prompt.length for prompt in prompts], self._budget, self._padding):
             for index, row in zip(group, self._logits([prompts[i] for i in group]).tolist(), strict=True):
                 scores[index] = dict(zip(prompts[index].options, row, strict=False))
         return scores
 
-    def choose(self, requests: Sequence[Request]) -> list[str]:
+    def choose(self, examples: Sequence[Example], draw: random.Random) -> list[str]:
+        requests = [self._noise(example, draw).request() for example in examples]
         return [max(scores, key=scores.__getitem__) for scores in self.scores(requests)]
 
     def check_fit(self, examples: Sequence[Example]) -> int:
@@ -134,9 +147,14 @@ class Learner:
     def _prompt(self, example: Example, draw: random.Random) -> Prompt:
         question = example.question
         order = losses.option_order(question.type, len(options_of(question)), draw)
-        return self.prompter.fit(example.state, [render_question(question, option_order=order)])[0]
+        prompt = self.prompter.fit(example.state, [render_question(question, option_order=order)])[0]
+        thin = self._read_quickly and example.names is not None and draw.random() < THINNED_SHARE
+        return thinned(prompt, self.model.torso.embed_tokens.strangers) if thin else prompt
 
     def _hidden(self, prompts: Sequence[Prompt]) -> torch.Tensor:
+        if self._read_quickly:
+            places = padded([prompt.places or list(range(prompt.length)) for prompt in prompts])
+            return self._read_quickly(*as_tensors(prompts, self.device), torch.from_numpy(np.array(places)))
         with torch.autocast("cuda", torch.bfloat16, enabled=self._on_cuda):
             return self._read(*as_tensors(prompts, self.device))
 
@@ -149,8 +167,9 @@ class Learner:
 
 def _lora_optimisers(model: StrandsDeciderModel) -> list[torch.optim.Optimizer]:
     adapters = [parameter for parameter in model.torso.parameters() if parameter.requires_grad]
+    rate = settings.LORA_RATE * settings.LORA_RATE_WIDTH / model.torso.get_input_embeddings().embedding_dim
     groups = [
-        {"params": adapters, "lr": settings.LORA_RATE},
+        {"params": adapters, "lr": min(max(rate, settings.LORA_RATE), settings.MOST_LORA_RATE)},
         {"params": model.head.parameters(), "lr": settings.HEAD_RATE},
     ]
     return [torch.optim.AdamW(groups, weight_decay=0.01)]

@@ -18,6 +18,7 @@ from playlens.training.checkpoint import save_checkpoint
 from playlens.training.curriculum import HELD_OUT, Curriculum
 from playlens.training.examples import Example
 from playlens.training.learner import Learner
+from playlens.training.noise import Noise
 from playlens.training.pretrained import load_base
 from playlens.training.result import Calibration, Training
 from playlens.training.scratch import new_decider
@@ -34,7 +35,8 @@ def run(
     curriculum = Curriculum(settings, data, teacher, work)
     torch.manual_seed(settings.seed)
     model, earlier = load_base(settings.base) if settings.base else (new_decider(curriculum.examples(0)), {})
-    learner = Learner(model, device, from_scratch=not settings.base)
+    noise = None if model.config.use_lora else Noise(curriculum.examples(0))
+    learner = Learner(model, device, not settings.base, noise)
     held_out = curriculum.examples(HELD_OUT)
     if cut := learner.check_fit(data):
         log.warning(f"{cut} examples do not fit the model's window of {model.config.max_length} tokens and are cut.")

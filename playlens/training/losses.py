@@ -26,6 +26,11 @@ def cross_entropy(log_probs: torch.Tensor, targets: torch.Tensor) -> torch.Tenso
     return -(targets * log_probs).sum(-1)
 
 
+def harm(log_probs: torch.Tensor, harmful: torch.Tensor) -> torch.Tensor:
+    """The surprise that no harm comes. Where the best move depends on what is not told, this favours a safe one."""
+    return -(log_probs + harmful * -1e9).logsumexp(-1)
+
+
 def divergence(log_probs: torch.Tensor, reference: torch.Tensor) -> torch.Tensor:
     """KL(reference ‖ model). A row of zeros in `reference` contributes nothing."""
     return (torch.xlogy(reference, reference) - reference * log_probs).sum(-1)

@@ -10,14 +10,19 @@ from playlens.files import without_home
 from playlens.games.registry import public_name
 from playlens.views.view import view_of
 
+#: Raised whenever equal settings stop giving equal weights.
+RECIPE = 2
+
 SEEDS_PER_ROUND = 1000
 MAX_ROUNDS = 900
 MAX_RUN_SEED = 4000
 
 ORDINAL_SMOOTHING = 0.1
-BASE_KL_WEIGHT, TEACHER_KL_WEIGHT = 0.3, 1.0
+BASE_KL_WEIGHT, TEACHER_KL_WEIGHT, HARM_WEIGHT = 0.3, 1.0, 2.0
 LORA_RANK, LORA_ALPHA = 16, 32
-LORA_RATE, HEAD_RATE = 1e-4, 1e-3
+#: The reference model's, at its width. A narrower torso needs a rate higher in proportion.
+LORA_RATE, LORA_RATE_WIDTH, MOST_LORA_RATE = 1e-4, 2048, 5e-4
+HEAD_RATE = 1e-3
 
 #: What a run of the first release means by the settings that it lacks.
 UNSTATED = {"views": [], "history": 0}
@@ -42,6 +47,7 @@ class Settings:
     batch: int
     rounds: int
     seed: int
+    recipe: int = RECIPE
 
     def seeds(self, round_number: int) -> range:
         """The game seeds of one round. Round -1 is held out."""

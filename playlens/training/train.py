@@ -6,13 +6,14 @@ from collections.abc import Iterable
 from contextlib import ExitStack
 from typing import Any
 
+from playlens.agents.bundled import find_pocket
 from playlens.agents.contract import TRAINING_RECORD
 from playlens.agents.hardware import Hardware
 from playlens.agents.kinds import AgentLike, public_spec
 from playlens.agents.loading import agent_in_use
 from playlens.datasets.saved_requests import Columns
 from playlens.episodes.assists import parse_assist
-from playlens.episodes.setup import Setup, make_setup
+from playlens.episodes.setup import DEFAULT_EVERY, Setup, make_setup
 from playlens.errors import InputError, check_range
 from playlens.files import StrPath, absolute, check_folder, own_folder
 from playlens.options import Several, as_list, parse_options, with_options
@@ -21,7 +22,7 @@ from playlens.replays.reader import is_replay, open_replay
 from playlens.resuming import WorkFolder, check_same_settings
 from playlens.training.from_files import examples_from_replay, examples_from_requests
 from playlens.training.result import Training, read_training
-from playlens.training.settings import MAX_ROUNDS, MAX_RUN_SEED, UNSTATED, Settings
+from playlens.training.settings import MAX_ROUNDS, MAX_RUN_SEED, RECIPE, UNSTATED, Settings
 from playlens.views.view import PROSE, parse_view, view_of
 
 WORK = ".playlens-unfinished"
@@ -70,7 +71,7 @@ def train(
     data = [data] if isinstance(data, str | os.PathLike) else list(data)
     if not names and not data:
         raise InputError("there is nothing to train on. Name a game, or give --data FILE.")
-    usual_steps, usual_batch, usual_rounds = ADAPTER if base and base != "pocket" else WHOLE
+    usual_steps, usual_batch, usual_rounds = ADAPTER if base and not find_pocket(base) else WHOLE
     steps, batch = usual_steps if steps is None else steps, usual_batch if batch is None else batch
     rounds = min(usual_rounds if names else 1, max(steps // 100, 1)) if rounds is None else rounds
     check_range("--steps", steps, 1, 10_000_000)
@@ -92,7 +93,8 @@ def train(
         )
     if paths and len({repr(example.state) for example in examples}) < LEAST_STATES:
         raise InputError(f"the data has fewer than {LEAST_STATES} different states, too few to hold any out. Add more.")
-    digest = hashlib.sha256("".join(example.model_dump_json() for example in examples).encode()).hexdigest()
+    written = (example.model_dump_json(exclude={"harmful", "names"}) for example in examples)
+    digest = hashlib.sha256("".join(written).encode()).hexdigest()
     settings = Settings(
         games=tuple(names),
         data=tuple(path.name for path in paths),
@@ -101,7 +103,7 @@ def train(
         base=base,
         teacher=None if teacher is None else public_spec(teacher),
         assists=helps,
-        every=options["every"],
+        every=setups[0].every if setups else options["every"] or DEFAULT_EVERY,
         views=views,
         history=options["history"],
         steps=steps,
@@ -134,10 +136,15 @@ def _prepare(work: WorkFolder, settings: Settings, force: bool) -> Training | No
         # A run that failed before its first step, on a mistyped --base say, holds nothing worth refusing for.
         if not (work.path / "snapshot.pt").exists() and work.started != shared:
             work.discard()
+        if work.started and work.started.get("recipe") != RECIPE:
+            raise InputError(
+                f"{folder} holds an unfinished run of an earlier recipe. Finish it with the playlens that began it, "
+                "or add --force to start again."
+            )
         work.check(shared)
     elif (folder / TRAINING_RECORD).exists():
         finished = read_training(folder)
-        check_same_settings(folder, UNSTATED | finished.settings, shared)
+        check_same_settings(folder, UNSTATED | finished.settings | {"recipe": RECIPE}, shared)
         return finished
     elif any(not item.name.startswith(".") for item in folder.iterdir()):
         raise InputError(f"{folder} is not empty. Choose another --out, or add --force to write into it.")

@@ -1,14 +1,12 @@
 """A tokenizer for a from-scratch model, learnt from its examples.
 
-Text is cut into phrases at punctuation and before each number. A common phrase is one token, and so
-is a number with the words after it ("137 px ahead,"). Anything else falls back to byte pairs, so no
-text is ever lost.
+Text is cut at punctuation, and before and after each number. A number is one token whatever stands beside it. So is a
+common phrase. Any other phrase falls back to its words, and a new word to byte pairs, so no text is ever lost.
 """
 
 import json
-import math
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -20,70 +18,93 @@ PAD = "<|pad|>"
 TAGS = r"(?:\n?</?[a-z][^<>\n]*>)+(?:\n\z)?"
 # The head needs a token wholly inside each option's line, so a bare option does not take the newline.
 BEFORE_BARE_OPTION = r"\n(?=[0-9]+\. [^\n—]*\n)"
-PHRASE = r"(?=[\s\S])\s*—?(?:[0-9]+(?:\.[0-9]+)?\.?)?(?:[^0-9\s.,:—]| (?![0-9—]))*[.,:]?"
-NUMBERED = re.compile(r"([^0-9]*)([0-9]{1,6})(?:\.([0-9]{1,2}))?([^0-9]*)")
-BYTE_PAIR_TOKENS = 768
-MOST_PHRASES, MOST_PATTERNS, MOST_VALUES, MOST_NUMBER_TOKENS = 1000, 200, 1200, 10_000
+OPTION_NAME = r"(?:\n|(?<=\n))[0-9]+\. [\w]+"
+NUMBER = r" ?[0-9]+(?:\.[0-9]+)?"
+PHRASE = (
+    r"(?=[\s\S])(?:(?!\n[0-9]+\. |\n?</?[a-z]| [0-9])[^\p{L}0-9])*"
+    r"(?:\p{L}+(?:[ _'/-]\p{L}+)*\"?[.,:;)]?)?"
+)
+WORD = re.compile(r" ?[^\W\d_]+")
+OPTION = re.compile(r"\n?([0-9]+)\. (\w+)")
+BYTE_PAIR_TOKENS, MOST_PHRASES = 4096, 9000
+MOST_VALUES, MOST_DECIMALS, MOST_OPTION_NUMBERS = 1500, 2, 26
 LEAST_COUNT = 3
 # Numbers somewhat larger than any seen get tokens too.
 HEADROOM = 1.3
 
 
 @dataclass(frozen=True)
-class Quantity:
-    """Tokens that differ only in their number."""
+class Vocabulary:
+    tokenizer: Any
+    #: Each token's text, by its id.
+    texts: list[str]
+    #: The common words, in lower case.
+    words: frozenset[str]
+    #: The numbers in the examples, repeats included, by their count of decimals.
+    numbers: dict[int, list[float]]
 
-    token_ids: list[int]
-    values: list[float]
-    #: The values as they occur in the examples, repeats included.
-    seen: list[float]
 
-
-def learn_tokenizer(texts: Iterable[str]) -> tuple[Any, list[Quantity]]:
+def learn_vocabulary(texts: Iterable[str]) -> Vocabulary:
     tokenizer = Tokenizer(models.BPE(ignore_merges=True))
     as_bytes = pre_tokenizers.ByteLevel(add_prefix_space=False, use_regex=False)
-    splitter = pre_tokenizers.Sequence(
-        [pre_tokenizers.Split(Regex(f"{TAGS}|{BEFORE_BARE_OPTION}|{PHRASE}"), "isolated"), as_bytes]
-    )
-    tokenizer.pre_tokenizer, tokenizer.decoder = splitter, decoders.ByteLevel()
-    pieces = Counter(piece for text in texts for piece, _ in splitter.pre_tokenize_str(text))
-    # A list, because the tokenizer is locked while it trains and a generator that used it would deadlock.
-    words = [tokenizer.decoder.decode([piece]) for piece in pieces if not re.search("[0-9]", piece)]
-    trainer = trainers.BpeTrainer(
-        vocab_size=BYTE_PAIR_TOKENS,
-        initial_alphabet=as_bytes.alphabet(),
-        special_tokens=[PAD],
-        show_progress=False,
-    )
-    tokenizer.train_from_iterator(words, trainer)
-
-    description = json.loads(tokenizer.to_str())
-    vocabulary: dict[str, int] = description["model"]["vocab"]
-    phrases = [piece for piece, n in pieces.most_common() if n >= LEAST_COUNT and not NUMBERED.fullmatch(piece)]
-    for phrase in phrases[:MOST_PHRASES]:
-        vocabulary.setdefault(phrase, len(vocabulary))
-    quantities = _add_quantities(pieces, vocabulary)
-    return PreTrainedTokenizerFast(
-        tokenizer_object=Tokenizer.from_str(json.dumps(description)), pad_token=PAD
-    ), quantities
-
-
-def _add_quantities(pieces: Counter[str], vocabulary: dict[str, int]) -> list[Quantity]:
-    # Each number is counted in units of its last digit.
-    patterns: defaultdict[tuple[str, int, str], list[int]] = defaultdict(list)
+    cutter = pre_tokenizers.Split(Regex(f"{TAGS}|{BEFORE_BARE_OPTION}|{OPTION_NAME}|{NUMBER}|{PHRASE}"), "isolated")
+    tokenizer.pre_tokenizer, tokenizer.decoder = pre_tokenizers.Sequence([cutter, as_bytes]), decoders.ByteLevel()
+    pieces = Counter(piece for text in texts for piece, _ in cutter.pre_tokenize_str(text))
+    words: Counter[str] = Counter()
     for piece, count in pieces.items():
-        if found := NUMBERED.fullmatch(piece):
-            before, whole, decimals, after = found.groups("")
-            patterns[before, len(decimals), after] += [int(whole + decimals)] * count
-    quantities = []
-    room = MOST_NUMBER_TOKENS
-    for (before, places, after), seen in sorted(patterns.items(), key=lambda item: -len(item[1]))[:MOST_PATTERNS]:
-        step = math.gcd(*set(seen)) or 1
-        span = range(0, math.ceil(max(seen) * HEADROOM) + step, step)
-        if len(seen) < LEAST_COUNT or len(span) > min(MOST_VALUES, room):
-            continue
-        room -= len(span)
-        values = [units / 10**places for units in span]
-        ids = [vocabulary.setdefault(f"{before}{value:.{places}f}{after}", len(vocabulary)) for value in values]
-        quantities.append(Quantity(ids, values, [units / 10**places for units in seen]))
-    return quantities
+        words.update(dict.fromkeys((word.strip().lower() for word in WORD.findall(piece)), count))
+    common = frozenset(word for word, count in words.items() if count >= LEAST_COUNT)
+    spellings = [f"{gap}{form}" for word in sorted(words) for form in (word, word.title()) for gap in ("", " ")]
+    trainer = trainers.BpeTrainer(
+        vocab_size=BYTE_PAIR_TOKENS, initial_alphabet=as_bytes.alphabet(), special_tokens=[PAD], show_progress=False
+    )
+    tokenizer.train_from_iterator(spellings, trainer)
+
+    numbers = _numbers(pieces)
+    description = json.loads(tokenizer.to_str())
+    ids: dict[str, int] = description["model"]["vocab"]
+    for text in [*_phrases(pieces), *_option_names(pieces), *_numerals(numbers)]:
+        ids.setdefault(as_bytes.pre_tokenize_str(text)[0][0], len(ids))
+    whole = PreTrainedTokenizerFast(tokenizer_object=Tokenizer.from_str(json.dumps(description)), pad_token=PAD)
+    by_id = [tokenizer.decoder.decode([token]) for token in sorted(ids, key=ids.__getitem__)]
+    return Vocabulary(whole, by_id, common, numbers)
+
+
+def decimals_in(numeral: str) -> int:
+    return len(numeral.partition(".")[2])
+
+
+def _phrases(pieces: Counter[str]) -> list[str]:
+    """Each also as it reads in lower case, and with its line joined to the one before."""
+    common = [
+        piece
+        for piece, count in pieces.most_common()
+        if count >= LEAST_COUNT and not (re.fullmatch(NUMBER, piece) or OPTION.fullmatch(piece))
+    ][:MOST_PHRASES]
+    forms = [*common, *(form for piece in common for form in (piece.lower(), re.sub(r"\n(?=\w)", " ", piece)))]
+    return list(dict.fromkeys(forms))[:MOST_PHRASES]
+
+
+def _option_names(pieces: Counter[str]) -> list[str]:
+    """Any option may have any number."""
+    found = [match for piece in pieces if (match := OPTION.fullmatch(piece))]
+    numbers = range(1, min(max((int(match[1]) for match in found), default=0), MOST_OPTION_NUMBERS) + 1)
+    names = sorted({match[2] for match in found})
+    return [f"{gap}{number}. {name}" for name in names for number in numbers for gap in ("\n", "")][:MOST_PHRASES]
+
+
+def _numbers(pieces: Counter[str]) -> dict[int, list[float]]:
+    numbers: dict[int, list[float]] = {}
+    for piece, count in pieces.items():
+        if re.fullmatch(NUMBER, piece) and len(piece) < 12 and decimals_in(piece) <= MOST_DECIMALS:
+            numbers.setdefault(decimals_in(piece), []).extend([float(piece)] * count)
+    return dict(sorted(numbers.items()))
+
+
+def _numerals(numbers: dict[int, list[float]]) -> list[str]:
+    return [
+        f"{gap}{units / 10**places:.{places}f}"
+        for places, seen in numbers.items()
+        for units in range(min(int(max(seen) * 10**places * HEADROOM) + 2, MOST_VALUES))
+        for gap in (" ", "")
+    ]

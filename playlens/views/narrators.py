@@ -4,17 +4,18 @@ import json
 from typing import Any
 
 from playlens.errors import InputError, PlaylensError, shorten
-from playlens.games.contract import Game
+from playlens.games.contract import NO_FACTS, Game
 from playlens.games.registry import public_name, require
 from playlens.views.own import OwnView
 from playlens.views.reworded import Pool, Reworder
 from playlens.views.told import Narrator, Told
 from playlens.views.view import JSON, PICTURE, PROSE, REWORDED, TEXT_VIEWS, View
 
-ONLY_A_PICTURE = "The picture shows the game."
-
 
 def narrator(view: View, game: Game, seed: int, pool: Pool = "evaluation") -> Narrator:
+    if view.base == REWORDED and pool == "training":
+        # Training plays few episodes, and wants many wordings.
+        return lambda game: Reworder(pool, str(game.wordings), int(game.checksum(), 16) + seed)(game)
     if view.base == REWORDED:
         return Reworder(pool, str(game.wordings), seed)
     return OwnView(view.base) if view.own else {PROSE: prose, JSON: _json, PICTURE: _no_facts}[view.base]
@@ -27,8 +28,8 @@ def prose(game: Game) -> Told:
 
 def text_views(game: Game) -> list[str]:
     """Those of ours that this game can be told in."""
-    scene = game.offers("scene")
-    return [view for view, offered in zip(TEXT_VIEWS, (True, scene, scene and game.wordings), strict=True) if offered]
+    prose, scene = not game.pictures_only, game.offers("scene")
+    return [view for view, offered in zip(TEXT_VIEWS, (prose, scene, scene and game.wordings), strict=True) if offered]
 
 
 def switchable(first: View, game: Game) -> list[View]:
@@ -37,10 +38,12 @@ def switchable(first: View, game: Game) -> list[View]:
 
 
 def check_view(view: View, game: Game, name: str) -> None:
+    if game.pictures_only and view.base not in (PROSE, PICTURE):
+        raise InputError(f"{public_name(name)} gives only pixels, so it has no view {view.base}. Use --view picture.")
     if view.base not in (PROSE, PICTURE):
         require(game, name, "scene", f"the view {view.base}")
     if view.base == REWORDED and not game.wordings:
-        raise InputError(f"only our own games can be reworded. For {public_name(name)}, write a view as FILE.jinja.")
+        raise InputError(f"{public_name(name)} has no other wordings. Write a view of your own, as FILE.jinja.")
     if view.picture:
         require(game, name, "render", "a picture")
 
@@ -50,7 +53,7 @@ def _json(game: Game) -> Told:
 
 
 def _no_facts(game: Game) -> Told:
-    return Told(ONLY_A_PICTURE, game.goal, game.actions)
+    return Told(NO_FACTS, game.goal, game.actions)
 
 
 def _data(value: Any, source: str, or_else: str = "") -> Any:

@@ -6,7 +6,8 @@ import torch
 from strands_decider.infer import load_engine
 
 import playlens
-from playlens.agents.kinds import POCKET, STRANDS
+from playlens.agents.bundled import POCKET
+from playlens.agents.kinds import STRANDS
 from playlens.agents.local import checkpoints, graphs, lean, lean_layers
 from playlens.protocol.messages import action_request, probabilities_of
 from tests.support import GAMES, THREE_KINDS, decisions_of, lines_of, one_replay

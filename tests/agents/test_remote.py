@@ -9,7 +9,8 @@ from pathlib import Path
 import pytest
 
 import playlens
-from playlens.agents.kinds import POCKET, public_spec
+from playlens.agents.bundled import POCKET
+from playlens.agents.kinds import public_spec
 from playlens.protocol.messages import ACTION, action_request
 from tests.support import (
     SMOLLM,

@@ -9,7 +9,7 @@ from strands_decider.infer import load_engine
 from transformers import AutoTokenizer
 
 import playlens
-from playlens.agents.kinds import POCKET
+from playlens.agents.bundled import POCKET
 from playlens.protocol.messages import probabilities_of
 from playlens.replays.reader import open_replay
 from playlens.training import loop
@@ -114,7 +114,7 @@ def test_a_folder_of_other_things_is_left_alone(refused):
 
 def test_pocket_is_small_says_what_it_is_and_loses_no_text(pocket):
     assert sum(path.stat().st_size for path in POCKET.rglob("*")) <= 10_000_000
-    assert set(pocket.info.trained_on) == set(EVERY_GAME)
+    assert set(pocket.info.trained_on) < set(EVERY_GAME)
     assert "not a general decider" in (POCKET / "README.md").read_text("utf-8")
     assert json.loads((POCKET / "strands_decider_config.json").read_bytes())["base_model"] == "torso"
     tokenizer = AutoTokenizer.from_pretrained(POCKET)

@@ -23,6 +23,8 @@ class Prompt(NamedTuple):
     options: tuple[str, ...]
     kind: str
     truncated: bool
+    #: In training, where tokens were left out: each token's place in the whole prompt.
+    places: list[int] | None = None
 
     @property
     def length(self) -> int:

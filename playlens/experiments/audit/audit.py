@@ -4,10 +4,12 @@ import logging
 import re
 import tempfile
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+from playlens.agents.bundled import lasting_name
 from playlens.agents.hardware import Hardware
 from playlens.agents.kinds import AgentLike, place_of, public_spec
 from playlens.episodes.clock import LIVE, MAX_DELAY_MS
@@ -15,7 +17,7 @@ from playlens.episodes.seeds import SeedsLike, parse_seeds
 from playlens.episodes.setup import MAX_FRAMES, Setup, check_speed_matters, make_setup
 from playlens.errors import InputError, check_range, shorten
 from playlens.experiments.audit.conclusion import conclude
-from playlens.experiments.audit.folder import AuditFolder, replay_format
+from playlens.experiments.audit.folder import AuditFolder, agent_as_begun, as_begun
 from playlens.experiments.audit.plan import GamePlan, command_for, plan_game, settings_of
 from playlens.experiments.audit.report import write_audit
 from playlens.experiments.audit.result import Audit, GameAudit
@@ -61,8 +63,8 @@ def audit(
         raise InputError("an audit needs either a game or --scores FILE.csv. Give one of the two.")
     if scores is not None:
         return audit_scores(absolute(scores), folder, force)
-    version = replay_format(folder, force)
-    demos = dict.fromkeys(replace(make_setup(name, options, [agent]), format_version=version) for name in names)
+    agent = agent_as_begun(folder, force, agent)
+    demos = dict.fromkeys(as_begun(folder, force, partial(make_setup, name, options, [agent])) for name in names)
     seed_list, delays = parse_seeds(seeds), parse_delays(latency)
     if len(seed_list) < 2:
         raise InputError("one seed gives no interval. Use at least two; --seeds 0-29 is a good start.")
@@ -89,7 +91,7 @@ def audit(
         by_game = {plan.name: {name: played[series] for name, series in plan.series.items()} for plan in plans}
         results = {plan.name: conclude(plan, by_game[plan.name], info) for plan in plans}
         rows = [row for game, conditions in by_game.items() for row in _episodes(game, conditions, home.writing)]
-        command = command_for(plans, settings, options["frames"], hardware.dtype)
+        command = command_for(plans, settings | {"agent": lasting_name(info)}, options["frames"], hardware.dtype)
         result = Audit(folder, "played", settings | {"agent_info": asdict(info)}, command, results, rows)
         write_audit(result, home.writing, {plan.name: _clip(plan, results[plan.name], home.writing) for plan in plans})
         home.publish()

@@ -1,18 +1,24 @@
 """An audit's folder: what it holds, and when an audit may write or go on there."""
 
+import logging
 import re
 import shutil
+from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from playlens.agents.bundled import as_recorded, find_pocket
+from playlens.agents.kinds import AgentLike
 from playlens.episodes.seeds import parse_seeds
-from playlens.episodes.setup import FORMAT_VERSION
+from playlens.episodes.setup import Setup
 from playlens.errors import InputError
 from playlens.experiments.audit.plan import UNSTATED
 from playlens.experiments.ledger import Ledger
 from playlens.experiments.pages import REPORT
 from playlens.files import PARTIAL
+from playlens.games.registry import Version, entry_of, public_name
 from playlens.resuming import SETTINGS, WorkFolder
 from playlens.staging import STAGE, publish, remove, whole_files
 
@@ -20,6 +26,8 @@ SUMMARY, EPISODES = "audit.json", "episodes.csv"
 PROGRESS = "progress"
 #: The names that an audit gives its replays and the entries of its ledger.
 OURS = re.compile(r"replays/[^/]+/\d\d+-[^/]+/seed\d{3,}\.jsonl\.gz(\.partial)?|progress/.+_\d\d+-.+_\d+\.json")
+
+log = logging.getLogger("playlens")
 
 
 class AuditFolder:
@@ -63,10 +71,24 @@ class AuditFolder:
         shutil.rmtree(self.writing, ignore_errors=True)
 
 
-def replay_format(folder: Path, force: bool) -> int:
-    """An audit that goes on keeps the format that it began in, and so the timing of its episodes."""
-    started = None if force else WorkFolder(folder, PROGRESS, UNSTATED).started
-    return 1 if started and started["format"] == 1 else FORMAT_VERSION
+def as_begun(folder: Path, force: bool, demo: Callable[[Version | None], Setup]) -> Setup:
+    """An audit that goes on keeps the replay format and the version of our game that it began in."""
+    started, setup = None if force else WorkFolder(folder, PROGRESS, UNSTATED).started, demo(None)
+    if not started:
+        return setup
+    with suppress(KeyError, TypeError, ValueError):
+        rules, words, _ = started["game versions"][started["games"].index(public_name(setup.game))]
+        setup = demo((rules, words)) if entry_of(setup.game) and (rules, words) != setup.version else setup
+    return replace(setup, format_version=1) if started["format"] == 1 else setup
+
+
+def agent_as_begun(folder: Path, force: bool, agent: AgentLike) -> AgentLike:
+    """An audit that goes on keeps the version of `pocket` that it began with."""
+    started = None if force else WorkFolder(folder, PROGRESS).started
+    then = as_recorded(agent, (started or {}).get("revision"))
+    if then is not agent and (pocket := find_pocket(str(then))):
+        log.info(f"This audit began with {pocket.name}, and goes on with it. Add --force to audit the newest instead.")
+    return then
 
 
 def refuse_strangers(folder: Path) -> None:

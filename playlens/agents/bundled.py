@@ -1,0 +1,41 @@
+"""The weights that come with playlens. Every released version stays, so that what it played can be checked."""
+
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+
+from playlens.agents.contract import AgentInfo
+from playlens.files import ASSETS
+
+POCKET = ASSETS / "pocket"
+
+T = TypeVar("T")
+
+
+class Pocket(NamedTuple):
+    name: str
+    folder: Path
+    revision: str
+
+
+POCKETS = (Pocket("pocket@1", ASSETS / "pocket-1", "d8f2f3b9e0cc"), Pocket("pocket@2", POCKET, "d8f2f3b9e0cc"))
+
+
+def find_pocket(name: str) -> Pocket | None:
+    """`pocket` is the newest. After an @ comes a version or a revision."""
+    name = name.strip().lower()
+    named = (p for p in reversed(POCKETS) if name in ("pocket", p.name, f"pocket@{p.revision}"))
+    return next(named, None)
+
+
+def as_recorded(agent: T, revision: object) -> T | str:
+    """In a record of the past, `pocket` means the bundled weights of that record's revision."""
+    then = find_pocket(f"pocket@{revision}")
+    if isinstance(agent, str) and agent.strip().lower() == "pocket" and then and then != POCKETS[-1]:
+        return f"pocket@{revision}"
+    return agent
+
+
+def lasting_name(info: AgentInfo) -> str:
+    """The spec that gives this agent today."""
+    then = find_pocket(as_recorded(info.spec, info.revision))
+    return then.name if then and then != POCKETS[-1] else info.spec

@@ -1,0 +1,100 @@
+"""An embedding whose tokens share what they have in common. It exists only in training."""
+
+import re
+from collections.abc import Hashable
+
+import numpy as np
+import torch
+from torch import nn
+
+from playlens.training.vocabulary import NUMBER, OPTION, WORD, Vocabulary, decimals_in
+
+RAMPS = 48
+# A number that is at least this share of its kind may be a name as much as a quantity, and so gets a row of its own.
+COMMON_SHARE = 0.005
+SHARED_SPREAD, OWN_SPREAD = 0.3, 0.1
+STRANGER = ("stranger",)
+
+#: The rows that a token is made of, by name, each with its weight.
+Parts = dict[Hashable, float]
+
+
+class SharedEmbedding(nn.Module):
+    """A phrase is the sum of its words and marks, and a number is a piecewise linear function of its value.
+
+    What is learnt about "px ahead," then holds for "pixels ahead", and what is learnt about 137 holds for 138.
+    """
+
+    def __init__(self, vocabulary: Vocabulary, width: int) -> None:
+        super().__init__()
+        scales = {places: _Scale(places, seen) for places, seen in vocabulary.numbers.items()}
+        tokens = [
+            scales[decimals_in(text)].parts(float(text))
+            if re.fullmatch(NUMBER, text) and decimals_in(text) in scales
+            else _text_parts(number, text, vocabulary.words)
+            for number, text in enumerate(vocabulary.texts)
+        ]
+        #: The pieces of words that it does not know.
+        self.strangers = frozenset(number for number, parts in enumerate(tokens) if parts.keys() == {STRANGER, number})
+        row_of = {name: row for row, name in enumerate(dict.fromkeys(name for parts in tokens for name in parts))}
+        rows = np.zeros((len(tokens), max(map(len, tokens))), np.int64)
+        weights = np.zeros(rows.shape, np.float32)
+        for number, parts in enumerate(tokens):
+            rows[number, : len(parts)] = [row_of[name] for name in parts]
+            weights[number, : len(parts)] = list(parts.values())
+        self.register_buffer("rows", torch.from_numpy(rows), persistent=False)
+        self.register_buffer("mix", torch.from_numpy(weights), persistent=False)
+        spreads = torch.tensor([OWN_SPREAD if isinstance(name, int) else SHARED_SPREAD for name in row_of])
+        self.table = nn.Parameter(torch.randn(len(row_of), width) * spreads[:, None])
+
+    def forward(self, ids: torch.Tensor) -> torch.Tensor:
+        distinct, places = ids.unique(return_inverse=True)
+        weights = self.mix[distinct]
+        used = weights != 0
+        counts = used.sum(1)
+        vectors = nn.functional.embedding_bag(
+            self.rows[distinct][used],
+            self.table,
+            counts.cumsum(0) - counts,
+            per_sample_weights=weights[used],
+            mode="sum",
+        )
+        return nn.functional.embedding(places, vectors)
+
+    def baked(self) -> nn.Embedding:
+        """The plain table that is saved."""
+        return nn.Embedding.from_pretrained(self(torch.arange(len(self.rows), device=self.rows.device)).detach())
+
+
+class _Scale:
+    """The numbers with one count of decimals. Its ramps are steepest where they are commonest."""
+
+    def __init__(self, places: int, seen: list[float]) -> None:
+        values, counts = np.unique(seen, return_counts=True)
+        self._places, self._common = places, set(values[counts >= COMMON_SHARE * len(seen)].tolist())
+        # A few common values would otherwise take most of the edges.
+        evened = np.repeat(values, np.sqrt(counts).astype(int))
+        self._edges = np.unique(np.quantile([*evened, 0, values[-1] + 1], np.linspace(0, 1, RAMPS + 1)))
+
+    def parts(self, value: float) -> Parts:
+        ramps = np.clip((value - self._edges[:-1]) / np.diff(self._edges), 0, 1)
+        weights = (ramps - 0.5) * 3 / np.sqrt(len(self._edges))
+        parts: Parts = {("ramp", self._places, ramp): weight for ramp, weight in enumerate(weights.tolist())}
+        parts |= {("number",): 0.7, ("number", self._places): 0.7}
+        return parts | ({("value", self._places, value): 0.5} if value in self._common else {})
+
+
+def _text_parts(number: int, text: str, known: frozenset[str]) -> Parts:
+    words = [word.strip().lower() for word in WORD.findall(text)]
+    # A few letters with no space before them are most likely the middle of some other word.
+    fragment = text.isalpha() and text.islower() and len(text) < 4
+    names: list[Hashable] = [("word", word) if word in known and not fragment else STRANGER for word in words]
+    parts = dict.fromkeys(names, min(1, (3 / max(len(words), 1)) ** 0.5))
+    if OPTION.fullmatch(text):
+        return parts | {("option", text.partition(" ")[2]): 1}
+    marks = {("mark", mark, bool(words) and place > text.lower().find(words[0])): 0.7 for place, mark in _marks(text)}
+    return {**parts, **marks, number: 1}  # type: ignore[dict-item]
+
+
+def _marks(text: str) -> list[tuple[int, str]]:
+    return [(found.start(), found[0]) for found in re.finditer(r"[^\w ]", text)]
