@@ -13,7 +13,8 @@ COMMANDS = {
     "trex": "record trex --agent parrot --assist on --seeds 0-15",
     "platformer": "record platformer --agent parrot --assist on --seeds 0-7",
     "doom": "record doom --agent random --seeds 0-63",
-    "pocket": "record trex --agent pocket --seeds 0-15",
+    "pocket": "record trex --agent pocket@1 --seeds 0-15",
+    "audit": "audit trex --agent pocket@1",
 }
 
 
@@ -21,9 +22,18 @@ def processor_seconds(trees: Sequence[Path], words: str) -> list[float]:
     """The trees run at once on one core. A shared machine's speed drifts by a third, and this way it drifts for all."""
     core = {max(os.sched_getaffinity(0))}
     with tempfile.TemporaryDirectory() as folder:
+        # Where there is one version of pocket, it has no number.
+        numbered = [(tree / "playlens/agents/bundled.py").exists() for tree in trees]
         runs = [
             subprocess.Popen(
-                [sys.executable, "-m", "playlens", *words.split(), "--out", f"out{number}"],
+                [
+                    sys.executable,
+                    "-m",
+                    "playlens",
+                    *words.replace("@1", "@1" * numbered[number]).split(),
+                    "--out",
+                    f"out{number}",
+                ],
                 cwd=folder,
                 env=os.environ | {"PYTHONPATH": str(tree)},
                 stdout=subprocess.DEVNULL,
@@ -41,7 +51,7 @@ def processor_seconds(trees: Sequence[Path], words: str) -> list[float]:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("commit")
-    parser.add_argument("names", nargs="*", default=list(COMMANDS))
+    parser.add_argument("names", nargs="*", default=[name for name in COMMANDS if name != "audit"])
     parser.add_argument("--repeats", type=int, default=5)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as earlier:

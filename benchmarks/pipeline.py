@@ -48,7 +48,7 @@ def record(folder: Path) -> Iterator[Row]:
         70,
         f"{our_rate:.0f} against {bare_rate:.0f} tics/s",
     )
-    for game, least in (("trex", 100), ("platformer", 20)):
+    for game, least in (("trex", 100), ("platformer", 20), ("platformer/hard", 5)):
         started = time.perf_counter()
         frames = sum(r.frames for r in playlens.record(game, "parrot", assist="on", out=folder, seeds="0-7"))
         yield at_least(
@@ -94,6 +94,13 @@ def startup(folder: Path) -> Iterator[Row]:
     }
     for name, (words, most) in commands.items():
         yield at_most(name, statistics.median(_cost(words, folder)[0] for _ in range(5)), " s", most)
+    peers = {
+        "pocket": lambda _: _cost("record trex --seeds 0 --frames 1 --out p --force", folder),
+        "torch": lambda _: subprocess.run([sys.executable, "-c", "import torch"], check=True),
+    }
+    our_s, torch_s = medians(interleaved(peers, range(5)))
+    detail = f"{our_s:.2f} against {torch_s:.2f} s"
+    yield at_most("`record` of one decision by pocket, against importing torch", our_s / torch_s, "×", 1.5, detail)
 
 
 def growth(folder: Path) -> Iterator[Row]:

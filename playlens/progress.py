@@ -11,6 +11,8 @@ from datetime import timedelta
 LOG_EVERY_S = 15
 
 enabled: ContextVar[bool] = ContextVar("progress", default=False)
+#: What the user typed, to tell them how to go on after a failure.
+command: ContextVar[str | None] = ContextVar("command", default=None)
 # Python drops an exception that is raised inside a finaliser, so Ctrl-C is remembered here and raised again.
 interrupted = threading.Event()
 
@@ -57,7 +59,7 @@ def _bar(label: str, total: float, done: float) -> Iterator[Callable[[Task], Non
     )
     with progress.Progress(*columns, console=Console(stderr=True), transient=True) as bar:
         key = bar.add_task(label, total=total, completed=round(done), note="")
-        yield lambda task: bar.update(key, completed=task.done, note=task.note)
+        yield lambda task: bar.update(key, total=task.total, completed=task.done, note=task.note)
 
 
 @contextmanager
@@ -69,7 +71,7 @@ def _lines(label: str, total: float, done: float) -> Iterator[Callable[[Task], N
         now = time.monotonic()
         if now - shown >= LOG_EVERY_S and task.done > done:
             shown = now
-            left = timedelta(seconds=round((now - started) * max(total - task.done, 0) / (task.done - done)))
-            print(f"{label}: {task.done / total:.0%}, {left} left  {task.note}".rstrip(), file=sys.stderr)
+            left = timedelta(seconds=round((now - started) * max(task.total - task.done, 0) / (task.done - done)))
+            print(f"{label}: {task.done / task.total:.0%}, {left} left  {task.note}".rstrip(), file=sys.stderr)
 
     yield show

@@ -87,6 +87,11 @@ def _checked(requests: Sequence[Request], replies: Any) -> list[Reply]:
     ):
         return [Reply(error="its answer() must return a list with one Reply per request")] * len(requests)
     return [
-        Reply(error=fault, refused=reply.refused) if (fault := fault_in_reply(request, reply)) else reply
+        Reply(error=fault, refused=reply.refused) if (fault := fault_in_reply(request, reply)) else _timed_by_us(reply)
         for request, reply in zip(requests, replies, strict=True)
     ]
+
+
+def _timed_by_us(reply: Reply) -> Reply:
+    """A wrapper of one of our agents hands on that agent's time, which leaves out its own."""
+    return reply if reply.ms is None else replace(reply, ms=None)

@@ -157,6 +157,10 @@ def is_remote(spec: str) -> bool:
     return kind is not None and kind.place == "remote"
 
 
+def is_paced(spec: str) -> bool:
+    return parse_spec(spec).kind == "jev" or bool(re.search("[#&]rpm=", spec))
+
+
 def public_spec(agent: AgentLike) -> str:
     """What a replay calls the agent. Loads nothing."""
     if isinstance(agent, str):

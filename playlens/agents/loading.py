@@ -19,16 +19,18 @@ class Usage(NamedTuple):
 
     requests: int = 0
     tokens: int = 0
+    #: Spent waiting for it.
+    seconds: float = 0
 
     @classmethod
     def of(cls, agent: Agent) -> "Usage":
-        return cls(getattr(agent, "requests_used", 0), getattr(agent, "tokens_used", 0))
+        return cls(*(getattr(agent, f"{name}_used", 0) for name in cls._fields))
 
     def since(self, earlier: "Usage") -> "Usage":
-        return Usage(self.requests - earlier.requests, self.tokens - earlier.tokens)
+        return Usage(self.requests - earlier.requests, self.tokens - earlier.tokens, self.seconds - earlier.seconds)
 
     def plus(self, more: "Usage") -> "Usage":
-        return Usage(self.requests + more.requests, self.tokens + more.tokens)
+        return Usage(self.requests + more.requests, self.tokens + more.tokens, self.seconds + more.seconds)
 
     def report(self, spec: str) -> None:
         if self.requests:
@@ -54,7 +56,7 @@ def load_on(hardware: Hardware, agent: AgentLike) -> Agent:
 def agent_in_use(agent: AgentLike, hardware: Hardware) -> Iterator[Agent]:
     """Load an agent for one job, and say afterwards what a remote one used, even if the job failed."""
     loaded = load_on(hardware, agent)
-    before = Usage.of(loaded)
+    before = Usage() if isinstance(agent, str) else Usage.of(loaded)
     try:
         yield loaded
     finally:

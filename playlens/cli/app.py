@@ -5,6 +5,7 @@ import gc
 import logging
 import os
 import re
+import shlex
 import signal
 import sys
 import traceback
@@ -80,6 +81,8 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         # A Windows console or a C locale cannot print every name.
         stream.reconfigure(errors="replace")  # type: ignore[union-attr]
+    # torch's threads spin while they wait for each other. On a busy machine, a long spin slows a small model badly.
+    os.environ.setdefault("GOMP_SPINCOUNT", "3000")
     # With torch imported, each full collection takes a fifth of a second, and play makes few cycles.
     gc.set_threshold(5000, 20, 50)
     for number in (signal.SIGINT, signal.SIGTERM):
@@ -102,7 +105,7 @@ def run(arguments: Sequence[str]) -> int:
     log, handler = logging.getLogger("playlens"), _Messages()
     log.addHandler(handler)
     log.setLevel(logging.INFO)
-    showing_progress = progress.enabled.set(True)
+    showing_progress, typed = progress.enabled.set(True), progress.command.set(_without_secrets(arguments))
     try:
         code = app(_with_ray_address(arguments) or ["--help"], prog_name="playlens", standalone_mode=False) or 0
         if code == INTERRUPTED:
@@ -133,6 +136,7 @@ def run(arguments: Sequence[str]) -> int:
         return _fail(f"{error.format_message()} See {context.command_path if context else 'playlens'} --help.", 2)
     finally:
         progress.enabled.reset(showing_progress)
+        progress.command.reset(typed)
         log.removeHandler(handler)
 
 
@@ -149,11 +153,17 @@ def _show_users_traceback(error: BaseException) -> None:
     traceback.print_exception(type(error), error, trace)
 
 
+def _without_secrets(arguments: Sequence[str]) -> str:
+    """The command as a shell takes it, with stars for a URL's login and query."""
+    hidden = (re.sub(r"(://[^?#]*\?)[^#]+", r"\1***", re.sub(r"://[^/?#]*@", "://***@", word)) for word in arguments)
+    return shlex.join(["playlens", *hidden])
+
+
 def _with_ray_address(arguments: Sequence[str]) -> list[str]:
     """`--ray` may stand alone, which typer cannot express."""
     following = [*arguments[1:], ""]
     return [
-        "--ray=local" if word == "--ray" and not re.fullmatch(r"auto|local|[^-].*:\d+", after) else word
+        "--ray=local" if word == "--ray" and not re.fullmatch(r"auto|local|ray://.*|[^-].*:\d+", after) else word
         for word, after in zip(arguments, following, strict=False)
     ]
 

@@ -7,12 +7,13 @@ from typer import Argument, Option
 
 import playlens
 from playlens.agents.hardware import Hardware
+from playlens.agents.remote.allowance import Spending
 from playlens.cli import options, output
 from playlens.episodes.setup import Setup
 from playlens.experiments.parallelism import Parallelism
 
 
-@options.with_flags(Setup, Parallelism, Hardware, without=("control",), defaults={"assist": "on"})
+@options.with_flags(Setup, Parallelism, Hardware, Spending, without=("control",), defaults={"assist": "on"})
 def audit(
     games: Annotated[list[str] | None, Argument(metavar="GAME...", help="The games to play.")] = None,
     out: options.Folder = Path("audit"),

@@ -7,12 +7,13 @@ from typer import Option
 
 import playlens
 from playlens.agents.hardware import Hardware
+from playlens.agents.remote.allowance import Spending
 from playlens.cli import options, output
 from playlens.episodes.setup import Setup
 from playlens.video.clip import Clip
 
 
-@options.with_flags(Setup, Clip, Hardware, without=("assist", "view", "frame"))
+@options.with_flags(Setup, Clip, Hardware, Spending, without=("assist", "view", "frame"))
 def compare(
     game: options.Game,
     agents: options.Agents = None,

@@ -4,11 +4,12 @@ from typing import Any
 
 import playlens
 from playlens.agents.hardware import Hardware
+from playlens.agents.remote.allowance import Spending
 from playlens.cli import options, output
 from playlens.episodes.setup import Setup
 
 
-@options.with_flags(Setup, Hardware)
+@options.with_flags(Setup, Hardware, Spending)
 def record(
     game: options.Game,
     out: options.Folder,

@@ -14,7 +14,7 @@ DECIMALS = 6
 
 @dataclass(frozen=True)
 class Answer:
-    """What an episode needs of a reply. `ms` is the whole call, which held `batch` requests."""
+    """What an episode needs of a reply. `ms` is the whole call, which held `batch` requests, or a server's own time."""
 
     probabilities: Probabilities | None = None
     ms: float | None = None
@@ -22,6 +22,7 @@ class Answer:
     tokens: int | None = None
     truncated: bool = False
     error: str | None = None
+    parsed: bool = False
 
 
 def consult(agent: Agent, requests: Sequence[Request]) -> list[Answer]:
@@ -35,7 +36,8 @@ def consult(agent: Agent, requests: Sequence[Request]) -> list[Answer]:
             continue
         exact = probabilities_of(reply.response.answers[ACTION])
         probabilities = {option: round(p, DECIMALS) for option, p in exact.items()}
-        answers.append(Answer(probabilities, ms, len(requests), reply.response.usage.input_tokens, reply.truncated))
+        took, tokens = ms if reply.ms is None else reply.ms, reply.response.usage.input_tokens
+        answers.append(Answer(probabilities, took, len(requests), tokens, reply.truncated, None, reply.parsed))
     return answers
 
 

@@ -1,15 +1,18 @@
 """Playing seeds in lockstep, so that a model sees batches."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, closing
 from itertools import count
 
 from playlens.agents.contract import Agent
+from playlens.agents.remote.journal import Journal, Journalled
+from playlens.agents.remote.network import NetworkAgent
 from playlens.episodes.answer import Answer, consult, fits_window
 from playlens.episodes.clock import LIVE, PAUSED
 from playlens.episodes.episode import Episode, Recorder
 from playlens.episodes.latencies import Latencies
 from playlens.episodes.live import play_live
+from playlens.episodes.repeats import Remembering
 from playlens.episodes.setup import Setup
 from playlens.errors import PlaylensError, UserCodeError
 from playlens.games.own import blaming_users_game
@@ -32,8 +35,12 @@ def play_block(
     seeds: Sequence[int],
     games: GamePool,
     recorder_for: Callable[[Episode], Recorder],
+    journals: Mapping[int, Journal] | None = None,
 ) -> None:
-    """Play up to BLOCK_SEEDS seeds. Live episodes run one at a time, so that none slows another."""
+    """Play up to BLOCK_SEEDS seeds. Live episodes run one at a time, so that none slows another.
+
+    `journals`, by seed, keep a remote agent's answers.
+    """
     together = setup.clock != LIVE and getattr(agent, "lockstep", True)
     latencies = Latencies()
     for group in [seeds] if together else [[seed] for seed in seeds]:
@@ -46,11 +53,12 @@ def play_block(
             if setup.clock == LIVE:
                 play_live(agent, *playing.popitem(), latencies, last=group[0] == seeds[-1])
             else:
-                _lockstep(agent, playing)
+                _lockstep(agent, playing, journals)
 
 
-def _lockstep(agent: Agent, playing: dict[Episode, Recorder]) -> None:
+def _lockstep(agent: Agent, playing: dict[Episode, Recorder], journals: Mapping[int, Journal] | None) -> None:
     fits = fits_window(agent)
+    agent = Remembering(agent) if getattr(agent, "repeatable", False) else agent
     for round_number in count(1):
         if not playing:
             return
@@ -60,7 +68,10 @@ def _lockstep(agent: Agent, playing: dict[Episode, Recorder]) -> None:
             groups = [[asking.pop(round_number // SOLO_EVERY_ROUNDS % len(asking))], asking]
         answers: dict[Episode, Answer] = {}
         for group in filter(None, groups):
-            answers.update(zip(group, _consult(agent, group), strict=True))
+            asked = agent
+            if journals and isinstance(agent, NetworkAgent):
+                asked = Journalled(agent, [journals[episode.seed] for episode in group])
+            answers.update(zip(group, _consult(asked, group), strict=True))
         for episode in list(playing):
             assert episode.turn
             episode.advance_to(episode.turn.lands)

@@ -8,7 +8,7 @@ from playlens.episodes.assists import parse_assist
 from playlens.episodes.clock import FASTEST, SLOWEST, parse_clock
 from playlens.episodes.setup import MAX_FRAMES, MAX_HISTORY
 from playlens.games.contract import MAX_ACTIONS, Outcome
-from playlens.protocol.messages import Request
+from playlens.protocol.messages import ACTION, Request, options_of
 from playlens.views.view import parse_view
 
 By = Literal["agent", "human", "filter", "shield", "autopilot"]
@@ -26,6 +26,7 @@ ONLY_WHEN_SET = (
     "speed",
     "view",
     "history",
+    "parsed",
     "truncated",
     "error",
 )
@@ -57,8 +58,17 @@ class Decision(BaseModel):
     view: Annotated[str, AfterValidator(parse_view)] | None = None
     #: How many earlier scenes the request holds, where the setup has history.
     history: Annotated[int, Field(ge=0, le=MAX_HISTORY)] | None = None
+    #: `chosen` was read from a model's text, so there are no probabilities.
+    parsed: bool = False
     truncated: bool = False
     error: Annotated[str, Field(min_length=1)] | None = None
+
+    @property
+    def weights(self) -> dict[str, float] | None:
+        """What the choice was made from: the probabilities, or all on the option that was parsed."""
+        if self.parsed and self.request and ACTION in self.request.questions:
+            return {option: float(option == self.chosen) for option in options_of(self.request.questions[ACTION])}
+        return self.probabilities
 
     @property
     def overridden(self) -> bool:

@@ -148,7 +148,8 @@ class Episode(Run):
             paused_ms=paused_ms,
             request=turn.asked.recorded if turn.asked else None,
             history=turn.asked.kept if turn.asked else None,
-            probabilities=probabilities,
+            probabilities=None if answer.parsed else probabilities,
+            parsed=answer.parsed,
             # A person's own move is kept where code replaced it, or the replay could not show or check that.
             chosen=pressed if pressed and by != "human" else chosen,
             executed=executed,

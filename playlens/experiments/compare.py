@@ -10,6 +10,7 @@ from typing import Any
 
 from playlens.agents.hardware import Hardware
 from playlens.agents.kinds import AgentLike, public_spec
+from playlens.agents.remote.allowance import Spending
 from playlens.datasets.tables import write_table
 from playlens.episodes.lineup import line_up
 from playlens.episodes.seeds import SeedsLike, format_seeds, parse_seeds
@@ -35,7 +36,7 @@ from playlens.views.view import PROSE
 DEFAULT_SECONDS = 30
 
 
-@with_options(Setup, Clip, Hardware, without=("assist", "view", "frame"))
+@with_options(Setup, Clip, Hardware, Spending, without=("assist", "view", "frame"))
 def compare(
     game: str,
     agents: Several[AgentLike] = (),
@@ -71,7 +72,7 @@ def compare(
     home = ReplayFolder(_replays_beside(path), panels, force)
     check_output(path, home.replaces)
 
-    with Runner(panels, home.writing, hardware) as runner, own_folder(home.folder):
+    with Runner(panels, home.writing, hardware, spending=Spending.parse(options)) as runner, own_folder(home.folder):
         home.refuse_others(runner)
         played = _compared(runner, panels, clip.names, pick, path)
         settled = [replace(panel, recordings=home.settled(panel.recordings)) for panel in played.panels]

@@ -7,13 +7,15 @@ from typing import Any, NamedTuple
 
 import cloudpickle
 
+from playlens.agents.loading import Usage
 from playlens.errors import InputError, PlaylensError, UserCodeError, summarise
 from playlens.experiments.worker import Worker
 
-#: A method of Worker, and its arguments.
+#: A method of Worker, the index of a series, and any other arguments.
 Job = tuple[Any, ...]
 #: Does jobs, and yields each with its result as it finishes.
 Workers = Callable[[Sequence[Job]], Iterator[tuple[Job, Any]]]
+UNFINISHED = "unfinished_usage"
 
 
 class _Failed(NamedTuple):
@@ -43,7 +45,13 @@ def do_elsewhere(worker: bytes, job: Job) -> Any:
         return do(_unpacked(worker), job)
     except PlaylensError as error:
         users = isinstance(error, UserCodeError)
+        vars(error)[UNFINISHED] = (job[1], _unpacked(worker).take_usage(job[1]))
         return _Failed(error, "".join(traceback.format_exception(error.__cause__)) if users else None)
+
+
+def unfinished_usage(error: BaseException) -> tuple[int, Usage] | None:
+    """The series of a job that failed elsewhere, and what its agent had used."""
+    return vars(error).get(UNFINISHED)
 
 
 def result_of(value: Any) -> Any:

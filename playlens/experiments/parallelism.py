@@ -19,7 +19,7 @@ class Parallelism:
         str | None,
         Option(
             "[ADDRESS]",
-            "Play on a Ray cluster, or on a local Ray.",
+            "Play on a local Ray, or on the cluster at HOST:PORT, of which this machine must be a node.",
             parse=lambda address: LOCAL_RAY if address is True else address or None,
         ),
     ] = None

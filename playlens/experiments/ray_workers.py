@@ -2,6 +2,8 @@
 
 import logging
 import os
+import re
+import socket
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -13,10 +15,14 @@ from playlens.experiments.ray_guard import without_cloud_lookups
 from playlens.experiments.worker import Worker
 
 RETRIES = 5
+CONNECT_TIMEOUT_S = 10
+FROM_A_NODE = "Run playlens on a node of the cluster, or through `ray job submit`, with --ray HOST:PORT or --ray auto."
 
 
 @contextmanager
 def on_ray(worker: Worker, address: str, workers: int | None, wants_gpu: bool) -> Iterator[Workers]:
+    if "://" in address:
+        raise InputError(f"--ray cannot use Ray Client (ray://). {FROM_A_NODE}")
     sent = packed(worker)
     os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
     if address == LOCAL_RAY:
@@ -55,6 +61,11 @@ def _join(ray: Any, address: str, workers: int | None) -> None:
             with without_cloud_lookups():
                 ray.init(address, num_cpus=workers, include_dashboard=False, **quiet)
         else:
+            if found := re.fullmatch(r"\[?(.+?)\]?:(\d+)", address):
+                # Ray itself would try for many minutes.
+                socket.create_connection((found[1], int(found[2])), CONNECT_TIMEOUT_S).close()
             ray.init(address, **quiet)
     except Exception as error:
-        raise PlaylensError(f"cannot reach Ray at {address} ({summarise(error)}). Check the address.") from None
+        raise PlaylensError(
+            f"cannot reach Ray at {address} ({summarise(error)}). Check the address. {FROM_A_NODE}"
+        ) from None

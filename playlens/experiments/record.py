@@ -4,6 +4,7 @@ from typing import Any
 
 from playlens.agents.hardware import Hardware
 from playlens.agents.kinds import AgentLike, public_spec
+from playlens.agents.remote.allowance import Spending
 from playlens.episodes.seeds import SeedsLike, parse_seeds
 from playlens.episodes.setup import Setup, check_speed_matters, make_setup
 from playlens.experiments.replay_folder import ReplayFolder
@@ -15,7 +16,7 @@ from playlens.replays.paths import name_prefix
 from playlens.replays.recording import Recording
 
 
-@with_options(Setup, Hardware)
+@with_options(Setup, Hardware, Spending)
 def record(
     game: str,
     agent: AgentLike = "pocket",
@@ -31,7 +32,7 @@ def record(
     series = Series(agent, setup, parse_seeds(seeds), name_prefix(setup, public_spec(agent)))
     home = ReplayFolder(folder, [series], force)
     home.refuse_finished()
-    with Runner([series], home.writing, hardware) as runner, own_folder(folder):
+    with Runner([series], home.writing, hardware, spending=Spending.parse(options)) as runner, own_folder(folder):
         home.refuse_others(runner)
         recordings = runner.play("Playing")[series].recordings
         home.publish()

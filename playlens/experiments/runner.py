@@ -3,7 +3,7 @@
 import logging
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -13,19 +13,22 @@ from playlens.agents.contract import AgentInfo
 from playlens.agents.hardware import Hardware
 from playlens.agents.kinds import place_of
 from playlens.agents.loading import Usage
+from playlens.agents.remote.allowance import Allowance, Spending, allowance
 from playlens.episodes.batch import blocks
 from playlens.episodes.clock import LIVE
 from playlens.episodes.seeds import warn_of_training_seeds
-from playlens.errors import PlaylensError
-from playlens.experiments.jobs import Job, Workers, do
+from playlens.errors import InputError, PlaylensError
+from playlens.experiments.dispatch import Dispatch
+from playlens.experiments.estimate import Estimate
+from playlens.experiments.jobs import Job, unfinished_usage
 from playlens.experiments.latency_advice import latency_advice
 from playlens.experiments.ledger import Ledger
 from playlens.experiments.parallelism import Parallelism
-from playlens.experiments.series import Played, Series
-from playlens.experiments.worker import Worker, identity
+from playlens.experiments.series import JOURNALS, Played, Series
+from playlens.experiments.worker import identity
 from playlens.files import whole_file
 from playlens.replays.recording import check_answered
-from playlens.staging import STAGE
+from playlens.staging import STAGE, remove
 
 # For the progress bar: how many baseline episodes one of a model is taken to be worth.
 MODEL_EFFORT = 10
@@ -37,21 +40,37 @@ class Runner:
     """Entering it loads every agent, so that a mistyped one fails before anything is written."""
 
     def __init__(
-        self, series: Sequence[Series], folder: Path, hardware: Hardware, parallelism: Parallelism | None = None
+        self,
+        series: Sequence[Series],
+        folder: Path,
+        hardware: Hardware,
+        parallelism: Parallelism | None = None,
+        spending: Spending | None = None,
     ) -> None:
         self._series, self._folder, self._hardware = list(series), folder, hardware
-        self._parallelism = parallelism or Parallelism()
-        self._here: Worker | None = None
+        self._parallelism, self._cap = parallelism or Parallelism(), spending and spending.max_requests
         self._infos: dict[object, AgentInfo] = {}
         self._usage: defaultdict[object, Usage] = defaultdict(Usage)
+        self._estimates: dict[object, Estimate] = {}
+        #: Each agent's first series.
+        self._firsts = {identity(series.agent): index for index, series in reversed(list(enumerate(self._series)))}
+        if self._cap and any(series.setup.clock == LIVE for series in self._series):
+            raise InputError(
+                "a live episode cannot stop and go on, so it takes no --max-requests. Lower --frames instead."
+            )
+        if self._cap and not any(series.remote for series in self._series):
+            log.warning("--max-requests counts requests to servers, and no agent here is one.")
 
     def __enter__(self) -> "Runner":
         with ExitStack() as stack:
-            self._run = self._start_workers(stack)
-            firsts = {identity(series.agent): index for index, series in reversed(list(enumerate(self._series)))}
-            for (_, index), info in self._run([("info", index) for index in sorted(firsts.values())]):
+            if self._cap:
+                stack.callback(allowance.reset, allowance.set(Allowance(self._cap)))
+            self._dispatch = Dispatch(
+                stack, self._series, self._folder, self._hardware, self._parallelism, bool(self._cap)
+            )
+            for (_, index), info in self._dispatch.run([("info", index) for index in sorted(self._firsts.values())]):
                 self._infos[identity(self._series[index].agent)] = info
-            stack.callback(self._report_usage, firsts)
+            stack.callback(self._report_usage)
             self._stack = stack.pop_all()
         return self
 
@@ -74,50 +93,72 @@ class Runner:
             log.info(f"Resuming: {before} of {before + len(jobs)} blocks were played before.{afresh}")
         for series in {(identity(s.agent), s.setup.game): s for s in self._series}.values():
             warn_of_training_seeds(self.info(series), series.setup.game, series.seeds)
+        self._estimate(jobs)
         try:
             for series, block in self._in_view(label, jobs):
-                self._usage[identity(series.agent)] = self._usage[identity(series.agent)].plus(block.usage)
                 self._bring_home(series, block)
                 if ledger:
                     ledger.add(series, block)
+                if series.remote:
+                    remove(
+                        [path for r in block.recordings for path in series.journals(self._folder, r.seed)], self._folder
+                    )
                 done[series].append(block)
-        except PlaylensError as error:
-            if kept := sum(path.exists() for series in self._series for path in series.paths(self._folder)):
-                error.args = (f"{error} Finished replays are kept ({kept:,} so far): run the same command to go on.",)
+        except (PlaylensError, OSError, KeyboardInterrupt) as error:
+            self._say_what_is_kept(error)
             raise
         if not ledger and (kept := sum(block.kept for blocks_of in done.values() for block in blocks_of)):
             log.info(f"Resumed: {kept:,} finished replays were kept.{afresh}")
         return {series: self._joined(series, played) for series, played in done.items()}
 
-    def _start_workers(self, stack: ExitStack) -> Workers:
-        workers, ray = self._parallelism.workers, self._parallelism.ray
-        worker = Worker(self._series, self._hardware, None if ray else self._folder)
-        if ray:
-            from playlens.experiments.ray_workers import on_ray
-
-            local_model = any(place_of(series.agent) == "local" for series in self._series)
-            return stack.enter_context(on_ray(worker, ray, workers, local_model and self._hardware.device != "cpu"))
-        if workers and workers > 1:
-            from playlens.experiments.process_workers import in_processes
-
-            return stack.enter_context(in_processes(worker, workers))
-        self._here = stack.enter_context(closing(worker))
-        return lambda jobs: ((job, do(worker, job)) for job in jobs)
+    def _estimate(self, jobs: Sequence[Job]) -> None:
+        for key, first in self._firsts.items():
+            if self._series[first].remote:
+                mine = [(self._series[index], seeds) for _, index, seeds, _ in jobs]
+                episodes = [series.setup for series, seeds in mine if identity(series.agent) == key for _ in seeds]
+                self._estimates[key] = Estimate(self._infos[key].spec, episodes, self._dispatch.at_once(first))
 
     def _in_view(self, label: str, jobs: Sequence[Job]) -> Iterator[tuple[Series, Played]]:
         """Do the jobs under a progress bar, which moves within an episode where that is played here."""
         efforts = [1 if place_of(series.agent) == "baseline" else MODEL_EFFORT for series in self._series]
         total = sum(effort * len(series.seeds) for effort, series in zip(efforts, self._series, strict=True))
-        with progress.track(
-            label, total, total - sum(efforts[index] * len(seeds) for _, index, seeds, _ in jobs)
-        ) as task:
-            if self._here:
-                self._here.advance = lambda index, share: task.advance(efforts[index] * share)
-            for (_, index, seeds, _), block in self._run(jobs):
+        here = self._dispatch.here
+
+        def advance(index: int, episodes: float) -> None:
+            if self._series[index].remote:
+                self._count(index, here.take_usage(index))
+            task.advance(efforts[index] * episodes)
+
+        left = sum(efforts[index] * len(seeds) for _, index, seeds, _ in jobs)
+        with progress.track(label, total, total - left) as task:
+            here.advance = advance
+            for (_, index, seeds, _), block in self._dispatch.run(jobs):
                 series = self._series[index]
+                self._count(index, block.usage)
                 yield series, block
                 task.note = f"{series.name} played" if series.name else ""
-                task.advance(0 if self._here else efforts[index] * len(seeds))
+                advance(index, 0 if self._dispatch.is_here[index] else len(seeds))
+
+    def _count(self, index: int, usage: Usage) -> None:
+        key = identity(self._series[index].agent)
+        self._usage[key] = self._usage[key].plus(usage)
+        if key in self._estimates:
+            self._estimates[key].measured(self._usage[key])
+
+    def _say_what_is_kept(self, error: BaseException) -> None:
+        if unfinished := unfinished_usage(error):
+            self._count(*unfinished)
+        replays = sum(path.exists() for series in self._series for path in series.paths(self._folder))
+        if (self._folder / JOURNALS).exists() or (self._cap and replays):
+            kept = "Every answer so far is kept"
+        elif replays:
+            kept = f"Finished replays are kept ({replays:,} so far)"
+        else:
+            return
+        if command := progress.command.get():
+            log.info(f"To go on: {command}")
+        if isinstance(error, PlaylensError):
+            error.args = (f"{error} {kept}: run the same command to go on.",)
 
     def _bring_home(self, series: Series, block: Played) -> None:
         block.recordings = [replace(r, path=series.path(self._folder, r.seed)) for r in block.recordings]
@@ -143,11 +184,10 @@ class Runner:
             )
         return whole
 
-    def _report_usage(self, firsts: dict[object, int]) -> None:
+    def _report_usage(self) -> None:
         for key, info in self._infos.items():
             # A block that failed here has used something too.
-            unfinished = self._here.take_usage(firsts[key]) if self._here else Usage()
-            self._usage[key].plus(unfinished).report(info.spec)
+            self._usage[key].plus(self._dispatch.here.take_usage(self._firsts[key])).report(info.spec)
 
 
 def missing_seeds(series: Series, played: Sequence[Played]) -> list[int]:

@@ -6,11 +6,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from playlens.agents.contract import Agent
-from playlens.agents.kinds import AgentLike
+from playlens.agents.kinds import AgentLike, place_of
 from playlens.agents.loading import Usage
+from playlens.agents.remote.network import NetworkAgent
 from playlens.episodes.setup import Setup
 from playlens.replays.paths import replay_name
 from playlens.replays.recording import Recording
+
+JOURNALS = ".playlens-journal"
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,8 +30,18 @@ class Series:
     #: Counts things in each finished replay, on the worker that holds the agent.
     examine: Callable[[Recording, Agent], Counter[str]] | None = None
 
+    @property
+    def remote(self) -> bool:
+        agent = self.agent
+        return place_of(agent) == "remote" if isinstance(agent, str) else isinstance(agent, NetworkAgent)
+
     def path(self, folder: Path, seed: int) -> Path:
         return folder / replay_name(self.prefix, seed)
+
+    def journals(self, folder: Path, seed: int) -> tuple[Path, Path]:
+        """Where a remote agent's answers wait until the block is done: those of play, and those of `examine`."""
+        stem = f"{self.prefix.replace('/', '_')}{seed}"
+        return folder / JOURNALS / f"{stem}.played", folder / JOURNALS / f"{stem}.examined"
 
     def paths(self, folder: Path) -> list[Path]:
         return [self.path(folder, seed) for seed in self.seeds]

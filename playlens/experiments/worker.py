@@ -11,6 +11,8 @@ from playlens.agents.eyes import check_sight
 from playlens.agents.hardware import Hardware
 from playlens.agents.kinds import AgentLike
 from playlens.agents.loading import Usage, load_on
+from playlens.agents.remote.journal import Journal, Journalled
+from playlens.agents.remote.network import NetworkAgent
 from playlens.episodes.batch import play_block
 from playlens.episodes.clock import LIVE
 from playlens.episodes.decision import Decision
@@ -90,20 +92,24 @@ class Worker:
             return writer
 
         missing = [seed for seed in seeds if seed not in {recording.seed for recording in finished}]
-        play_block(agent, series.setup, missing, self._pool(series.setup), recorder_for)
+        journals = {seed: Journal(series.journals(folder, seed)[0]) for seed in missing} if series.remote else None
+        play_block(agent, series.setup, missing, self._pool(series.setup), recorder_for, journals)
         played = Played(sorted(finished, key=lambda recording: seeds.index(recording.seed)), kept=len(kept))
         for tally in tallies:
             played.counts += tally.counts()
         if series.examine:
             for recording in played.recordings:
-                played.counts += series.examine(recording, agent)
+                asked = agent
+                if isinstance(agent, NetworkAgent):
+                    asked = Journalled(agent, [Journal(series.journals(folder, recording.seed)[1])])
+                played.counts += series.examine(recording, asked)
         played.usage = self.take_usage(index)
         return played
 
     def _agent(self, source: AgentLike) -> Agent:
         if (key := identity(source)) not in self._agents:
             self._agents[key] = load_on(self._hardware, source)
-            self._reported[key] = Usage.of(self._agents[key])
+            self._reported[key] = Usage() if isinstance(source, str) else Usage.of(self._agents[key])
         return self._agents[key]
 
     def _pool(self, setup: Setup) -> GamePool:

@@ -34,6 +34,10 @@ class Reply:
     error: str | None = None
     #: The error lies with the request, which is too long say, so asking again cannot help.
     refused: bool = False
+    #: The option was read from a model's text, so the 100% on it is no probability.
+    parsed: bool = False
+    #: How long the answer took, where that is less than the call, which also waited and tried again.
+    ms: float | None = None
 
 
 def action_request(state: Any, instructions: str, options: Mapping[str, str], images: Sequence[str] = ()) -> Request:

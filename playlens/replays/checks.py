@@ -19,6 +19,8 @@ from playlens.replays.stepper import Mismatch
 from playlens.views.narrators import switchable
 from playlens.views.view import PROSE, view_of
 
+#: The kinds of agent that may answer in writing. A user's class may wrap one of the others.
+WRITERS = ("chat:", "ollama:", "py:")
 #: Why each kind of doubt is only a warning in format 1.
 FORMAT_1_EXCUSES = {
     "first switch": "In format 1, a key pressed as the window opened did that. Badges follow the decisions.",
@@ -61,16 +63,24 @@ def check_roles(episode: Episode, header: Header, recorded: Decision) -> None:
     if recorded.by not in ("agent", "human", *episode.assist):
         raise differs(f"the action was chosen by {recorded.by}, which was not switched on")
     if recorded.request is None:
-        if recorded.probabilities or recorded.error is not None or recorded.ms is not None or recorded.truncated:
+        if (
+            recorded.probabilities
+            or recorded.parsed
+            or recorded.error is not None
+            or recorded.ms is not None
+            or recorded.truncated
+        ):
             raise differs("it has an answer where nobody was asked")
         if not person and ("filter" not in episode.assist or recorded.by == "agent"):
             raise differs("the agent's decision has no request")
     elif person or ACTION not in recorded.request.questions:
         raise differs("the request's question differs from what the game gives")
+    elif recorded.parsed and (recorded.probabilities or not header.agent.spec.startswith(WRITERS)):
+        raise differs("its answer is said to be read from text, which this one cannot have been")
     elif recorded.error is None:
-        if fault := fault_in_probabilities(recorded.request.questions[ACTION], recorded.probabilities):
+        if fault := fault_in_probabilities(recorded.request.questions[ACTION], recorded.weights):
             raise differs(f"the answer is not valid: {fault}")
-    elif recorded.probabilities or recorded.executed != episode.idle:
+    elif recorded.weights or recorded.executed != episode.idle:
         raise differs("after an error there is no answer, and the idle action is held")
 
 
@@ -91,7 +101,7 @@ def doubts(episode: Episode, recorded: Decision) -> Iterator[tuple[str, str]]:
             "first switch",
             "the header's assist, clock, speed or view is switched away at once, so it was never in force",
         )
-    if episode.clock == LIVE and recorded.probabilities:
+    if episode.clock == LIVE and recorded.weights:
         frames = recorded.acted - recorded.frame
         passed_ms = frames * 1000 / (frame_rate(episode.game) * episode.speed) + (recorded.paused_ms or 0)
         if recorded.ms is None or recorded.batch != 1:
@@ -121,7 +131,7 @@ def ask_again(episode: Episode, header: Header, recorded: Decision) -> Request |
 
 
 def act_again(episode: Episode, recorded: Decision) -> None:
-    again = episode.act(Answer(recorded.probabilities, error=recorded.error))
+    again = episode.act(Answer(recorded.weights, error=recorded.error))
     for field in ("chosen", "executed", "by", "lead", "hold", "history"):
         if (found := getattr(again, field)) != (claimed := getattr(recorded, field)):
             problem = f"the action differs: `{field}` should be {found!r}, but {shorten(repr(claimed))} is recorded"
@@ -132,7 +142,7 @@ def act_again(episode: Episode, recorded: Decision) -> None:
 
 def check_choice(episode: Episode, recorded: Decision) -> None:
     """With other words, requests and outcomes cannot be rebuilt; the agent's own choice still can."""
-    if probabilities := recorded.probabilities:
+    if probabilities := recorded.weights:
         chosen = likeliest(probabilities, probabilities, episode.seed, recorded.frame)
         if recorded.chosen != chosen or (recorded.by == "agent" and recorded.executed != chosen):
             raise Mismatch(recorded.frame, f"the action differs: the likeliest option is {shorten(chosen)!r}")

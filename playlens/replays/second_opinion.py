@@ -25,7 +25,7 @@ class SecondOpinion:
         self._first = Mismatch(0, problem) if problem else None
 
     def add(self, decision: Decision, request: Request) -> None:
-        if decision.probabilities and ACTION in request.questions and not self._first:
+        if decision.weights and ACTION in request.questions and not self._first:
             self._waiting.append((decision, request))
             if len(self._waiting) == BLOCK_SEEDS:
                 self.finish()
@@ -42,7 +42,7 @@ class SecondOpinion:
             if answer.probabilities is None:
                 raise PlaylensError(f"the agent {info.spec} failed at frame {decision.frame}: {answer.error}.")
             for option, given in answer.probabilities.items():
-                recorded = (decision.probabilities or {}).get(option, 0)
+                recorded = (decision.weights or {}).get(option, 0)
                 if abs(given - recorded) > TOLERANCE:
                     problem = f"{info.name} gives {shorten(option)!r} {given:.4f}, but {recorded:.4f} is recorded"
                     return Mismatch(decision.frame, problem)

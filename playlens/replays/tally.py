@@ -34,10 +34,10 @@ class Tally:
         self.errors += decision.error is not None
         self.late += decision.frames_late > 0
         self.requests += decision.request is not None
-        self.answers += decision.probabilities is not None
+        self.answers += decision.probabilities is not None or decision.parsed
         self.paused_ms += decision.paused_ms or 0
         self.phases = phases_after(self.phases, decision)
-        narrowed = len(decision.probabilities or ()) in range(1, len(decision.outcomes or ()))
+        narrowed = len(decision.weights or ()) in range(1, len(decision.outcomes or ()))
         self.by_code += decision.by not in ("agent", "human") or narrowed
         question = decision.request.questions.get(ACTION) if decision.request else None
         if decision.chosen and isinstance(question, ChoiceQuestion) and decision.chosen in question.criteria:

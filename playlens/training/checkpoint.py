@@ -7,6 +7,7 @@ from strands_decider.modeling import CONFIG_NAME, StrandsDeciderModel
 
 from playlens.agents.contract import TRAINING_RECORD
 from playlens.agents.local import checkpoints
+from playlens.agents.local.folders import TORSO_FOLDER
 from playlens.files import write_json
 from playlens.staging import publish, remove, whole_files
 from playlens.training.card import model_card
@@ -24,13 +25,13 @@ def save_checkpoint(model: StrandsDeciderModel, training: Training, work: Path) 
     model.cpu()
     checkpoints.quieten()
     if not config.use_lora:
-        config.base_model, config.base_revision = str(folder / checkpoints.TORSO_FOLDER), None
-        model.torso.save_pretrained(staging / checkpoints.TORSO_FOLDER)
+        config.base_model, config.base_revision = str(folder / TORSO_FOLDER), None
+        model.torso.save_pretrained(staging / TORSO_FOLDER)
     model.save_pretrained(str(staging))
     record = {name: value for name, value in training.to_dict().items() if name != "path"}
     write_json(staging / TRAINING_RECORD, record)
     (staging / "README.md").write_text(model_card(training, config.use_lora), encoding="utf-8")
     # What an earlier checkpoint left here would be loaded in preference to this one's files.
-    torso = [f"{checkpoints.TORSO_FOLDER}/{name}" for name in ("config.json", "model.safetensors")]
+    torso = [f"{TORSO_FOLDER}/{name}" for name in ("config.json", "model.safetensors")]
     remove([folder / name for name in (CONFIG_NAME, "head.safetensors", *torso)], folder)
     publish(sorted(whole_files(staging), key=lambda file: file.name == CONFIG_NAME), staging, folder)

@@ -19,7 +19,7 @@ from playlens.training.settings import Settings
 
 HELD_OUT = -1
 # How often, on average, an example from a game is trained on.
-REUSE = 2.5
+REUSE = 3.5
 HELD_OUT_SHARE, LEAST_HELD_OUT, MOST_HELD_OUT = 0.1, 200, 8000
 # The vocabulary is learnt from the first round, so that must cover the games.
 LEAST_FIRST_ROUND = 1500

@@ -10,6 +10,9 @@ from strands_decider.schema import Content
 from playlens.files import whole_file
 from playlens.protocol.messages import Probabilities, Question, Request
 
+#: The plain values of a scene, by their paths.
+Facts = dict[str, float | str]
+
 
 class Example(BaseModel):
     model_config = ConfigDict(frozen=True)
@@ -25,6 +28,7 @@ class Example(BaseModel):
     #: From a game: the options that are bad or fatal, and the words by which the scene names its things.
     harmful: tuple[str, ...] = ()
     names: tuple[str, ...] | None = None
+    facts: Facts | None = None
 
     def request(self) -> Request:
         return Request(state=self.state, questions={"question": self.question})

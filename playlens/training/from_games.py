@@ -18,6 +18,7 @@ from playlens.protocol.messages import ACTION, NoulQuestion, ScoreQuestion
 from playlens.training.examples import Example
 from playlens.training.mix import change_assist, change_conditions
 from playlens.training.noise import names_in
+from playlens.training.quiz import facts_in
 from playlens.training.settings import Settings
 
 EPISODE_FRAMES = 10_000
@@ -111,7 +112,7 @@ def _play(games: list[_Game], settings: Settings, draw: random.Random, learner: 
 def _look(run: Episode, settings: Settings, draw: random.Random) -> _Scene | None:
     """The scene as it is asked, labelled for the frame where the answer lands. None if the game ends before that."""
     game, facts = run.game, repr(run.game.facts())
-    names = tuple(sorted(set(names_in(game.scene())))) if game.offers("scene") else ()
+    told = game.scene() if game.offers("scene") else {}
     change_assist(run, settings, draw)
     turn = run.ask()
     assert turn.request is not None
@@ -129,7 +130,8 @@ def _look(run: Episode, settings: Settings, draw: random.Random) -> _Scene | Non
         question=request.questions[ACTION],
         label=label,
         harmful=tuple(action for action, outcome in outcomes.items() if RANK[outcome.verdict] <= worst),
-        names=names,
+        names=tuple(sorted(set(names_in(told)))),
+        facts=facts_in(told),
     )
     return _Scene(turn.frame, facts, example, outcomes, hold / settings.every)
 
@@ -137,6 +139,7 @@ def _look(run: Episode, settings: Settings, draw: random.Random) -> _Scene | Non
 def _examples(game: _Game, draw: random.Random) -> list[Example]:
     scenes, seen = game.scenes, set()
     examples = []
+    perilous = any(outcome.verdict == "fatal" for scene in scenes for outcome in scene.outcomes.values())
     next_danger = game.run.frame if game.run.end == "died" else 2 * EPISODE_FRAMES
     for index in reversed(range(len(scenes))):
         scene = scenes[index]
@@ -151,7 +154,9 @@ def _examples(game: _Game, draw: random.Random) -> list[Example]:
         chose = scene.learner_chose or example.label
         if not (turning_point or chose != example.label or draw.random() < ROUTINE_SHARE * (1 + stakes) * scene.span):
             continue
-        examples += [example] * (MISTAKE_COPIES if chose in example.harmful else 1)
+        copies = MISTAKE_COPIES if chose in example.harmful else 1
+        # Where no move is ever fatal, caution would only teach the model to do nothing whenever it is unsure.
+        examples += [example if perilous else example.model_copy(update={"harmful": ()})] * copies
         if draw.random() < DANGER_SHARE:
             level = sum(next_danger - scene.frame <= frames for frames in (NEAR_FRAMES, AT_HAND_FRAMES))
             question, label = draw.choice([(DANGER_IS_NEAR, "true" if level else "false"), (HOW_NEAR, str(level))])

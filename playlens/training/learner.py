@@ -20,8 +20,9 @@ from playlens.training.muon import Muon
 from playlens.training.noise import Noise
 from playlens.training.pretrained import option_number_rows
 from playlens.training.quick_pass import quick_reader, thinned
+from playlens.training.quiz import Quiz
 
-MUON_RATE, MUON_DECAY, EMBEDDING_RATE = 0.008, 0.02, 0.006
+MUON_RATE, MUON_DECAY, EMBEDDING_RATE, QUIZ_RATE = 0.008, 0.02, 0.006, 0.005
 # A model that already plays is only nudged.
 CONTINUED_SHARE = 0.2
 WARM_UP_SHARE, COOL_DOWN_SHARE = 0.02, 0.6
@@ -32,7 +33,14 @@ TOKENS_PER_PASS = {"cpu": 1024, "gpu": 16384}
 
 
 class Learner:
-    def __init__(self, model: StrandsDeciderModel, device: str, from_scratch: bool, noise: Noise | None = None) -> None:
+    def __init__(
+        self,
+        model: StrandsDeciderModel,
+        device: str,
+        from_scratch: bool,
+        noise: Noise | None = None,
+        quiz: Quiz | None = None,
+    ) -> None:
         self._noise = noise or (lambda example, draw: example)
         self.device = device
         self._on_cuda = device.startswith("cuda")
@@ -52,6 +60,10 @@ class Learner:
         self._padding = CPU_PADDING_TOKENS if device == "cpu" else None
         self._trainable = {name: p for name, p in model.named_parameters() if p.requires_grad}
         self._optimisers = _lora_optimisers(model) if lora else _whole_optimisers(model, from_scratch)
+        self._quiz = quiz and quiz.to(device)
+        if quiz:
+            self._trainable |= dict(quiz.named_parameters("quiz"))
+            self._optimisers[-1].add_param_group({"params": quiz.parameters(), "lr": QUIZ_RATE})
         for group in self._groups():
             group["peak_lr"] = group["lr"]
 
@@ -77,7 +89,8 @@ class Learner:
         return total
 
     def loss(self, examples: Sequence[Example], prompts: Sequence[Prompt]) -> torch.Tensor:
-        log_probs = self._logits(prompts).log_softmax(-1)
+        hidden = self._hidden(prompts)
+        log_probs = option_logits(plain_head(self.model.head), hidden, prompts).log_softmax(-1)
         pairs = list(zip(examples, prompts, strict=True))
 
         def rows(values: list[list[float]]) -> torch.Tensor:
@@ -89,6 +102,8 @@ class Learner:
         if any(example.harmful for example in examples):
             harmful = rows([[float(option in e.harmful) for option in p.options] for e, p in pairs])
             loss = loss + settings.HARM_WEIGHT * losses.harm(log_probs, harmful)
+        if self._quiz:
+            loss = loss + settings.QUIZ_WEIGHT * self._quiz(hidden[:, 0].float(), examples)
         if self._number_rows is not None:
             loss = loss + settings.BASE_KL_WEIGHT * losses.divergence(log_probs, self.base_probabilities(prompts))
         if any(example.teacher for example in examples):
@@ -140,7 +155,8 @@ class Learner:
         return {"weights": weights, "optimisers": [optimiser.state_dict() for optimiser in self._optimisers]}
 
     def restore(self, state: dict[str, Any]) -> None:
-        self.model.load_state_dict(state["weights"], strict=False)
+        for name, parameter in self._trainable.items():
+            parameter.data.copy_(state["weights"][name])
         for optimiser, saved in zip(self._optimisers, state["optimisers"], strict=True):
             optimiser.load_state_dict(saved)
 

@@ -20,6 +20,7 @@ from playlens.training.examples import Example
 from playlens.training.learner import Learner
 from playlens.training.noise import Noise
 from playlens.training.pretrained import load_base
+from playlens.training.quiz import Quiz
 from playlens.training.result import Calibration, Training
 from playlens.training.scratch import new_decider
 from playlens.training.settings import Settings
@@ -36,7 +37,10 @@ def run(
     torch.manual_seed(settings.seed)
     model, earlier = load_base(settings.base) if settings.base else (new_decider(curriculum.examples(0)), {})
     noise = None if model.config.use_lora else Noise(curriculum.examples(0))
-    learner = Learner(model, device, not settings.base, noise)
+    quiz = (
+        Quiz(curriculum.examples(0), model.torso.config.hidden_size) if settings.games and not settings.base else None
+    )
+    learner = Learner(model, device, not settings.base, noise, quiz)
     held_out = curriculum.examples(HELD_OUT)
     if cut := learner.check_fit(data):
         log.warning(f"{cut} examples do not fit the model's window of {model.config.max_length} tokens and are cut.")

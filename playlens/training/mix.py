@@ -15,7 +15,7 @@ from playlens.views.narrators import text_views
 from playlens.views.view import JSON, PROSE, REWORDED, view_of
 
 #: Each with its weight. Cadences are multiples of `--every`.
-VIEWS = {PROSE: 50, REWORDED: 32, JSON: 18}
+VIEWS = {PROSE: 42, REWORDED: 42, JSON: 16}
 CADENCES = {0.25: 8, 0.5: 8, 0.75: 6, 1: 48, 1.5: 8, 2: 22}
 DELAYS_FRAMES = {0: 70, 1: 22, 2: 8}
 #: A delay that the request tells of can be allowed for, so it may be longer.

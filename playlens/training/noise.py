@@ -22,8 +22,8 @@ PAUSE = re.compile(r"(?<=\S)(?:[,;:.]| \|| -)? \(?(?=\w)")
 PAUSES = (", ", ", ", ". ", "; ", ": ", " ", " - ")
 
 #: The shares of examples in which a word or two changes, and in which most of them do.
-LIGHT_SHARE, HEAVY_SHARE = 0.2, 0.4
-LOWER_SHARE, JOINED_SHARE, QUESTION_SHARE = 0.06, 0.06, 0.3
+LIGHT_SHARE, HEAVY_SHARE = 0.2, 0.3
+LOWER_SHARE, JOINED_SHARE, QUESTION_SHARE = 0.06, 0.06, 0.22
 DROP_RATE, SWAP_RATE, MISLEAD_RATE, REPUNCTUATE_SHARE = 0.1, 0.03, 0.15, 0.5
 
 
@@ -45,12 +45,11 @@ class Noise:
         kept, level = DIRECTIONS.union(example.names), draw.random()
         state, question = example.state, example.question
         if level < HEAVY_SHARE:
-            rate = min(draw.uniform(0.4, 1.3), 1)
-            state = self._reworded(state, kept, rate, draw)
-            if draw.random() < QUESTION_SHARE:
-                question = self._question(question, kept, rate, draw)
+            state = self._reworded(state, kept, min(draw.uniform(0.4, 1.3), 1), draw)
         elif level < HEAVY_SHARE + LIGHT_SHARE and (words := sorted(_words_in(state) - kept)):
             state = _replaced(state, {draw.choice(words): self._stranger(draw) for _ in range(draw.randint(1, 2))})
+        if draw.random() < QUESTION_SHARE:
+            question = self._question(question, kept, min(draw.uniform(0.5, 1.5), 1), draw)
         state = state.lower() if draw.random() < LOWER_SHARE else state
         state = state.replace("\n", " ") if draw.random() < JOINED_SHARE else state
         return example.model_copy(update={"state": state, "question": question})

@@ -8,7 +8,7 @@ from transformers import AutoModelForCausalLM
 from transformers.pytorch_utils import Conv1D
 
 from playlens.agents.kinds import checkpoint_source
-from playlens.agents.local import checkpoints
+from playlens.agents.local import checkpoints, folders
 from playlens.files import absolute
 from playlens.training.settings import LORA_ALPHA, LORA_RANK
 
@@ -19,13 +19,13 @@ LONGEST_WINDOW = 4096
 def load_base(base: str) -> tuple[StrandsDeciderModel, dict[str, Any]]:
     """A trainable decider, and the record of what it was already trained on."""
     source = checkpoint_source(base)
-    folder, revision = checkpoints.locate(source, ["*.json"])
+    folder, revision = folders.locate(source, ["*.json"])
     if checkpoints.is_decider(folder):
-        folder, _ = checkpoints.locate(source)
+        folder, _ = folders.locate(source)
         model = checkpoints.load_decider(folder)
         for name, parameter in model.torso.named_parameters():
             parameter.requires_grad_("lora_" in name or not model.config.use_lora)
-        return model, checkpoints.training_record(folder)
+        return model, folders.training_record(folder)
     config = StrandsDeciderConfig(
         base_model=source.partition("@")[0] if revision else str(absolute(source)),
         base_revision=revision if "@" in source else None,
@@ -34,6 +34,7 @@ def load_base(base: str) -> tuple[StrandsDeciderModel, dict[str, Any]]:
         lora_r=LORA_RANK,
         lora_alpha=LORA_ALPHA,
     )
+    checkpoints.fetch_base(config.base_model, config.base_revision)
     with checkpoints.loading(source):
         model = StrandsDeciderModel.from_pretrained_base(config)
         linear = (name for name, module in model.torso.named_modules() if isinstance(module, torch.nn.Linear | Conv1D))

@@ -93,7 +93,7 @@ def train(
         )
     if paths and len({repr(example.state) for example in examples}) < LEAST_STATES:
         raise InputError(f"the data has fewer than {LEAST_STATES} different states, too few to hold any out. Add more.")
-    written = (example.model_dump_json(exclude={"harmful", "names"}) for example in examples)
+    written = (example.model_dump_json(exclude={"harmful", "names", "facts"}) for example in examples)
     digest = hashlib.sha256("".join(written).encode()).hexdigest()
     settings = Settings(
         games=tuple(names),
@@ -115,10 +115,11 @@ def train(
         work = WorkFolder(folder, WORK, UNSTATED)
         if finished := _prepare(work, settings, force):
             return finished
-        from playlens.agents.local.devices import resolve
+        from playlens.agents.local.devices import announce, resolve
         from playlens.training import loop
 
         place = resolve(hardware, "float32")[0]
+        announce("Training", place, "bfloat16" if place.startswith("cuda") else "float32")
         loaded = None if teacher is None else stack.enter_context(agent_in_use(teacher, hardware))
         training = loop.run(settings, examples, loaded, place, folder, work.path)
         work.discard()

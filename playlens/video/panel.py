@@ -144,7 +144,7 @@ class Panel:
             stats.append((f"{story.late:,} late", paint.ALARM))
         if decision and decision.truncated:
             stats.append(("request cut", paint.ALARM))
-        if not self._cast.header.agent.probabilities:
+        if not self._cast.header.agent.probabilities or (decision and decision.parsed):
             stats.append(("no probabilities", paint.MUTED))
         elif decision and decision.probabilities:
             stats.append((f"confidence {confidence(decision.probabilities):.0%}", paint.MUTED))

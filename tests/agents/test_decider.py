@@ -1,4 +1,8 @@
+import json
 import shutil
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -6,9 +10,10 @@ import torch
 from strands_decider.infer import load_engine
 
 import playlens
-from playlens.agents.bundled import POCKET
+from playlens.agents.bundled import POCKET, POCKETS
 from playlens.agents.kinds import STRANDS
-from playlens.agents.local import checkpoints, graphs, lean, lean_layers
+from playlens.agents.local import checkpoints, lean, lean_layers
+from playlens.agents.local.devices import best_device
 from playlens.protocol.messages import action_request, probabilities_of
 from tests.support import GAMES, THREE_KINDS, decisions_of, lines_of, one_replay
 
@@ -38,9 +43,11 @@ def assert_agree(replies, responses, tolerance=1e-3):
             )
 
 
-def test_pocket_agrees_with_the_official_engine(pocket, monkeypatch):
-    requests = [*from_play(), THREE_KINDS, LONG]
-    assert_agree(pocket.answer(requests), map(official(POCKET, monkeypatch).evaluate, requests))
+@pytest.mark.parametrize("version", POCKETS, ids=lambda version: version.name)
+def test_pocket_agrees_with_the_official_engine(version, monkeypatch):
+    requests, pocket = [*from_play(), THREE_KINDS, LONG, OVERLONG], playlens.load_agent(version.name)
+    assert_agree(pocket.answer(requests), map(official(version.folder, monkeypatch).evaluate, requests))
+    assert (pocket.info.spec, pocket.info.revision) == (version.name, version.revision)
 
 
 @pytest.mark.parametrize("packed_from", [0, 10**9])
@@ -65,34 +72,84 @@ def test_questions_share_the_states_pass(pocket, monkeypatch):
 def test_a_wrong_or_failing_fast_path_falls_back_with_one_warning(pocket, monkeypatch, caplog, sabotage):
     expected = [reply.response for reply in pocket.answer([THREE_KINDS])]
     monkeypatch.setattr(lean_layers, "normalised", sabotage)
-    assert_agree(playlens.load_agent("pocket", device="cpu").answer([THREE_KINDS]), expected)
+    # Without its record it is anyone's checkpoint, whose fast path is checked at load.
+    shutil.copytree(POCKET, "other", ignore=shutil.ignore_patterns("playlens_*"))
+    assert_agree(playlens.load_agent("decider:other", device="cpu").answer([THREE_KINDS]), expected)
     assert caplog.text.count("fast path failed") == 1
 
 
-def test_out_of_memory_leads_to_smaller_batches(monkeypatch):
+@pytest.mark.parametrize(
+    "error", [torch.OutOfMemoryError(), RuntimeError("MPS backend out of memory (MPS allocated…)")]
+)
+def test_out_of_memory_leads_to_smaller_batches_and_then_to_one_line(monkeypatch, caplog, error):
     agent, requests = playlens.load_agent("pocket", device="cpu"), from_play()
     expected = [reply.response for reply in agent.answer(requests)]
-    call = lean.LeanTorso.__call__
+    call, most_rows = lean.LeanTorso.__call__, 2
 
     def cramped(self, ids, positions):
-        if len(ids) > 2:
-            raise torch.OutOfMemoryError
+        if len(ids) > most_rows:
+            raise error
         return call(self, ids, positions)
 
     monkeypatch.setattr(lean.LeanTorso, "__call__", cramped)
     assert_agree(agent.answer(requests), expected)
+    most_rows = 0
+    with pytest.raises(playlens.PlaylensError, match="too little memory"):
+        agent.answer(requests)
+    assert "fast path" not in caplog.text
 
 
-def test_padding_to_a_bucket_changes_nothing_and_few_shapes_are_needed(tiny_qwen):
-    torso = lean.LeanTorso(
-        checkpoints.load_decider(tiny_qwen).torso.float().merge_and_unload().requires_grad_(False), 256
-    )
-    shapes = []
-    bucketed = graphs.Bucketed(torso, lambda read, ids, positions: shapes.append(ids.shape) or read, 256)
-    for rows, length in [(1, 20), (1, 31), (3, 33), (4, 64)]:
-        ids, positions = torch.randint(200, (rows, length)), torch.randint(length, (rows, 3))
-        torch.testing.assert_close(bucketed(ids, positions), torso(ids, positions), atol=1e-4, rtol=1e-4)
-    assert shapes == [(1, 32), (4, 64)]
+def test_merging_an_adapter_holds_one_layer_in_float32_and_gives_the_same_weights(tiny_qwen, monkeypatch):
+    from peft.tuners.lora import Linear
+
+    expected = checkpoints.load_decider(tiny_qwen).torso.float().merge_and_unload().bfloat16().state_dict()
+    torso, merge, widened = checkpoints.load_decider(tiny_qwen).torso, Linear.merge, []
+    layers = [module for module in torso.modules() if isinstance(module, Linear)]
+
+    def counted(layer):
+        widened.append(sum(one.weight.dtype == torch.float32 for one in layers))
+        merge(layer)
+
+    monkeypatch.setattr(Linear, "merge", counted)
+    merged = checkpoints.merged(torso, torch.bfloat16).bfloat16().state_dict()
+    assert widened == [1] * len(layers) and merged.keys() == expected.keys()
+    assert all(torch.equal(merged[name], weight) for name, weight in expected.items())
+
+
+def test_pocket_loads_without_transformers_or_peft():
+    code = "import playlens, sys; playlens.load_agent('pocket'); print({'transformers', 'peft'} & set(sys.modules))"
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout == "set()\n"
+
+
+def test_a_block_asks_a_local_model_each_request_once_unless_it_is_timed(pocket, monkeypatch):
+    calls, answer = [], pocket.answer
+    monkeypatch.setattr(pocket, "answer", lambda requests: calls.append(requests) or answer(requests))
+    recordings = playlens.record("trex", pocket, out="r", seeds="0-3", frames=300)
+    batched = [request.model_dump_json() for call in calls for request in call if len(call) > 1]
+    timed = sum(line.get("batch") == 1 for recording in recordings for line in lines_of(recording))
+    assert len(set(batched)) == len(batched) and sum(len(call) == 1 for call in calls) >= timed > 0
+    assert sum(map(len, calls)) < 0.6 * sum(recording.requests for recording in recordings)
+    assert all(result.ok for result in playlens.verify(recordings, agent=pocket))
+
+
+def test_a_download_shows_its_progress_and_so_does_the_base_models(cli, tiny_qwen, monkeypatch):
+    config = json.loads((tiny_qwen / "strands_decider_config.json").read_bytes())
+    fetched = []
+
+    def download(name, tqdm_class, **options):
+        fetched.append(name)
+        bar = tqdm_class(total=0, unit="B")
+        bar.total = 4_500_000_000
+        list(ThreadPoolExecutor(1).map(bar.update, [10**9] * 2))
+        raise ConnectionError
+
+    shutil.copytree(tiny_qwen, "copy")
+    Path("copy/strands_decider_config.json").write_text(json.dumps(config | {"base_model": "some/base"}))
+    monkeypatch.setattr("huggingface_hub.snapshot_download", download)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    monkeypatch.setattr("playlens.progress.LOG_EVERY_S", 0)
+    err = cli("record trex --agent decider:copy --out r", code=1).err
+    assert fetched == ["some/base"] and "Downloading some/base" in err and "2,000 of 4,500 MB" in err
 
 
 def test_a_cut_request_is_marked_and_warned_about_once(cli, tiny_qwen):
@@ -111,7 +168,7 @@ def test_weights_that_cannot_be_fetched_get_one_line_that_names_pocket(refused, 
     def offline(name, **options):
         raise ConnectionError(name)
 
-    monkeypatch.setattr(checkpoints.huggingface_hub, "snapshot_download", offline)
+    monkeypatch.setattr("huggingface_hub.snapshot_download", offline)
     line = refused("record trex --agent strands --out r", code=1)
     assert STRANDS in line and "pocket" in line
     assert not Path("r").exists()
@@ -130,7 +187,7 @@ def test_the_gpu_agrees_with_the_cpu_on_the_fast_path(tiny_qwen, caplog, dtype, 
     requests = [*from_play()[:3], THREE_KINDS, LONG]
     for spec in ("pocket", f"decider:{tiny_qwen}"):
         expected = [reply.response for reply in playlens.load_agent(spec, device="cpu").answer(requests)]
-        agent = playlens.load_agent(spec, dtype=dtype)
+        agent = playlens.load_agent(spec, device=best_device(), dtype=dtype)
         assert agent.info.device != "cpu"
         assert_agree([agent.answer([request])[0] for request in requests], expected, tolerance)
         assert_agree(agent.answer(requests), expected, tolerance)

@@ -1,6 +1,4 @@
 import gzip
-import math
-import shutil
 import sys
 import threading
 import time
@@ -11,13 +9,11 @@ import pytest
 import playlens
 from playlens.agents.bundled import POCKET
 from playlens.agents.kinds import public_spec
-from playlens.protocol.messages import ACTION, action_request
+from playlens.protocol.messages import action_request
 from tests.support import (
-    SMOLLM,
     chat_answer,
     free_port,
     is_up,
-    lines_of,
     one_replay,
     running,
     scripted_server,
@@ -135,29 +131,6 @@ def test_nonsense_from_a_server_is_one_line(cli, nonsense):
     assert err.splitlines()[-1].startswith(f"error: the agent {url} failed at frame 0") and "Traceback" not in err
 
 
-def test_chat_reads_the_top_tokens_that_name_options():
-    with scripted_server(chat_answer) as (url, seen):
-        (reply,) = playlens.load_agent(f"chat:{url}#model=m").answer([REQUEST])
-    jump = 1 / (1 + math.exp(-1))
-    assert reply.response.answers[ACTION].probabilities == pytest.approx({"run": 1 - jump, "jump": jump, "duck": 0})
-    assert (seen[-1]["path"], seen[-1]["body"]["max_tokens"]) == ("/v1/chat/completions", 1)
-
-
-@pytest.mark.parametrize(
-    ("text", "chosen"), [("3", "duck"), ("Option 2.", "jump"), ("I would Jump now", "jump"), ("Hmm", None)]
-)
-@pytest.mark.parametrize("refuses", [False, True])
-def test_chat_without_log_probabilities_parses_the_text_and_says_so(text, chosen, refuses):
-    def respond(body, count):
-        return (400, {}) if refuses and body.get("logprobs") else chat_answer(body, text=text, top=())
-
-    with scripted_server(respond) as (url, _):
-        agent = playlens.load_agent(f"chat:{url}/v1#model=m")
-        (reply,) = agent.answer([REQUEST])
-    assert not agent.info.probabilities
-    assert (reply.response and reply.response.answers[ACTION].choice) == chosen
-
-
 @pytest.mark.extended
 def test_a_pocket_replay_verifies_through_the_official_server(pocket):
     replay, port = one_replay(agent=pocket, assist="on+rules", frames=600), free_port()
@@ -165,25 +138,6 @@ def test_a_pocket_replay_verifies_through_the_official_server(pocket):
     with running([program, "serve", POCKET, "--device", "cpu", "--port", port], cwd=POCKET, stdout=None, stderr=None):
         wait_until(lambda: is_up(f"http://127.0.0.1:{port}"), 120)
         assert playlens.verify(replay, agent=f"http://127.0.0.1:{port}")[0].problem is None
-
-
-@pytest.mark.extended
-@pytest.mark.skipif(not shutil.which("llama-server"), reason="needs llama.cpp's llama-server on PATH")
-def test_a_real_chat_server_gives_what_the_model_gives_locally():
-    from tests.agents.gguf_export import export_llama
-
-    export_llama(SMOLLM, "model.gguf")
-    port = free_port()
-    with running(
-        ["llama-server", "-m", "model.gguf", "--host", "127.0.0.1", "--port", port, "-t", "1", "-c", "2048", "--jinja"],
-        stdout=None,
-        stderr=None,
-    ):
-        wait_until(lambda: is_up(f"http://127.0.0.1:{port}"), 120)
-        header, first, *_ = lines_of(one_replay(agent=f"chat:http://127.0.0.1:{port}#model=smol", frames=12))
-    (local,) = playlens.load_agent(f"lm:{SMOLLM}").answer([playlens.Request.model_validate(first["request"])])
-    assert header["agent"]["probabilities"]
-    assert first["probabilities"] == pytest.approx(local.response.answers[ACTION].probabilities, abs=0.03)
 
 
 @pytest.mark.parametrize(

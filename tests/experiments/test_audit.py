@@ -1,8 +1,11 @@
 import csv
 import json
+import os
 import re
 import shlex
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pandas
@@ -11,7 +14,7 @@ import pytest
 
 import playlens
 from tests import planted
-from tests.support import FAILS_UNTIL_MENDED, PLAYLENS, ROOT, alive, posix_only, running, wait_until
+from tests.support import FAILS_UNTIL_MENDED, PLAYLENS, ROOT, alive, free_port, posix_only, running, wait_until
 
 SMALL = "audit trex --agent random --assist outcomes+shield --seeds 0-17 --frames 320"
 
@@ -119,6 +122,41 @@ def test_ray_gives_the_same_result_and_survives_the_loss_of_a_worker(reference):
         _, err = process.communicate(timeout=300)
     assert process.returncode == 0, err
     assert stored("a") == stored(reference)
+
+
+@posix_only
+@pytest.mark.extended
+def test_two_ray_nodes_share_the_work_and_give_the_same_result():
+    # In a process of its own, since Ray reads its loopback setting when it is imported.
+    code = """
+import os, playlens, ray
+from ray.cluster_utils import Cluster
+from playlens.experiments.ray_guard import without_cloud_lookups
+
+def signs(state, instructions, options):
+    if ray.is_initialized():
+        open(os.path.join(HERE, "node-" + ray.get_runtime_context().get_node_id()), "a").close()
+    return dict.fromkeys(options, 1 / len(options))
+
+HERE, node = os.getcwd(), {"num_cpus": 1, "node_ip_address": "127.0.0.1", "object_store_memory": 10**8}
+playlens.audit("trex", signs, out="plain", seeds="0-1", frames=300)
+with without_cloud_lookups():
+    cluster = Cluster(initialize_head=True, head_node_args=node | {"include_dashboard": False})
+try:
+    cluster.add_node(**node)
+    playlens.audit("trex", signs, out="a", seeds="0-1", frames=300, ray=cluster.address)
+finally:
+    cluster.shutdown()
+"""
+    env = os.environ | {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+    subprocess.run([sys.executable, "-c", code], env=env, check=True)
+    assert stored("a") == stored("plain") and len(list(Path().glob("node-*"))) == 2
+
+
+@pytest.mark.extended
+def test_a_cluster_that_cannot_be_joined_from_here_gets_one_line(refused):
+    assert "node of the cluster" in refused("audit trex --ray ray://127.0.0.1:9")
+    assert "node of the cluster" in refused(f"audit trex --ray 127.0.0.1:{free_port()}", code=1)
 
 
 def test_the_first_releases_audit_folder_still_opens(cli):

@@ -1,47 +1,18 @@
 """Reading checkpoints in the official format. All use of strands-decider's private names is here."""
 
-import hashlib
-import json
 import os
-import sys
-import warnings
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import Any
 
-import huggingface_hub
-import huggingface_hub.utils
+import torch
 import transformers
-from strands_decider import cpu_kernels, infer, modeling, mps_kernels
+from strands_decider import cpu_kernels, modeling, mps_kernels
 from strands_decider.prompting import render_question
 
-from playlens.agents.contract import TRAINING_RECORD
-from playlens.errors import InputError, PlaylensError, summarise
-from playlens.files import absolute
+from playlens.agents.local.folders import MODEL_FILES, TORSO_FOLDER, locate, reading
+from playlens.errors import InputError, PlaylensError
 from playlens.protocol.messages import Request
-
-TORSO_FOLDER = "torso"
-
-
-def locate(source: str, files: list[str] | None = None) -> tuple[Path, str | None]:
-    """The local folder for a path or for `ID[@REVISION]`, and the Hub revision if it came from there."""
-    folder = absolute(source)
-    if folder.is_dir():
-        return folder, None
-    if folder.exists() or source.startswith((".", "~", "/")) or source.count("/") > 1 or "\\" in source:
-        raise InputError(f"there is no model folder {folder}. Check the path, or use --agent pocket.")
-    name, _, revision = source.partition("@")
-    if not sys.stderr.isatty():
-        huggingface_hub.utils.disable_progress_bars()
-    try:
-        folder = Path(huggingface_hub.snapshot_download(name, revision=revision or None, allow_patterns=files))
-    except Exception as error:
-        raise PlaylensError(
-            f"{name} is no folder here and could not be downloaded ({type(error).__name__}). "
-            "Check the name and the connection, or use --agent pocket, which needs no download."
-        ) from None
-    return folder, folder.name
 
 
 def is_decider(folder: Path) -> bool:
@@ -60,22 +31,31 @@ def load_decider(folder: Path) -> modeling.StrandsDeciderModel:
             # `base_model` names where the torso was when it was saved; the folder may have moved since.
             if (folder / TORSO_FOLDER / "config.json").is_file():
                 config.base_model = str(folder / TORSO_FOLDER)
+            fetch_base(config.base_model, config.base_revision)
             return modeling.StrandsDeciderModel._load_torso(config, device_map, attn_implementation)
 
     with loading(str(folder)):
         return Movable.load(str(folder))
 
 
-def fingerprint(folder: Path) -> str:
-    """Stands in for a revision: any training changes the head."""
-    heads = [folder / "head.safetensors", folder / "slot_head.pt"]
-    return hashlib.sha256(b"".join(head.read_bytes() for head in heads if head.exists())).hexdigest()[:12]
+def fetch_base(name: str, revision: str | None) -> None:
+    """transformers would download it in silence. If this fails, that may still find what it needs in its cache."""
+    with suppress(PlaylensError):
+        locate(f"{name}@{revision}" if revision and not Path(name).is_dir() else name, MODEL_FILES)
 
 
-def training_record(folder: Path) -> dict[str, Any]:
-    path = folder / TRAINING_RECORD
-    with loading(str(path)):
-        return dict(json.loads(path.read_bytes())) if path.is_file() else {}
+def merged(torso: Any, dtype: torch.dtype) -> Any:
+    """The torso with its adapter folded in, in `dtype`.
+
+    That is done in float32, or much of the adapter would be rounded away, and layer by layer, to save memory.
+    """
+    from peft.tuners.tuners_utils import BaseTunerLayer
+
+    for layer in torso.modules():
+        if isinstance(layer, BaseTunerLayer):
+            layer.float().merge()
+            layer.to(dtype)
+    return torso.unload()
 
 
 def quieten() -> None:
@@ -84,20 +64,9 @@ def quieten() -> None:
         transformers.logging.disable_progress_bar()
 
 
-@contextmanager
-def loading(what: str) -> Iterator[None]:
-    """Turn the libraries' many ways of failing into one line."""
+def loading(what: str) -> AbstractContextManager[None]:
     quieten()
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            yield
-    except PlaylensError:
-        raise
-    except Exception as error:
-        raise PlaylensError(
-            f"cannot load {what} ({summarise(error)}). Check that it is whole, or use --agent pocket."
-        ) from None
+    return reading(what)
 
 
 def install_kernels(device: str) -> None:
@@ -106,10 +75,6 @@ def install_kernels(device: str) -> None:
         cpu_kernels.install()
     elif device == "mps":
         mps_kernels.install()
-
-
-def option_positions(offsets: Sequence[Sequence[int]], spans: Sequence[Sequence[int]]) -> list[int]:
-    return infer._option_token_index(offsets, spans, 0)
 
 
 def has_vision_tower(config: Any) -> bool:

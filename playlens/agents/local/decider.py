@@ -4,24 +4,27 @@ import logging
 import math
 import threading
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext
-from typing import Any
+from contextlib import AbstractContextManager, nullcontext
+from typing import TYPE_CHECKING, Any
 
 import torch
 
 from playlens.agents.contract import AgentInfo
 from playlens.agents.hardware import Hardware
-from playlens.agents.local import checkpoints, devices, graphs, lean
+from playlens.agents.local import devices, folders, graphs, lean
 from playlens.agents.local.prompts import Prompt, Prompter, group_by_length
-from playlens.agents.local.readout import Reader, as_tensors, plain_head, plain_reader
-from playlens.agents.local.vision import Vision
-from playlens.errors import PlaylensError, summarise
+from playlens.agents.local.readout import Head, Reader, as_tensors, plain_head, plain_reader
+from playlens.agents.local.small import load_small
+from playlens.errors import summarise
 from playlens.protocol.messages import Probabilities, Reply, Request, action_request, make_reply
+
+if TYPE_CHECKING:
+    from playlens.agents.local.vision import Vision
 
 # On a CPU a pass should stay in the cache; on a GPU it should fill the card.
 CPU_TOKENS_PER_PASS, GPU_TOKENS_PER_PASS = 2048, 32768
-# On a CPU, padding costs as much as text; past this much of it, another pass is cheaper.
-CPU_PADDING_TOKENS = 48
+# Padding costs as much as text; past this much of it, another pass is cheaper.
+CPU_PADDING_TOKENS, GPU_PADDING_TOKENS = 48, 1024
 # A second pass pays for itself once it spares this many tokens.
 CPU_SHARING_SAVES, GPU_SHARING_SAVES = 128, 2048
 # The least cosine between fast and plain hidden states.
@@ -36,16 +39,25 @@ log = logging.getLogger("playlens")
 
 
 class Decider:
+    #: The same request gets the same answer, so a block need not ask twice.
+    repeatable = True
+
     def __init__(self, source: str, spec: str, hardware: Hardware) -> None:
-        devices.resolve(hardware, "float32")
-        self._folder, revision = checkpoints.locate(source)
-        self._hardware = hardware
-        torso = self._load()
-        record = checkpoints.training_record(self._folder)
+        devices.check_device(hardware)
+        self._folder, revision = folders.locate(source)
+        self._hardware, self._name = hardware, AgentInfo(spec).name
+        self._lean: lean.LeanTorso | None = None
+        self._vision: Vision | None = None
+        self._read: Reader
+        self._head: Head
+        if not self._load_small():
+            self._load_whole()
+        devices.announce(self._name, self._device, self._dtype)
+        record = folders.training_record(self._folder)
         self.info = AgentInfo(
             spec,
             model=source.partition("@")[0] if revision else self._folder.name,
-            revision=revision or checkpoints.fingerprint(self._folder),
+            revision=revision or folders.fingerprint(self._folder),
             device=self._device,
             dtype=self._dtype,
             trained_on=tuple(record.get("games", ())),
@@ -54,19 +66,15 @@ class Decider:
         on_cpu = self._device == "cpu"
         self._budget = CPU_TOKENS_PER_PASS if on_cpu else GPU_TOKENS_PER_PASS
         self._sharing_saves = CPU_SHARING_SAVES if on_cpu else GPU_SHARING_SAVES
-        self._padding = CPU_PADDING_TOKENS if on_cpu else None
-        self._guard = nullcontext() if on_cpu else _gpu_lock
-        self._read: Reader = plain_reader(torso)
-        self._lean: lean.LeanTorso | None = None
-        if lean.is_supported(torso):
-            with self._guard:
-                self._speed_up(torso)
-        self._vision: Vision | None = None
+        self._padding = CPU_PADDING_TOKENS if on_cpu else GPU_PADDING_TOKENS
         self.answer([PROBE])
 
     def open_eyes(self) -> str | None:
         if self._vision is None:
-            if not checkpoints.has_vision_tower(self._config):
+            from playlens.agents.local import checkpoints
+            from playlens.agents.local.vision import Vision
+
+            if (self._folder / folders.TORSO_FOLDER).is_dir() or not checkpoints.has_vision_tower(self._config):
                 return "its base model has no vision tower"
             self._vision = Vision(self._folder, self._device, self._dtype, self.info.name)
         return None
@@ -105,18 +113,41 @@ class Decider:
             )
         return replies
 
-    def _load(self) -> Any:
+    @property
+    def _guard(self) -> AbstractContextManager[Any]:
+        return nullcontext() if self._device == "cpu" else _gpu_lock
+
+    def _load_small(self) -> bool:
+        plainly = self._hardware.device in (None, "cpu") and self._hardware.dtype in (None, "float32")
+        if not (plainly and (small := load_small(self._folder))):
+            return False
+        self._config, self._lean, self._head, tokenizer = small
+        self._read, self._prompter = small.torso, Prompter(tokenizer, small.config.max_length)
+        self._device, self._dtype = "cpu", "float32"
+        return True
+
+    def _load_whole(self) -> None:
+        torso = self._load_torso(choose_device=True)
+        self._read = plain_reader(torso)
+        devices.advise_on_kernels(self._device, torso.config.model_type)
+        if lean.is_supported(torso):
+            with self._guard, devices.needing_memory(self._name, self._device):
+                self._speed_up(torso)
+
+    def _load_torso(self, choose_device: bool = False) -> Any:
+        from playlens.agents.local import checkpoints
+
         model = checkpoints.load_decider(self._folder)
         self._config = model.config
-        self._device, self._dtype = devices.resolve(self._hardware, model.config.torch_dtype)
+        if choose_device:
+            parameters = sum(parameter.numel() for parameter in model.parameters())
+            self._device, self._dtype = devices.resolve(self._hardware, model.config.torch_dtype, parameters)
         checkpoints.install_kernels(self._device)
-        with checkpoints.loading(self._folder.name):
-            torso = model.torso
-            if model.config.use_lora:
-                # In float32, or the merge would round much of the adapter away.
-                torso = torso.float().merge_and_unload()
+        with checkpoints.loading(self._folder.name), devices.needing_memory(self._name, self._device):
+            dtype = getattr(torch, self._dtype)
+            torso = checkpoints.merged(model.torso, dtype) if model.config.use_lora else model.torso
             for parameter in torso.parameters():
-                parameter.data = parameter.data.to(getattr(torch, self._dtype))
+                parameter.data = parameter.data.to(self._device, dtype)
             head = model.head.to(self._device).eval().requires_grad_(False)
             self._head = lean.LeanHead(head) if model.config.head_type == "pointer" else plain_head(head)
             self._prompter = Prompter(model.tokenizer, model.config.max_length)
@@ -139,21 +170,30 @@ class Decider:
             split = len(prompts[0].state)
             check(lambda: fast(ids, positions))
             check(lambda: fast.after(ids[:, :split], ids[:, split:], positions - split))
-            if self._device.startswith("cuda"):
-                self._read = graphs.Bucketed(fast, graphs.capture, self._config.max_length)
-                check(lambda: self._read(ids, positions))
         except Exception as error:
-            self._slow_down(error)
+            return self._slow_down(error)
+        if self._device != "cpu":
+            try:
+                self._read = graphs.on_device(fast, self._config.max_length, self._device)
+                check(lambda: self._read(ids, positions))
+            except Exception as error:
+                self._warn_of(error)
+                self._read = fast
+            devices.free_memory(self._device)
+        return None
 
     def _slow_down(self, error: Exception) -> None:
         """Give up the newest speed-up: graphs if they are on, and otherwise the lean pass."""
-        log.warning(f"{self.info.name}: a fast path failed ({summarise(error)}), so a slower one is used.")
+        self._warn_of(error)
         if self._lean and self._read is not self._lean:
             self._read = self._lean
         else:
             self._lean = None
             with torch.inference_mode(False):
-                self._read = plain_reader(self._load())
+                self._read = plain_reader(self._load_torso())
+
+    def _warn_of(self, error: Exception) -> None:
+        log.warning(f"{self._name}: a fast path failed ({summarise(error)}), so a slower one is used.")
 
     def _prompts(self, request: Request) -> list[Prompt] | str:
         """The request's prompts, or why it cannot be asked."""
@@ -167,19 +207,23 @@ class Decider:
 
     def _probabilities(self, requests: list[list[Prompt]]) -> list[list[Probabilities]]:
         while True:
-            try:
-                return self._passes(requests)
-            except torch.OutOfMemoryError:
-                if self._budget <= 1:
-                    raise PlaylensError(
-                        f"{self._device} has too little memory for {self.info.name}. Use --device cpu."
-                    ) from None
-                self._budget //= 2
-                torch.cuda.empty_cache()
-            except RuntimeError as error:
-                if self._lean is None:
-                    raise
-                self._slow_down(error)
+            with devices.needing_memory(self._name, self._device):
+                try:
+                    return self._passes(requests)
+                except RuntimeError as error:
+                    if not devices.is_out_of_memory(error):
+                        if self._lean is None:
+                            raise
+                        self._slow_down(error)
+                    elif self._lean and self._read is not self._lean:
+                        # The graphs hold memory of their own.
+                        self._slow_down(error)
+                    elif self._budget > 1:
+                        self._budget //= 2
+                    else:
+                        raise
+            # Only here has the failed pass let go of its tensors.
+            devices.free_memory(self._device)
 
     def _passes(self, requests: list[list[Prompt]]) -> list[list[Probabilities]]:
         def shares(prompts: list[Prompt]) -> bool:

@@ -1,9 +1,24 @@
-"""Choosing where, and in what precision, a model runs."""
+"""Choosing where, and in what precision, a model runs, and saying what would make it run better."""
+
+import logging
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.util import find_spec
 
 import torch
 
 from playlens.agents.hardware import Hardware
-from playlens.errors import InputError
+from playlens.errors import InputError, PlaylensError
+
+# Below this, starting a GPU's kernels takes longer than a CPU takes to answer.
+SMALL_PARAMETERS = 20_000_000
+# For activations and graphs, beside the weights.
+SPARE_BYTES = 500_000_000
+FIRST_WITH_BFLOAT16 = (8, 0)
+TORCH_BUILDS = "https://pytorch.org/get-started/locally"
+
+log = logging.getLogger("playlens")
 
 
 def best_device() -> str:
@@ -12,11 +27,106 @@ def best_device() -> str:
     return "mps" if torch.backends.mps.is_available() else "cpu"
 
 
-def resolve(hardware: Hardware, stored_dtype: str) -> tuple[str, str]:
-    """The device and dtype to use. On the CPU, reduced precision must be asked for."""
-    device = hardware.device or best_device()
-    kind, _, index = device.partition(":")
-    present = {"cpu": 1, "cuda": torch.cuda.device_count(), "mps": int(torch.backends.mps.is_available())}
-    if int(index or 0) >= present[kind]:
-        raise InputError(f"there is no {device} device here. Use --device {best_device()}.")
-    return device, hardware.dtype or ("float32" if kind == "cpu" else stored_dtype)
+def check_device(hardware: Hardware) -> None:
+    """Refuse a device that is not there, before anything is downloaded or loaded."""
+    kind, _, index = (hardware.device or "cpu").partition(":")
+    if kind != "cpu" and int(index or 0) >= (
+        torch.cuda.device_count() if kind == "cuda" else torch.backends.mps.is_available()
+    ):
+        advice = _idle_gpu() if kind == "cuda" else None
+        raise InputError(f"there is no {hardware.device} device here. {advice or f'Use --device {best_device()}.'}")
+
+
+def resolve(hardware: Hardware, stored_dtype: str, parameters: int | None = None) -> tuple[str, str]:
+    """The device and dtype for a model of this size. On the CPU, reduced precision must be asked for."""
+    check_device(hardware)
+    small = parameters is not None and parameters < SMALL_PARAMETERS
+    device, dtype = hardware.device or ("cpu" if small else best_device()), hardware.dtype or stored_dtype
+    if device.startswith("cuda"):
+        dtype = hardware.dtype or _dtype_for_card(device, dtype, parameters or 0)
+        if problem := _unknown_card(device) or _too_little_memory(device, dtype, parameters or 0):
+            if hardware.device:
+                raise InputError(f"{problem} Or use --device cpu.")
+            log.warning(f"{problem} Until then, the CPU is used.")
+            device = "cpu"
+    elif device == "cpu" and not (hardware.device or small) and (advice := _idle_gpu()):
+        log.warning(advice)
+    return device, hardware.dtype or ("float32" if device == "cpu" else dtype)
+
+
+def announce(name: str, device: str, dtype: str) -> None:
+    card = f" ({torch.cuda.get_device_name(device)})" if device.startswith("cuda") else ""
+    log.info(f"{name} runs on {device}{card}, in {dtype}.")
+
+
+def advise_on_kernels(device: str, model_type: str) -> None:
+    if device.startswith("cuda") and model_type.startswith("qwen3_5") and not find_spec("fla"):
+        log.warning(
+            "the fused Gated DeltaNet kernels are missing, so this model is slower than it could be. "
+            "On Linux, install them with: pip install flash-linear-attention"
+        )
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    """MPS, and some of CUDA's libraries, raise a plain RuntimeError."""
+    words = ("out of memory", "ALLOC_FAILED", "Invalid buffer size")
+    return isinstance(error, torch.OutOfMemoryError) or (
+        isinstance(error, RuntimeError) and any(w in str(error) for w in words)
+    )
+
+
+def free_memory(device: str) -> None:
+    if device != "cpu":
+        (torch.mps if device == "mps" else torch.cuda).empty_cache()
+
+
+@contextmanager
+def needing_memory(name: str, device: str) -> Iterator[None]:
+    try:
+        yield
+    except RuntimeError as error:
+        if not is_out_of_memory(error):
+            raise
+        remedy = "use a smaller model" if device == "cpu" else "use --device cpu"
+        raise PlaylensError(
+            f"{device} has too little memory for {name}. Close what else uses it, or {remedy}."
+        ) from None
+
+
+def _idle_gpu() -> str | None:
+    if torch.cuda.is_available() or not shutil.which("nvidia-smi"):
+        return None
+    if torch.version.cuda is None:
+        return f"There is an NVIDIA driver, but torch is built for the CPU only. Get a CUDA build: {TORCH_BUILDS}"
+    return f"torch finds no GPU. Check that the driver supports CUDA {torch.version.cuda}, and CUDA_VISIBLE_DEVICES."
+
+
+def _dtype_for_card(device: str, dtype: str, parameters: int) -> str:
+    if dtype != "bfloat16" or torch.cuda.get_device_capability(device) >= FIRST_WITH_BFLOAT16 or _unknown_card(device):
+        return dtype
+    # float16 comes second, because a model that was trained in bfloat16 may overflow it.
+    dtype = "float16" if _too_little_memory(device, "float32", parameters) else "float32"
+    log.warning(
+        f"{torch.cuda.get_device_name(device)} is too old for bfloat16, so {dtype} is used. --dtype sets another."
+    )
+    return dtype
+
+
+def _unknown_card(device: str) -> str | None:
+    built_for = [int(name[3:].rstrip("af")) for name in torch.cuda.get_arch_list() if name.startswith("sm_")]
+    major, minor = torch.cuda.get_device_capability(device)
+    if built_for and 10 * major + minor < min(built_for):
+        return (
+            f"{torch.cuda.get_device_name(device)} is too old for this build of torch. "
+            f"Install a build for an older CUDA, from {TORCH_BUILDS}."
+        )
+    return None
+
+
+def _too_little_memory(device: str, dtype: str, parameters: int) -> str | None:
+    needed, (free, _) = parameters * getattr(torch, dtype).itemsize + SPARE_BYTES, torch.cuda.mem_get_info(device)
+    if needed <= free:
+        return None
+    halve = ", or add --dtype float16" * (dtype == "float32")
+    sizes = f"{free / 1e9:.1f} GB free, and the model needs about {needed / 1e9:.1f} GB"
+    return f"{device} has {sizes}. Close what else uses it{halve}."

@@ -1,81 +1,87 @@
-"""CUDA graphs over a few padded shapes, which removes the cost of launching each kernel."""
+"""A GPU is quickest on shapes that it has seen, so a single request is padded to one of a few lengths.
 
+On CUDA each length is a graph, which removes the cost of launching each kernel. On MPS it is a kernel that has been
+compiled. All are made at load, since making one would stall a live game. A batch keeps the GPU busy as it is, and
+padding it would only add work.
+"""
+
+from bisect import bisect_left
 from collections.abc import Callable
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
 from torch.nn.functional import pad
 
 from playlens.agents.local.readout import Reader
 
-LENGTH_STEP, READS_STEP = 32, 16
-# Past this, kernels are long enough that launching them costs nothing.
-MOST_TOKENS = 4096
-MOST_GRAPHS = 64
+# Past the last, kernels are long enough that launching them costs little.
+LENGTHS = (64, 96, 128, 160, 192, 224, 256, 288, 320, 384, 448, 512, 640, 768)
+READS = 16
+#: On MPS, every other pass is padded to a multiple of this.
+LENGTH_STEP = 32
 WARM_UP_RUNS = 3
 
-
-class Shape(NamedTuple):
-    rows: int
-    length: int
-    reads: int
-
-
-def bucket(shape: Shape) -> Shape:
-    return Shape(
-        1 << (shape.rows - 1).bit_length(),
-        -(-shape.length // LENGTH_STEP) * LENGTH_STEP,
-        -(-shape.reads // READS_STEP) * READS_STEP,
-    )
+#: Makes a reader for inputs of the very shape of these ids and positions.
+Specialise = Callable[[Reader, torch.Tensor, torch.Tensor], Reader]
 
 
 class Bucketed:
-    """A reader that pads each call to a bucket, and calls the reader that `specialise` made for that bucket."""
-
-    def __init__(
-        self, read: Reader, specialise: Callable[[Reader, torch.Tensor, torch.Tensor], Reader], window: int
-    ) -> None:
-        self._read, self._specialise, self._window = read, specialise, window
-        self._readers: dict[Shape, Reader] = {}
+    def __init__(self, read: Reader, specialise: Specialise, window: int, device: str) -> None:
+        self._read, self._window, self._step = read, window, LENGTH_STEP if device == "mps" else 1
+        self._lengths = sorted({min(length, window) for length in LENGTHS})
+        # The longest comes first, so that the others fit in the memory that it leaves in the pool.
+        self._readers = {
+            length: specialise(read, *(torch.zeros(1, n, dtype=torch.int64, device=device) for n in (length, READS)))
+            for length in reversed(self._lengths)
+        }
 
     def __call__(self, ids: torch.Tensor, positions: torch.Tensor) -> torch.Tensor:
-        shape = Shape(ids.shape[0], ids.shape[1], positions.shape[1])
-        rounded = bucket(shape)
-        full = len(self._readers) >= MOST_GRAPHS and rounded not in self._readers
-        if full or rounded.length > self._window or rounded.rows * rounded.length > MOST_TOKENS:
-            return self._read(ids, positions)
-        ids = pad(ids, (0, rounded.length - shape.length, 0, rounded.rows - shape.rows))
-        positions = pad(positions, (0, rounded.reads - shape.reads, 0, rounded.rows - shape.rows))
-        if rounded not in self._readers:
-            self._readers[rounded] = self._specialise(self._read, ids, positions)
-        return self._readers[rounded](ids, positions)[: shape.rows, : shape.reads]
+        (rows, length), reads = ids.shape, positions.shape[1]
+        if rows > 1 or length > self._lengths[-1] or reads > READS:
+            spare = max(min(-length % self._step, self._window - length), 0)
+            return self._read(pad(ids, (0, spare)), positions)
+        bucket = self._lengths[bisect_left(self._lengths, length)]
+        return self._readers[bucket](pad(ids, (0, bucket - length)), pad(positions, (0, READS - reads)))[:, :reads]
 
 
-def capture(read: Reader, ids: torch.Tensor, positions: torch.Tensor) -> Reader:
-    """`read` as a graph, for inputs of this very shape."""
-    static_ids, static_positions = ids.clone(), positions.clone()
-    with torch.cuda.device(ids.device):
-        stream = torch.cuda.Stream()
-        stream.wait_stream(torch.cuda.current_stream())
-        with torch.cuda.stream(stream):
-            for _ in range(WARM_UP_RUNS):
-                read(static_ids, static_positions)
-        torch.cuda.current_stream().wait_stream(stream)
-        graph = torch.cuda.CUDAGraph()
-        with torch.cuda.graph(graph, pool=_shared_pool(), stream=stream, capture_error_mode="thread_local"):
-            output = read(static_ids, static_positions)
+def on_device(read: Reader, window: int, device: str) -> Reader:
+    return Bucketed(read, _warmed if device == "mps" else Capturer(), window, device)
 
-    def replay(ids: torch.Tensor, positions: torch.Tensor) -> torch.Tensor:
-        static_ids.copy_(ids)
-        static_positions.copy_(positions)
-        graph.replay()
-        # Graphs share their memory, so the next replay of any of them overwrites `output`.
-        return output.clone()
 
-    return replay
+def _warmed(read: Reader, ids: torch.Tensor, positions: torch.Tensor) -> Reader:
+    read(ids, positions)
+    return read
+
+
+class Capturer:
+    """One model's graphs. They share memory only if they are captured into one pool and on one stream."""
+
+    def __init__(self) -> None:
+        self._pool = torch.cuda.graph_pool_handle()
+
+    def __call__(self, read: Reader, ids: torch.Tensor, positions: torch.Tensor) -> Reader:
+        with torch.cuda.device(ids.device):
+            stream = _side_stream(ids.device)
+            stream.wait_stream(torch.cuda.current_stream())
+            with torch.cuda.stream(stream):
+                for _ in range(WARM_UP_RUNS):
+                    read(ids, positions)
+            torch.cuda.current_stream().wait_stream(stream)
+            graph = torch.cuda.CUDAGraph()
+            with torch.cuda.graph(graph, pool=self._pool, stream=stream, capture_error_mode="thread_local"):
+                output = read(ids, positions)
+
+        def replay(new_ids: torch.Tensor, new_positions: torch.Tensor) -> torch.Tensor:
+            ids.copy_(new_ids)
+            positions.copy_(new_positions)
+            graph.replay()
+            # The next replay of any of the graphs overwrites `output`.
+            return output.clone()
+
+        return replay
 
 
 @cache
-def _shared_pool() -> Any:
-    return torch.cuda.graph_pool_handle()
+def _side_stream(device: torch.device) -> Any:
+    return torch.cuda.Stream(device)

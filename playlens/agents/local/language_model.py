@@ -1,10 +1,13 @@
 """Any causal or vision-language model, read in one forward pass by its scores for the option numbers."""
 
+import math
 import threading
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import torch
+from safetensors import safe_open
 from strands_decider.prompting import render_content
 from strands_decider.vision import decode_image
 from torch.nn.functional import pad
@@ -20,14 +23,13 @@ from transformers import (
 
 from playlens.agents.contract import AgentInfo
 from playlens.agents.hardware import Hardware
-from playlens.agents.local import checkpoints, devices
+from playlens.agents.local import checkpoints, devices, folders
 from playlens.agents.local.prompts import group_by_length, padded
 from playlens.agents.local.readout import at_positions
 from playlens.agents.numbering import numbered_prompt, numbers
 from playlens.files import without_home
 from playlens.protocol.messages import Question, Reply, Request, action_request, make_reply, options_of
 
-FILES = ["*.json", "*.safetensors", "*.txt", "*.model", "*.jinja"]
 LONGEST_WINDOW, LABEL_ROOM = 8192, 8
 TOKENS_PER_PASS = 4096
 
@@ -44,15 +46,20 @@ class _Asked(NamedTuple):
 
 
 class LanguageModel:
+    repeatable = True
+
     def __init__(self, source: str, spec: str, hardware: Hardware) -> None:
-        self._device, self._dtype = devices.resolve(hardware, "bfloat16")
-        self._source, (self._folder, revision) = source, checkpoints.locate(source, FILES)
+        devices.check_device(hardware)
+        self._source, (self._folder, revision) = source, folders.locate(source, folders.MODEL_FILES)
+        self._budget = TOKENS_PER_PASS
         with checkpoints.loading(source):
             kind = type(AutoConfig.from_pretrained(self._folder))
+            self._device, self._dtype = devices.resolve(hardware, "bfloat16", _parameters_in(self._folder))
         self._can_see = kind in MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING
         self._load(seeing=self._can_see and kind not in MODEL_FOR_CAUSAL_LM_MAPPING)
         self._lock = threading.RLock()
         self.info = AgentInfo(spec, without_home(source.partition("@")[0]), revision, self._device, self._dtype)
+        devices.announce(self.info.name, self._device, self._dtype)
         self.answer([action_request("Warming up.", "Choose.", {"yes": "", "no": ""})])
 
     def open_eyes(self) -> str | None:
@@ -72,7 +79,7 @@ class LanguageModel:
             asked = [{name: self._ask(r, question) for name, question in r.questions.items()} for r in requests]
             # Seeds in lockstep often show the very same scene.
             distinct = {one.key: one for questions in asked for one in questions.values() if isinstance(one, _Asked)}
-            scores = dict(zip(distinct, self._score(list(distinct.values())), strict=True))
+            scores = dict(zip(distinct, self._score_in_memory(list(distinct.values())), strict=True))
         replies = []
         for request, questions in zip(requests, asked, strict=True):
             fitted = {name: one for name, one in questions.items() if isinstance(one, _Asked)}
@@ -85,12 +92,13 @@ class LanguageModel:
         return replies
 
     def _load(self, seeing: bool) -> None:
-        with checkpoints.loading(self._source):
+        with checkpoints.loading(self._source), devices.needing_memory(self._source, self._device):
             self._processor = AutoProcessor.from_pretrained(self._folder) if seeing else None
             self._tokenizer = AutoTokenizer.from_pretrained(self._folder)
             loader = AutoModelForImageTextToText if seeing else AutoModelForCausalLM
             model = loader.from_pretrained(self._folder, dtype=getattr(torch, self._dtype))
             self._model = model.to(self._device).eval()
+        devices.advise_on_kernels(self._device, model.config.model_type)
         longest = getattr(model.config.get_text_config(), "max_position_embeddings", LONGEST_WINDOW)
         self._window = min(longest, LONGEST_WINDOW) - LABEL_ROOM
         # Scores for the whole vocabulary at every position would cost more than the model itself.
@@ -146,6 +154,17 @@ class LanguageModel:
         chat = tokenizer.apply_chat_template([{"role": "user", "content": prompt}], **settings)
         return tokenizer.encode(chat, add_special_tokens=False), {}, ""
 
+    def _score_in_memory(self, questions: list[_Asked]) -> list[dict[str, float]]:
+        while True:
+            with devices.needing_memory(self.info.name, self._device):
+                try:
+                    return self._score(questions)
+                except RuntimeError as error:
+                    if self._budget <= 1 or not devices.is_out_of_memory(error):
+                        raise
+                    self._budget //= 2
+            devices.free_memory(self._device)
+
     @torch.inference_mode()
     def _score(self, questions: list[_Asked]) -> list[dict[str, float]]:
         # Numbers of several tokens need a row for each distinct start; nine options need one row.
@@ -153,7 +172,7 @@ class LanguageModel:
         ids = [questions[index].prompt + list(stem) for index, stem in rows]
         totals: list[dict[str, float]] = [{} for _ in questions]
         # Pictures are not batched, as each model packs them in its own way.
-        budget = 1 if any(question.pixels for question in questions) else TOKENS_PER_PASS
+        budget = 1 if any(question.pixels for question in questions) else self._budget
         for group in group_by_length(list(map(len, ids)), budget):
             reads = [list(range(len(questions[rows[row][0]].prompt) - 1, len(ids[row]))) for row in group]
             self._positions = torch.tensor(padded(reads), device=self._device)
@@ -182,3 +201,12 @@ class LanguageModel:
 
     def _keep_read_positions(self, module: Any, inputs: tuple[torch.Tensor]) -> tuple[torch.Tensor]:
         return (at_positions(inputs[0], self._positions),)
+
+
+def _parameters_in(folder: Path) -> int | None:
+    """None where the weights are not safetensors."""
+    counts = []
+    for path in folder.glob("model*.safetensors"):
+        with safe_open(path, "pt") as file:
+            counts += [math.prod(file.get_slice(name).get_shape()) for name in file.keys()]  # noqa: SIM118
+    return sum(counts) or None

@@ -22,10 +22,11 @@ def is_supported(torso: Any) -> bool:
 class LeanTorso:
     """Takes the layers out of `torso` one by one, so that two copies of the weights never exist."""
 
-    def __init__(self, torso: Any, window: int) -> None:
+    def __init__(self, torso: Any, window: int, frequencies: torch.Tensor | None = None) -> None:
         self._embed, self._gain, self._eps = torso.embed_tokens.weight, gain_of(torso.norm), torso.config.rms_norm_eps
-        # Computed afresh, since a cast of the torso to bfloat16 would have rounded its own frequencies.
-        frequencies = type(torso.rotary_emb)(torso.config).inv_freq.float()
+        if frequencies is None:
+            # Computed afresh, since a cast of the torso to bfloat16 would have rounded its own.
+            frequencies = type(torso.rotary_emb)(torso.config).inv_freq.float()
         angles = torch.zeros(window, 1, torso.config.head_dim // 2)
         angles[..., : len(frequencies)] = torch.arange(window)[:, None, None] * frequencies
         self._rotation = torch.polar(torch.ones_like(angles), angles).to(self._embed.device)

@@ -81,8 +81,8 @@ class Attention:
     def __init__(self, source: Any, gain: Tensor, rotated: int, eps: float) -> None:
         size = self._size = source.head_dim
         self._gated, self._eps = hasattr(source, "q_norm"), eps
-        self._kv_heads = source.k_proj.out_features // size
-        self._heads = source.o_proj.in_features // size
+        self._kv_heads = source.k_proj.weight.shape[0] // size
+        self._heads = source.o_proj.weight.shape[1] // size
         # With each rotated pair side by side, the rotation is one complex product.
         order = [i for pair in zip(range(rotated // 2), range(rotated // 2, rotated), strict=True) for i in pair]
         order += range(rotated, size)

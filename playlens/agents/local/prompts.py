@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 from strands_decider.prompting import RenderedQuestion, render_question, render_state
 
-from playlens.agents.local.checkpoints import option_positions
 from playlens.protocol.messages import Request
 
 MAX_QUESTION_SHARE = 0.75
@@ -33,8 +32,9 @@ class Prompt(NamedTuple):
 
 class Prompter:
     def __init__(self, tokenizer: Any, window: int) -> None:
-        self._tokenizer, self.window = tokenizer, window
-        self._backend = tokenizer.backend_tokenizer
+        """`tokenizer` is from transformers, or is the one from `tokenizers` that those hold."""
+        self._backend, self.window = getattr(tokenizer, "backend_tokenizer", tokenizer), window
+        self._cut_from = getattr(tokenizer, "truncation_side", "right")
         self._backend.no_padding()
         self._backend.no_truncation()
         self._lock = threading.Lock()
@@ -53,7 +53,8 @@ class Prompter:
             room = max(1, self.window - reserve)
             state_ids = self._backend.encode(state_text).ids
             if state_cut := len(state_ids) > room:
-                state_ids = self._tokenizer(state_text, truncation=True, max_length=room)["input_ids"]
+                self._backend.enable_truncation(room, direction=self._cut_from)
+                state_ids = self._backend.encode(state_text).ids
                 self._backend.no_truncation()
         prompts = []
         for question, (ids, offsets, ends) in zip(questions, encoded, strict=True):
@@ -66,6 +67,11 @@ class Prompter:
         encoding = self._backend.encode(text, add_special_tokens=False)
         offsets = encoding.offsets
         return encoding.ids, offsets, option_positions(offsets, spans)
+
+
+def option_positions(offsets: Sequence[Sequence[int]], spans: Sequence[Sequence[int]]) -> list[int]:
+    """The last token that lies wholly in each option's line. Raises ValueError if an option has none."""
+    return [max(i for i, (low, high) in enumerate(offsets) if start <= low < high <= end) for start, end in spans]
 
 
 def group_by_length(lengths: Sequence[int], token_budget: int, most_padding: int | None = None) -> Iterator[list[int]]:

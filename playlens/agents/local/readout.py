@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 import torch
-from strands_decider.modeling import PointerHead
 
 from playlens.agents.local.prompts import Prompt, padded
 
@@ -42,6 +41,8 @@ def as_tensors(prompts: Sequence[Prompt], device: str) -> tuple[torch.Tensor, to
 
 
 def plain_head(head: Any) -> Head:
+    from strands_decider.modeling import PointerHead
+
     if isinstance(head, PointerHead):
         return lambda hidden: head(hidden[:, 0], hidden[:, 1:])
     return lambda hidden: head(hidden[:, 0])[:, : hidden.shape[1] - 1]

@@ -1,6 +1,7 @@
 """A remote agent's address, with its options and secrets."""
 
 import os
+import re
 from base64 import b64encode
 from dataclasses import dataclass, field
 from typing import Any
@@ -9,14 +10,14 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 from playlens.errors import InputError, shorten, unknown
 
 JEV_KEY, JEV_HOST = "TYPESAFE_API_KEY", "api.typesafe.ai"
-OPTIONS = ("model", "key_env", "limit", "timeout")
+OPTIONS = ("model", "key_env", "limit", "timeout", "rpm")
 # Both client libraries refuse to start without a key.
 NO_KEY = "no-key"
 
 
 @dataclass(frozen=True)
 class Address:
-    """`URL#model=NAME&key_env=VAR&limit=N&timeout=SECONDS`, taken apart."""
+    """`URL#model=NAME&key_env=VAR&limit=N&timeout=SECONDS&rpm=N`, taken apart."""
 
     #: Without its password or query, so fit to record.
     url: str
@@ -24,6 +25,7 @@ class Address:
     model: str | None
     limit: int
     timeout_s: float
+    rpm: float | None
     key: str | None = field(repr=False)
     login: tuple[str, str] | None = field(repr=False)
     query: dict[str, str] = field(repr=False)
@@ -40,7 +42,7 @@ class Address:
         return shorten(text, 240)
 
 
-def parse_address(text: str, default_timeout_s: float, key_env: str | None = None) -> Address:
+def parse_address(text: str, default_timeout_s: float, key_env: str | None = None, rpm: float | None = None) -> Address:
     try:
         parts = urlsplit(text.strip())
         host, _ = parts.hostname, parts.port
@@ -70,7 +72,11 @@ def parse_address(text: str, default_timeout_s: float, key_env: str | None = Non
         limit = timeout_s = 0
     if not (1 <= limit <= 256 and 0 < timeout_s <= 3600):
         raise InputError("cannot use the agent's limit or timeout. Write limit=1 to 256, and timeout in seconds.")
+    if "rpm" in options:
+        rpm = float(options["rpm"]) if re.fullmatch(r"[0-9]{1,9}(\.[0-9]+)?", options["rpm"]) else 0
+        if rpm < 0.1:
+            raise InputError("cannot use the agent's rpm. Write the requests allowed in a minute, such as rpm=500.")
     url = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path.rstrip('/')}"
     login = (unquote(parts.username), unquote(parts.password or "")) if parts.username else None
     public = f"{url}#{parts.fragment}" if parts.fragment else url
-    return Address(url, public, options.get("model"), limit, timeout_s, key, login, dict(parse_qsl(parts.query)))
+    return Address(url, public, options.get("model"), limit, timeout_s, rpm, key, login, dict(parse_qsl(parts.query)))

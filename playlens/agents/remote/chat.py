@@ -1,140 +1,123 @@
-"""Any OpenAI-compatible server, read by the top log-probabilities of one token."""
+"""Any OpenAI-compatible server, read by the top log-probabilities of one token, or else by its text."""
 
 import math
-import os
-import re
 import string
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
+import httpx2
 import openai
 from strands_decider.prompting import render_content
 
 from playlens.agents.contract import AgentInfo
 from playlens.agents.numbering import numbered_prompt, numbers
 from playlens.agents.remote.address import NO_KEY, parse_address
-from playlens.agents.remote.network import NetworkAgent
+from playlens.agents.remote.completion import Completion, read_completion
+from playlens.agents.remote.dialect import THINKING_TOKENS, Parameters, negotiate
+from playlens.agents.remote.failure import Failure, Fault, http_failure
+from playlens.agents.remote.network import Errand, NetworkAgent
+from playlens.agents.remote.ollama import ollama_url
+from playlens.agents.remote.retries import Tries
+from playlens.agents.remote.written_answer import option_chosen
 from playlens.errors import InputError, PlaylensError, shorten
-from playlens.protocol.messages import Probabilities, Question, Reply, Request, make_reply, options_of
+from playlens.protocol.messages import Probabilities, Question, Reply, Request, make_response, options_of
 
 TIMEOUT_S = 60
-TOP_TOKENS, WRITTEN_TOKENS = 20, 32
-# Newer OpenAI models refuse the first name, and most other servers know only that one.
-LENGTH_FIELDS = ("max_tokens", "max_completion_tokens")
+# An unclear text may be chance, so the same words are tried this often before firmer ones.
+PLAIN_TRIES = 2
+FIRMLY = "\n\nWrite no words at all. Your whole reply must be one of: {labels}."
 
 
-class NoOptionNamed(Exception):
-    pass
+class _Reading(NamedTuple):
+    probabilities: Probabilities
+    tokens: int
+    parsed: bool
 
 
 class ChatAgent(NetworkAgent):
     def __init__(self, kind: str, target: str) -> None:
-        address = parse_address(_ollama_url(target) if kind == "ollama" else target, TIMEOUT_S)
+        address = parse_address(ollama_url(target) if kind == "ollama" else target, TIMEOUT_S)
         if not address.model:
             raise InputError("a chat agent needs a model. Write chat:URL#model=NAME.")
         super().__init__(address)
         root = address.url.removesuffix("/chat/completions")
-        client = openai.OpenAI(
+        self._client = openai.OpenAI(
             # The library would otherwise send the user's OpenAI key and account to this server.
             api_key=address.key or NO_KEY,
             default_headers={"OpenAI-Organization": openai.omit, "OpenAI-Project": openai.omit},  # type: ignore[dict-item]
             base_url=root if root.count("/") > 2 else f"{root}/v1",
             default_query=address.query,
             timeout=address.timeout_s,
+            max_retries=0,
             http_client=openai.DefaultHttpxClient(event_hooks={"request": [address.sign]}, follow_redirects=False),
         )
-        self._clients = {True: client, False: client.with_options(max_retries=0)}
         spec = f"ollama:{target}" if kind == "ollama" else f"chat:{address.public}"
-        self.info = AgentInfo(spec, address.model, probabilities=self._learn_dialect(spec))
-
-    def ask(self, request: Request, retry: bool) -> Reply:
-        answers, tokens = {}, 0
+        self.info = AgentInfo(spec, address.model)
         try:
-            for name, question in request.questions.items():
-                answers[name], used = self._read(request, question, retry)
-                tokens += used
-        except (openai.OpenAIError, NoOptionNamed) as error:
-            return Reply(error=self.address.scrub(str(error)))
-        return make_reply(request, answers, self.info.name, tokens)
+            self._dialect = negotiate(self._trial)
+        except Failure as failure:
+            reason = address.scrub(str(failure)).rstrip(".")
+            remedy = "Check that the server is up and has this model, or raise #timeout= if the model is slow to load"
+            raise PlaylensError(f"{spec} does not answer: {reason}. {remedy}.") from None
+        self.info = AgentInfo(spec, address.model, probabilities=self._dialect.top_tokens is not None)
 
-    def _read(self, request: Request, question: Question, retry: bool) -> tuple[Probabilities, int]:
-        options = list(options_of(question))
+    def ask(self, request: Request, errand: Errand) -> Reply:
+        read = {n: self.persist(partial(self._read, request, q, errand), errand) for n, q in request.questions.items()}
+        answers, tokens = {n: one.probabilities for n, one in read.items()}, sum(one.tokens for one in read.values())
+        return Reply(
+            make_response(request, answers, self.info.name, tokens), parsed=any(r.parsed for r in read.values())
+        )
+
+    def _read(self, request: Request, question: Question, errand: Errand, tries: Tries) -> _Reading:
+        options, dialect = options_of(question), self._dialect
         # One token has to tell the options apart, and "10" may be two.
         by_letter = 9 < len(options) <= len(string.ascii_uppercase)
         labels = list(string.ascii_uppercase[: len(options)]) if by_letter else numbers(len(options))
-        named = dict(zip(labels, options, strict=True))
-        prompt: Any = numbered_prompt(render_content(request.state), question, labels)
-        if request.images:
-            urls = [
-                image if image.startswith("data:") else f"data:image/png;base64,{image}" for image in request.images
-            ]
-            prompt = [
-                *({"type": "image_url", "image_url": {"url": url}} for url in urls),
-                {"type": "text", "text": prompt},
-            ]
+        labelled = dict(zip(labels, options, strict=True))
+        prompt = numbered_prompt(render_content(request.state), question, labels)
+        if tries.faults[Fault.UNCLEAR] >= PLAIN_TRIES:
+            prompt += FIRMLY.format(labels=", ".join(labels))
+        complete = partial(self._complete, _with_pictures(prompt, request.images), errand)
         weights = dict.fromkeys(options, 0.0)
-        if self.info.probabilities and len(labels[0]) == 1:
-            _, top, tokens = self._complete(prompt, retry, with_logprobs=True)
-            for token, logprob in top:
-                if option := named.get(token.strip()):
+        if dialect.top_tokens and len(labels[0]) == 1:
+            reply = complete(dialect.for_logprobs())
+            for token, logprob in reply.top:
+                if option := labelled.get(token.strip()):
                     weights[option] += math.exp(min(logprob, 0))
-            if total := sum(weights.values()):
-                return {option: weight / total for option, weight in weights.items()}, tokens
-        text, _, tokens = self._complete(prompt, retry, with_logprobs=False)
-        return weights | {_option_named(text, named): 1.0}, tokens
+            if (total := sum(weights.values())) > 0:
+                return _Reading({option: weight / total for option, weight in weights.items()}, reply.tokens, False)
+        reply = complete(dialect.for_text(dialect.usual))
+        if reply.cut and dialect.roomy != dialect.usual:
+            reply = complete(dialect.for_text(dialect.roomy or THINKING_TOKENS[-1]))
+        if reply.cut and reply.thought:
+            raise Failure(Fault.HOPELESS, "it was still thinking at the limit of tokens. Use a model that thinks less")
+        chosen = None if reply.cut else option_chosen(reply.text, labelled, options)
+        if chosen is None:
+            raise Failure(Fault.UNCLEAR, f"it wrote {shorten(reply.text)!r}, which does not plainly choose one option")
+        return _Reading({option: float(option == chosen) for option in options}, reply.tokens, True)
 
-    def _complete(self, prompt: Any, retry: bool, with_logprobs: bool) -> tuple[str, list[tuple[str, float]], int]:
-        """The text, the first token's likeliest alternatives, and the tokens read."""
-        settings: dict[str, Any] = {self._length_field: 1 if with_logprobs else WRITTEN_TOKENS}
-        if with_logprobs:
-            settings |= {"logprobs": True, "top_logprobs": TOP_TOKENS}
-        completion = self._clients[retry].chat.completions.create(
-            model=str(self.address.model), messages=[{"role": "user", "content": prompt}], temperature=0, **settings
-        )
+    def _trial(self, parameters: Parameters) -> Completion:
+        errand = Errand(trial=True)
+        return self.persist(lambda tries: self._complete("Reply with the number 1.", errand, parameters), errand)
+
+    def _complete(self, content: Any, errand: Errand, parameters: Parameters) -> Completion:
         try:
-            choice = completion.choices[0]
-            listed = choice.logprobs.content[0].top_logprobs if choice.logprobs and choice.logprobs.content else []
-            top = [(str(entry.token), float(entry.logprob)) for entry in listed or []]
-            text, tokens = (
-                str(choice.message.content or ""),
-                int(completion.usage.prompt_tokens if completion.usage else 0),
-            )
-        except (AttributeError, IndexError, TypeError, ValueError):
-            raise NoOptionNamed("its answer is not a chat completion") from None
-        self.count(tokens)
-        return text, top, tokens
-
-    def _learn_dialect(self, spec: str) -> bool:
-        """Find the parameters that this server takes, which also loads its model. True if it gives probabilities."""
-        for with_logprobs in (True, False):
-            for self._length_field in LENGTH_FIELDS:
-                try:
-                    return bool(self._complete("Reply with the number 1.", True, with_logprobs)[1])
-                except (openai.BadRequestError, openai.UnprocessableEntityError) as error:
-                    refusal: Exception = error
-                except (openai.OpenAIError, NoOptionNamed, ValueError) as error:
-                    raise self._unusable(spec, error) from None
-        raise self._unusable(spec, refusal)
-
-    def _unusable(self, spec: str, error: Exception) -> PlaylensError:
-        reason = self.address.scrub(str(error)).rstrip(".")
-        return PlaylensError(f"{spec} does not answer: {reason}. Check that the server is up and has this model.")
+            with self.sending(errand):
+                response = self._client.chat.completions.with_raw_response.create(
+                    model=str(self.address.model),
+                    messages=[{"role": "user", "content": content}],
+                    extra_body=parameters,
+                )
+        except openai.APIStatusError as error:
+            raise http_failure(error.status_code, error.response.headers, str(error)) from None
+        except (openai.OpenAIError, httpx2.HTTPError) as error:
+            raise Failure(Fault.OUTAGE, str(error)) from None
+        reply = read_completion(response.content)
+        self.count(reply.tokens)
+        return reply
 
 
-def _ollama_url(target: str) -> str:
-    host = os.environ.get("OLLAMA_HOST") or "127.0.0.1"
-    if "://" not in host:
-        host = f"http://{host}" if ":" in host else f"http://{host}:11434"
-    name, _, options = target.partition("#")
-    return f"{host.rstrip('/')}/v1#model={name}" + (f"&{options}" if options else "")
-
-
-def _option_named(text: str, named: dict[str, str]) -> str:
-    """The option whose label or name comes first in `text`."""
-    meanings = {label.lstrip("0"): option for label, option in named.items()} | named
-    meanings = {option: option for option in named.values()} | meanings
-    longest_first = "|".join(map(re.escape, sorted(meanings, key=len, reverse=True)))
-    if found := re.search(rf"(?<!\w)({longest_first})(?!\w)", text) or re.search(
-        rf"\b({longest_first})\b", text.lower()
-    ):
-        return meanings[found[1]]
-    raise NoOptionNamed(f"it wrote {shorten(text)!r}, which names no option")
+def _with_pictures(prompt: str, images: list[str]) -> Any:
+    urls = [image if image.startswith("data:") else f"data:image/png;base64,{image}" for image in images]
+    parts = [{"type": "image_url", "image_url": {"url": url}} for url in urls]
+    return [*parts, {"type": "text", "text": prompt}] if images else prompt

@@ -1,12 +1,21 @@
-"""What every agent behind a URL shares: concurrency, and a count of use."""
+"""What every agent behind a URL shares: concurrency, patience, and a count of use."""
 
+import logging
+import math
 import threading
-from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from typing import TypeVar
 
 from playlens.agents.contract import AgentInfo
 from playlens.agents.remote.address import Address
-from playlens.agents.remote.retries import retries_allowed
+from playlens.agents.remote.allowance import Allowance, allowance
+from playlens.agents.remote.failure import Failure, Fault
+from playlens.agents.remote.pacer import Pacer
+from playlens.agents.remote.retries import Tries, retries_allowed
 from playlens.errors import PlaylensError
 from playlens.protocol.messages import Reply, Request, action_request
 
@@ -15,6 +24,22 @@ GREY_SQUARE = (
     "iVBORw0KGgoAAAANSUhEUgAAAEAAAABACAAAAACPAi4CAAAAK0lEQVRYw+3MMREAAAgEoNfkRjeEmwcBqMlNRyAQCAQCgUAgEAgE"
     "AsHzYAFAdAEAmH6OfgAAAABJRU5ErkJggg=="
 )
+
+T = TypeVar("T")
+log = logging.getLogger("playlens")
+
+
+@dataclass
+class Errand:
+    """The getting of one answer. It is made on the caller's thread, whose settings it carries to another."""
+
+    patient: bool = field(default_factory=retries_allowed.get)
+    allowance: Allowance | None = field(default_factory=allowance.get)
+    cancelled: threading.Event = field(default_factory=threading.Event)
+    #: It tries out what the server takes, and the server's error may be its way to say no.
+    trial: bool = False
+    #: The time that the server took, without waits and failed tries.
+    seconds: float = 0
 
 
 class NetworkAgent:
@@ -25,30 +50,112 @@ class NetworkAgent:
     def __init__(self, address: Address) -> None:
         self.address = address
         self.requests_used = self.tokens_used = 0
-        self._counting = threading.Lock()
+        self.seconds_used = 0.0
+        self._has_answered = False
+        self._counting, self._pacer = threading.Lock(), Pacer(address.rpm)
         self._pool = ThreadPoolExecutor(address.limit, thread_name_prefix="playlens-request")
 
-    def ask(self, request: Request, retry: bool) -> Reply:
+    def ask(self, request: Request, errand: Errand) -> Reply:
+        """A valid reply. Raises Failure."""
         raise NotImplementedError
 
-    def answer(self, requests: Sequence[Request]) -> list[Reply]:
-        retry = retries_allowed.get()
-        if len(requests) == 1:
-            return [self.ask(requests[0], retry)]
-        return list(self._pool.map(lambda request: self.ask(request, retry), requests))
+    def answer(self, requests: Sequence[Request], heard: Callable[[int, Reply], None] | None = None) -> list[Reply]:
+        """`heard` is told of each valid reply as it arrives, even if the call as a whole is then interrupted."""
+        errand, started = Errand(), time.perf_counter()
+
+        def one(index: int) -> Reply:
+            reply = self._reply(requests[index], replace(errand))
+            if heard and reply.response:
+                heard(index, reply)
+            return reply
+
+        try:
+            if len(requests) == 1 and not heard:
+                return [one(0)]
+            futures = [self._pool.submit(one, index) for index in range(len(requests))]
+            wait(futures)
+            return [future.result() for future in futures]
+        finally:
+            errand.cancelled.set()
+            self.seconds_used += time.perf_counter() - started
 
     def open_eyes(self) -> str | None:
         """A server may refuse a picture, or drop it without a word, which shows in the tokens that it reads."""
         plain, pictured = (action_request("A test.", "Choose.", {"yes": "", "no": ""}, i) for i in ((), [GREY_SQUARE]))
-        without, with_picture = (self.ask(request, retry=True) for request in (plain, pictured))
+        without = self._reply(plain, Errand())
         if without.response is None:
             raise PlaylensError(f"{self.info.spec} does not answer: {without.error}.")
+        with_picture = self._reply(pictured, Errand(trial=True))
         if with_picture.response is None:
             return f"its server refused one ({with_picture.error})"
         tokens = (with_picture.response.usage.input_tokens, without.response.usage.input_tokens)
         return "its server reads no more tokens with one than without" if 0 < tokens[0] == tokens[1] else None
 
-    def count(self, tokens: int) -> None:
+    def persist(self, attempt: Callable[[Tries], T], errand: Errand) -> T:
+        tries, seconds = Tries(), errand.seconds
+        while True:
+            errand.seconds = seconds
+            try:
+                result = attempt(tries)
+            except Failure as failure:
+                wait_s = tries.wait_after(failure, self._has_answered and not errand.trial) if errand.patient else None
+                if wait_s is None:
+                    raise _given_up(failure, tries) from None
+                self._wait(wait_s, failure, errand)
+            else:
+                self._has_answered = True
+                return result
+
+    @contextmanager
+    def sending(self, errand: Errand) -> Iterator[None]:
+        """Around each request that goes out."""
+        while errand.patient and not errand.cancelled.is_set() and (wait_s := self._pacer.claim()):
+            errand.cancelled.wait(wait_s)
+        if errand.cancelled.is_set():
+            raise Failure(Fault.HOPELESS, "it was interrupted")
+        if errand.allowance:
+            errand.allowance.take()
         with self._counting:
             self.requests_used += 1
+        started = time.perf_counter()
+        yield
+        errand.seconds += time.perf_counter() - started
+
+    def count(self, tokens: int) -> None:
+        with self._counting:
             self.tokens_used += tokens
+
+    def _reply(self, request: Request, errand: Errand) -> Reply:
+        try:
+            reply = self.ask(request, errand)
+        except Failure as failure:
+            return Reply(error=self.address.scrub(str(failure)), refused=failure.fault is Fault.REFUSED)
+        return replace(reply, ms=round(errand.seconds * 1000, 3)) if errand.patient else reply
+
+    def _wait(self, seconds: float, failure: Failure, errand: Errand) -> None:
+        if failure.fault is Fault.RATE_LIMIT:
+            self._pacer.hold(seconds)
+            message = (
+                f"is at its rate limit; waiting {math.ceil(seconds)} s. Add #rpm=N to its address to stay under it."
+            )
+        else:
+            message = f"failed ({self.address.scrub(str(failure))}); trying again."
+        # A server that never answered soon gives an error, which says it all.
+        if (self._has_answered and not errand.trial) or failure.fault is Fault.RATE_LIMIT:
+            once = (self.info.spec, failure.fault, int(time.monotonic() / 60))
+            log.warning(f"{self.info.name} {message}", extra={"once": once})
+        errand.cancelled.wait(seconds)
+
+
+def _given_up(failure: Failure, tries: Tries) -> Failure:
+    if failure.fault is Fault.RATE_LIMIT and (failure.wait_s or 0) > 60:
+        reason = f"its rate limit asks for a wait of {math.ceil((failure.wait_s or 0) / 60):,} minutes ({failure})"
+    else:
+        reason = f"after {tries.faults.total()} tries, {failure}" if tries.faults.total() > 1 else str(failure)
+    return Failure(failure.fault, reason, failure.status)
+
+
+def token_count(usage: object, name: str) -> int:
+    """An answer is good without one."""
+    count = usage.get(name) if isinstance(usage, dict) else None
+    return count if isinstance(count, int) and count > 0 else 0

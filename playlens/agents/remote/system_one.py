@@ -10,8 +10,13 @@ from typesafe_sdk import constants
 
 from playlens.agents.contract import AgentInfo
 from playlens.agents.remote.address import JEV_KEY, NO_KEY, parse_address
-from playlens.agents.remote.network import NetworkAgent
+from playlens.agents.remote.failure import Failure, Fault, http_failure
+from playlens.agents.remote.network import Errand, NetworkAgent, token_count
 from playlens.protocol.messages import NoulQuestion, Reply, Request, make_reply
+
+# Its limit is reported to be 1,200.
+JEV_RPM = 1000
+ADVICE = ". Check that the server is up and speaks /v1/systemone"
 
 
 class _Answer(BaseModel):
@@ -19,16 +24,12 @@ class _Answer(BaseModel):
     probabilities: dict[str, float] | None = None
 
 
-class _Usage(BaseModel):
-    input_tokens: int | None = None
-
-
 class _Body(BaseModel):
     """Only what we use. Servers differ in how they compute the rest, so we derive it ourselves."""
 
     model: str | None = None
     answers: dict[str, _Answer]
-    usage: _Usage | None = None
+    usage: Any = None
 
 
 class RemoteDecider(NetworkAgent):
@@ -36,7 +37,7 @@ class RemoteDecider(NetworkAgent):
         name, mark, options = spec.partition("#")
         if name == "jev":
             url = os.environ.get(constants.BASE_URL_ENV, "").strip() or constants.DEFAULT_BASE_URL
-            address = parse_address(url + mark + options, constants.DEFAULT_TIMEOUT, JEV_KEY)
+            address = parse_address(url + mark + options, constants.DEFAULT_TIMEOUT, JEV_KEY, JEV_RPM)
         else:
             address = parse_address(spec, constants.DEFAULT_TIMEOUT)
         super().__init__(address)
@@ -50,24 +51,32 @@ class RemoteDecider(NetworkAgent):
             ),
             # `strands-decider serve` refuses compressed bodies.
             compression=False,
+            retry=typesafe_sdk.RetryPolicy(max_retries=0),
         )
 
-    def ask(self, request: Request, retry: bool) -> Reply:
+    def ask(self, request: Request, errand: Errand) -> Reply:
+        return self.persist(lambda tries: self._checked(request, self._post(request, errand)), errand)
+
+    def _post(self, request: Request, errand: Errand) -> _Body:
         questions = {name: question.model_dump() for name, question in request.questions.items()}
-        policy = None if retry else typesafe_sdk.RetryPolicy(max_retries=0)
         # Behind `serve`, the client may have named a model.
         model = self.address.model or (request.model if "model" in request.model_fields_set else None)
         pictures: dict[str, Any] | None = {"images": request.images} if request.images else None
         try:
-            body = self._client.system_one(
-                request.state, questions, model=model, retry=policy, extra_body=pictures, response_model=_Body
-            )
+            with self.sending(errand):
+                body = self._client.system_one(
+                    request.state, questions, model=model, extra_body=pictures, response_model=_Body
+                )
+        except typesafe_sdk.TypeSafeAPIError as error:
+            raise http_failure(error.status, error.headers, str(error) + ADVICE * (error.status != 429)) from None
         except typesafe_sdk.TypeSafeError as error:
-            self.count(0)
-            reason = self.address.scrub(f"{error}. Check that the server is up and speaks /v1/systemone")
-            return Reply(error=reason, refused=isinstance(error, typesafe_sdk.TypeSafeUnprocessableEntityError))
+            fault = Fault.OUTAGE if isinstance(error, typesafe_sdk.TypeSafeAPIConnectionError) else Fault.HOPELESS
+            raise Failure(fault, f"{error}{ADVICE}") from None
         assert isinstance(body, _Body)
-        tokens = (body.usage and body.usage.input_tokens) or 0
+        return body
+
+    def _checked(self, request: Request, body: _Body) -> Reply:
+        tokens = token_count(body.usage, "input_tokens")
         self.count(tokens)
         answers = {}
         for name, question in request.questions.items():
@@ -77,4 +86,6 @@ class RemoteDecider(NetworkAgent):
                 probabilities = {"false": 1 - answer.noul, "true": answer.noul}
             answers[name] = probabilities
         reply = make_reply(request, answers, body.model or self.info.name, tokens)
-        return Reply(error=self.address.scrub(reply.error)) if reply.error else reply
+        if reply.error:
+            raise Failure(Fault.MALFORMED, reply.error)
+        return reply

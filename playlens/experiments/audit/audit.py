@@ -1,9 +1,8 @@
 """`audit`: who is really playing."""
 
-import logging
 import re
 import tempfile
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
@@ -11,10 +10,11 @@ from typing import Any
 
 from playlens.agents.bundled import lasting_name
 from playlens.agents.hardware import Hardware
-from playlens.agents.kinds import AgentLike, place_of, public_spec
+from playlens.agents.kinds import AgentLike, public_spec
+from playlens.agents.remote.allowance import Spending
 from playlens.episodes.clock import LIVE, MAX_DELAY_MS
 from playlens.episodes.seeds import SeedsLike, parse_seeds
-from playlens.episodes.setup import MAX_FRAMES, Setup, check_speed_matters, make_setup
+from playlens.episodes.setup import Setup, check_speed_matters, make_setup
 from playlens.errors import InputError, check_range, shorten
 from playlens.experiments.audit.conclusion import conclude
 from playlens.experiments.audit.folder import AuditFolder, agent_as_begun, as_begun
@@ -24,10 +24,9 @@ from playlens.experiments.audit.result import Audit, GameAudit
 from playlens.experiments.audit.score_table import audit_scores
 from playlens.experiments.audit.verdict import ALONE, DEMO
 from playlens.experiments.comparison import shown_seed
-from playlens.experiments.ledger import Ledger
 from playlens.experiments.parallelism import Parallelism
-from playlens.experiments.runner import Runner, missing_seeds
-from playlens.experiments.series import Played, Series
+from playlens.experiments.runner import Runner
+from playlens.experiments.series import Played
 from playlens.files import StrPath, absolute, check_folder, own_folder
 from playlens.options import Several, with_options
 from playlens.replays.games import Allowed
@@ -36,13 +35,9 @@ from playlens.video.clip import Clip
 from playlens.video.render import render_replays
 
 CLIP_SECONDS, CLIP_SIZE = 10, (960, 540)
-# For the estimate of requests, where the game's own timer is the only limit.
-LONGEST_TIMER_FRAMES = 5400
-
-log = logging.getLogger("playlens")
 
 
-@with_options(Setup, Parallelism, Hardware, without=("control",), defaults={"assist": "on"})
+@with_options(Setup, Parallelism, Hardware, Spending, without=("control",), defaults={"assist": "on"})
 def audit(
     games: Several[str] = (),
     agent: AgentLike = "pocket",
@@ -73,7 +68,7 @@ def audit(
             raise InputError("an audit must be repeatable, and the live clock is not. Give a delay, such as 115ms.")
         if not delays:
             check_speed_matters(demo)
-    parallelism, hardware = Parallelism.parse(options), Hardware.parse(options)
+    parallelism, hardware, spending = Parallelism.parse(options), Hardware.parse(options), Spending.parse(options)
     check_folder(folder)
     plans = [plan_game(agent, demo, seed_list, delays) for demo in demos]
     if len({plan.name for plan in plans}) < len(plans):
@@ -83,10 +78,9 @@ def audit(
 
     with own_folder(folder):
         home = AuditFolder(folder, settings, force)
-        with Runner(everything, home.writing, hardware, parallelism) as runner:
+        with Runner(everything, home.writing, hardware, parallelism, spending) as runner:
             info = runner.info(plans[0].series[DEMO])
             ledger = home.begin({"model": info.model, "revision": info.revision, "dtype": info.dtype})
-            _warn_of_requests(everything, ledger, settings["agent"])
             played = runner.play("Auditing", ledger)
         by_game = {plan.name: {name: played[series] for name, series in plan.series.items()} for plan in plans}
         results = {plan.name: conclude(plan, by_game[plan.name], info) for plan in plans}
@@ -108,16 +102,6 @@ def parse_delays(latency: str | Iterable[int]) -> list[int]:
     delays = sorted({int(match[1]) for match in found if match})
     check_range("--latency", max(delays, default=0), 0, MAX_DELAY_MS)
     return delays
-
-
-def _warn_of_requests(everything: Sequence[Series], ledger: Ledger, spec: str) -> None:
-    most = 0
-    for series in everything:
-        if place_of(series.agent) == "remote":
-            frames = LONGEST_TIMER_FRAMES if series.setup.max_frames == MAX_FRAMES else series.setup.max_frames
-            most += frames // series.setup.every * len(missing_seeds(series, ledger.blocks(series)))
-    if most:
-        log.info(f"This audit will make up to about {most:,} requests to {spec}, and fewer where episodes end early.")
 
 
 def _episodes(game: str, conditions: Mapping[str, Played], folder: Path) -> list[dict[str, Any]]:

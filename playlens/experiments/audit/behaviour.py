@@ -44,14 +44,14 @@ def count_decisions(recording: Recording, agent: Agent, reverse: bool) -> Counte
     sample, seed = [], recording.seed
     for index, decision in enumerate(read_decisions(recording.path)):
         counts.update(decisions=1, overridden=int(decision.overridden))
-        if not (decision.request and decision.probabilities and decision.chosen):
+        if not (decision.request and decision.weights and decision.chosen):
             continue
         options = options_of(decision.request.questions[ACTION])
         shown = {name: RANK[label] for name, text in options.items() if (label := shown_label(text))}
         if len(set(shown.values())) > 1:
             counts.update(labelled=1, followed=int(shown[decision.chosen] == max(shown.values())))
         safe = {name: RANK[outcome.verdict] > RANK["bad"] for name, outcome in (decision.outcomes or {}).items()}
-        if len(set(safe.values())) > 1:
+        if decision.probabilities and len(set(safe.values())) > 1:
             level = min(int(confidence(decision.probabilities) * CONFIDENCE_BINS), CONFIDENCE_BINS - 1)
             counts[f"{'safe' if safe[decision.chosen] else 'unsafe'} {level}"] += 1
         # A replay keeps only a digest of a picture, which cannot be shown again.

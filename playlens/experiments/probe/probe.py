@@ -97,9 +97,8 @@ def _ask(
             for name in one.request.questions:
                 probabilities = probabilities_of(reply.response.answers[name])
                 answer = likeliest(probabilities, probabilities, 0, len(readings))
-                readings.append(
-                    Reading(one.line, name, answer, confidence(probabilities), reply.truncated, one.labels.get(name))
-                )
+                sureness = None if reply.parsed else confidence(probabilities)
+                readings.append(Reading(one.line, name, answer, sureness, reply.truncated, one.labels.get(name)))
         task.advance(len(chunk))
     return readings
 
@@ -119,8 +118,9 @@ def _summary(readings: list[Reading], original: list[Reading]) -> dict[str, Any]
             "accuracy": metrics.accuracy(labels, answers),
             "macro_f1": metrics.macro_f1(labels, answers),
             "confusion": metrics.confusion(labels, answers),
+            # An answer with no confidence passes no threshold above 0.
             "thresholds": metrics.kept_by_threshold(
-                [r.confidence for r in labelled], [r.label == r.answer for r in labelled]
+                [r.confidence or 0 for r in labelled], [r.label == r.answer for r in labelled]
             ),
         }
     return summary

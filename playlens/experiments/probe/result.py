@@ -15,7 +15,8 @@ class Reading(NamedTuple):
     line: int
     question: str
     answer: str
-    confidence: float
+    #: None where the answer was read from a model's text.
+    confidence: float | None
     truncated: bool
     label: str | None
 

@@ -31,7 +31,7 @@ class TRex(Game):
         super().reset(seed=seed)
         self.track = Track(int(self.np_random.integers(2**32)) if seed is None else seed)
         self.frame, self.dino, self.crashed, self.score = 0, physics.Dino(), False, 0
-        self._search: lookahead.Search | None = None
+        self._judge = lookahead.Judge(self.track)
         return self._observation(), {}
 
     def step(self, action: int) -> tuple[NDArray[np.float32], float, bool, bool, dict]:
@@ -58,11 +58,7 @@ class TRex(Game):
         return words.hints(self.frame, self.track.visible(self.frame))
 
     def outcomes(self, every: int) -> dict[str, Outcome]:
-        if self._search is None or not self._search.serves(self.frame, every):
-            self._search = lookahead.Search(self.track, self.frame, every)
-        ahead = not_passed(self.track.visible(self.frame))
-        judged = lookahead.judge(self._search, self.frame, self.dino, ahead[0][1].shape.name if ahead else None)
-        return dict(zip(self.actions, judged, strict=True))
+        return dict(zip(self.actions, self._judge.outcomes(self.frame, self.dino, every), strict=True))
 
     def markers(self) -> list[Marker]:
         markers = []

@@ -1,10 +1,13 @@
 """Outcomes, from a search over every way to play the next second or so."""
 
 import math
+from functools import lru_cache
+from typing import ClassVar
 
 from playlens.games.contract import Outcome
 from playlens.games.trex import physics
 from playlens.games.trex.physics import AMPLE_PX, DUCK, JUMP, RUN, Dino, move, pose_index
+from playlens.games.trex.scene import not_passed
 from playlens.games.trex.track import Track
 
 HORIZON_FRAMES = 60
@@ -13,6 +16,7 @@ STRIDE_FRAMES = 32
 # Risk is the sum over frames of the squared shortfall from ample clearance.
 NOTABLE_RISK = 150
 CALMEST_FIRST = (RUN, DUCK, JUMP)
+MOST_KNOWN = 80_000
 
 
 def horizon_end(frame: int, every: int) -> int:
@@ -58,9 +62,33 @@ class Search:
         return least
 
 
-def judge(search: Search, frame: int, dino: Dino, ahead: str | None) -> list[Outcome]:
-    """An outcome for each action. `ahead` names the next obstacle, if one is on screen."""
-    risks = [search.risk(frame, dino, action) for action in range(3)]
+class Judge:
+    """Of one track."""
+
+    #: An audit plays each seed under many conditions, and they mostly meet the same moments.
+    _known: ClassVar[dict[tuple[int, int, Dino, int], tuple[Outcome, ...]]] = {}
+
+    def __init__(self, track: Track) -> None:
+        self._track = track
+        self._search: Search | None = None
+
+    def outcomes(self, frame: int, dino: Dino, every: int) -> tuple[Outcome, ...]:
+        """One for each action."""
+        moment = (self._track.seed, frame, dino, every)
+        if (outcomes := self._known.get(moment)) is None:
+            if self._search is None or not self._search.serves(frame, every):
+                self._search = Search(self._track, frame, every)
+            risks = tuple(self._search.risk(frame, dino, action) for action in range(3))
+            ahead = not_passed(self._track.visible(frame))
+            if len(self._known) >= MOST_KNOWN:
+                self._known.clear()
+            outcomes = self._known[moment] = _labelled(risks, ahead[0][1].shape.name if ahead else None)
+        return outcomes
+
+
+@lru_cache(maxsize=2048)
+def _labelled(risks: tuple[float, ...], ahead: str | None) -> tuple[Outcome, ...]:
+    """`ahead` names the next obstacle, if one is on screen."""
     least = min(risks)
     thing = f"the {ahead}" if ahead else "the next obstacle"
     outcomes = []
@@ -78,4 +106,4 @@ def judge(search: Search, frame: int, dino: Dino, ahead: str | None) -> list[Out
             outcomes.append(Outcome("neutral", "Safe but not needed.", value))
         else:
             outcomes.append(Outcome("good", f"Clears {thing}.", value))
-    return outcomes
+    return tuple(outcomes)

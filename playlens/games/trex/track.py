@@ -21,10 +21,11 @@ class Obstacle(NamedTuple):
     #: Its own speed toward the dino, in thousandths of a pixel per frame.
     flight: int
     gap_px: int
+    #: How far it would have come by its birth, had it been moving since frame 0.
+    start: int
 
     def x_at(self, frame: int) -> int:
-        moved = travelled(frame) - travelled(self.born) + self.flight * (frame - self.born)
-        return physics.WIDTH - moved // 1000
+        return physics.WIDTH - (travelled(frame) + self.flight * frame - self.start) // 1000
 
 
 #: Obstacles with their left edges, nearest first.
@@ -33,6 +34,7 @@ Placed = list[tuple[int, Obstacle]]
 
 class Track:
     def __init__(self, seed: int) -> None:
+        self.seed = seed
         # Only `random()` is promised to give the same numbers in every Python version.
         self._random = random.Random(seed).random
         self._obstacles: list[Obstacle] = []
@@ -40,19 +42,22 @@ class Track:
         self._next_birth = CLEAR_FRAMES
         # Each frame is asked for by several searches, and then by the game.
         self.clearances = lru_cache(maxsize=256)(self._clearances)
+        self.visible = lru_cache(maxsize=4)(self._visible)
 
-    def visible(self, frame: int) -> Placed:
+    def _visible(self, frame: int) -> Placed:
         while self._next_birth <= frame:
             self._spawn()
         born = bisect_right(self._births, frame)
         recent = self._obstacles[max(born - MOST_ON_SCREEN, 0) : born]
-        return [(x, o) for o in recent if (x := o.x_at(frame)) + o.shape.width > 0]
+        ground = travelled(frame)
+        placed = ((physics.WIDTH - (ground + o.flight * frame - o.start) // 1000, o) for o in recent)
+        return [(x, o) for x, o in placed if x + o.shape.width > 0]
 
     def _clearances(self, frame: int) -> list[int] | None:
         """The dino's clearance at `frame` by `pose_index`, or None while nothing is near."""
         rows = [
             physics.clearances(obstacle.shape)[x - physics.DINO_X - physics.NEAR.start]
-            for x, obstacle in self.visible(frame)
+            for x, obstacle in self._visible(frame)
             if x - physics.DINO_X in physics.NEAR
         ]
         return list(map(min, *rows)) if len(rows) > 1 else rows[0] if rows else None
@@ -64,7 +69,8 @@ class Track:
         is_bird = shape.name == "bird"
         least_gap = shape.width * speed // 1000 + (90 if is_bird else 72)
         gap = least_gap + self._below(least_gap // 2 + 1)
-        obstacle = Obstacle(shape, frame, (800, -800)[self._below(2)] if is_bird else 0, gap)
+        flight = (800, -800)[self._below(2)] if is_bird else 0
+        obstacle = Obstacle(shape, frame, flight, gap, travelled(frame) + flight * frame)
         self._obstacles.append(obstacle)
         self._births.append(frame)
         while obstacle.x_at(self._next_birth) + shape.width + gap >= physics.WIDTH:

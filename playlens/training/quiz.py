@@ -1,0 +1,67 @@
+"""Asking a from-scratch model for the facts of each scene, beside its move. The quiz exists only in training.
+
+A move says little about which number of a sentence was the distance. With the facts to give as well, the model learns
+to read from far fewer examples.
+"""
+
+from bisect import bisect_right
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import nn
+
+from playlens.training.examples import Example, Facts
+
+CLASSES = 12
+ABSENT = CLASSES - 1
+NEAREST_THINGS, LEAST_COUNT = 2, 20
+NOT_ASKED = -100
+
+
+def facts_in(scene: object, path: str = "") -> Facts:
+    """Each plain value of a scene, by its path. Of a list, only the first things count."""
+    if isinstance(scene, dict | list):
+        parts = scene.items() if isinstance(scene, dict) else enumerate(scene[:NEAREST_THINGS])
+        return {name: value for key, part in parts for name, value in facts_in(part, f"{path}/{key}").items()}
+    return {path: float(scene) if isinstance(scene, int | float) else str(scene)}
+
+
+class Quiz(nn.Module):
+    """A number is asked as one of a few equally likely ranges, and anything else as one of its commonest values."""
+
+    def __init__(self, examples: Sequence[Example], width: int) -> None:
+        super().__init__()
+        seen = defaultdict(list)
+        for example in examples:
+            for path, value in (example.facts or {}).items():
+                seen[example.source, path].append(value)
+        self._asked: dict[str, list[tuple[str, list[float], list[str]]]] = defaultdict(list)
+        for (source, path), values in seen.items():
+            if len(values) >= LEAST_COUNT and len(set(values)) > 1:
+                words = [word for word, _ in Counter(v for v in values if isinstance(v, str)).most_common(ABSENT - 1)]
+                numbers = [value for value in values if not isinstance(value, str)] or [0]
+                edges = np.unique(np.quantile(numbers, np.linspace(0, 1, ABSENT - len(words) + 1)[1:-1]))
+                self._asked[source].append((path, edges.tolist(), words))
+        paths = sorted({path for asked in self._asked.values() for path, _, _ in asked})
+        self._slots = {path: slot for slot, path in enumerate(paths)}
+        self.answers = nn.Linear(width, max(len(paths), 1) * CLASSES)
+
+    def forward(self, hidden: torch.Tensor, examples: Sequence[Example]) -> torch.Tensor:
+        """Each example's mean loss over its facts, from the hidden state at its decision mark."""
+        logits = self.answers(hidden).unflatten(-1, (-1, CLASSES))
+        right = np.full(logits.shape[:2], NOT_ASKED)
+        for row, example in enumerate(examples):
+            for path, edges, words in self._asked[example.source] if example.facts else ():
+                right[row, self._slots[path]] = _class_of((example.facts or {}).get(path), edges, words)
+        targets = torch.from_numpy(right).to(hidden.device)
+        losses = nn.functional.cross_entropy(logits.mT, targets, ignore_index=NOT_ASKED, reduction="none")
+        return losses.sum(1) / (targets != NOT_ASKED).sum(1).clamp(min=1)
+
+
+def _class_of(value: float | str | None, edges: list[float], words: list[str]) -> int:
+    if isinstance(value, str):
+        return words.index(value) if value in words else ABSENT
+    # A value on an edge goes below it, so that the commonest value of all can have a range to itself.
+    return ABSENT if value is None else len(words) + bisect_right(edges, value - 1e-9)

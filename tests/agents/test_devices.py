@@ -1,0 +1,174 @@
+"""What would happen on a GPU, with a stand-in for torch.cuda. `make gpu-check` runs the real thing."""
+
+import gc
+import weakref
+from contextlib import contextmanager, nullcontext
+from types import SimpleNamespace
+
+import pytest
+import torch
+
+import playlens
+from playlens.agents.hardware import Hardware
+from playlens.agents.local import decider, devices, graphs, lean
+from playlens.protocol.messages import action_request
+from tests.agents.test_decider import assert_agree, from_play
+
+TWO_BILLION = 2 * 10**9
+
+
+@pytest.fixture
+def card(monkeypatch):
+    card = SimpleNamespace(capability=(8, 6), free=24e9, streams=[], captures=[], graphs=weakref.WeakSet())
+
+    call = lean.LeanTorso.__call__
+
+    class Stream:
+        def __init__(self, device=None):
+            card.streams += [self] * (device is not None)
+
+        def wait_stream(self, other):
+            pass
+
+    class Graph:
+        def replay(self):
+            self.output.copy_(self.read())
+
+    @contextmanager
+    def capturing(graph, pool, stream, **options):
+        card.captures.append((pool, stream))
+        card.graphs.add(graph)
+
+        def recorded(*arguments):
+            graph.read, graph.output = lambda: call(*arguments), call(*arguments)
+            return graph.output
+
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(lean.LeanTorso, "__call__", recorded)
+            yield
+
+    stand_ins = {
+        "is_available": lambda: True,
+        "device_count": lambda: 1,
+        "get_device_name": lambda device: "Some card",
+        "get_device_capability": lambda device: card.capability,
+        "get_arch_list": lambda: ["sm_75", "sm_90a", "sm_120", "compute_120"],
+        "mem_get_info": lambda device: (card.free, 24e9),
+        "graph_pool_handle": object,
+        "Stream": Stream,
+        "current_stream": Stream,
+        "device": nullcontext,
+        "stream": nullcontext,
+        "CUDAGraph": Graph,
+        "graph": capturing,
+    }
+    for name, stand_in in stand_ins.items():
+        monkeypatch.setattr(torch.cuda, name, stand_in)
+    graphs._side_stream.cache_clear()
+    yield card
+    graphs._side_stream.cache_clear()
+
+
+@pytest.fixture
+def shapes(monkeypatch):
+    """Of every pass that is run kernel by kernel."""
+    seen, call = [], lean.LeanTorso.__call__
+    monkeypatch.setattr(lean.LeanTorso, "__call__", lambda *given: seen.append(given[1].shape) or call(*given))
+    return seen
+
+
+def with_graphs():
+    agent = playlens.load_agent("pocket", device="cpu")
+    with torch.inference_mode():
+        agent._read = graphs.on_device(agent._lean, 4096, "cpu")
+    agent._budget, agent._padding = decider.GPU_TOKENS_PER_PASS, decider.GPU_PADDING_TOKENS
+    return agent
+
+
+@pytest.mark.parametrize(
+    ("capability", "free", "parameters", "chosen", "advice"),
+    [
+        ((8, 6), 24e9, TWO_BILLION, ("cuda", "bfloat16"), ""),
+        ((8, 6), 24e9, 2 * 10**6, ("cpu", "float32"), ""),
+        ((7, 5), 15e9, TWO_BILLION, ("cuda", "float32"), "too old for bfloat16"),
+        ((7, 5), 6e9, TWO_BILLION, ("cuda", "float16"), "too old for bfloat16"),
+        ((6, 1), 11e9, TWO_BILLION, ("cpu", "float32"), "too old for this build of torch"),
+        ((8, 6), 3e9, TWO_BILLION, ("cpu", "float32"), "3.0 GB free, and the model needs about 4.5 GB"),
+    ],
+)
+def test_each_card_gets_its_own_advice(card, caplog, capability, free, parameters, chosen, advice):
+    card.capability, card.free = capability, free
+    assert devices.resolve(Hardware(), "bfloat16", parameters) == chosen
+    assert advice in caplog.text and len(caplog.records) == bool(advice)
+    if advice and chosen[0] == "cpu":
+        with pytest.raises(playlens.PlaylensError, match=advice):
+            devices.resolve(Hardware("cuda"), "bfloat16", parameters)
+
+
+@pytest.mark.parametrize(("build", "advice"), [(None, "CPU only"), ("13.0", "driver supports CUDA 13.0")])
+def test_a_gpu_that_torch_cannot_use_is_pointed_out(monkeypatch, caplog, refused, build, advice):
+    monkeypatch.setattr(devices.shutil, "which", lambda name: name == "nvidia-smi")
+    monkeypatch.setattr(torch.version, "cuda", build)
+    monkeypatch.setattr(devices, "best_device", lambda: "cpu")
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 0)
+    assert devices.resolve(Hardware(), "bfloat16", 10**6) == ("cpu", "float32") and not caplog.text
+    assert devices.resolve(Hardware(), "bfloat16", TWO_BILLION) == ("cpu", "float32") and advice in caplog.text
+    assert advice in refused("record trex --device cuda --out r")
+
+
+def test_missing_kernels_are_pointed_out_where_they_would_help(monkeypatch, caplog):
+    monkeypatch.setattr(devices, "find_spec", lambda name: None)
+    for device, model_type in (("cpu", "qwen3_5_text"), ("cuda", "llama"), ("cuda:1", "qwen3_5_text")):
+        devices.advise_on_kernels(device, model_type)
+    assert caplog.text.count("flash-linear-attention") == 1
+
+
+def test_a_command_says_which_device_it_uses_and_pocket_stays_on_the_cpu(card, cli):
+    assert "pocket runs on cpu, in float32." in cli("record trex --seeds 0 --frames 4 --out r").err
+
+
+def test_graphs_share_a_stream_and_a_pool_and_none_is_captured_in_play(card, shapes, pocket):
+    requests = from_play()
+    expected, agent = [reply.response for reply in pocket.answer(requests)], with_graphs()
+    assert len(card.captures) == len(graphs.LENGTHS) and len(set(card.captures)) == len(card.streams) == 1
+    shapes.clear()
+    assert_agree([agent.answer([request])[0] for request in requests], expected)
+    assert len(card.captures) == len(graphs.LENGTHS) and not shapes
+
+
+def test_a_batch_is_not_padded_to_a_bucket(card, shapes):
+    requests, agent = from_play()[:5] * 2, with_graphs()
+    shapes.clear()
+    tokens = [reply.response.usage.input_tokens for reply in agent.answer(requests)]
+    assert shapes == [(10, max(tokens))]
+
+
+def test_running_out_of_memory_lets_go_of_the_graphs(card, monkeypatch, pocket):
+    requests, agent, call = from_play(), with_graphs(), lean.LeanTorso.__call__
+    expected = [reply.response for reply in pocket.answer(requests)]
+
+    def cramped(*given):
+        gc.collect()
+        if card.graphs:
+            raise torch.OutOfMemoryError
+        return call(*given)
+
+    monkeypatch.setattr(lean.LeanTorso, "__call__", cramped)
+    assert_agree(agent.answer(requests), expected)
+    assert agent._budget == decider.GPU_TOKENS_PER_PASS
+
+
+def test_a_mac_sees_few_lengths_and_meets_a_single_requests_at_load(shapes, monkeypatch, pocket):
+    agent, zeros = playlens.load_agent("pocket", device="cpu"), torch.zeros
+    requests = [action_request("far " * words, "Pick.", {"a": "", "b": ""}) for words in range(1, 120, 7)]
+    expected = [reply.response for reply in pocket.answer(requests)]
+    monkeypatch.setattr(torch, "zeros", lambda *size, device=None, **options: zeros(*size, **options))
+    shapes.clear()
+    with torch.inference_mode():
+        agent._read = graphs.on_device(agent._lean, 4096, "mps")
+    at_load = set(shapes)
+    assert_agree([agent.answer([request])[0] for request in requests], expected)
+    assert set(shapes) == at_load
+    assert_agree(agent.answer(requests), expected)
+    assert all(length % graphs.LENGTH_STEP == 0 for _, length in shapes)

@@ -1,0 +1,205 @@
+"""A run against a server that fails gives what a sound server gives, and never asks for an answer twice."""
+
+import hashlib
+import json
+import random
+import signal
+import threading
+from email.utils import formatdate
+from pathlib import Path
+
+import pytest
+
+import playlens
+from playlens.agents.remote import pacer, retries
+from playlens.agents.remote.failure import Fault, http_failure
+from playlens.protocol.messages import action_request
+from tests.support import PLAYLENS, chat_answer, lines_of, posix_only, running, scripted_server, wait_until
+
+REQUEST = action_request("state", "Pick.", {"run": "", "jump": "", "duck": ""})
+FAULTS = [
+    (200, b'{"answers": {"act'),
+    (200, b""),
+    (200, {"answers": {"action": {"probabilities": {"run": 7}}}, "choices": []}),
+    (429, {}, {"Retry-After": 0}),
+    (500, b"oops"),
+    (502, b"<html>"),
+    None,
+]
+COMMANDS = {
+    "record": "record trex --seeds 0-2 --frames 280 --out r",
+    "compare": "compare trex --assist off --assist on --seeds 0-1 --frames 280 --out c.csv",
+    "audit": "audit trex --seeds 0-1 --frames 60 --out a",
+}
+
+
+@pytest.fixture(autouse=True)
+def no_waits(monkeypatch, no_clip):
+    monkeypatch.setattr(retries, "OUTAGE_WAITS_S", (0,) * len(retries.OUTAGE_WAITS_S))
+    monkeypatch.setattr(retries, "MOST_TRIES_AT_FIRST", 6)
+    monkeypatch.setattr(retries, "SHORTEST_WAIT_S", 0)
+
+
+def sound(body, count=0):
+    """Its answer hangs on every byte of the question."""
+    pick = hashlib.sha256(json.dumps(body.get("messages") or body).encode()).digest()[0] % 3
+    if "messages" in body:
+        return chat_answer(body, text=str(pick + 1), top=[(str(pick + 1), -0.1)])
+    options = body["questions"]["action"]["criteria"]
+    given = {name: float(place == pick) for place, name in enumerate(options)}
+    return 200, {"answers": {"action": {"probabilities": given}}, "usage": {"input_tokens": 7}}
+
+
+def moves(folder):
+    return {
+        str(path.relative_to(folder)): [line.get("executed", line.get("score")) for line in lines_of(path)[1:]]
+        for path in Path(folder).rglob("*.jsonl.gz")
+    }
+
+
+def in_folder(monkeypatch, tmp_path, name):
+    (tmp_path / name).mkdir()
+    monkeypatch.chdir(tmp_path / name)
+    return tmp_path / name
+
+
+@pytest.mark.parametrize(("command", "kind"), [("record", "chat:"), ("compare", ""), ("audit", "")])
+def test_seeded_faults_change_no_move(cli, monkeypatch, tmp_path, command, kind):
+    draw, played = random.Random(1), []
+
+    def respond(body, count):
+        return draw.choice(FAULTS) if played and count > 3 + calm and draw.random() < 0.1 else sound(body)
+
+    with scripted_server(respond) as (url, seen):
+        for name in ("sound", "flaky"):
+            folder, calm = in_folder(monkeypatch, tmp_path, name), len(seen)
+            result = cli(COMMANDS[command], "--agent", f"{kind}{url}#model=m")
+            played.append(moves(folder))
+    assert played[0] == played[1] and played[0]
+    assert "rate limit" in result.err and "trying again" in result.err
+    assert f"used {len(seen) - calm:,} requests" in result.err and len(seen) > 2.05 * calm
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+@pytest.mark.parametrize("how", ["outage", "cap"])
+def test_a_stopped_run_goes_on_without_asking_again(cli, monkeypatch, tmp_path, command, how):
+    answered, budget, lock = [], [10**6], threading.Lock()
+
+    def respond(body, count):
+        with lock:
+            if len(answered) >= budget[0]:
+                return 401, {"error": "the key has expired"}
+            answered.append(body)
+        return sound(body)
+
+    with scripted_server(respond) as (url, _):
+        whole = in_folder(monkeypatch, tmp_path, "whole")
+        cli(COMMANDS[command], "--agent", url)
+        needed, stopped = len(answered), in_folder(monkeypatch, tmp_path, "stopped")
+        share = needed // 3 + 1
+        words = f"{COMMANDS[command]} --agent {url}" + f" --max-requests {share}" * (how == "cap")
+        for code in (1, 1, 0):
+            before, budget[0] = len(answered), len(answered) + share if how == "outage" else 10**6
+            err = cli(words, code=code).err
+            if code:
+                assert len(answered) - before == share
+                assert f"To go on: playlens {words}\n" in err and f" requests and {7 * share:,} tokens" in err
+    assert len(answered) == 2 * needed and moves(stopped) == moves(whole)
+    assert not list(stopped.rglob(".playlens-journal"))
+
+
+@posix_only
+@pytest.mark.parametrize("name", ["SIGINT", "SIGKILL"])
+def test_answers_that_came_before_a_kill_are_kept_though_their_batch_was_not_done(cli, name):
+    def respond(body, count):
+        return (429, {}, {"Retry-After": 600}) if count == 21 else sound(body)
+
+    words = "record trex --seeds 0-2 --frames 40 --out r --agent"
+    with scripted_server(respond) as (url, seen):
+        with running([*PLAYLENS, *words.split(), url]) as process:
+            wait_until(lambda: sum(len(p.read_bytes().splitlines()) - 1 for p in Path().glob("r/.playlens-j*/*")) == 20)
+            process.send_signal(getattr(signal, name))
+            _, err = process.communicate(timeout=60)
+        assert name == "SIGKILL" or "To go on" in err
+        with next(Path().glob("r/.playlens-journal/*")).open("ab") as journal:
+            journal.write(b'\n["cut sh')
+        cli(words, url)
+    assert len(seen) == 3 * 10 + 1
+
+
+def test_a_failure_in_a_worker_keeps_its_answers_and_its_count(cli):
+    with scripted_server(lambda body, count: (401, {}) if count == 9 else sound(body)) as (url, seen):
+        words = f"audit trex --seeds 0-1 --frames 20 --out a --agent {url}"
+        err = cli(words, "--workers", 2, code=1).err
+    assert "To go on" in err and " requests and " in err and "Every answer" in err and len(seen) >= 9
+
+
+def test_a_request_that_comes_twice_is_asked_twice(cli):
+    with scripted_server(sound) as (url, seen):
+        cli("record trex --control blind --seeds 0-1 --frames 40 --out r --agent", url)
+    assert len(seen) == 20
+
+
+def test_the_command_that_resumes_holds_no_secret(cli):
+    with scripted_server(lambda body, count: sound(body) if count < 3 else (401, {})) as (url, _):
+        spec = url.replace("//", "//me:SECRET@") + "?key=SECRET#model=m"
+        err = cli("record trex --seeds 0 --out r --agent", spec, code=1).err
+    assert "://***@" in err and "?***#model=m'" in err and "SECRET" not in err
+
+
+def test_a_long_run_says_how_many_requests_and_how_long(cli):
+    with scripted_server(sound) as (url, _):
+        err = cli("record trex --seeds 0-2 --frames 400 --out r --agent", url).err
+    assert err.index("up to about 300 requests") < err.index("requests a second, so this takes up to about")
+
+
+def test_a_burst_of_rate_limits_is_waited_out_and_a_spent_quota_or_a_long_wait_is_not():
+    with scripted_server(lambda body, count: (429, {}, {"Retry-After": 0}) if count < 40 else sound(body)) as (url, _):
+        assert playlens.load_agent(url).answer([REQUEST])[0].response
+    for refusal, words in [
+        ((429, {"error": {"message": "insufficient_quota"}}), "quota"),
+        ((429, {}, {"Retry-After": 7200}), "120 minutes"),
+    ]:
+        with scripted_server(lambda body, count, refusal=refusal: refusal) as (url, seen):
+            assert words in playlens.load_agent(url).answer([REQUEST])[0].error and len(seen) == 1
+
+
+@pytest.mark.parametrize(
+    ("headers", "seconds"),
+    [
+        ({"retry-after": "2.5"}, 2.5),
+        ({"retry-after-ms": "300", "retry-after": "1"}, 0.3),
+        ({"retry-after": formatdate(0, usegmt=True)}, 0),
+        *(({"retry-after": nonsense}, None) for nonsense in ("soon", "-1", "nan", "inf", "")),
+    ],
+)
+def test_retry_after_is_read_in_each_of_its_forms(headers, seconds):
+    failure = http_failure(429, headers, "")
+    assert (failure.fault, failure.wait_s) == (Fault.RATE_LIMIT, seconds)
+
+
+def test_requests_are_paced_and_jevs_are_by_default(monkeypatch, refused):
+    now = [0.0]
+    monkeypatch.setattr(pacer, "monotonic", lambda: now[0])
+    paced = pacer.Pacer(120)
+    assert [paced.claim(), paced.claim()] == [0, 0.5]
+    now[0] = 0.5
+    assert paced.claim() == 0
+    paced.hold(9)
+    assert paced.claim() == 9
+    monkeypatch.setenv("TYPESAFE_API_KEY", "key")
+    specs = ("jev", "jev#rpm=30", "http://127.0.0.1:9")
+    assert [playlens.load_agent(spec).address.rpm for spec in specs] == [1000, 30, None]
+    assert "rpm=500" in refused("record trex --out r --agent http://127.0.0.1:9#rpm=0")
+
+
+def test_every_request_takes_its_turn_and_the_wait_is_not_called_latency(monkeypatch):
+    claims = []
+    monkeypatch.setattr(pacer.Pacer, "claim", lambda self: claims.append(1) or 0.001 * (len(claims) % 2))
+    with scripted_server(sound) as (url, _):
+        replies = playlens.load_agent(f"{url}#rpm=60&limit=1").answer([REQUEST] * 3)
+    assert len(claims) == 6 and all(reply.ms is not None for reply in replies)
+
+
+def test_a_cap_is_refused_on_the_live_clock(refused):
+    assert "--max-requests" in refused("record trex --clock live --max-requests 5 --out r --agent http://127.0.0.1:9")
