@@ -14,16 +14,17 @@ if TYPE_CHECKING:
     from playlens.errors import PlaylensError
     from playlens.experiments.audit.audit import audit
     from playlens.experiments.audit.result import Audit
+    from playlens.experiments.bench.bench import bench
     from playlens.experiments.compare import compare
     from playlens.experiments.comparison import Comparison
     from playlens.experiments.probe.probe import probe
     from playlens.experiments.record import record
+    from playlens.experiments.verify import verify
     from playlens.games.check import check_game
     from playlens.games.contract import Game, Marker, Outcome
     from playlens.games.gym.game import GymGame
     from playlens.protocol.messages import Reply, Request, make_response
     from playlens.replays.recording import Recording
-    from playlens.replays.verify import verify
     from playlens.server.serve import serve
     from playlens.training.train import train
     from playlens.video.render import render
@@ -44,6 +45,7 @@ __all__ = [
     "Reply",
     "Request",
     "audit",
+    "bench",
     "check_game",
     "compare",
     "load_agent",
@@ -76,7 +78,8 @@ _HOMES = {
     "experiments.record": ["record"],
     "video.render": ["render"],
     "replays.recording": ["Recording"],
-    "replays.verify": ["verify"],
+    "experiments.verify": ["verify"],
+    "experiments.bench.bench": ["bench"],
     "training.train": ["train"],
     "window.play": ["play"],
     "window.viewer": ["watch"],

@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -24,6 +24,17 @@ def publish(files: Iterable[Path], stage: Path, folder: Path) -> None:
                 os.link(file, scratch)
             except OSError:
                 shutil.copyfile(file, scratch)
+
+
+def swap_in(stage: Path, folder: Path, old: Iterable[Path], last: Sequence[Path]) -> None:
+    """Replace `old` with all of `stage`. The files named in `last` make a folder look whole, so they go first and
+    come back last, in their order."""
+    remove([*(folder / name for name in reversed(last)), *old], folder)
+    places = {stage / name: place for place, name in enumerate(last, 1)}
+    publish(sorted(whole_files(stage), key=lambda path: places.get(path, 0)), stage, folder)
+    # Without this file, a half-deleted stage is no run that could go on.
+    (stage / last[0]).unlink(missing_ok=True)
+    shutil.rmtree(stage, ignore_errors=True)
 
 
 def whole_files(stage: Path) -> list[Path]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
-from playlens.agents.contract import Agent
+from playlens.agents.contract import Agent, AgentInfo
 from playlens.agents.functions import users_agent
 from playlens.agents.hardware import Hardware
 from playlens.agents.kinds import KINDS, AgentLike, parse_spec, public_spec
@@ -52,10 +52,16 @@ def load_on(hardware: Hardware, agent: AgentLike) -> Agent:
     return users_agent(agent, public_spec(agent))
 
 
+def announce(info: AgentInfo) -> None:
+    if info.device:
+        log.info(f"{info.name} runs on {info.device}, in {info.dtype}.")
+
+
 @contextmanager
 def agent_in_use(agent: AgentLike, hardware: Hardware) -> Iterator[Agent]:
     """Load an agent for one job, and say afterwards what a remote one used, even if the job failed."""
     loaded = load_on(hardware, agent)
+    announce(loaded.info)
     before = Usage() if isinstance(agent, str) else Usage.of(loaded)
     try:
         yield loaded

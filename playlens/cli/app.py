@@ -18,7 +18,7 @@ import typer
 from typer.core import TyperCommand
 
 from playlens import progress
-from playlens.cli import audit, compare, listing, play, probe, record, render, serve, train, verify, watch
+from playlens.cli import audit, bench, compare, listing, play, probe, record, render, serve, train, verify, watch
 from playlens.cli.output import close_stdout, one_line
 from playlens.errors import PlaylensError, UserCodeError
 
@@ -48,6 +48,7 @@ for command in (
     compare.compare,
     play.play,
     audit.audit,
+    bench.bench,
     record.record,
     render.render,
     verify.verify,

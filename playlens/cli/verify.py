@@ -40,14 +40,19 @@ def verify(
     if failed := [result for result in results if not result.ok]:
         first = failed[0]
         others = f", and {len(failed) - 1} more differ too" if len(failed) > 1 else ""
-        raise PlaylensError(f"{first.path.name} differs at frame {first.frame}{others}: {first.problem}.")
+        raise PlaylensError(f"{first.path.name} differs{_where(first)}{others}: {first.problem}.")
+
+
+def _where(result: "Verification") -> str:
+    """A bench's table has no frames."""
+    return "" if result.frame is None else f" at frame {result.frame}"
 
 
 def _print(results: "list[Verification]", asked_again: bool) -> None:
     for result in results:
         detail = f" ({result.played})"
         if not result.ok:
-            detail = f" at frame {result.frame}: {result.problem}"
+            detail = f"{_where(result)}: {result.problem}"
         elif not result.requests_checked:
             detail += "; requests not compared, since the game's words have changed"
         detail += "; it holds no answer to compare" * (result.ok and asked_again and not result.answers_checked)
@@ -55,5 +60,6 @@ def _print(results: "list[Verification]", asked_again: bool) -> None:
     if sound := [result for result in results if result.ok]:
         doubted = Counter(claim for result in sound for claim in result.authors_word)
         checked = dict.fromkeys(claim for result in sound for claim in result.checked if claim not in doubted)
-        claims = [claim + f" (in {count} of {len(sound)})" * (count < len(sound)) for claim, count in doubted.items()]
+        raised = Counter(claim for result in sound for claim in (*result.checked, *result.authors_word))
+        claims = [claim + f" (in {n} of {raised[claim]})" * (n < raised[claim]) for claim, n in doubted.items()]
         print(f"\nChecked: {'; '.join(checked)}.\nOnly the author's word: {'; '.join(claims)}.")

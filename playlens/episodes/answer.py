@@ -23,6 +23,7 @@ class Answer:
     truncated: bool = False
     error: str | None = None
     parsed: bool = False
+    retries: int = 0
 
 
 def consult(agent: Agent, requests: Sequence[Request]) -> list[Answer]:
@@ -37,7 +38,9 @@ def consult(agent: Agent, requests: Sequence[Request]) -> list[Answer]:
         exact = probabilities_of(reply.response.answers[ACTION])
         probabilities = {option: round(p, DECIMALS) for option, p in exact.items()}
         took, tokens = ms if reply.ms is None else reply.ms, reply.response.usage.input_tokens
-        answers.append(Answer(probabilities, took, len(requests), tokens, reply.truncated, None, reply.parsed))
+        answers.append(
+            Answer(probabilities, took, len(requests), tokens, reply.truncated, None, reply.parsed, reply.retries)
+        )
     return answers
 
 

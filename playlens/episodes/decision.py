@@ -27,6 +27,7 @@ ONLY_WHEN_SET = (
     "view",
     "history",
     "parsed",
+    "retries",
     "truncated",
     "error",
 )
@@ -60,6 +61,8 @@ class Decision(BaseModel):
     history: Annotated[int, Field(ge=0, le=MAX_HISTORY)] | None = None
     #: `chosen` was read from a model's text, so there are no probabilities.
     parsed: bool = False
+    #: The failed tries before a server gave this answer.
+    retries: Annotated[int, Field(ge=1, le=10_000)] | None = None
     truncated: bool = False
     error: Annotated[str, Field(min_length=1)] | None = None
 

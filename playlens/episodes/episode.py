@@ -150,6 +150,7 @@ class Episode(Run):
             history=turn.asked.kept if turn.asked else None,
             probabilities=None if answer.parsed else probabilities,
             parsed=answer.parsed,
+            retries=answer.retries or None,
             # A person's own move is kept where code replaced it, or the replay could not show or check that.
             chosen=pressed if pressed and by != "human" else chosen,
             executed=executed,

@@ -12,8 +12,8 @@ from playlens import progress
 from playlens.agents.contract import AgentInfo
 from playlens.agents.hardware import Hardware
 from playlens.agents.kinds import place_of
-from playlens.agents.loading import Usage
-from playlens.agents.remote.allowance import Allowance, Spending, allowance
+from playlens.agents.loading import Usage, announce
+from playlens.agents.remote.allowance import Spending, allowance
 from playlens.episodes.batch import blocks
 from playlens.episodes.clock import LIVE
 from playlens.episodes.seeds import warn_of_training_seeds
@@ -48,7 +48,7 @@ class Runner:
         spending: Spending | None = None,
     ) -> None:
         self._series, self._folder, self._hardware = list(series), folder, hardware
-        self._parallelism, self._cap = parallelism or Parallelism(), spending and spending.max_requests
+        self._parallelism, self._cap = parallelism or Parallelism(), spending.allowance if spending else None
         self._infos: dict[object, AgentInfo] = {}
         self._usage: defaultdict[object, Usage] = defaultdict(Usage)
         self._estimates: dict[object, Estimate] = {}
@@ -64,7 +64,7 @@ class Runner:
     def __enter__(self) -> "Runner":
         with ExitStack() as stack:
             if self._cap:
-                stack.callback(allowance.reset, allowance.set(Allowance(self._cap)))
+                stack.callback(allowance.reset, allowance.set(self._cap))
             self._dispatch = Dispatch(
                 stack, self._series, self._folder, self._hardware, self._parallelism, bool(self._cap)
             )
@@ -93,6 +93,8 @@ class Runner:
             log.info(f"Resuming: {before} of {before + len(jobs)} blocks were played before.{afresh}")
         for series in {(identity(s.agent), s.setup.game): s for s in self._series}.values():
             warn_of_training_seeds(self.info(series), series.setup.game, series.seeds)
+        for info in self._infos.values():
+            announce(info)
         self._estimate(jobs)
         try:
             for series, block in self._in_view(label, jobs):
@@ -155,7 +157,7 @@ class Runner:
             kept = f"Finished replays are kept ({replays:,} so far)"
         else:
             return
-        if command := progress.command.get():
+        if (command := progress.command.get()) and any(series.remote for series in self._series):
             log.info(f"To go on: {command}")
         if isinstance(error, PlaylensError):
             error.args = (f"{error} {kept}: run the same command to go on.",)

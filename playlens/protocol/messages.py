@@ -38,6 +38,8 @@ class Reply:
     parsed: bool = False
     #: How long the answer took, where that is less than the call, which also waited and tried again.
     ms: float | None = None
+    #: The failed tries before it.
+    retries: int = 0
 
 
 def action_request(state: Any, instructions: str, options: Mapping[str, str], images: Sequence[str] = ()) -> Request:

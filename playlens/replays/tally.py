@@ -20,13 +20,14 @@ DECIDED, BY_CODE, OPTION, PLACE = "decided", "by code", "option ", "place "
 class Tally:
     def __init__(self, setup: Setup) -> None:
         self.decisions = self.overrides = self.errors = self.late = self.requests = self.answers = 0
+        self.tokens = self.retries = 0
         self.paused_ms = 0.0
         self.phases: Phases = (Phase(0, Conditions.of(setup)),)
         #: Decisions that code made, or whose options it narrowed, also where the agent agreed.
         self.by_code = 0
         self._options: Counter[str] = Counter()
         self._places: Counter[int] = Counter()
-        self._ms, self._solo_ms = array("d"), array("d")
+        self._ms, self.solo_ms = array("d"), array("d")
 
     def add(self, decision: Decision) -> None:
         self.decisions += 1
@@ -35,6 +36,8 @@ class Tally:
         self.late += decision.frames_late > 0
         self.requests += decision.request is not None
         self.answers += decision.probabilities is not None or decision.parsed
+        self.tokens += decision.tokens or 0
+        self.retries += decision.retries or 0
         self.paused_ms += decision.paused_ms or 0
         self.phases = phases_after(self.phases, decision)
         narrowed = len(decision.weights or ()) in range(1, len(decision.outcomes or ()))
@@ -46,12 +49,12 @@ class Tally:
         if decision.ms is not None:
             self._ms.append(decision.ms)
             if decision.batch == 1:
-                self._solo_ms.append(decision.ms)
+                self.solo_ms.append(decision.ms)
 
     @property
     def latency_ms(self) -> float | None:
         """The median of the calls that held one request. A batch's time is nobody's latency."""
-        return statistics.median(self._solo_ms) if self._solo_ms else None
+        return statistics.median(self.solo_ms) if self.solo_ms else None
 
     def counts(self) -> Counter[str]:
         """In a form that adds up over episodes, and can be stored."""

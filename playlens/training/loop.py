@@ -53,6 +53,7 @@ def run(
     else:
         first_step, accuracy_before = 0, evaluate(learner, held_out)[0]
 
+    log.info(f"Training on {device}.")
     saved_at, average_loss = time.monotonic(), None
     with progress.track("Training", settings.steps, first_step) as task:
         for step in range(first_step, settings.steps):

@@ -115,11 +115,10 @@ def train(
         work = WorkFolder(folder, WORK, UNSTATED)
         if finished := _prepare(work, settings, force):
             return finished
-        from playlens.agents.local.devices import announce, resolve
+        from playlens.agents.local.devices import resolve
         from playlens.training import loop
 
         place = resolve(hardware, "float32")[0]
-        announce("Training", place, "bfloat16" if place.startswith("cuda") else "float32")
         loaded = None if teacher is None else stack.enter_context(agent_in_use(teacher, hardware))
         training = loop.run(settings, examples, loaded, place, folder, work.path)
         work.discard()

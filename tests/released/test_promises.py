@@ -1,6 +1,7 @@
 """Programs written against a release keep working, and what it stored opens whole."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -8,8 +9,9 @@ import pytest
 import vizdoom
 
 import playlens
+from playlens.episodes.setup import make_setup
 from tests.released.surface import surface
-from tests.support import ROOT, lines_of
+from tests.support import EVERY_GAME, ROOT, lines_of
 
 RELEASE = ROOT / "tests" / "fixtures" / "a197821"
 
@@ -27,7 +29,10 @@ def assert_verify_in_full(paths, count, **options):
 
 
 def test_no_name_keyword_flag_route_or_key_goes_missing():
-    assert sorted(set((RELEASE / "surface.txt").read_text("utf-8").splitlines()) - set(surface())) == []
+    # The default cadence is now the game's own. It differs only in Gymnasium's, which no release had.
+    now = {re.sub(r"(every.*)None$", r"\g<1>4", line) for line in surface()}
+    assert sorted(set((RELEASE / "surface.txt").read_text("utf-8").splitlines()) - now) == []
+    assert {make_setup(game, {}).every for game in EVERY_GAME} == {4}
 
 
 @pytest.mark.parametrize(("folder", "count"), [("setups", 8 * 19), ("whole", 3), ("window", 6)])

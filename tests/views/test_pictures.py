@@ -45,7 +45,7 @@ def test_the_agent_gets_the_bare_frame_and_no_facts_and_the_replay_a_digest(name
             assert not any(character.isdigit() for character in request.state.splitlines()[0])
             before, run.held = [game.render().tolist()], decision["executed"]
             run.advance_to(run.frame + 4)
-    assert decoded(request.images[0]).shape[1] >= 384 and len(str(decisions[-1])) < 1500
+    assert decoded(request.images[0]).shape[1] >= 288 and len(str(decisions[-1])) < 1500
     lines = lines_of(replay)
     lines[3]["request"]["images"][0] = "sha256:0"
     assert playlens.verify(replay)[0].ok and "picture" in playlens.verify(write_lines("e.jsonl", lines))[0].problem

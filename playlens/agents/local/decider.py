@@ -52,7 +52,6 @@ class Decider:
         self._head: Head
         if not self._load_small():
             self._load_whole()
-        devices.announce(self._name, self._device, self._dtype)
         record = folders.training_record(self._folder)
         self.info = AgentInfo(
             spec,

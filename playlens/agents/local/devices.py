@@ -54,11 +54,6 @@ def resolve(hardware: Hardware, stored_dtype: str, parameters: int | None = None
     return device, hardware.dtype or ("float32" if device == "cpu" else dtype)
 
 
-def announce(name: str, device: str, dtype: str) -> None:
-    card = f" ({torch.cuda.get_device_name(device)})" if device.startswith("cuda") else ""
-    log.info(f"{name} runs on {device}{card}, in {dtype}.")
-
-
 def advise_on_kernels(device: str, model_type: str) -> None:
     if device.startswith("cuda") and model_type.startswith("qwen3_5") and not find_spec("fla"):
         log.warning(

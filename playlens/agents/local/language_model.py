@@ -59,7 +59,6 @@ class LanguageModel:
         self._load(seeing=self._can_see and kind not in MODEL_FOR_CAUSAL_LM_MAPPING)
         self._lock = threading.RLock()
         self.info = AgentInfo(spec, without_home(source.partition("@")[0]), revision, self._device, self._dtype)
-        devices.announce(self.info.name, self._device, self._dtype)
         self.answer([action_request("Warming up.", "Choose.", {"yes": "", "no": ""})])
 
     def open_eyes(self) -> str | None:

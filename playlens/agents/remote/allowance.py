@@ -3,10 +3,27 @@
 import threading
 from contextvars import ContextVar
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Annotated
 
 from playlens.errors import PlaylensError
 from playlens.options import Given, Option, parse_options
+
+
+class AllowanceSpent(PlaylensError):
+    pass
+
+
+class Allowance:
+    def __init__(self, requests: int) -> None:
+        self._requests = self._left = requests
+        self._lock = threading.Lock()
+
+    def take(self) -> None:
+        with self._lock:
+            if not self._left:
+                raise AllowanceSpent(f"stopped at --max-requests {self._requests}.")
+            self._left -= 1
 
 
 @dataclass(frozen=True)
@@ -20,17 +37,10 @@ class Spending:
     def parse(cls, given: Given) -> "Spending":
         return cls(**parse_options(cls, given))
 
-
-class Allowance:
-    def __init__(self, requests: int) -> None:
-        self._requests = self._left = requests
-        self._lock = threading.Lock()
-
-    def take(self) -> None:
-        with self._lock:
-            if not self._left:
-                raise PlaylensError(f"stopped at --max-requests {self._requests}.")
-            self._left -= 1
+    @cached_property
+    def allowance(self) -> Allowance | None:
+        """One for all the runners that are given this."""
+        return Allowance(self.max_requests) if self.max_requests else None
 
 
 allowance: ContextVar[Allowance | None] = ContextVar("allowance", default=None)

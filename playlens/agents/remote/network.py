@@ -40,6 +40,7 @@ class Errand:
     trial: bool = False
     #: The time that the server took, without waits and failed tries.
     seconds: float = 0
+    retries: int = 0
 
 
 class NetworkAgent:
@@ -101,6 +102,7 @@ class NetworkAgent:
                 wait_s = tries.wait_after(failure, self._has_answered and not errand.trial) if errand.patient else None
                 if wait_s is None:
                     raise _given_up(failure, tries) from None
+                errand.retries += 1
                 self._wait(wait_s, failure, errand)
             else:
                 self._has_answered = True
@@ -130,7 +132,7 @@ class NetworkAgent:
             reply = self.ask(request, errand)
         except Failure as failure:
             return Reply(error=self.address.scrub(str(failure)), refused=failure.fault is Fault.REFUSED)
-        return replace(reply, ms=round(errand.seconds * 1000, 3)) if errand.patient else reply
+        return replace(reply, ms=round(errand.seconds * 1000, 3), retries=errand.retries) if errand.patient else reply
 
     def _wait(self, seconds: float, failure: Failure, errand: Errand) -> None:
         if failure.fault is Fault.RATE_LIMIT:

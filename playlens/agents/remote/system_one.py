@@ -68,7 +68,9 @@ class RemoteDecider(NetworkAgent):
                     request.state, questions, model=model, extra_body=pictures, response_model=_Body
                 )
         except typesafe_sdk.TypeSafeAPIError as error:
-            raise http_failure(error.status, error.headers, str(error) + ADVICE * (error.status != 429)) from None
+            raise http_failure(
+                error.status, error.headers, str(error).rstrip(".") + ADVICE * (error.status != 429)
+            ) from None
         except typesafe_sdk.TypeSafeError as error:
             fault = Fault.OUTAGE if isinstance(error, typesafe_sdk.TypeSafeAPIConnectionError) else Fault.HOPELESS
             raise Failure(fault, f"{error}{ADVICE}") from None

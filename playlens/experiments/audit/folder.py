@@ -20,7 +20,7 @@ from playlens.experiments.pages import REPORT
 from playlens.files import PARTIAL
 from playlens.games.registry import Version, entry_of, public_name
 from playlens.resuming import SETTINGS, WorkFolder
-from playlens.staging import STAGE, publish, remove, whole_files
+from playlens.staging import STAGE, swap_in
 
 SUMMARY, EPISODES = "audit.json", "episodes.csv"
 PROGRESS = "progress"
@@ -58,17 +58,9 @@ class AuditFolder:
         """Until the summary is in place, the folder does not look whole."""
         if not self._replaces:
             return
-        folder, last = self._folder, [Path(PROGRESS, SETTINGS), Path(SUMMARY)]
-        if WorkFolder(folder, PROGRESS).started is not None:
-            remove([folder / name for name in reversed(last)], folder)
-        old = [*folder.glob("replays/*/*/*"), *folder.glob(f"{PROGRESS}/*")]
-        remove([path for path in old if OURS.fullmatch(path.relative_to(folder).as_posix())], folder)
-        new = sorted(
-            whole_files(self.writing), key=lambda path: (path.relative_to(self.writing) in last, path.name == SUMMARY)
-        )
-        publish(new, self.writing, folder)
-        self._work.discard()
-        shutil.rmtree(self.writing, ignore_errors=True)
+        old = [*self._folder.glob("replays/*/*/*"), *self._folder.glob(f"{PROGRESS}/*")]
+        ours = [path for path in old if OURS.fullmatch(path.relative_to(self._folder).as_posix())]
+        swap_in(self.writing, self._folder, ours, [Path(PROGRESS, SETTINGS), Path(SUMMARY)])
 
 
 def as_begun(folder: Path, force: bool, demo: Callable[[Version | None], Setup]) -> Setup:

@@ -1,5 +1,6 @@
 """`verify`: check replays."""
 
+import os
 from contextlib import ExitStack, closing
 from typing import Any
 
@@ -8,6 +9,7 @@ from playlens.agents.bundled import as_recorded
 from playlens.agents.hardware import Hardware
 from playlens.agents.kinds import AgentLike, place_of
 from playlens.agents.loading import agent_in_use
+from playlens.files import absolute
 from playlens.games.own import blaming_users_game
 from playlens.games.pool import GamePool
 from playlens.games.registry import Version
@@ -29,11 +31,15 @@ def verify(
     partial: bool = False,
     **options: Any,
 ) -> list[Verification]:
-    """Check that replays are consistent. With `agent`, also that it gives the recorded answers."""
+    """Check that replays are consistent. With `agent`, also that it gives the recorded answers.
+
+    A bench's folder gives one more result, for its table.
+    """
     hardware = Hardware.parse(options)
     if agent is not None:
         place_of(agent)
-    files = [open_replay(path, partial) for path in find_replays(replays, partial)]
+    given = [replays] if isinstance(replays, str | os.PathLike) else list(replays)
+    files = [open_replay(path, partial) for path in find_replays(given, partial)]
     names = [game_name_for(file, game) for file in files]
     setups = [setup_for(file, Allowed(game, view)) for file in files]
     results = []
@@ -55,4 +61,12 @@ def verify(
             with blaming_users_game(name):
                 results.append(verify_replay(file, setup, pools[key], loaded.get(who)))
             task.advance()
+    # Every bench that holds one of these replays, and was named or lies in a folder that was.
+    named = [absolute(path) for path in given]
+    homes = dict.fromkeys(file.path.parents[4] for file in files if len(file.path.parents) > 4)
+    benches = [home for home in homes if any(map(home.is_relative_to, named)) and (home / "bench.json").exists()]
+    if benches:
+        from playlens.experiments.bench.check import check_table
+
+        results += map(check_table, benches)
     return results

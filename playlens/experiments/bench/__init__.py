@@ -1,0 +1,1 @@
+"""`bench`: one ranking of any agents across games."""

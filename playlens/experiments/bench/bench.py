@@ -1,0 +1,181 @@
+"""`bench`: rank agents across games."""
+
+import logging
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any
+
+from playlens.agents.bundled import as_recorded
+from playlens.agents.hardware import Hardware
+from playlens.agents.kinds import AgentLike, public_spec
+from playlens.agents.remote.allowance import AllowanceSpent, Spending
+from playlens.episodes.seeds import SeedsLike, format_seeds, parse_seeds
+from playlens.episodes.setup import Setup, make_setup
+from playlens.errors import InputError, PlaylensError, UserCodeError, unknown
+from playlens.experiments.bench.folder import BenchFolder
+from playlens.experiments.bench.plan import ALONE, AUTOPILOT, CHANGES, TRACKS, Entrant, Fixture, Plan, Track, in_order
+from playlens.experiments.bench.ranking import rank, scale_of
+from playlens.experiments.bench.readings import Reader
+from playlens.experiments.bench.report import write_bench
+from playlens.experiments.bench.result import Bench
+from playlens.experiments.bench.suites import QUICK, SET_BY_TRACKS, STANDARD, SUITES
+from playlens.experiments.ledger import Ledger
+from playlens.experiments.parallelism import Parallelism
+from playlens.experiments.runner import Runner
+from playlens.experiments.series import Series
+from playlens.files import StrPath, absolute, check_folder, own_folder, without_home
+from playlens.options import Several, as_list, parse_options, with_options
+
+log = logging.getLogger("playlens")
+
+
+@with_options(Setup, Parallelism, Hardware, Spending, without=SET_BY_TRACKS)
+def bench(
+    games: Several[str] = (),
+    agents: Several[AgentLike] = (),
+    *,
+    out: StrPath,
+    seeds: SeedsLike | None = None,
+    track: Several[str] = (),
+    quick: bool = False,
+    force: bool = False,
+    **options: Any,
+) -> Bench:
+    """Rank agents on a suite, or on `games`, into the folder `out`. Run again, it takes more agents or seeds."""
+    folder, sources = absolute(out), _by_spec(as_list(agents))
+    suite, setups = _setups(as_list(games), quick, options)
+    tracks = _tracks(as_list(track), setups)
+    fixtures = [Fixture.of(setup) for setup in setups]
+    if len({fixture.game for fixture in fixtures}) < len(fixtures):
+        raise InputError("two scenario files have the same name. Rename one.")
+    seed_list = None if seeds is None else parse_seeds(seeds)
+    if seed_list and len(seed_list) < 2:
+        raise InputError("one seed gives no interval. Use at least two; --seeds 0-29 is a good start.")
+    machine = (Hardware.parse(options), Parallelism.parse(options), Spending.parse(options))
+    check_folder(folder)
+
+    with own_folder(folder):
+        home = BenchFolder(folder, force)
+        usual = home.begun.seeds if home.begun and not force else SUITES[QUICK if quick else STANDARD].seeds
+        told = format_seeds(sorted(seed_list)) if seed_list else usual
+        entrants = [Entrant(spec=spec) for spec in sources]
+        plan = home.joined(
+            Plan(suite=suite, games=fixtures, seeds=told, timed_seeds=told, tracks=tracks, agents=entrants)
+        )
+        match = _Match(home, plan, setups, *machine)
+        match.play_references()
+        for index, entrant in enumerate(plan.agents):
+            if entrant.spec in sources:
+                match.play_agent(index, as_recorded(sources[entrant.spec], entrant.revision), tracks)
+        result = rank(home.writing, plan)
+        if all(one.score is None for one in result.ranking):
+            raise PlaylensError(
+                f"no agent could be ranked. {result.ranking[0].name} failed: {result.ranking[0].failed}."
+            )
+        write_bench(result)
+        home.publish()
+    return replace(result, path=folder)
+
+
+@dataclass
+class _Match:
+    """Each agent has runners of its own, so that one model is in memory at a time, and a failure stops no other."""
+
+    home: BenchFolder
+    plan: Plan
+    setups: Sequence[Setup]
+    hardware: Hardware
+    parallelism: Parallelism
+    spending: Spending
+
+    def play_references(self) -> None:
+        series = [
+            self._series("random" if name == AUTOPILOT else name, setup, CHANGES.get(name, {}), prefix, fixture.game)
+            for setup, fixture in zip(self.setups, self.plan.games, strict=True)
+            for name, prefix in fixture.references()
+        ]
+        self.home.keep(self.plan)
+        with Runner(series, self.home.writing, self.hardware, self.parallelism) as runner:
+            runner.play("Baselines and autopilots", Ledger(self.home.entries, self.home.writing))
+        # Before any agent is paid for.
+        scale_of(Reader(self.home.writing, self.plan), self.plan)
+
+    def play_agent(self, index: int, agent: AgentLike, tracks: Sequence[Track]) -> None:
+        try:
+            self._play(index, agent, {track: CHANGES[track] for track in tracks if track != "live"})
+            if "live" in tracks and (alone := Reader(self.home.writing, self.plan).track(index, ALONE)):
+                self._play(index, agent, {"live": {"clock": alone.live_clock}})
+        except _Refused as refusal:
+            raise refusal.args[0] from None
+        except AllowanceSpent:
+            raise
+        except PlaylensError as error:
+            entrant = self.plan.agents[index]
+            entrant.failed = without_home(str(error)).partition(". Finished replays")[0].rstrip(".")
+            self.home.keep(self.plan)
+            cause = error.__cause__ if isinstance(error, UserCodeError) else None
+            log.warning(f"{entrant.spec} is marked as failed: {error}", exc_info=cause)
+
+    def _play(self, index: int, agent: AgentLike, tracks: dict[Track, dict[str, Any]]) -> None:
+        series = [
+            self._series(agent, setup, changes, self.plan.prefix(index, track, fixture), f"{fixture.game}, {track}")
+            for track, changes in tracks.items()
+            for setup, fixture in zip(self.setups, self.plan.games, strict=True)
+        ]
+        spending = self.spending if series[0].remote else None
+        with Runner(series, self.home.writing, self.hardware, self.parallelism, spending) as runner:
+            info = runner.info(series[0])
+            try:
+                self.home.admit(self.plan, index, info)
+            except InputError as error:
+                raise _Refused(InputError(f"{info.spec} has changed: {error}")) from None
+            runner.play(info.name, Ledger(self.home.entries, self.home.writing))
+
+    def _series(self, agent: AgentLike, setup: Setup, changes: dict[str, Any], prefix: str, name: str) -> Series:
+        return Series(
+            agent, replace(setup, **parse_options(Setup, changes)), parse_seeds(self.plan.seeds), prefix, name
+        )
+
+
+class _Refused(Exception):
+    """Carries an error that is the folder's, and so no failure of the agent."""
+
+
+def _by_spec(agents: Sequence[AgentLike]) -> dict[str, AgentLike]:
+    if not agents:
+        raise InputError("there is nobody to rank. Name agents, as in --agent pocket --agent random.")
+    sources: dict[str, AgentLike] = {}
+    for agent in agents:
+        other = sources.setdefault(spec := public_spec(agent), agent)
+        if other is not agent and not (isinstance(agent, str) and isinstance(other, str)):
+            raise InputError(f"two agents are called {spec}. Give one of them another name.")
+    return sources
+
+
+def _setups(games: Sequence[str], quick: bool, options: dict[str, Any]) -> tuple[str | None, list[Setup]]:
+    """The suite's name, if it is played as it stands, and its games."""
+    name = QUICK if quick else STANDARD
+    given = {key: options[key] for key in ("frames", "every") if options[key] is not None}
+    if games:
+        short = {"frames": SUITES[QUICK].games[0].frames} if quick else {}
+        return None, list(dict.fromkeys(make_setup(game, short | given) for game in games))
+    suite = SUITES[name]
+    setups = [
+        make_setup(g.game, {"frames": g.frames, "every": suite.every} | given, (), g.version) for g in suite.games
+    ]
+    return None if given else name, setups
+
+
+def _tracks(wanted: Sequence[str], setups: Sequence[Setup]) -> list[Track]:
+    """By default, every track that all the games have."""
+    names = [name.strip().lower() for text in wanted for name in text.replace("+", ",").split(",")]
+    for name in set(names) - set(TRACKS):
+        raise unknown("track", name, TRACKS)
+    tracks = []
+    for track in in_order(names or TRACKS):
+        with suppress(*[InputError] * (not names)):
+            for setup in setups if CHANGES[track] else ():
+                make_setup(setup.game, CHANGES[track], (), setup.version)
+            tracks.append(track)
+    return tracks

@@ -1,0 +1,74 @@
+"""Making a bench's table again from its replays."""
+
+import json
+import math
+from pathlib import Path
+from typing import Any
+
+from playlens.episodes.seeds import parse_seeds
+from playlens.errors import PlaylensError, shorten
+from playlens.experiments.bench.folder import SUMMARY
+from playlens.experiments.bench.plan import Plan
+from playlens.experiments.bench.ranking import rank
+from playlens.experiments.bench.result import FORMAT_VERSION
+from playlens.experiments.bench.suites import SUITES
+from playlens.games.registry import is_users_own, make_game
+from playlens.replays.paths import find_replays
+from playlens.replays.verification import Verification
+
+# Another machine may round a last digit the other way.
+TOLERANCE = 0.011
+CHECKED = ["the ranking in bench.json"]
+AUTHORS_WORD = ["that no agent or seed was left out of the ranking"]
+
+
+def check_table(folder: Path) -> Verification:
+    warnings: list[str] = []
+    try:
+        problem = _problem(folder, warnings)
+    except PlaylensError as error:
+        problem = str(error).partition(". Delete it")[0].rstrip(".")
+    except (ValueError, KeyError, TypeError, OSError, RecursionError):
+        problem = "it is damaged, or a replay that it rests on is missing"
+    told = "the ranking, made again from the replays"
+    return Verification(
+        folder / SUMMARY, not problem, None, problem, True, False, told, CHECKED, AUTHORS_WORD, warnings
+    )
+
+
+def _problem(folder: Path, warnings: list[str]) -> str | None:
+    stored = json.loads((folder / SUMMARY).read_bytes())
+    if stored["playlens"] != FORMAT_VERSION:
+        return "its format is unknown; if it is newer, upgrade"
+    plan = Plan.model_validate(stored["settings"])
+    if plan.suite is not None:
+        suite = SUITES.get(plan.suite)
+        played = [(g.game, g.max_frames, (g.game_version, g.text_version), g.every, g.view) for g in plan.games]
+        if suite is None or played != [(*listed, suite.every, "prose") for listed in suite.games]:
+            return f"its games are not those of the suite {shorten(plan.suite)!r}"
+    for fixture in plan.games:
+        if not is_users_own(fixture.game):
+            with make_game(fixture.game, version=(fixture.game_version, fixture.text_version)) as game:
+                if len(set(fixture.baselines)) != len(game.actions) + 1:
+                    return f"it leaves out a baseline of {fixture.game}"
+    bench = rank(folder, plan)
+    expected = len(bench.episodes) + len(parse_seeds(plan.seeds)) * sum(len(g.baselines) + 1 for g in plan.games)
+    if extra := len(find_replays(folder / "replays")) - expected:
+        warnings.append(f"{extra:,} replays in the folder are not counted in it, as happens after an unfinished run.")
+    return _difference(json.loads(json.dumps(bench.to_dict())), stored, "")
+
+
+def _difference(made: Any, stored: Any, path: str) -> str | None:
+    """Notes are let pass, since their wording may change between releases."""
+    if isinstance(made, dict) and isinstance(stored, dict):
+        parts = [(made[key], stored.get(key), f"{path}.{key}") for key in made if key not in ("notes", "settings")]
+    elif isinstance(made, list) and isinstance(stored, list) and len(made) == len(stored):
+        parts = [
+            (ours, theirs, f"{path}[{index}]") for index, (ours, theirs) in enumerate(zip(made, stored, strict=True))
+        ]
+    else:
+        numbers = isinstance(made, float) and isinstance(stored, int | float)
+        if math.isclose(made, stored, abs_tol=TOLERANCE) if numbers else made == stored:
+            return None
+        return f"{path.lstrip('.')} is {shorten(repr(stored), 40)}, but the replays give {shorten(repr(made), 40)}"
+    return next(filter(None, (_difference(*part) for part in parts)), None)

@@ -1,0 +1,83 @@
+"""What a bench plays, as it is stored, and where each replay of it lies."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from typing import Annotated, Any, Literal, get_args
+
+from pydantic import AfterValidator, BaseModel, Field
+
+from playlens.agents.contract import AgentInfo
+from playlens.episodes.seeds import parse_seeds
+from playlens.episodes.setup import Setup
+from playlens.files import file_safe
+from playlens.games.registry import make_game, public_name, require
+
+Track = Literal["alone", "reworded", "assisted", "live"]
+TRACKS: tuple[Track, ...] = get_args(Track)
+ALONE: Track = "alone"
+AUTOPILOT = "autopilot"
+#: What each track changes. `live` also has a clock, which depends on the agent.
+CHANGES: dict[str, dict[str, Any]] = {
+    "alone": {},
+    "reworded": {"view": "reworded"},
+    "assisted": {"assist": "on"},
+    "live": {},
+    AUTOPILOT: {"assist": "autopilot"},
+}
+
+Seeds = Annotated[str, AfterValidator(lambda seeds: parse_seeds(seeds) and seeds)]
+
+
+class Fixture(BaseModel):
+    """One game, as every agent plays it."""
+
+    game: str
+    game_version: int
+    text_version: int
+    game_hash: str | None
+    max_frames: int
+    every: int
+    view: str
+    baselines: list[str] = Field(min_length=1)
+
+    @classmethod
+    def of(cls, setup: Setup) -> "Fixture":
+        with closing(make_game(setup.game, version=setup.version)) as game:
+            require(game, setup.game, "outcomes", "bench scores against an autopilot, and that")
+            baselines = ["random", *(f"constant:{action}" for action in game.actions)]
+        shared = {name: value for name, value in vars(setup).items() if name in cls.model_fields}
+        return cls.model_validate(shared | {"game": public_name(setup.game), "baselines": baselines})
+
+    def references(self) -> Iterator[tuple[str, str]]:
+        """Each baseline and the autopilot, with the prefix of its replays."""
+        for number, name in enumerate([*self.baselines, AUTOPILOT], 1):
+            yield name, f"replays/00-references/{file_safe(self.game)}/{number:02}-{file_safe(name)}/"
+
+
+class Entrant(BaseModel):
+    spec: str
+    #: These are known once it has loaded.
+    model: str | None = None
+    revision: str | None = None
+    dtype: str | None = None
+    loaded: bool = False
+    #: Why its last run stopped.
+    failed: str | None = None
+
+
+class Plan(BaseModel):
+    suite: str | None
+    games: list[Fixture] = Field(min_length=1)
+    seeds: Seeds
+    #: The first run's seeds. Only they set the delay of `live`, so that more seeds leave it as it is.
+    timed_seeds: Seeds
+    tracks: list[Track]
+    agents: list[Entrant]
+
+    def prefix(self, index: int, track: Track, fixture: Fixture) -> str:
+        agent = file_safe(AgentInfo(self.agents[index].spec).name)
+        return f"replays/{index + 1:02}-{agent}/{file_safe(fixture.game)}/{track}/"
+
+
+def in_order(tracks: Sequence[str]) -> list[Track]:
+    return [track for track in TRACKS if track == ALONE or track in tracks]

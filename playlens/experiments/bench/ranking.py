@@ -1,0 +1,131 @@
+"""The table of a bench, from its replays. `bench` and `verify` both make it here."""
+
+import math
+from collections import Counter
+from dataclasses import replace
+from itertools import combinations
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+
+from playlens.agents.contract import AgentInfo
+from playlens.episodes.seeds import parse_seeds
+from playlens.errors import PlaylensError
+from playlens.experiments.bench.plan import ALONE, AUTOPILOT, Plan
+from playlens.experiments.bench.readings import Reader, Readings
+from playlens.experiments.bench.result import Bench, Score, Standing
+from playlens.experiments.bench.scoring import Scale, Scores, game_weights
+from playlens.experiments.habits import habit
+
+DECIMALS = 2
+UNPLAYED = "it has not played all of these seeds. Name it again with --agent to play the rest"
+
+
+def rank(folder: Path, plan: Plan) -> Bench:
+    reader = Reader(folder, plan)
+    games, scale = scale_of(reader, plan)
+    names = list(games)
+    standings, alone_scores, episodes = [], {}, []
+    for index, entrant in enumerate(plan.agents):
+        played = {}
+        if alone := reader.track(index, ALONE):
+            others = {track: reader.track(index, track, alone) for track in plan.tracks if track != ALONE}
+            played = {ALONE: alone} | {track: readings for track, readings in others.items() if readings}
+            alone_scores[entrant.spec] = _table(alone, names)
+        standings.append(_standing(plan, index, played, scale, names))
+        episodes += [{"agent": entrant.spec, "track": t} | row for t, one in played.items() for row in one.episodes]
+    return Bench(folder, plan, _ordered(standings, alone_scores, scale), games, episodes)
+
+
+def scale_of(reader: Reader, plan: Plan) -> tuple[dict[str, dict[str, Any]], Scale]:
+    """Of the games on which the autopilot beats every baseline. Refuses if there is none."""
+    games: dict[str, dict[str, Any]] = {}
+    floors, ceilings = [], []
+    for fixture in plan.games:
+        scores = {name: readings.scores[fixture.game] for name, readings in reader.references(fixture).items()}
+        best = max(fixture.baselines, key=lambda name: fmean(scores[name]))
+        floor, ceiling = fmean(scores[best]), fmean(scores[AUTOPILOT])
+        if ceiling > floor:
+            games[fixture.game] = {
+                "baseline": best,
+                "floor": round(floor, DECIMALS),
+                "ceiling": round(ceiling, DECIMALS),
+            }
+            floors.append(scores[best])
+            ceilings.append(scores[AUTOPILOT])
+    if not games:
+        raise PlaylensError(
+            "the autopilot scores no more than a baseline, so there is no scale. Raise --frames or --seeds."
+        )
+    weights = game_weights(list(games))
+    for figures, weight in zip(games.values(), weights.tolist(), strict=True):
+        figures["weight"] = round(weight, 4)
+    return games, Scale(np.array(floors, float), np.array(ceilings, float), weights)
+
+
+def _standing(plan: Plan, index: int, played: dict[Any, Readings], scale: Scale, games: list[str]) -> Standing:
+    entrant, alone = plan.agents[index], played.get(ALONE) or Readings()
+    info = alone.agent or AgentInfo(entrant.spec, entrant.model)
+    tracks = {track: _score(_table(readings, games), scale, games) for track, readings in played.items()}
+    median_ms, p95_ms = np.percentile(alone.solo_ms, (50, 95)).round(3).tolist() if alone.solo_ms else (None, None)
+    cost = sum((readings.cost for readings in played.values()), Counter[str]())
+    trained_on = [game for game in games if game in info.trained_on]
+    notes = [f"It {found}." for found in [habit(alone.counts)] if found]
+    first, last = info.training_seeds or (0, -1)
+    if trained_on and any(first <= seed <= last for seed in parse_seeds(plan.seeds)):
+        notes.append("It was trained on some of these very seeds.")
+    return Standing(
+        rank=None,
+        agent=entrant.spec,
+        name=info.name,
+        score=tracks[ALONE].score if tracks else None,
+        interval=tracks[ALONE].interval if tracks else None,
+        tied_with=[],
+        tracks=tracks,
+        median_ms=median_ms,
+        p95_ms=p95_ms,
+        live_clock=alone.live_clock if "live" in played else None,
+        requests=cost["requests"],
+        tokens=cost["tokens"],
+        errors=cost["errors"] + bool(entrant.failed),
+        device=info.device,
+        revision=entrant.revision,
+        trained_on=trained_on,
+        failed=entrant.failed or (None if tracks else UNPLAYED),
+        notes=notes,
+    )
+
+
+def _ordered(standings: list[Standing], scores: dict[str, Scores], scale: Scale) -> list[Standing]:
+    pairs = list(combinations(scores, 2))
+    tied = {frozenset(pair) for pair in pairs if not scale.tells_apart(scores[pair[0]], scores[pair[1]], len(pairs))}
+    standings = sorted(standings, key=lambda one: math.inf if one.score is None else -one.score)
+    names = Counter(one.name for one in standings)
+    marks = [one.score for one in standings]
+    return [
+        replace(
+            one,
+            rank=None if one.score is None else marks.index(one.score) + 1,
+            name=one.name if names[one.name] == 1 else one.agent,
+            tied_with=[other.agent for other in standings if frozenset((one.agent, other.agent)) in tied],
+        )
+        for one in standings
+    ]
+
+
+def _table(readings: Readings, games: list[str]) -> Scores:
+    return np.array([readings.scores[game] for game in games], float)
+
+
+def _score(scores: Scores, scale: Scale, games: list[str]) -> Score:
+    def rounded(on: Scale, part: Scores) -> tuple[float, tuple[float, float]]:
+        score, low, high = (round(value, DECIMALS) + 0 for value in (on.score(part), *on.interval(part)))
+        return score, (low, high)
+
+    by_game = {}
+    for index, game in enumerate(games):
+        score, interval = rounded(scale.of_game(index), scores[[index]])
+        by_game[game] = {"score": score, "interval": interval, "mean": round(float(scores[index].mean()), DECIMALS)}
+    return Score(*rounded(scale, scores), by_game)

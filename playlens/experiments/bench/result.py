@@ -1,0 +1,83 @@
+"""A bench's result."""
+
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from playlens.experiments.bench.plan import Plan
+from playlens.experiments.pages import REPORT, inline_report
+from playlens.experiments.statistics import Interval
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Score:
+    score: float
+    interval: Interval
+    #: By game: its `score`, its `interval`, and the `mean` in the game's own points.
+    games: dict[str, dict[str, Any]]
+
+
+@dataclass(frozen=True)
+class Standing:
+    """One agent's row. It has no rank, score or interval until it has played all of `alone`."""
+
+    rank: int | None
+    agent: str
+    name: str
+    score: float | None
+    interval: Interval | None
+    #: The agents that these seeds cannot tell from it.
+    tied_with: list[str]
+    tracks: dict[str, Score]
+    median_ms: float | None
+    p95_ms: float | None
+    #: The delay at which it played `live`.
+    live_clock: str | None
+    requests: int
+    tokens: int
+    errors: int
+    device: str | None
+    revision: str | None
+    #: The games of this bench that it was trained on.
+    trained_on: list[str]
+    failed: str | None
+    notes: list[str]
+
+
+@dataclass(frozen=True)
+class Bench:
+    path: Path
+    plan: Plan = field(repr=False)
+    #: Best first.
+    ranking: list[Standing]
+    #: By game: its `weight`, its best `baseline`, and the means that score 0 and 100, `floor` and `ceiling`.
+    games: dict[str, dict[str, Any]] = field(repr=False)
+    episodes: list[dict[str, Any]] = field(repr=False)
+
+    def rows(self) -> list[dict[str, Any]]:
+        """One row per agent, best first, as `pandas.DataFrame` takes them. `episodes` has one per episode."""
+        rows = []
+        for one in self.ranking:
+            low, high = one.interval or (None, None)
+            row = {"rank": one.rank, "agent": one.agent, "score": one.score, "low": low, "high": high}
+            row |= {track: one.tracks[track].score if track in one.tracks else None for track in self.plan.tracks[1:]}
+            games = one.tracks["alone"].games if one.tracks else {}
+            row |= {game: games.get(game, {}).get("score") for game in self.games}
+            costs = ("median_ms", "p95_ms", "requests", "tokens", "errors", "device", "failed")
+            marks = {"trained": bool(one.trained_on), "tied_with": "; ".join(one.tied_with)}
+            rows.append(row | {name: getattr(one, name) for name in costs} | marks)
+        return rows
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "playlens": FORMAT_VERSION,
+            "suite": self.plan.suite,
+            "ranking": [asdict(standing) for standing in self.ranking],
+            "games": self.games,
+            "settings": self.plan.model_dump(),
+        }
+
+    def _repr_html_(self) -> str:
+        return inline_report(self.path / REPORT)

@@ -1,0 +1,81 @@
+"""Scores on a common scale, and what the seeds can tell apart. An array is [games, seeds], in one order of each."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import stdtr
+
+from playlens.experiments.statistics import LEVEL, Interval, mean_interval
+
+Scores = NDArray[np.float64]
+# Up to this many seeds, Student's test alone calls equal agents different too often.
+EXACT_UP_TO_SEEDS = 12
+# Below 5%, because the test is only roughly right on scores that take few values.
+FALSE_ALARMS = 0.03
+
+
+def game_weights(games: Sequence[str]) -> Scores:
+    """Each family of games counts the same, however many games it has."""
+    families = [game if ":" in game else game.partition("/")[0] for game in games]
+    sizes = Counter(families)
+    return np.array([1 / sizes[family] / len(sizes) for family in families])
+
+
+@dataclass(frozen=True)
+class Scale:
+    """0 is each game's best baseline and 100 its autopilot, which must score more."""
+
+    floor: Scores
+    ceiling: Scores
+    weights: Scores
+
+    def of_game(self, index: int) -> "Scale":
+        return Scale(self.floor[[index]], self.ceiling[[index]], np.ones(1))
+
+    def score(self, scores: Scores) -> float:
+        return float(self._worth @ (scores - self.floor).mean(1))
+
+    def interval(self, scores: Scores) -> Interval:
+        """Student's, over each seed's effect on the score, with one pessimistic extra seed for each bound.
+
+        Scores at a limit show no spread until a rare death turns up, and the extra seed stands for the one not seen.
+        """
+        floor, ceiling = self.floor.mean(1), self.ceiling.mean(1)
+        worst, best = np.minimum(scores.min(1), floor), np.maximum(scores.max(1), ceiling)
+        low, _ = self._with_seed(scores, worst, floor, self.ceiling.max(1))
+        _, high = self._with_seed(scores, best, floor, np.maximum(self.ceiling.min(1), floor))
+        return low, high
+
+    def tells_apart(self, scores: Scores, others: Scores, pairs: int = 1) -> bool:
+        """Whether two agents differ, where this many pairs are compared in all."""
+        gaps = self._worth @ (scores - others)
+        if not gaps.any():
+            return False
+        # A seed on which they tie keeps equal gaps from looking certain.
+        padded = np.append(gaps, 0)
+        t = abs(padded.mean()) / padded.std(ddof=1) * math.sqrt(len(padded))
+        if 2 * stdtr(len(gaps) - 1, -t) > FALSE_ALARMS / pairs:
+            return False
+        if len(gaps) > EXACT_UP_TO_SEEDS:
+            return True
+        flipped = np.array(list(product((-1, 1), repeat=len(gaps)))) @ gaps
+        return bool(np.mean(abs(flipped) >= abs(gaps.sum()) * (1 - 1e-9)) <= 1 - LEVEL)
+
+    @property
+    def _worth(self) -> Scores:
+        """What one point of each game adds to the score."""
+        return 100 * self.weights / (self.ceiling - self.floor).mean(1)
+
+    def _with_seed(self, scores: Scores, extra: Scores, floor: Scores, ceiling: Scores) -> Interval:
+        scale = Scale(np.c_[self.floor, floor], np.c_[self.ceiling, ceiling], self.weights)
+        gains, spans = np.c_[scores, extra] - scale.floor, scale.ceiling - scale.floor
+        shares = gains.mean(1) / spans.mean(1)
+        effects = scale._worth @ (gains - shares[:, None] * spans)
+        bounds = mean_interval(100 * self.weights @ shares + effects)
+        assert bounds is not None
+        return bounds

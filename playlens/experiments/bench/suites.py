@@ -1,0 +1,43 @@
+"""The named sets of games. A released suite never changes, so that rankings under one name compare."""
+
+from typing import NamedTuple
+
+from playlens.episodes.setup import MAX_FRAMES
+from playlens.games.registry import Version
+
+
+class Listed(NamedTuple):
+    game: str
+    #: MAX_FRAMES leaves the end to the game's own timer.
+    frames: int = MAX_FRAMES
+    version: Version = (1, 1)
+
+
+class Suite(NamedTuple):
+    seeds: str
+    games: tuple[Listed, ...]
+    every: int = 4
+
+
+#: The options that a track sets, or that would make it something else.
+SET_BY_TRACKS = ("view", "history", "assist", "control", "clock", "speed")
+STANDARD, QUICK = "standard-1", "quick-1"
+SUITES = {
+    STANDARD: Suite(
+        "0-29",
+        (
+            Listed("trex", 4000),
+            Listed("platformer"),
+            Listed("platformer/hard"),
+            Listed("doom"),
+            Listed("doom/basic"),
+            Listed("doom/defend_the_line", 4200),
+            Listed("doom/health_gathering"),
+            Listed("doom/take_cover", 4200),
+            Listed("doom/deadly_corridor"),
+        ),
+    ),
+    QUICK: Suite(
+        "0-7", (Listed("trex", 600), Listed("platformer", 600), Listed("platformer/hard", 600), Listed("doom", 525))
+    ),
+}

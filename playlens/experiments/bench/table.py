@@ -1,0 +1,72 @@
+"""The ranking as the words of a table, for the terminal, Markdown and the page alike."""
+
+from playlens.experiments.bench.result import Bench, Standing
+
+TIED, TRAINED = "≈", "†"
+
+
+def heading(bench: Bench) -> str:
+    plan = bench.plan
+    games = f"The suite {plan.suite}" if plan.suite else ", ".join(bench.games)
+    return f"{games}, on seeds {plan.seeds}. 0 is the best baseline, and 100 the autopilot."
+
+
+def score_table(bench: Bench) -> tuple[list[str], list[list[str]]]:
+    beside = bench.plan.tracks[1:]
+    rows = [
+        [
+            place(one),
+            marked_name(one),
+            points(one.score),
+            span(one.interval),
+            *(points(one.tracks[track].score if track in one.tracks else None) for track in beside),
+        ]
+        for one in bench.ranking
+    ]
+    return ["rank", "agent", "alone", "95% interval", *beside], rows
+
+
+def cost_table(bench: Bench) -> tuple[list[str], list[list[str]]]:
+    rows = [
+        [one.name, one.device or "–", milliseconds(one.median_ms), milliseconds(one.p95_ms)]
+        + [f"{count:,}" for count in (one.requests, one.tokens, one.errors)]
+        for one in bench.ranking
+    ]
+    return ["agent", "device", "median ms", "p95 ms", "requests", "tokens", "errors"], rows
+
+
+def footnotes(bench: Bench) -> list[str]:
+    names, ranking = {one.agent: one.name for one in bench.ranking}, bench.ranking
+    unscaled = [fixture.game for fixture in bench.plan.games if fixture.game not in bench.games]
+    notes = [f"{game} does not count, since its autopilot scores no more than a baseline here." for game in unscaled]
+    for index, one in enumerate(ranking):
+        if below := [other.name for other in ranking[index + 1 :] if other.agent in one.tied_with]:
+            notes.append(f"{TIED} These seeds cannot tell {names[one.agent]} from {', '.join(below)}.")
+    for one in ranking:
+        if one.trained_on:
+            which = "all of these games" if len(one.trained_on) == len(bench.games) else ", ".join(one.trained_on)
+            notes.append(f"{TRAINED} {one.name} was trained on {which}.")
+    for one in ranking:
+        notes += [f"{one.name} failed: {one.failed}."] * bool(one.failed)
+        notes += [f"{one.name}{note.removeprefix('It')}" for note in one.notes]
+    return notes
+
+
+def place(one: Standing) -> str:
+    return "–" if one.rank is None else f"{one.rank}{f' {TIED}' * bool(one.tied_with)}"
+
+
+def marked_name(one: Standing) -> str:
+    return one.name + f" {TRAINED}" * bool(one.trained_on) + " (failed)" * bool(one.failed)
+
+
+def points(score: float | None) -> str:
+    return "–" if score is None else f"{round(score):,}"
+
+
+def span(interval: tuple[float, float] | None) -> str:
+    return " to ".join(map(points, interval)) if interval else "–"
+
+
+def milliseconds(ms: float | None) -> str:
+    return "–" if ms is None else f"{ms:,.{0 if ms >= 100 else 1 if ms >= 1 else 2}f}"
