@@ -22,9 +22,9 @@ from playlens.games.registry import built_in, make_game
 GAMES = {"trex": "T-Rex survives 4,000 frames", "platformer": "Flags", "doom": "Doom kills"}
 ROWS = [
     *(("parrot", "on", clock) for clock in ("paused", "50ms", "115ms", "250ms", "400ms")),
-    *(("pocket", "off", clock) for clock in ("paused", "50ms", "115ms")),
-    *(("pocket", "forecast", clock) for clock in ("50ms", "115ms")),
-    ("pocket", "on+forecast", "115ms"),
+    *(("pocket@1", "off", clock) for clock in ("paused", "50ms", "115ms")),
+    *(("pocket@1", "forecast", clock) for clock in ("50ms", "115ms")),
+    ("pocket@1", "on+forecast", "115ms"),
 ]
 LIMIT_SEEDS = range(FIRST_TRAINING_SEED, FIRST_TRAINING_SEED + 12)
 

@@ -103,9 +103,11 @@ def startup(folder: Path) -> Iterator[Row]:
     yield at_most("`record` of one decision by pocket, against importing torch", our_s / torch_s, "×", 1.5, detail)
 
 
-def growth(folder: Path) -> Iterator[Row]:
+def growth(folder: Path, only: str = "") -> Iterator[Row]:
     """Each command with next to no work, with some, and with ten times that. Start-up is taken off the times."""
     play = "trex --agent parrot --assist on --force"
+    ranked = "trex --frames 440 --force"
+    (folder / "many.py").write_text("from playlens.agents.baselines import parrot\n__getattr__ = lambda name: parrot\n")
     work = {
         "`record`, ten times the frames": (f"record {play} --seeds 0 --frames {{0}} --out frames{{0}}", 1, 10_000),
         "`record`, ten times the seeds": (f"record {play} --seeds 0-{{0}} --frames 400 --out seeds{{0}}", 0, 48),
@@ -116,17 +118,30 @@ def growth(folder: Path) -> Iterator[Row]:
             0.1,
             15,
         ),
+        "`bench`, ten times the seeds": (f"bench {ranked} --agent parrot --seeds 0-{{0}} --out ranked{{0}}", 1, 16),
+        "`bench`, ten times the agents": (f"bench {ranked} --seeds 0-7 --out ranked {{agents}}", 1, 2),
         "`audit`, ten times the frames": (f"audit {play} --seeds 0-3 --frames {{0}} --out long{{0}}", 600, 1500),
         "`audit`, ten times the seeds": (f"audit {play} --seeds 0-{{0}} --frames 300 --out audit{{0}}", 1, 16),
     }
-    for name, (words, least, some) in work.items():
+    for name, (words, least, some) in (item for item in work.items() if only in item[0]):
         sizes = (least, least + some, least + 10 * some)
         # The quickest of three, since the differences magnify any noise.
-        costs = zip(*([_cost(words.format(size), folder) for size in sizes] for _ in range(3)), strict=True)
+        costs = zip(
+            *([_cost(words.format(size, agents=_agents(size)), folder) for size in sizes] for _ in range(3)),
+            strict=True,
+        )
         (start_s, _), (small_s, small_mb), (large_s, large_mb) = map(min, costs)
         detail = f"{small_s - start_s:.1f} to {large_s - start_s:.1f} s, after {start_s:.1f} s of start-up"
         yield at_most(f"{name}: time", (large_s - start_s) / (small_s - start_s), "×", 11, detail)
         yield at_most(f"{name}: peak memory", large_mb / small_mb, "×", 1.3, f"{small_mb:.0f} to {large_mb:.0f} MB")
+
+
+def bench_growth(folder: Path) -> Iterator[Row]:
+    return growth(folder, "`bench`")
+
+
+def _agents(count: float) -> str:
+    return " ".join(f"--agent py:many:agent{number}" for number in range(int(count)))
 
 
 def _cost(words: str, folder: Path) -> tuple[float, float]:

@@ -19,7 +19,7 @@ from playlens.experiments.bench.ranking import rank, scale_of
 from playlens.experiments.bench.readings import Reader
 from playlens.experiments.bench.report import write_bench
 from playlens.experiments.bench.result import Bench
-from playlens.experiments.bench.suites import QUICK, SET_BY_TRACKS, STANDARD, SUITES
+from playlens.experiments.bench.suites import QUICK, QUICK_FRAMES, SET_BY_TRACKS, STANDARD, SUITES
 from playlens.experiments.ledger import Ledger
 from playlens.experiments.parallelism import Parallelism
 from playlens.experiments.runner import Runner
@@ -158,7 +158,7 @@ def _setups(games: Sequence[str], quick: bool, options: dict[str, Any]) -> tuple
     name = QUICK if quick else STANDARD
     given = {key: options[key] for key in ("frames", "every") if options[key] is not None}
     if games:
-        short = {"frames": SUITES[QUICK].games[0].frames} if quick else {}
+        short = {"frames": QUICK_FRAMES} if quick else {}
         return None, list(dict.fromkeys(make_setup(game, short | given) for game in games))
     suite = SUITES[name]
     setups = [

@@ -9,9 +9,12 @@ from typing import Any
 from playlens.datasets.tables import write_table
 from playlens.experiments.bench import table
 from playlens.experiments.bench.folder import MARKDOWN, SUMMARY, TABLE
-from playlens.experiments.bench.result import Bench
+from playlens.experiments.bench.result import Bench, Standing
 from playlens.experiments.pages import REPORT, write_page
 from playlens.files import write_json, write_text
+
+#: As shares of the plot.
+LABEL_WIDTH, LABEL_HEIGHT = 0.5, 0.065
 
 
 def write_bench(bench: Bench) -> None:
@@ -52,6 +55,16 @@ class _Axes:
         powers = [_power(one.median_ms) for one in ranked if one.median_ms is not None] or [0]
         self._first, self._last = max(math.floor(min(powers) - 0.05), -2), math.ceil(max(powers) + 0.05)
         self.latency_ticks = [10.0**power for power in range(self._first, self._last + 1)]
+
+    def labelled(self, standings: Sequence[Standing]) -> list[tuple[Standing, float]]:
+        """Those on the plot, best first, each with the height of its name, which is below any that it would cover."""
+        placed: list[tuple[Standing, float]] = []
+        for one in standings:
+            if one.score is not None and one.median_ms is not None:
+                across = self.latency(one.median_ms)
+                near = [at for other, at in placed if abs(self.latency(other.median_ms or 0) - across) < LABEL_WIDTH]
+                placed.append((one, min([self.score(one.score), *(at - LABEL_HEIGHT for at in near)])))
+        return placed
 
     def score(self, value: float) -> float:
         return round(min(max((value - self._low) / (self._high - self._low), 0), 1), 4)

@@ -21,6 +21,8 @@ class Suite(NamedTuple):
 
 #: The options that a track sets, or that would make it something else.
 SET_BY_TRACKS = ("view", "history", "assist", "control", "clock", "speed")
+#: Under --quick, for games that the user names.
+QUICK_FRAMES = 600
 STANDARD, QUICK = "standard-1", "quick-1"
 SUITES = {
     STANDARD: Suite(
@@ -38,6 +40,6 @@ SUITES = {
         ),
     ),
     QUICK: Suite(
-        "0-7", (Listed("trex", 600), Listed("platformer", 600), Listed("platformer/hard", 600), Listed("doom", 525))
+        "0-7", (Listed("trex", 1200), Listed("platformer", 600), Listed("platformer/hard", 600), Listed("doom", 525))
     ),
 }

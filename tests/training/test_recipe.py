@@ -1,0 +1,125 @@
+"""The parts of the recipe that make a from-scratch model read."""
+
+import json
+import random
+import re
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+import torch
+
+import playlens
+from playlens.agents.local.readout import as_tensors, plain_reader
+from playlens.games.pool import GamePool
+from playlens.protocol.labels import shown_label
+from playlens.protocol.messages import options_of
+from playlens.training import from_games
+from playlens.training.learner import Learner
+from playlens.training.noise import DIRECTIONS, WORD, Noise
+from playlens.training.quiz import Quiz, facts_in
+from playlens.training.scratch import new_decider
+from playlens.training.settings import Settings
+from playlens.views import reworded
+from tests.support import write_lines
+
+SETTINGS = Settings(("trex",), (), None, (), None, None, (), 4, (), 0, 10, 8, 1, 0)
+
+
+@pytest.fixture(scope="module")
+def gathered():
+    """Examples, and the pools and conditions that they came from."""
+    pools, conditions = set(), set()
+    read, look = reworded.read_pool, from_games._look
+    with pytest.MonkeyPatch.context() as patch, closing(GamePool("trex")) as games:
+        patch.setattr(reworded, "read_pool", lambda pool, name: pools.add(pool) or read(pool, name))
+        patch.setattr(
+            from_games,
+            "_look",
+            lambda run, *more: conditions.add((run.view, run.setup.every, run.clock)) or look(run, *more),
+        )
+        return from_games.collect(games, SETTINGS, 0, 1000, None), pools, conditions
+
+
+@pytest.fixture(scope="module")
+def model(gathered):
+    torch.manual_seed(0)
+    return new_decider(gathered[0])
+
+
+def test_examples_mix_views_cadences_and_delays_and_never_the_evaluation_pool(gathered):
+    _, pools, conditions = gathered
+    views, cadences, clocks = map(set, zip(*conditions, strict=True))
+    assert pools == {"training"} and {"prose", "json", "reworded"} < views
+    assert {1, 4, 8} < cadences and {"paused", "16ms"} < clocks
+
+
+def test_noise_keeps_numbers_directions_names_and_labels(gathered):
+    examples = [example for example in gathered[0] if isinstance(example.state, str)]
+    noise, draw, changed = Noise(examples), random.Random(0), 0
+    for example in examples:
+        spoilt, kept = noise(example, draw), DIRECTIONS.union(example.names)
+        changed += spoilt.state != example.state
+        assert re.findall(r"\d+(?:\.\d+)?", spoilt.state) == re.findall(r"\d+(?:\.\d+)?", example.state)
+        assert kept.intersection(WORD.findall(example.state.lower())) <= set(WORD.findall(spoilt.state.lower()))
+        before, after = (options_of(one.question) for one in (example, spoilt))
+        assert {name: shown_label(text) for name, text in after.items()} == {
+            n: shown_label(t) for n, t in before.items()
+        }
+    assert 0.4 < changed / len(examples) < 0.7
+    own = examples[0].model_copy(update={"names": None})
+    assert all(noise(own, draw) is own for _ in range(20))
+
+
+def test_a_number_is_one_token_whatever_its_neighbours_and_no_text_is_lost(model):
+    tokenizer = model.tokenizer
+    (number,) = tokenizer.encode(" 137")
+    assert all(number in tokenizer.encode(text) for text in ("Cactus: 137 px ahead,", "lurks 137 furlongs off"))
+    text = "ポールは 3.25° 傾く 🦖\r\n\t<x> 007 px ahead,  — é"
+    assert tokenizer.decode(tokenizer.encode(text)) == text
+
+
+def test_the_quick_pass_and_the_baked_embedding_compute_what_the_saved_model_does(gathered, model):
+    learner = Learner(model, "cpu", from_scratch=True)
+    prompts = [learner.prompter.prompts(example.request())[0] for example in gathered[0][:6]]
+    quick, shared = learner._hidden(prompts), model.torso.get_input_embeddings()
+    model.torso.set_input_embeddings(shared.baked())
+    plain = plain_reader(model.torso)(*as_tensors(prompts, "cpu"))
+    model.torso.set_input_embeddings(shared)
+    torch.testing.assert_close(quick, plain, atol=1e-4, rtol=1e-4)
+    gain = model.torso.layers[0].input_layernorm.weight
+    gradients = [torch.autograd.grad(hidden[..., 0].sum(), gain)[0] for hidden in (quick, plain)]
+    torch.testing.assert_close(*gradients, atol=1e-3, rtol=1e-3)
+
+
+def test_the_quiz_can_be_answered_only_by_knowing_the_facts(gathered):
+    assert facts_in({"a": {"b": "c", "d": True}, "e": [{"f": 1}, {"f": 2}, {"f": 3}]}) == {
+        "/a/b": "c",
+        "/a/d": 1,
+        "/e/0/f": 1,
+        "/e/1/f": 2,
+    }
+    examples, losses = gathered[0][:40], []
+    for hidden in (torch.eye(40), torch.ones(40, 40) / 40):
+        quiz = Quiz(gathered[0], 40)
+        optimiser = torch.optim.Adam(quiz.parameters(), 0.3)
+        for _ in range(60):
+            optimiser.zero_grad()
+            (loss := quiz(hidden, examples).mean()).backward()
+            optimiser.step()
+        losses.append(loss.item())
+    assert losses[0] < 0.05 < 0.5 < losses[1]
+
+
+def test_a_finished_run_of_the_first_recipe_is_kept_and_an_unfinished_one_is_explained(refused):
+    question = {"questions": {"q": {"type": "noul", "instructions": "It is odd."}}}
+    write_lines("data.jsonl", [{"state": f"{n}", "labels": {"q": n % 2 == 1}} | question for n in range(20)])
+    trained = playlens.train(data="data.jsonl", out="m", steps=1, batch=1)
+    record = json.loads((path := Path("m/playlens_training.json")).read_bytes())
+    del record["settings"]["recipe"]
+    path.write_text(json.dumps(record))
+    assert playlens.train(data="data.jsonl", out="m", steps=1, batch=1).accuracy == trained.accuracy
+    Path("u/.playlens-unfinished").mkdir(parents=True)
+    Path("u/.playlens-unfinished/settings.json").write_text(json.dumps(record["settings"]))
+    Path("u/.playlens-unfinished/snapshot.pt").touch()
+    assert "earlier recipe" in refused("train --data data.jsonl --out u --steps 1 --batch 1")
