@@ -17,7 +17,15 @@ from benchmarks.measuring import Row
 DECIDERS = ("pocket", "smollm", "qwen", "strands")
 OTHERS = {
     f.__name__: f
-    for f in (pipeline.record, pipeline.render, pipeline.startup, pipeline.growth, windows.window, serving.serve)
+    for f in (
+        pipeline.record,
+        pipeline.render,
+        pipeline.startup,
+        pipeline.growth,
+        pipeline.bench_growth,
+        windows.window,
+        serving.serve,
+    )
 }
 
 

@@ -103,7 +103,7 @@ def startup(folder: Path) -> Iterator[Row]:
     yield at_most("`record` of one decision by pocket, against importing torch", our_s / torch_s, "×", 1.5, detail)
 
 
-def growth(folder: Path, only: str = "") -> Iterator[Row]:
+def growth(folder: Path, ranking: bool = False) -> Iterator[Row]:
     """Each command with next to no work, with some, and with ten times that. Start-up is taken off the times."""
     play = "trex --agent parrot --assist on --force"
     ranked = "trex --frames 440 --force"
@@ -123,7 +123,9 @@ def growth(folder: Path, only: str = "") -> Iterator[Row]:
         "`audit`, ten times the frames": (f"audit {play} --seeds 0-3 --frames {{0}} --out long{{0}}", 600, 1500),
         "`audit`, ten times the seeds": (f"audit {play} --seeds 0-{{0}} --frames 300 --out audit{{0}}", 1, 16),
     }
-    for name, (words, least, some) in (item for item in work.items() if only in item[0]):
+    for name, (words, least, some) in work.items():
+        if words.startswith("bench") != ranking:
+            continue
         sizes = (least, least + some, least + 10 * some)
         # The quickest of three, since the differences magnify any noise.
         costs = zip(
@@ -137,7 +139,7 @@ def growth(folder: Path, only: str = "") -> Iterator[Row]:
 
 
 def bench_growth(folder: Path) -> Iterator[Row]:
-    return growth(folder, "`bench`")
+    return growth(folder, ranking=True)
 
 
 def _agents(count: float) -> str:

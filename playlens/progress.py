@@ -12,7 +12,7 @@ LOG_EVERY_S = 15
 
 enabled: ContextVar[bool] = ContextVar("progress", default=False)
 #: What the user typed, to tell them how to go on after a failure.
-command: ContextVar[str | None] = ContextVar("command", default=None)
+command: ContextVar[tuple[str, ...]] = ContextVar("command", default=())
 # Python drops an exception that is raised inside a finaliser, so Ctrl-C is remembered here and raised again.
 interrupted = threading.Event()
 

@@ -1,11 +1,14 @@
 """A folder resumes only the run that started it."""
 
 import json
+import logging
+import shlex
 import shutil
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from playlens import progress
 from playlens.errors import InputError, shorten
 from playlens.files import write_json
 
@@ -33,6 +36,12 @@ class WorkFolder:
     def discard(self) -> None:
         shutil.rmtree(self.path, ignore_errors=True)
         self.started = None
+
+
+def say_how_to_go_on(without: str | None = None) -> None:
+    """With the command that the user typed, less the flag `without`."""
+    if words := progress.command.get():
+        logging.getLogger("playlens").info(f"To go on: {shlex.join(word for word in words if word != without)}")
 
 
 def check_same_settings(folder: Path, earlier: Mapping[str, Any], now: Mapping[str, Any]) -> None:

@@ -10,7 +10,7 @@ from playlens.agents.bundled import POCKETS, find_pocket
 from playlens.agents.contract import Agent, AgentInfo
 from playlens.agents.functions import FunctionAgent, users_agent
 from playlens.agents.hardware import Hardware
-from playlens.agents.remote.address import parse_address
+from playlens.agents.remote.address import parse_address, without_tuning
 from playlens.errors import InputError, unknown
 from playlens.files import without_home
 from playlens.usercode import import_object
@@ -117,7 +117,13 @@ KINDS = {
         _chat,
         lambda spec: f"chat:{parse_address(spec.target, 1).public}",
     ),
-    "ollama": Kind("ollama:NAME", "A model in a local Ollama", "remote", _chat),
+    "ollama": Kind(
+        "ollama:NAME",
+        "A model in a local Ollama",
+        "remote",
+        _chat,
+        lambda spec: without_tuning(f"ollama:{spec.target}"),
+    ),
     "random": Kind("random", "Chance", "baseline", _baseline),
     "constant": Kind("constant:ACTION", "Always the same action", "baseline", _baseline),
     "parrot": Kind(

@@ -5,7 +5,6 @@ import gc
 import logging
 import os
 import re
-import shlex
 import signal
 import sys
 import traceback
@@ -154,10 +153,10 @@ def _show_users_traceback(error: BaseException) -> None:
     traceback.print_exception(type(error), error, trace)
 
 
-def _without_secrets(arguments: Sequence[str]) -> str:
-    """The command as a shell takes it, with stars for a URL's login and query."""
+def _without_secrets(arguments: Sequence[str]) -> tuple[str, ...]:
+    """The command, with stars for a URL's login and query."""
     hidden = (re.sub(r"(://[^?#]*\?)[^#]+", r"\1***", re.sub(r"://[^/?#]*@", "://***@", word)) for word in arguments)
-    return shlex.join(["playlens", *hidden])
+    return ("playlens", *hidden)
 
 
 def _with_ray_address(arguments: Sequence[str]) -> list[str]:

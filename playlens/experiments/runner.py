@@ -28,6 +28,7 @@ from playlens.experiments.series import JOURNALS, Played, Series
 from playlens.experiments.worker import identity
 from playlens.files import whole_file
 from playlens.replays.recording import check_answered
+from playlens.resuming import say_how_to_go_on
 from playlens.staging import STAGE, remove
 
 # For the progress bar: how many baseline episodes one of a model is taken to be worth.
@@ -80,8 +81,8 @@ class Runner:
     def info(self, series: Series) -> AgentInfo:
         return self._infos[identity(series.agent)]
 
-    def play(self, label: str, ledger: Ledger | None = None) -> dict[Series, Played]:
-        """Play whatever `ledger` does not hold yet, and return everything."""
+    def play(self, label: str, ledger: Ledger | None = None, advise: bool = True) -> dict[Series, Played]:
+        """Play whatever `ledger` does not hold yet, and return everything. `advise` says how to go on."""
         done = {series: ledger.blocks(series) if ledger else [] for series in self._series}
         jobs = [
             ("play", index, block, ledger is not None)
@@ -107,7 +108,10 @@ class Runner:
                     )
                 done[series].append(block)
         except (PlaylensError, OSError, KeyboardInterrupt) as error:
-            self._say_what_is_kept(error)
+            if unfinished := unfinished_usage(error):
+                self._count(*unfinished)
+            if advise:
+                self._say_what_is_kept(error)
             raise
         if not ledger and (kept := sum(block.kept for blocks_of in done.values() for block in blocks_of)):
             log.info(f"Resumed: {kept:,} finished replays were kept.{afresh}")
@@ -148,8 +152,6 @@ class Runner:
             self._estimates[key].measured(self._usage[key])
 
     def _say_what_is_kept(self, error: BaseException) -> None:
-        if unfinished := unfinished_usage(error):
-            self._count(*unfinished)
         replays = sum(path.exists() for series in self._series for path in series.paths(self._folder))
         if (self._folder / JOURNALS).exists() or (self._cap and replays):
             kept = "Every answer so far is kept"
@@ -157,8 +159,8 @@ class Runner:
             kept = f"Finished replays are kept ({replays:,} so far)"
         else:
             return
-        if (command := progress.command.get()) and any(series.remote for series in self._series):
-            log.info(f"To go on: {command}")
+        if any(series.remote for series in self._series):
+            say_how_to_go_on()
         if isinstance(error, PlaylensError):
             error.args = (f"{error} {kept}: run the same command to go on.",)
 

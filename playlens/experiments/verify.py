@@ -19,6 +19,7 @@ from playlens.replays.paths import PathsLike, find_replays
 from playlens.replays.reader import open_replay
 from playlens.replays.verification import Verification
 from playlens.replays.verifier import verify_replay
+from playlens.staging import STAGE
 
 
 @with_options(Hardware)
@@ -61,12 +62,9 @@ def verify(
             with blaming_users_game(name):
                 results.append(verify_replay(file, setup, pools[key], loaded.get(who)))
             task.advance()
-    # Every bench that holds one of these replays, and was named or lies in a folder that was.
-    named = [absolute(path) for path in given]
-    homes = dict.fromkeys(file.path.parents[4] for file in files if len(file.path.parents) > 4)
-    benches = [home for home in homes if any(map(home.is_relative_to, named)) and (home / "bench.json").exists()]
-    if benches:
+    benches = [path.parent for name in given for path in sorted(absolute(name).rglob("bench.json"))]
+    if benches := [home for home in dict.fromkeys(benches) if home.name != STAGE and (home / "replays").is_dir()]:
         from playlens.experiments.bench.check import check_table
 
-        results += map(check_table, benches)
+        results += [check_table(home, {file.path for file in files}, game) for home in benches]
     return results

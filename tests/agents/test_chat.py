@@ -95,6 +95,10 @@ def test_a_plain_statement_is_read(text):
         "Run. No wait, that hits it.",
         "The answer is 1. Jump would be better.",
         "Okay, option 1 is",
+        *("I would not pick:\nrun", "Do not choose\n1", "Worst option:\n1. run", "If it is far:\nI would run."),
+        "Option 2 is best. Option 1. That one is fatal.",
+        "1. run\nThis would hit the cactus.",
+        "I choose run. Jumping is better.",
     ],
 )
 def test_anything_else_is_no_answer(text):
@@ -117,6 +121,12 @@ def test_an_unclear_text_is_asked_again_and_then_more_firmly():
     assert choice_of(reply) == "duck" and len(bodies) == 3 and bodies[0] == bodies[1]
 
 
+def test_a_stray_label_among_the_top_tokens_is_no_answer():
+    chatty = {"text": "The best option is 2 (jump).", "top": [("The", -0.001), ("1", -14)]}
+    reply = asked(lambda body, count: chat_answer(body, **chatty))[1]
+    assert (choice_of(reply), reply.parsed) == ("jump", True)
+
+
 def test_a_parsed_answer_is_not_recorded_as_a_probability(written):
     def respond(body, count):
         told = count < 3 or "6.0" not in body["messages"][0]["content"]
@@ -135,15 +145,16 @@ def test_a_parsed_answer_is_not_recorded_as_a_probability(written):
 
 
 def thinker(style, switch=None):
-    """A model that thinks for 200 tokens unless `switch` is given. Its first token's rivals include a label."""
+    """A model that thinks for 1,000 tokens unless `switch` is given. Its first token's rivals include a label."""
 
     def respond(body, count):
         if switch and switch.items() <= body.items():
             return chat_answer(body)
-        done = limit_of(body) > 200
+        done = limit_of(body) > 1000
         thought = THOUGHT[: 4 * limit_of(body)]
         message = {
             "tags": {"content": f"<think>{thought}" + "</think>\n2" * done},
+            "own tags": {"content": f"<|begin_of_thought|>{thought}" + "<|end_of_thought|>2" * done},
             "opened": {"content": thought + "</think>\n2" * done},
             "field": {"content": "2" * done, "reasoning": thought},
             "hidden": {"content": "2" * done},
@@ -155,7 +166,7 @@ def thinker(style, switch=None):
     return respond
 
 
-@pytest.mark.parametrize("style", ["tags", "opened", "field", "hidden"])
+@pytest.mark.parametrize("style", ["tags", "own tags", "opened", "field", "hidden"])
 def test_a_model_that_must_think_gets_room_and_its_thoughts_are_not_read(style):
     agent, reply, bodies = asked(thinker(style))
     assert (choice_of(reply), reply.parsed, agent.info.probabilities, len(bodies)) == ("jump", True, False, 1)

@@ -134,6 +134,16 @@ def test_a_failure_in_a_worker_keeps_its_answers_and_its_count(cli):
     assert "To go on" in err and " requests and " in err and "Every answer" in err and len(seen) >= 9
 
 
+@pytest.mark.parametrize("command", COMMANDS)
+def test_a_run_goes_on_at_another_pace(cli, command):
+    with scripted_server(sound) as (url, seen):
+        cli(f"{COMMANDS[command]} --max-requests 140 --agent {url}#limit=2", code=1)
+        cli(f"{COMMANDS[command]} --agent {url}#rpm=600000&timeout=30")
+        resumed = len(seen)
+        cli(f"{COMMANDS[command]} --agent {url} --force")
+    assert len(seen) == 2 * resumed
+
+
 def test_a_request_that_comes_twice_is_asked_twice(cli):
     with scripted_server(sound) as (url, seen):
         cli("record trex --control blind --seeds 0-1 --frames 40 --out r --agent", url)

@@ -79,6 +79,18 @@ def test_no_secret_reaches_a_file_or_a_message(cli, monkeypatch, chat):
     assert "SECRET" not in stored + result.out + result.err + failed.err
 
 
+@pytest.mark.parametrize("login", ["bob:SECRET%2F", "SECRET"])
+def test_a_server_that_quotes_the_request_as_it_was_encoded_reveals_nothing(login):
+    with scripted_server(lambda body, n: (401, f"{seen[0]['path']} {seen[0]['headers']['authorization']}")) as (
+        url,
+        seen,
+    ):
+        error = (
+            playlens.load_agent(url.replace("//", f"//{login}@") + "?key=a%2BSECRET%3D&v=1").answer([REQUEST])[0].error
+        )
+    assert "key=***&v=1 Basic ***" in error and url in error
+
+
 def test_a_login_in_the_url_is_sent_as_basic_authentication():
     with scripted_server(system_one_answer) as (url, seen):
         playlens.load_agent(url.replace("//", "//me:pw@")).answer([REQUEST])

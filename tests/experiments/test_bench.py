@@ -11,8 +11,9 @@ from benchmarks.ranking import SHAPES, simulate
 from playlens.experiments.bench.check import check_table
 from playlens.experiments.bench.scoring import Scale, game_weights
 from playlens.experiments.bench.suites import SUITES
+from playlens.replays.paths import find_replays
 from tests import planted
-from tests.support import FAILS_UNTIL_MENDED, lines_of, scripted_server, system_one_answer, write_lines
+from tests.support import FAILS_UNTIL_MENDED, lines_of, posix_only, scripted_server, system_one_answer, write_lines
 
 SMALL = {"seeds": "0-5", "frames": 440}
 WORDS = "bench trex --frames 440 --out b"
@@ -114,7 +115,7 @@ def pass_off(source, target):
         (edit_summary(lambda summary: summary["ranking"].reverse()), "ranking[0]"),
         (edit_summary(lambda summary: summary["ranking"][1].update(tied_with=[])), "tied_with"),
         (edit_summary(lambda summary: summary["settings"].update(suite="standard-1")), "not those of the suite"),
-        (edit_summary(lambda summary: summary["settings"]["games"][0]["baselines"].pop()), "leaves out a baseline"),
+        (edit_summary(lambda summary: summary["settings"]["games"][0]["baselines"].pop()), "baselines are not those"),
         (edit_summary(lambda summary: summary.pop("settings")), "damaged"),
         (pass_off("02-parrot/trex/assisted", "02-parrot/trex/alone"), "by its assist"),
         (pass_off("03-*/trex/alone", "02-parrot/trex/alone"), "by its agent"),
@@ -124,7 +125,23 @@ def pass_off(source, target):
 )
 def test_verify_makes_the_table_again(copy, forge, problem):
     forge(copy)
-    assert problem in check_table(copy).problem
+    assert problem in check_table(copy, set(copy.rglob("*.gz"))).problem
+
+
+@posix_only
+def test_replays_behind_a_link_do_not_count_unchecked(copy):
+    (copy / "replays/01-random").rename("elsewhere")
+    (copy / "replays/01-random").symlink_to(Path("elsewhere").absolute())
+    assert "link to elsewhere" in check_table(copy, set(find_replays(copy))).problem
+
+
+def test_after_a_forced_run_the_command_that_goes_on_is_not_forced(cli):
+    with scripted_server(lambda body, count: (401, {}) if count == 9 else system_one_answer(body)) as (url, seen):
+        words = f"{WORDS} --seeds 0-1 --track alone --agent random --agent {url}"
+        assert f"To go on: playlens {words}\n" in cli(f"{words} --force").err
+        assert "kept" not in Path("b/bench.md").read_text("utf-8")
+        ranking = cli(f"{words} --json").json["ranking"]
+    assert len(seen) == ranking[0]["requests"] + 1 == ranking[1]["requests"] + 1
 
 
 def test_verify_checks_every_replay_and_then_the_table(copy, cli):

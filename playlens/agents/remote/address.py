@@ -5,12 +5,15 @@ import re
 from base64 import b64encode
 from dataclasses import dataclass, field
 from typing import Any
-from urllib.parse import parse_qsl, unquote, urlsplit
+from urllib.parse import parse_qsl, quote, quote_plus, unquote, urlsplit
 
 from playlens.errors import InputError, shorten, unknown
 
 JEV_KEY, JEV_HOST = "TYPESAFE_API_KEY", "api.typesafe.ai"
-OPTIONS = ("model", "key_env", "limit", "timeout", "rpm")
+TUNING = ("limit", "timeout", "rpm")
+OPTIONS = ("model", "key_env", *TUNING)
+# A shorter value in a query, such as a version, would match all over a message.
+SHORTEST_SECRET = 4
 # Both client libraries refuse to start without a key.
 NO_KEY = "no-key"
 
@@ -33,13 +36,28 @@ class Address:
     def sign(self, request: Any) -> None:
         """Send the URL's login, unless there is a key: the header has room for one of them."""
         if self.login and not self.key:
-            request.headers["Authorization"] = f"Basic {b64encode(':'.join(self.login).encode()).decode()}"
+            request.headers["Authorization"] = f"Basic {self._basic}"
+
+    @property
+    def _basic(self) -> str:
+        return b64encode(":".join(self.login or ()).encode()).decode()
 
     def scrub(self, text: str) -> str:
         """Servers quote what they were sent in their errors."""
-        for secret in filter(None, [self.key, self.login and self.login[1], *self.query.values()]):
-            text = text.replace(secret, "***")
+        secrets = [self.key, *(value for value in self.query.values() if len(value) >= SHORTEST_SECRET)]
+        if self.login:
+            secrets += [self.login[1] or self.login[0], self._basic]
+        forms = {form for s in secrets if s for form in (s, quote(s), quote(s, safe=""), quote_plus(s))}
+        for form in sorted(forms, key=len, reverse=True):
+            text = text.replace(form, "***")
         return shorten(text, 240)
+
+
+def without_tuning(spec: str) -> str:
+    """How fast an agent is asked is no part of who it is, so a run can go on at another pace."""
+    name, _, options = spec.partition("#")
+    kept = [option for option in options.split("&") if option and option.partition("=")[0] not in TUNING]
+    return f"{name}#{'&'.join(kept)}" if kept else name
 
 
 def parse_address(text: str, default_timeout_s: float, key_env: str | None = None, rpm: float | None = None) -> Address:
@@ -78,5 +96,5 @@ def parse_address(text: str, default_timeout_s: float, key_env: str | None = Non
             raise InputError("cannot use the agent's rpm. Write the requests allowed in a minute, such as rpm=500.")
     url = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path.rstrip('/')}"
     login = (unquote(parts.username), unquote(parts.password or "")) if parts.username else None
-    public = f"{url}#{parts.fragment}" if parts.fragment else url
+    public = without_tuning(f"{url}#{parts.fragment}")
     return Address(url, public, options.get("model"), limit, timeout_s, rpm, key, login, dict(parse_qsl(parts.query)))

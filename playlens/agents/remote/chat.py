@@ -2,6 +2,7 @@
 
 import math
 import string
+from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -11,7 +12,7 @@ from strands_decider.prompting import render_content
 
 from playlens.agents.contract import AgentInfo
 from playlens.agents.numbering import numbered_prompt, numbers
-from playlens.agents.remote.address import NO_KEY, parse_address
+from playlens.agents.remote.address import NO_KEY, parse_address, without_tuning
 from playlens.agents.remote.completion import Completion, read_completion
 from playlens.agents.remote.dialect import THINKING_TOKENS, Parameters, negotiate
 from playlens.agents.remote.failure import Failure, Fault, http_failure
@@ -23,6 +24,8 @@ from playlens.errors import InputError, PlaylensError, shorten
 from playlens.protocol.messages import Probabilities, Question, Reply, Request, make_response, options_of
 
 TIMEOUT_S = 60
+# With less than this on the labels, the model is about to write a sentence, and their order means little.
+LEAST_ON_LABELS = 0.1
 # An unclear text may be chance, so the same words are tried this often before firmer ones.
 PLAIN_TRIES = 2
 FIRMLY = "\n\nWrite no words at all. Your whole reply must be one of: {labels}."
@@ -51,7 +54,7 @@ class ChatAgent(NetworkAgent):
             max_retries=0,
             http_client=openai.DefaultHttpxClient(event_hooks={"request": [address.sign]}, follow_redirects=False),
         )
-        spec = f"ollama:{target}" if kind == "ollama" else f"chat:{address.public}"
+        spec = without_tuning(f"ollama:{target}") if kind == "ollama" else f"chat:{address.public}"
         self.info = AgentInfo(spec, address.model)
         try:
             self._dialect = negotiate(self._trial)
@@ -84,17 +87,28 @@ class ChatAgent(NetworkAgent):
             for token, logprob in reply.top:
                 if option := labelled.get(token.strip()):
                     weights[option] += math.exp(min(logprob, 0))
-            if (total := sum(weights.values())) > 0:
+            if (total := sum(weights.values())) >= LEAST_ON_LABELS:
                 return _Reading({option: weight / total for option, weight in weights.items()}, reply.tokens, False)
         reply = complete(dialect.for_text(dialect.usual))
         if reply.cut and dialect.roomy != dialect.usual:
-            reply = complete(dialect.for_text(dialect.roomy or THINKING_TOKENS[-1]))
+            reply = self._with_room(complete)
         if reply.cut and reply.thought:
             raise Failure(Fault.HOPELESS, "it was still thinking at the limit of tokens. Use a model that thinks less")
         chosen = None if reply.cut else option_chosen(reply.text, labelled, options)
         if chosen is None:
             raise Failure(Fault.UNCLEAR, f"it wrote {shorten(reply.text)!r}, which does not plainly choose one option")
         return _Reading({option: float(option == chosen) for option in options}, reply.tokens, True)
+
+    def _with_room(self, complete: Callable[[Parameters], Completion]) -> Completion:
+        """A model may think only on real questions, so the most that its server allows may not be known yet."""
+        *larger, last = [self._dialect.roomy] if self._dialect.roomy else THINKING_TOKENS
+        for tokens in larger:
+            try:
+                return complete(self._dialect.for_text(tokens))
+            except Failure as failure:
+                if failure.status not in (400, 422):
+                    raise
+        return complete(self._dialect.for_text(last))
 
     def _trial(self, parameters: Parameters) -> Completion:
         errand = Errand(trial=True)
@@ -113,7 +127,7 @@ class ChatAgent(NetworkAgent):
         except (openai.OpenAIError, httpx2.HTTPError) as error:
             raise Failure(Fault.OUTAGE, str(error)) from None
         reply = read_completion(response.content)
-        self.count(reply.tokens)
+        self.count(reply.tokens + reply.written_tokens)
         return reply
 
 

@@ -8,9 +8,11 @@ from pydantic import BaseModel, Field, ValidationError
 from playlens.agents.remote.failure import Failure, Fault
 from playlens.agents.remote.network import token_count
 
-_TAGS = "think|thinking|thought|reasoning"
-THINKING_BEGINS = re.compile(rf"(?i)[<\[◁]\|?(?:{_TAGS})\b|<\|channel")
-THINKING_ENDS = re.compile(rf"(?i)[<\[◁]/(?:{_TAGS})[>\]▷]|<\|channel\|>final<\|message\|>|<channel\|>")
+_TAG = r"(?:\w+:)?(?:think|thinking|thought|reasoning)"
+THINKING_BEGINS = re.compile(rf"(?i)[<\[◁]\|?(?:begin_of_|start_)?{_TAG}\b|<\|channel")
+THINKING_ENDS = re.compile(
+    rf"(?i)[<\[◁](?:/\|?|\|/|\|end_(?:of_)?){_TAG}\|?[>\]▷]|<\|channel\|>final<\|message\|>|<channel\|>"
+)
 
 
 class Completion(NamedTuple):
@@ -22,6 +24,7 @@ class Completion(NamedTuple):
     #: The limit of tokens ended it.
     cut: bool
     tokens: int
+    written_tokens: int
 
 
 class _Token(BaseModel):
@@ -83,4 +86,5 @@ def read_completion(content: bytes) -> Completion:
     )
     listed = (first.top_logprobs or []) if first and not thought else []
     top = [(entry.token, entry.logprob) for entry in listed if entry.logprob is not None]
-    return Completion(text.strip(), top, thought, cut, token_count(body.usage, "prompt_tokens"))
+    counts = (token_count(body.usage, name) for name in ("prompt_tokens", "completion_tokens"))
+    return Completion(text.strip(), top, thought, cut, *counts)

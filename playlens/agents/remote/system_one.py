@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from typesafe_sdk import constants
 
 from playlens.agents.contract import AgentInfo
-from playlens.agents.remote.address import JEV_KEY, NO_KEY, parse_address
+from playlens.agents.remote.address import JEV_KEY, NO_KEY, parse_address, without_tuning
 from playlens.agents.remote.failure import Failure, Fault, http_failure
 from playlens.agents.remote.network import Errand, NetworkAgent, token_count
 from playlens.protocol.messages import NoulQuestion, Reply, Request, make_reply
@@ -41,7 +41,7 @@ class RemoteDecider(NetworkAgent):
         else:
             address = parse_address(spec, constants.DEFAULT_TIMEOUT)
         super().__init__(address)
-        self.info = AgentInfo(spec if name == "jev" else address.public, address.model)
+        self.info = AgentInfo(without_tuning(spec) if name == "jev" else address.public, address.model)
         self._client = typesafe_sdk.TypeSafeClient(
             api_key=address.key or NO_KEY,
             base_url=address.url.removesuffix("/systemone").removesuffix("/v1"),

@@ -7,10 +7,10 @@ MARKUP = re.compile(r"[*`\"“”$#{}]|\\boxed|</?answer>|(?<!\w)['_]|['_](?!\w)
 INTRODUCTION = (
     r"(?:(?:so|therefore|thus|sure|ok|okay),? )?"
     r"(?:(?:(?:the|my) )?(?:(?:best|correct|right|final|safest) )?(?:option|answer|choice|action|move)"
-    r"(?: here)?(?: is| would be)?\s*:?\s*"
+    r"(?: here)?(?:(?: is| would be):?\s+|:\s*)"
     r"|i(?: would| will|'d|'ll)? (?:(?:choose|pick|select|go with) )?)"
 )
-DOUBT = re.compile(r"(?i)\b(?:no|not|actually|but|however|instead|hmm|maybe|or)\b|n't|\?")
+DOUBT = re.compile(r"(?i)\b(?:no|not|actually|but|however|instead|hmm|maybe|or|though|avoid|fatal|worst)\b|n't|\?")
 
 
 def option_chosen(text: str, labelled: Mapping[str, str], descriptions: Mapping[str, str]) -> str | None:
@@ -25,8 +25,8 @@ def option_chosen(text: str, labelled: Mapping[str, str], descriptions: Mapping[
         return None
     ((chosen, found),) = stated.items()
     afterwards = text[found.end() :]
-    others = "|".join(f"{_label(label)}|{_name(option)}" for label, option in labelled.items() if option != chosen)
-    return None if DOUBT.search(afterwards) or re.search(rf"(?i)\b(?:{others})\b", afterwards) else chosen
+    others = "|".join(rf"{_label(label)}\b|{_name(option)}" for label, option in labelled.items() if option != chosen)
+    return None if DOUBT.search(afterwards) or re.search(rf"(?i)\b(?:{others})", afterwards) else chosen
 
 
 def _statement(label: str, option: str, description: str) -> re.Pattern[str]:
@@ -35,10 +35,14 @@ def _statement(label: str, option: str, description: str) -> re.Pattern[str]:
     both = rf"{mark}[.:,]?(?: [-–—])? \(?{name}\)?{echo}"
     # A level's name is a number, which could be taken for another level's label.
     alone = "(?!)" if option.isdigit() else name
-    begins, ends = r"(?:^|(?<=[.!] ))", r"(?: now| here)?(?:[.!](?=\s|$)| *$|,? because\b)"
-    introduced = rf"{begins}{INTRODUCTION}(?:(?:option|number|letter) )?(?:{both}|{mark}|(?:to )?{alone}){ends}"
-    # With more on its line, a bare number begins an item of a list.
-    return re.compile(rf"(?im){introduced}|^(?:{both}|{alone}){ends}|^{mark}[.!]? *$")
+    which = rf"(?:(?:option|number|letter) )?(?:{both}|{mark}|(?:to )?{alone})"
+    # After a colon, a line may be one case among several.
+    begins, ends = (
+        r"(?:^|(?<=[^:\s]\n)|(?<=[^:\s]\n\n)|(?<=[.!] ))",
+        r"(?: now| here)?(?:[.!](?=\s|$)| *(?=\n|$)|,? because\b)",
+    )
+    # Among other text, an option that stands bare may be an item of a list, unless it is a label that comes first.
+    return re.compile(rf"(?i){begins}{INTRODUCTION}{which}{ends}|^{which}[.!]?$|^{mark}(?=\n\n)")
 
 
 def _label(label: str) -> str:

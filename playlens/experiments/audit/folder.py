@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from playlens.agents.bundled import as_recorded, find_pocket
-from playlens.agents.kinds import AgentLike
+from playlens.agents.kinds import AgentLike, is_remote
+from playlens.agents.remote.address import without_tuning
 from playlens.episodes.seeds import parse_seeds
 from playlens.episodes.setup import Setup
 from playlens.errors import InputError
@@ -97,6 +98,9 @@ def _check(work: WorkFolder, settings: dict[str, Any]) -> None:
     with suppress(InputError):
         if set(parse_seeds(earlier)) <= set(parse_seeds(settings["seeds"])):
             settings = settings | {"seeds": earlier}
+    # The first release kept a server's limit and timeout in its spec.
+    if is_remote(agent := str((work.started or {}).get("agent"))) and without_tuning(agent) == settings["agent"]:
+        settings = settings | {"agent": agent}
     work.check(settings)
 
 

@@ -26,6 +26,7 @@ from playlens.experiments.runner import Runner
 from playlens.experiments.series import Series
 from playlens.files import StrPath, absolute, check_folder, own_folder, without_home
 from playlens.options import Several, as_list, parse_options, with_options
+from playlens.resuming import say_how_to_go_on
 
 log = logging.getLogger("playlens")
 
@@ -70,11 +71,14 @@ def bench(
                 match.play_agent(index, as_recorded(sources[entrant.spec], entrant.revision), tracks)
         result = rank(home.writing, plan)
         if all(one.score is None for one in result.ranking):
+            say_how_to_go_on()
             raise PlaylensError(
                 f"no agent could be ranked. {result.ranking[0].name} failed: {result.ranking[0].failed}."
             )
         write_bench(result)
         home.publish()
+        if any(entrant.failed for entrant in plan.agents if entrant.spec in sources):
+            say_how_to_go_on(without="--force")
     return replace(result, path=folder)
 
 
@@ -108,11 +112,12 @@ class _Match:
                 self._play(index, agent, {"live": {"clock": alone.live_clock}})
         except _Refused as refusal:
             raise refusal.args[0] from None
-        except AllowanceSpent:
+        except (AllowanceSpent, KeyboardInterrupt):
+            say_how_to_go_on()
             raise
         except PlaylensError as error:
             entrant = self.plan.agents[index]
-            entrant.failed = without_home(str(error)).partition(". Finished replays")[0].rstrip(".")
+            entrant.failed = without_home(str(error)).rstrip(".")
             self.home.keep(self.plan)
             cause = error.__cause__ if isinstance(error, UserCodeError) else None
             log.warning(f"{entrant.spec} is marked as failed: {error}", exc_info=cause)
@@ -130,7 +135,7 @@ class _Match:
                 self.home.admit(self.plan, index, info)
             except InputError as error:
                 raise _Refused(InputError(f"{info.spec} has changed: {error}")) from None
-            runner.play(info.name, Ledger(self.home.entries, self.home.writing))
+            runner.play(info.name, Ledger(self.home.entries, self.home.writing), advise=False)
 
     def _series(self, agent: AgentLike, setup: Setup, changes: dict[str, Any], prefix: str, name: str) -> Series:
         return Series(

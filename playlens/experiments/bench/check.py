@@ -2,30 +2,35 @@
 
 import json
 import math
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
 from playlens.episodes.seeds import parse_seeds
 from playlens.errors import PlaylensError, shorten
 from playlens.experiments.bench.folder import SUMMARY
-from playlens.experiments.bench.plan import Plan
+from playlens.experiments.bench.plan import Plan, baselines_of
 from playlens.experiments.bench.ranking import rank
 from playlens.experiments.bench.result import FORMAT_VERSION
 from playlens.experiments.bench.suites import SUITES
 from playlens.games.registry import is_users_own, make_game
-from playlens.replays.paths import find_replays
+from playlens.replays.paths import replay_name
 from playlens.replays.verification import Verification
 
 # Another machine may round a last digit the other way.
 TOLERANCE = 0.011
 CHECKED = ["the ranking in bench.json"]
-AUTHORS_WORD = ["that no agent or seed was left out of the ranking"]
+AUTHORS_WORD = [
+    "that no agent or seed was left out of the ranking",
+    "its notes, and its copies in the page, CSV and Markdown",
+]
 
 
-def check_table(folder: Path) -> Verification:
+def check_table(folder: Path, verified: Collection[Path], own_game: str | None = None) -> Verification:
+    """`verified` are the replays that have been played again, and no other may count."""
     warnings: list[str] = []
     try:
-        problem = _problem(folder, warnings)
+        problem = _problem(folder, verified, own_game, warnings)
     except PlaylensError as error:
         problem = str(error).partition(". Delete it")[0].rstrip(".")
     except (ValueError, KeyError, TypeError, OSError, RecursionError):
@@ -36,7 +41,7 @@ def check_table(folder: Path) -> Verification:
     )
 
 
-def _problem(folder: Path, warnings: list[str]) -> str | None:
+def _problem(folder: Path, verified: Collection[Path], own_game: str | None, warnings: list[str]) -> str | None:
     stored = json.loads((folder / SUMMARY).read_bytes())
     if stored["playlens"] != FORMAT_VERSION:
         return "its format is unknown; if it is newer, upgrade"
@@ -47,13 +52,17 @@ def _problem(folder: Path, warnings: list[str]) -> str | None:
         if suite is None or played != [(*listed, suite.every, "prose") for listed in suite.games]:
             return f"its games are not those of the suite {shorten(plan.suite)!r}"
     for fixture in plan.games:
-        if not is_users_own(fixture.game):
-            with make_game(fixture.game, version=(fixture.game_version, fixture.text_version)) as game:
-                if len(set(fixture.baselines)) != len(game.actions) + 1:
-                    return f"it leaves out a baseline of {fixture.game}"
+        name = own_game if is_users_own(fixture.game) else fixture.game
+        with make_game(name or "", version=(fixture.game_version, fixture.text_version)) as game:
+            if fixture.baselines != baselines_of(game):
+                return f"its baselines are not those of {fixture.game}"
     bench = rank(folder, plan)
-    expected = len(bench.episodes) + len(parse_seeds(plan.seeds)) * sum(len(g.baselines) + 1 for g in plan.games)
-    if extra := len(find_replays(folder / "replays")) - expected:
+    prefixes = [prefix for fixture in plan.games for _, prefix in fixture.references()]
+    counted = {folder / replay_name(prefix, seed) for prefix in prefixes for seed in parse_seeds(plan.seeds)}
+    counted.update(folder / episode["path"] for episode in bench.episodes)
+    if unchecked := counted.difference(verified):
+        return f"it counts {min(unchecked).relative_to(folder).as_posix()}, which is a link to elsewhere"
+    if extra := sum(path.is_relative_to(folder) and path not in counted for path in verified):
         warnings.append(f"{extra:,} replays in the folder are not counted in it, as happens after an unfinished run.")
     return _difference(json.loads(json.dumps(bench.to_dict())), stored, "")
 

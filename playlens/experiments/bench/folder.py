@@ -9,6 +9,7 @@ from playlens.episodes.seeds import parse_seeds
 from playlens.errors import InputError
 from playlens.experiments.bench.plan import Plan, in_order
 from playlens.experiments.pages import REPORT
+from playlens.experiments.series import JOURNALS
 from playlens.resuming import SETTINGS, WorkFolder, check_same_settings
 from playlens.staging import STAGE, swap_in
 
@@ -56,7 +57,7 @@ class BenchFolder:
     def admit(self, plan: Plan, index: int, info: AgentInfo) -> None:
         """One spec can name other weights tomorrow, and their replays must not mix."""
         entrant, now = plan.agents[index], {"model": info.model, "revision": info.revision, "dtype": info.dtype}
-        if entrant.loaded:
+        if entrant.loaded and any(self.writing.glob(f"replays/{index + 1:02}-*/*/*/*.jsonl.gz")):
             check_same_settings(self._folder, entrant.model_dump(), now)
         plan.agents[index] = entrant.model_copy(update=now | {"loaded": True, "failed": None})
         self.keep(plan)
@@ -69,6 +70,7 @@ class BenchFolder:
         if self._replaces:
             old = [*self._folder.glob("replays/*/*/*/*"), *self._folder.glob(f"{PROGRESS}/*")]
             ours = [path for path in old if OURS.fullmatch(path.relative_to(self._folder).as_posix())]
+            ours += self._folder.glob(f"{JOURNALS}/*")
             swap_in(self.writing, self._folder, ours, [Path(PROGRESS, SETTINGS), Path(SUMMARY)])
 
 

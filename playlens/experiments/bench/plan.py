@@ -10,6 +10,7 @@ from playlens.agents.contract import AgentInfo
 from playlens.episodes.seeds import parse_seeds
 from playlens.episodes.setup import Setup
 from playlens.files import file_safe
+from playlens.games.contract import Game
 from playlens.games.registry import make_game, public_name, require
 
 Track = Literal["alone", "reworded", "assisted", "live"]
@@ -44,7 +45,7 @@ class Fixture(BaseModel):
     def of(cls, setup: Setup) -> "Fixture":
         with closing(make_game(setup.game, version=setup.version)) as game:
             require(game, setup.game, "outcomes", "bench scores against an autopilot, and that")
-            baselines = ["random", *(f"constant:{action}" for action in game.actions)]
+            baselines = baselines_of(game)
         shared = {name: value for name, value in vars(setup).items() if name in cls.model_fields}
         return cls.model_validate(shared | {"game": public_name(setup.game), "baselines": baselines})
 
@@ -77,6 +78,10 @@ class Plan(BaseModel):
     def prefix(self, index: int, track: Track, fixture: Fixture) -> str:
         agent = file_safe(AgentInfo(self.agents[index].spec).name)
         return f"replays/{index + 1:02}-{agent}/{file_safe(fixture.game)}/{track}/"
+
+
+def baselines_of(game: Game) -> list[str]:
+    return ["random", *(f"constant:{action}" for action in game.actions)]
 
 
 def in_order(tracks: Sequence[str]) -> list[Track]:

@@ -57,7 +57,7 @@ def scale_of(reader: Reader, plan: Plan) -> tuple[dict[str, dict[str, Any]], Sca
             ceilings.append(scores[AUTOPILOT])
     if not games:
         raise PlaylensError(
-            "the autopilot scores no more than a baseline, so there is no scale. Raise --frames or --seeds."
+            "the autopilot scores no more than a baseline, so there is no scale. Raise --frames, and add --force."
         )
     weights = game_weights(list(games))
     for figures, weight in zip(games.values(), weights.tolist(), strict=True):

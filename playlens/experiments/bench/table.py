@@ -32,7 +32,7 @@ def cost_table(bench: Bench) -> tuple[list[str], list[list[str]]]:
         + [f"{count:,}" for count in (one.requests, one.tokens, one.errors)]
         for one in bench.ranking
     ]
-    return ["agent", "device", "median ms", "p95 ms", "requests", "tokens", "errors"], rows
+    return ["agent", "device", "median ms", "p95 ms", "requests", "tokens read", "errors"], rows
 
 
 def footnotes(bench: Bench) -> list[str]:
