@@ -5,6 +5,7 @@ from contextlib import ExitStack, closing
 from itertools import count
 
 from playlens.agents.contract import Agent
+from playlens.agents.functions import FunctionAgent
 from playlens.agents.remote.journal import Journal, Journalled
 from playlens.agents.remote.network import NetworkAgent
 from playlens.episodes.answer import Answer, consult, fits_window
@@ -25,8 +26,8 @@ BLOCK_SEEDS = 16
 SOLO_EVERY_ROUNDS = 8
 
 
-def blocks(seeds: Sequence[int]) -> list[Sequence[int]]:
-    return [seeds[start : start + BLOCK_SEEDS] for start in range(0, len(seeds), BLOCK_SEEDS)]
+def blocks(seeds: Sequence[int], size: int = BLOCK_SEEDS) -> list[Sequence[int]]:
+    return [seeds[start : start + size] for start in range(0, len(seeds), size)]
 
 
 def play_block(
@@ -41,9 +42,8 @@ def play_block(
 
     `journals`, by seed, keep a remote agent's answers.
     """
-    together = setup.clock != LIVE and getattr(agent, "lockstep", True)
     latencies = Latencies()
-    for group in [seeds] if together else [[seed] for seed in seeds]:
+    for group in blocks(seeds, _at_once(agent, setup, games) if len(seeds) > 1 else 1):
         with ExitStack() as stack, blaming_users_game(setup.game):
             playing = {}
             for index, seed in enumerate(group):
@@ -54,6 +54,16 @@ def play_block(
                 play_live(agent, *playing.popitem(), latencies, last=group[0] == seeds[-1])
             else:
                 _lockstep(agent, playing, journals)
+
+
+def _at_once(agent: Agent, setup: Setup, games: GamePool) -> int:
+    if setup.clock == LIVE:
+        return 1
+    if getattr(agent, "lockstep", True):
+        return BLOCK_SEEDS
+    # A baseline gains nothing from a batch, but a second engine can run while the first one's scene is told.
+    with blaming_users_game(setup.game):
+        return 2 if isinstance(agent, FunctionAgent) and hasattr(games.first(1)[0], "begin_hold") else 1
 
 
 def _lockstep(agent: Agent, playing: dict[Episode, Recorder], journals: Mapping[int, Journal] | None) -> None:
@@ -72,12 +82,15 @@ def _lockstep(agent: Agent, playing: dict[Episode, Recorder], journals: Mapping[
             if journals and isinstance(agent, NetworkAgent):
                 asked = Journalled(agent, [journals[episode.seed] for episode in group])
             answers.update(zip(group, _consult(asked, group), strict=True))
-        for episode in list(playing):
+        for episode, recorder in playing.items():
             assert episode.turn
             episode.advance_to(episode.turn.lands)
             if not episode.end:
-                playing[episode].add(episode.act(answers.get(episode)))
-                episode.advance_to(episode.next_ask)
+                decision = episode.act(answers.get(episode))
+                episode.set_off(episode.next_ask)
+                recorder.add(decision)
+        for episode in list(playing):
+            episode.advance_to(episode.next_ask)
             if episode.end:
                 playing.pop(episode).finish()
 

@@ -18,6 +18,7 @@ class Run:
         self.idle = self.held = next(iter(game.actions))
         self._index = {name: index for index, name in enumerate(game.actions)}
         self._rewards = 0.0
+        self.concurrent = hasattr(game, "begin_hold")
         game.reset(seed=seed)
 
     @property
@@ -26,6 +27,12 @@ class Run:
         if not math.isfinite(score):
             raise PlaylensError(f"the game's score is {score} at frame {self.frame}. Make its rewards finite numbers.")
         return int(score) if score.is_integer() else score
+
+    def set_off(self, frame: int) -> None:
+        """Say that `advance_to(frame)` comes next. A game in a process of its own can start on that at once."""
+        frames = min(frame, self.max_frames) - self.frame
+        if self.concurrent and not self.end and frames > 0:
+            self.game.begin_hold(self._index[self.held], frames)  # type: ignore[attr-defined]
 
     def advance_to(self, frame: int) -> None:
         """Hold the current action until `frame`, or until the game ends."""

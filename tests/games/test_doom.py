@@ -148,7 +148,7 @@ def test_no_engine_outlives_a_fault(fault):
     with running([*PLAYLENS, "record", "doom", "--agent", "random", "--seeds", "0-9999", "--out", "r"]) as process:
         wait_until(lambda: list(Path().glob("r/*.gz")))
         children = psutil.Process(process.pid).children(recursive=True)
-        (engine,) = [child for child in children if child.name() == "vizdoom"]
+        engine, *_ = [child for child in children if child.name() == "vizdoom"]
         {
             "ctrl-c": lambda: os.killpg(process.pid, signal.SIGINT),
             "term": process.terminate,

@@ -60,10 +60,16 @@ class Engine:
         (scratch / f"{self.doom.get_instance_id()}.instance").touch()
 
     def call(self, job: Callable[[], T]) -> T:
+        return self.finish(self.begin(job))
+
+    def begin(self, job: Callable[[], Any]) -> SimpleQueue[Any]:
         if self._jobs is None:
             raise _stopped("it is not running")
         results: SimpleQueue[Any] = SimpleQueue()
         self._jobs.put((job, results))
+        return results
+
+    def finish(self, results: SimpleQueue[Any]) -> Any:
         misses = 0
         while True:
             try:

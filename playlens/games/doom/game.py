@@ -3,6 +3,7 @@
 import math
 from functools import partial
 from pathlib import Path
+from queue import SimpleQueue
 from typing import Any
 
 import gymnasium
@@ -79,6 +80,7 @@ class Doom(Game):
         drawn_seed = int(self.np_random.integers(2**32)) if seed is None else seed
         self._state: Any = self._engine.call(lambda: self._new_episode(drawn_seed))
         self._sight: sight.Sight | None = None
+        self._begun: SimpleQueue[Any] | None = None
         self._held, self._frame, self.score = "wait", 0, 0.0
         return self.render(), {}
 
@@ -86,9 +88,15 @@ class Doom(Game):
         _, reward, ending = self.hold(int(action), 1)
         return self.render(), reward, ending not in (None, "timeout"), ending == "timeout", info_of(ending)
 
+    def begin_hold(self, action: int, frames: int) -> SimpleQueue[Any]:
+        """Set the engine going, so that several can run at once. The very next call must be that `hold`."""
+        self._begun = self._engine.begin(partial(self.doom.make_action, self._presses[action], frames))
+        return self._begun
+
     def hold(self, action: int, frames: int) -> tuple[int, float, Ending | None]:
         doom = self.doom
-        marked = self._engine.call(partial(doom.make_action, self._presses[action], frames))
+        begun, self._begun = self._begun or self.begin_hold(action, frames), None
+        marked = self._engine.finish(begun)
         counted = round(marked / TIC_MARK)
         reward = marked - counted * TIC_MARK + counted * self._living_reward
         self.score = score = (self.score or 0) + reward
