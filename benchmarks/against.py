@@ -14,7 +14,7 @@ COMMANDS = {
     "platformer": "record platformer --agent parrot --assist on --seeds 0-7",
     "doom": "record doom --agent random --seeds 0-63",
     "pocket": "record trex --agent pocket@1 --seeds 0-15",
-    "audit": "audit trex --agent pocket@1",
+    "audit": "audit trex --agent pocket@1 --seeds 0-15",
 }
 
 

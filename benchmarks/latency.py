@@ -68,7 +68,7 @@ def live(options: argparse.Namespace) -> None:
 
 def limits(options: argparse.Namespace) -> None:
     print("| Game | Longest delay in frames, measured | Stated |\n|---|---|---|")
-    for name in built_in():
+    for name in options.games or built_in():
         with closing(make_game(name)) as game:
             measured = measure_longest_delay(game, make_setup(name, {}), LIMIT_SEEDS)
             print(f"| `{name}` | {measured} | {game.longest_delay} |", flush=True)
@@ -79,6 +79,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="+", choices=parts)
     parser.add_argument("--seeds", default="0-29")
+    parser.add_argument("--games", nargs="*", help="for limits")
     parser.add_argument("--workers", type=int)
     arguments = parser.parse_args()
     for part in arguments.parts:
