@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from playlens.experiments.probe.probe import probe
     from playlens.experiments.record import record
     from playlens.experiments.verify import verify
+    from playlens.experiments.why import why
     from playlens.games.check import check_game
     from playlens.games.contract import Game, Marker, Outcome
     from playlens.games.gym.game import GymGame
@@ -58,6 +59,7 @@ __all__ = [
     "train",
     "verify",
     "watch",
+    "why",
 ]
 
 # Each is imported on first use, so that `playlens --help` and a baseline's run start at once.
@@ -79,6 +81,7 @@ _HOMES = {
     "video.render": ["render"],
     "replays.recording": ["Recording"],
     "experiments.verify": ["verify"],
+    "experiments.why": ["why"],
     "experiments.bench.bench": ["bench"],
     "training.train": ["train"],
     "window.play": ["play"],

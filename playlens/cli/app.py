@@ -17,7 +17,7 @@ import typer
 from typer.core import TyperCommand
 
 from playlens import progress
-from playlens.cli import audit, bench, compare, listing, play, probe, record, render, serve, train, verify, watch
+from playlens.cli import audit, bench, compare, listing, play, probe, record, render, serve, train, verify, watch, why
 from playlens.cli.output import close_stdout, one_line
 from playlens.errors import PlaylensError, UserCodeError
 
@@ -51,6 +51,7 @@ for command in (
     record.record,
     render.render,
     verify.verify,
+    why.why,
     watch.watch,
     probe.probe,
     serve.serve,

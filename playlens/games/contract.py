@@ -72,6 +72,8 @@ class Game(gymnasium.Env[Any, Any]):
     text_version: int = 1
     #: For our games: the name of their file in each pool of `assets/wordings`.
     wordings: str | None = None
+    #: Whether `outcomes` can say `fatal`. If not, `why` seeks no last chance.
+    foresees_death: bool = True
     #: It has no facts, so its default view is `picture`.
     pictures_only: bool = False
     #: Identifies the files that define the game, if a user supplied any.
@@ -107,6 +109,10 @@ class Game(gymnasium.Env[Any, Any]):
     def checksum(self) -> str:
         """A short digest of the state. By default, of the facts."""
         return digest(self.facts())
+
+    def killer(self) -> str:
+        """After a death, a few words for what caused it, such as "a beetle". Empty if that is not known."""
+        return ""
 
     def status(self) -> str:
         """A few words to show beside the score."""

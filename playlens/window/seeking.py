@@ -17,7 +17,7 @@ JPEG_QUALITY = 90
 
 class Seeker:
     def __init__(self, reel: Reel) -> None:
-        self._reel, self.replay, self.cast = reel, reel.replay, reel.cast
+        self.reel, self.replay, self.cast = reel, reel.replay, reel.cast
         self.decisions = list(reel.replay.decisions())
         self._playback = self._from_start()
         self._last: Moment | None = None
@@ -30,7 +30,7 @@ class Seeker:
     def at(self, frame: int) -> Moment:
         frame = min(frame, self.ready)
         if self._last is None or self._last.frame != frame:
-            self._last = self._reel.concluded(self._fetch(frame))
+            self._last = self.reel.concluded(self._fetch(frame))
         return self._last
 
     def close(self) -> None:
@@ -43,7 +43,7 @@ class Seeker:
 
     def _from_start(self) -> Playback:
         decisions = iter(self.decisions)
-        return self._reel.playback(lambda: next(decisions, None))
+        return self.reel.playback(lambda: next(decisions, None))
 
 
 class CachedSeeker(Seeker):

@@ -12,6 +12,7 @@ from playlens.episodes.metronome import Metronome
 from playlens.errors import InputError
 from playlens.files import StrPath, absolute, check_folder
 from playlens.options import Several
+from playlens.replays.death import Death, examine_death
 from playlens.replays.games import Allowed
 from playlens.replays.paths import PathsLike, find_replays
 from playlens.replays.reader import read_replay
@@ -30,6 +31,7 @@ KEYS = {
     "Home, End": "the start, the end",
     "O": "the next override",
     "D": "just before the next death",
+    "W": "the last chance before the next death",
     "L": "choose the lane that those keys follow",
     "S": "save a still",
     "Mouse": "drag on the timeline",
@@ -67,6 +69,7 @@ class Viewer:
         self._timeline: Timeline | None = None
         self._scrubbing = False
         self._message = ""
+        self._deaths: dict[Seeker, Death] = {}
 
     def run(self) -> None:
         metronome = Metronome()
@@ -121,6 +124,8 @@ class Viewer:
         elif key == "d":
             deaths = [s.replay.frames for s in followed if s.replay.result and s.replay.result.end == "died"]
             self._go_to_next([max(frame - round(BEFORE_DEATH_S * self._fps), 0) for frame in deaths], "Nobody died.")
+        elif key == "w":
+            self._go_to_last_chance(followed)
         elif key == "s":
             self._save_still()
 
@@ -133,6 +138,16 @@ class Viewer:
             self._go(min((frame for frame in frames if frame > self.position), default=min(frames)))
         else:
             self._message = otherwise
+
+    def _go_to_last_chance(self, seekers: Sequence[Seeker]) -> None:
+        for seeker in seekers:
+            if seeker not in self._deaths and seeker.cast.sound and seeker.reel.games.drawn().foresees_death:
+                self._deaths[seeker] = examine_death(seeker.replay, seeker.reel.games.first(1)[0])
+        deaths = (self._deaths[seeker] for seeker in seekers if seeker in self._deaths)
+        chances = {death.acted: death for death in deaths if death.saving and death.acted is not None}
+        self._go_to_next(list(chances), "No death here had a last chance that can be found.")
+        if death := chances.get(int(self.position)):
+            self._message = f"{death.saving[0]} here would have avoided {death.cause}."
 
     def _save_still(self) -> None:
         if self._timeline is None:

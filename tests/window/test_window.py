@@ -244,6 +244,7 @@ def test_the_viewer_steps_jumps_scrubs_and_saves(display, caplog):
     assert [after(), after(), after("space")] == [1, 2, 2]
     assert [after("right"), after("right"), after("left")] == [4, 8, 4]
     assert after("o") == next(line["acted"] for line in lines_of(replays[0]) if line.get("by") == "shield")
+    assert after("w") == playlens.why(replays[1]).frame > replays[1].frames - 30
     assert after("d") == replays[1].frames - 30
     assert [seeker.at(10**6).end for seeker in seekers] == ["limit", "died"]
     footer = viewer.frame.footer

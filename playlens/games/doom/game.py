@@ -44,6 +44,7 @@ class Doom(Game):
 
     metadata = {"render_modes": ["rgb_array"], "render_fps": 35}
     wordings = "doom"
+    foresees_death = False
 
     def __init__(self, render_mode: str | None = None, scenario: str = scenarios.DEFAULT) -> None:
         found = self._scenario = scenarios.find_scenario(scenario)
@@ -152,6 +153,13 @@ class Doom(Game):
         # Labels depend on the resolution, and the objects' ids and order are not stable, so their places are summed.
         places = sum(int(thing.position_x) * 31 + int(thing.position_y) for thing in self._state.objects)
         return digest((self._frame, self._held, places, [round(value * 16) for value in self._read(*CHECKED)]))
+
+    def killer(self) -> str:
+        """The engine does not say, so this goes by the last scene."""
+        threats = [thing for thing in self._look().things if thing.kind in ("enemy", "projectile")]
+        if not threats:
+            return "something that was not in view"
+        return f"probably the {threats[0].name}, which was the nearest threat in view"
 
     def status(self) -> str:
         health, ammo = self._read(Variable.HEALTH, Variable.SELECTED_WEAPON_AMMO)

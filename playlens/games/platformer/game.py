@@ -30,6 +30,12 @@ class Platformer(BasePlatformer):
     def outcomes(self, every: int) -> dict[str, Outcome]:
         return Lookahead(self.level, every).judge(self.hero, self.frame)
 
+    def killer(self) -> str:
+        if not self.hero.hit:
+            return "a pit"
+        enemy, *_ = min(self._shot().enemies(), key=lambda seen: abs(seen[1] - self.hero.x // physics.UNIT))
+        return f"a {enemy.name}"
+
     def render(self) -> Picture:
         squashed = [x for frame, x in self._stomps if self.frame - frame < drawing.PUFF_FRAMES]
         return drawing.draw(self._shot(), self._facing_left, squashed)

@@ -60,6 +60,10 @@ class TRex(Game):
     def outcomes(self, every: int) -> dict[str, Outcome]:
         return dict(zip(self.actions, self._judge.outcomes(self.frame, self.dino, every), strict=True))
 
+    def killer(self) -> str:
+        _, nearest = min(self.track.visible(self.frame), key=lambda placed: abs(placed[0] - physics.DINO_X))
+        return f"a {nearest.shape.name}"
+
     def markers(self) -> list[Marker]:
         markers = []
         for x, (shape, *_) in self.track.visible(self.frame):

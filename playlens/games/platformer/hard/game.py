@@ -43,6 +43,10 @@ class HardPlatformer(BasePlatformer):
             self._lookahead = {key: Lookahead(self.level, every)}
         return self._lookahead[key].judge(self.hero, self.frame)
 
+    def killer(self) -> str:
+        name = self.hero.hit or "pit"
+        return f"{'an' if name[0] in 'aeiou' else 'a'} {name}"
+
     def render(self) -> Picture:
         recent = [flourish for flourish in self._flourishes if self.frame - flourish.frame < PUFF_FRAMES]
         return drawing.draw(self._shot(), self._facing_left, recent)
