@@ -41,8 +41,8 @@ def audit(
 
 
 def _print(result: "playlens.Audit") -> None:
+    from playlens.experiments.audit.evidence import kept_in_words, range_in_words
     from playlens.experiments.audit.verdict import is_baseline
-    from playlens.experiments.pages import percent, percent_range
     from playlens.video.wording import number
 
     for name, game in result.games.items():
@@ -50,13 +50,14 @@ def _print(result: "playlens.Audit") -> None:
         rows = [(c, number(found["mean"]), output.interval(found["interval"])) for c, found in shown.items()]
         output.print_table([name, "mean", "95% interval"], rows)
         print("\n" + output.one_line(f"Verdict: {game.verdict}. {game.sentence}"))
-        if game.kept is not None:
-            print(f"Kept by the agent alone: {percent(game.kept)} (95% interval: {percent_range(game.interval)}).")
-        if game.reworded_kept is not None:
-            bounds = percent_range(game.reworded_interval)
-            print(f"Kept of its own gain in other words: {percent(game.reworded_kept)} (95% interval: {bounds}).")
+        for what, share, bounds in (
+            ("by the agent alone", game.kept, game.interval),
+            ("of its own gain in other words", game.reworded_kept, game.reworded_interval),
+        ):
+            if share is not None:
+                print(f"Kept {what}: {kept_in_words(share).lower()} (95% interval: {range_in_words(bounds)}).")
         if game.code_kept is not None:
-            print(f"Kept by code with no model: {percent(game.code_kept)}.")
+            print(f"Kept by code with no model: {kept_in_words(game.code_kept).lower()}.")
         print(*(f"Note: {note}\n" for note in game.notes), sep="")
     if command := result.extension(str(output.short_path(result.path))):
         print(f"To add the seeds, and keep what has been played:\n{command}\n")

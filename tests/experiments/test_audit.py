@@ -62,6 +62,24 @@ def test_an_audit_folder_holds_every_condition_and_replays_that_verify(reference
     assert all(result.ok for result in playlens.verify([reference / path for path in rows.path[::10]]))
 
 
+def test_the_report_goes_from_the_verdict_to_a_request_to_the_evidence_and_then_the_details(no_clip, cli):
+    out = cli("audit trex --agent parrot --assist on+rules --seeds 0-11 --frames 700 --out a").out
+    page = Path("a/report.html").read_text("utf-8")
+    order = [
+        "is playing",
+        "<video",
+        "<mark>Hint: the",
+        "<mark>Jump when",
+        "Without the help</b>",
+        "when it cannot see the game",
+    ]
+    places = [page.index(part, page.index("</h1>")) for part in [*order, "Scores under each", "The method"]]
+    assert places == sorted(places) and "<b>None</b>" in page and "alone: none" in out
+    bare = page[places[4] : page.index("The evidence")]
+    assert "Hint" not in bare and "Outcome" not in bare and "px ahead" in bare
+    assert not re.search(r"[-−]\d+%", page[places[0] : places[6]] + out)
+
+
 def test_latency_shows_when_the_delay_begins_to_cost(no_clip):
     audit = playlens.audit("trex", planted.reads_facts, out="a", assist="off", seeds="0-2", frames=500, latency="0,300")
     scores = audit.games["trex"].scores

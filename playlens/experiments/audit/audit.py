@@ -22,6 +22,7 @@ from playlens.experiments.audit.plan import GamePlan, command_for, plan_game, se
 from playlens.experiments.audit.report import write_audit
 from playlens.experiments.audit.result import Audit, GameAudit
 from playlens.experiments.audit.score_table import audit_scores
+from playlens.experiments.audit.specimen import specimen_of
 from playlens.experiments.audit.verdict import ALONE, DEMO
 from playlens.experiments.comparison import shown_seed
 from playlens.experiments.parallelism import Parallelism
@@ -87,7 +88,9 @@ def audit(
         rows = [row for game, conditions in by_game.items() for row in _episodes(game, conditions, home.writing)]
         command = command_for(plans, settings | {"agent": lasting_name(info)}, options["frames"], hardware.dtype)
         result = Audit(folder, "played", settings | {"agent_info": asdict(info)}, command, results, rows)
-        write_audit(result, home.writing, {plan.name: _clip(plan, results[plan.name], home.writing) for plan in plans})
+        clips = {plan.name: _clip(plan, results[plan.name], home.writing) for plan in plans}
+        firsts = [(plan, read_replay(plan.series[DEMO].path(home.writing, seed_list[0]))) for plan in plans]
+        write_audit(result, home.writing, clips, {p.name: specimen_of(r, p.demo.game) for p, r in firsts})
         home.publish()
     return result
 

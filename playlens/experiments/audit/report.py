@@ -2,19 +2,24 @@
 
 import base64
 import io
+from collections.abc import Mapping
 from pathlib import Path
 from statistics import fmean
 
 from playlens.datasets.tables import write_table
+from playlens.experiments.audit import evidence
 from playlens.experiments.audit.conditions import LATENCY
 from playlens.experiments.audit.folder import EPISODES, SUMMARY
 from playlens.experiments.audit.result import Audit, GameAudit
+from playlens.experiments.audit.specimen import Specimen
 from playlens.experiments.pages import REPORT, write_page
 from playlens.experiments.statistics import mean_interval
 from playlens.files import write_json
 
 
-def write_audit(audit: Audit, folder: Path, clips: dict[str, list[bytes]]) -> None:
+def write_audit(
+    audit: Audit, folder: Path, clips: dict[str, list[bytes]], specimens: Mapping[str, Specimen | None]
+) -> None:
     """audit.json comes last: a folder that has it is whole."""
     write_table(folder / EPISODES, list(audit.episodes[0]), [list(row.values()) for row in audit.episodes])
     write_page(
@@ -22,6 +27,8 @@ def write_audit(audit: Audit, folder: Path, clips: dict[str, list[bytes]]) -> No
         "audit.html",
         audit=audit,
         clips={name: [base64.b64encode(file).decode() for file in files] for name, files in clips.items()},
+        specimens=specimens,
+        words=evidence,
         latency_plots={name: _latency_plot(game) for name, game in audit.games.items()},
     )
     write_json(folder / SUMMARY, audit.to_dict())

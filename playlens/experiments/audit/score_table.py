@@ -43,7 +43,7 @@ def audit_scores(path: Path, folder: Path, force: bool) -> Audit:
                 check_same_settings(folder, earlier, settings)
             else:
                 refuse_strangers(folder)
-        write_audit(audit, folder, {})
+        write_audit(audit, folder, {}, {})
     return audit
 
 
