@@ -61,11 +61,11 @@ FEATURED = {
     "predict_position": Scenario(
         "You play Doom with one slow rocket and must hit the monster that flies across the room.",
         wins="rewarded",
-        longest_delay=11,
+        longest_delay=9,
     ),
     "health_gathering_supreme": Scenario(
         "You play Doom in a maze with an acid floor, medikits and poison, and must survive as long as you can.",
-        longest_delay=11,
+        longest_delay=18,
         effects={"CustomMedikit": "helps", "Poison": "harms"},
     ),
 }

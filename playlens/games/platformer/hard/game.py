@@ -22,7 +22,7 @@ LOOKAHEAD_FRAMES = 120
 class HardPlatformer(BasePlatformer):
     rules = words.RULES
     wordings = "platformer-hard"
-    longest_delay = 13
+    longest_delay = 36
     timer_frames = 120 * FPS
     level: Level
     hero: Hero
