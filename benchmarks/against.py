@@ -6,7 +6,10 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
+
+from benchmarks.measuring import seconds
 
 ROOT = Path(__file__).parent.parent
 COMMANDS = {
@@ -14,26 +17,33 @@ COMMANDS = {
     "platformer": "record platformer --agent parrot --assist on --seeds 0-7",
     "doom": "record doom --agent random --seeds 0-63",
     "pocket": "record trex --agent pocket@1 --seeds 0-15",
-    "audit": "audit trex --agent pocket@1 --seeds 0-15",
+    "audit": "audit trex --agent pocket@1 --seeds 0-15 --frames 1500",
 }
+
+
+def command(tree: Path, words: str, out: str) -> list[str]:
+    # Where there is one version of pocket, it has no number.
+    numbered = (tree / "playlens/agents/bundled.py").exists()
+    return [sys.executable, "-m", "playlens", *words.replace("@1", "@1" * numbered).split(), "--out", out]
+
+
+def wall_seconds(trees: Sequence[Path], words: str) -> list[float]:
+    """One after the other, each with the whole machine, for a command that uses several cores."""
+    with tempfile.TemporaryDirectory() as folder:
+        run = partial(subprocess.run, cwd=folder, check=True, capture_output=True)
+        return [
+            seconds(partial(run, command(tree, words, f"out{number}"), env=os.environ | {"PYTHONPATH": str(tree)}))
+            for number, tree in enumerate(trees)
+        ]
 
 
 def processor_seconds(trees: Sequence[Path], words: str) -> list[float]:
     """The trees run at once on one core. A shared machine's speed drifts by a third, and this way it drifts for all."""
     core = {max(os.sched_getaffinity(0))}
     with tempfile.TemporaryDirectory() as folder:
-        # Where there is one version of pocket, it has no number.
-        numbered = [(tree / "playlens/agents/bundled.py").exists() for tree in trees]
         runs = [
             subprocess.Popen(
-                [
-                    sys.executable,
-                    "-m",
-                    "playlens",
-                    *words.replace("@1", "@1" * numbered[number]).split(),
-                    "--out",
-                    f"out{number}",
-                ],
+                command(tree, words, f"out{number}"),
                 cwd=folder,
                 env=os.environ | {"PYTHONPATH": str(tree)},
                 stdout=subprocess.DEVNULL,
@@ -59,6 +69,7 @@ if __name__ == "__main__":
         subprocess.run(["tar", "-x", "-C", earlier], input=archive, check=True)
         print(f"| Command | Time, against {options.commit} | Detail |\n|---|---|---|")
         for name in options.names:
-            turns = [processor_seconds([Path(earlier), ROOT], COMMANDS[name]) for _ in range(options.repeats)]
+            timed = wall_seconds if name == "audit" else processor_seconds
+            turns = [timed([Path(earlier), ROOT], COMMANDS[name]) for _ in range(options.repeats)]
             then, now = sorted(turns, key=lambda turn: turn[1] / turn[0])[len(turns) // 2]
             print(f"| `{COMMANDS[name]}` | {now / then:.2f}× | {now:.2f} against {then:.2f} s |", flush=True)

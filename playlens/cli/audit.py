@@ -1,5 +1,6 @@
 """playlens audit"""
 
+import os
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,6 +12,8 @@ from playlens.agents.remote.allowance import Spending
 from playlens.cli import options, output
 from playlens.episodes.setup import Setup
 from playlens.experiments.parallelism import Parallelism
+
+LONG_FRAMES, MOST_WORKERS = 1000, 4
 
 
 @options.with_flags(Setup, Parallelism, Hardware, Spending, without=("control",), defaults={"assist": "on"})
@@ -30,6 +33,8 @@ def audit(
     **flags: Any,
 ) -> None:
     """Say who is playing, with error bars. Run again on one folder, it resumes or takes more seeds."""
+    if games and flags["workers"] is None and not flags["ray"]:
+        flags["workers"] = _workers_for(agent, flags)
     with output.stdout_reserved():
         result = playlens.audit(
             games or (), agent, out=out, seeds=seeds, latency=latency, scores=scores, force=force, **flags
@@ -38,6 +43,20 @@ def audit(
         output.print_json(result.to_dict())
     else:
         _print(result)
+
+
+def _workers_for(agent: str, flags: dict[str, Any]) -> int | None:
+    """pocket is small enough for each core to have its own, and gains far more from that than from threads.
+
+    Only the command does this, since a script that starts processes has to be written for it.
+    """
+    from playlens.agents.bundled import find_pocket
+
+    long = (flags["frames"] or LONG_FRAMES) >= LONG_FRAMES
+    if not (find_pocket(agent) and long and flags["device"] in (None, "cpu")):
+        return None
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min(cores, MOST_WORKERS)
 
 
 def _print(result: "playlens.Audit") -> None:
