@@ -5,6 +5,7 @@ import re
 import shutil
 import signal
 import statistics
+import threading
 from contextlib import closing
 from pathlib import Path
 
@@ -160,3 +161,16 @@ def test_no_engine_outlives_a_fault(fault):
     assert process.returncode == {"kill": -9, "engine dies": 1}.get(fault, 130)
     assert err.count("\n") == (fault != "kill")
     assert all(result.ok for result in playlens.verify("r"))
+
+
+def test_an_engine_that_is_slow_to_close_is_waited_for(monkeypatch):
+    from playlens.games.doom import engine
+
+    game, asked = make_game("doom/basic"), threading.Event()
+    game.reset(seed=0)
+    has_process = engine.Engine._has_process
+    monkeypatch.setattr(engine, "PATIENCE_S", 0.01)
+    monkeypatch.setattr(engine, "MISSES_ALLOWED", 10**6)
+    monkeypatch.setattr(engine.Engine, "_has_process", lambda self: (has_process(self), asked.set())[0])
+    assert game._engine.call(lambda: (game.doom.close(), asked.clear(), asked.wait(60))[-1])
+    game.close()

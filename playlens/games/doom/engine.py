@@ -3,6 +3,7 @@
 import atexit
 import contextlib
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -96,7 +97,11 @@ class Engine:
     def _has_process(self) -> bool:
         import psutil
 
-        instance = self.doom.get_instance_id()
+        try:
+            instance = self.doom.get_instance_id()
+        except vizdoom.ViZDoomIsNotRunningException:
+            # It is starting or closing, which on a busy machine can take a while.
+            return True
         for child in psutil.Process().children(recursive=True):
             with contextlib.suppress(psutil.Error):
                 if instance in child.cmdline():
@@ -126,7 +131,8 @@ def _configured(scenario: Scenario, large: bool) -> vizdoom.DoomGame:
     with _captured_output() as output:
         understood = engine.load_config(str(scenario.config))
     if not understood or not engine.get_available_buttons():
-        reason = shorten("".join(output), 160) or "it lists no available_buttons"
+        warnings = re.sub(r'WARNING! Loading config from: ".*?"\. ?', "", "".join(output))
+        reason = shorten(warnings, 160).rstrip(".") or "it lists no available_buttons"
         raise InputError(f"ViZDoom cannot use {scenario.config}: {reason}. Correct the file.")
     if (wad := engine.get_doom_scenario_path()) and not Path(wad).is_file():
         raise InputError(f"{scenario.config} names the missing file {wad}. Correct doom_scenario_path.")
