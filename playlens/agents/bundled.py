@@ -17,7 +17,7 @@ class Pocket(NamedTuple):
     revision: str
 
 
-POCKETS = (Pocket("pocket@1", ASSETS / "pocket-1", "d8f2f3b9e0cc"), Pocket("pocket@2", POCKET, "d8f2f3b9e0cc"))
+POCKETS = (Pocket("pocket@1", ASSETS / "pocket-1", "d8f2f3b9e0cc"), Pocket("pocket@2", POCKET, "f94e62258f8a"))
 
 
 def find_pocket(name: str) -> Pocket | None:

@@ -16,6 +16,7 @@ import vizdoom
 import playlens
 from playlens.games.contract import best_action
 from playlens.games.doom.game import Doom
+from playlens.games.registry import make_game
 from playlens.games.run import Run
 from tests.support import PLAYLENS, alive, lines_of, one_replay, posix_only, running, wait_until
 

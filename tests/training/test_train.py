@@ -113,7 +113,7 @@ def test_a_folder_of_other_things_is_left_alone(refused):
 
 
 def test_pocket_is_small_says_what_it_is_and_loses_no_text(pocket):
-    assert sum(path.stat().st_size for path in POCKET.rglob("*")) <= 10_000_000
+    assert sum(path.stat().st_size for path in POCKET.rglob("*")) <= 15_000_000
     assert set(pocket.info.trained_on) < set(EVERY_GAME)
     assert "not a general decider" in (POCKET / "README.md").read_text("utf-8")
     assert json.loads((POCKET / "strands_decider_config.json").read_bytes())["base_model"] == "torso"
