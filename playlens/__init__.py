@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from playlens.experiments.comparison import Comparison
     from playlens.experiments.probe.probe import probe
     from playlens.experiments.record import record
+    from playlens.experiments.render import render
     from playlens.experiments.verify import verify
     from playlens.experiments.why import why
     from playlens.games.check import check_game
@@ -28,7 +29,6 @@ if TYPE_CHECKING:
     from playlens.replays.recording import Recording
     from playlens.server.serve import serve
     from playlens.training.train import train
-    from playlens.video.render import render
     from playlens.window.play import play
     from playlens.window.viewer import watch
 
@@ -78,7 +78,7 @@ _HOMES = {
     "games.gym.game": ["GymGame"],
     "protocol.messages": ["Reply", "Request", "make_response"],
     "experiments.record": ["record"],
-    "video.render": ["render"],
+    "experiments.render": ["render"],
     "replays.recording": ["Recording"],
     "experiments.verify": ["verify"],
     "experiments.why": ["why"],

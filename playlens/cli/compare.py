@@ -20,7 +20,10 @@ def compare(
     assists: options.Assists = None,
     out: Annotated[
         Path | None,
-        Option(metavar="FILE", help="A video (.mp4, .webm, .gif), or .csv for scores only. By default, GAME.mp4."),
+        Option(
+            metavar="FILE",
+            help="A video (.mp4, .webm, .gif), a page (.html), or .csv for scores. By default, GAME.mp4.",
+        ),
     ] = None,
     view: options.Views = None,
     seeds: options.Seeds = "0-9",
@@ -33,7 +36,7 @@ def compare(
 ) -> None:
     """Play, then render side by side: one panel per agent, assist and view.
 
-    With none of those options, pocket and parrot each play with assist off and on, for 30 seconds.
+    With none of those options, pocket and parrot each play with assist off and on.
     """
     with output.stdout_reserved():
         result = playlens.compare(
@@ -74,10 +77,8 @@ def _print(result: "playlens.Comparison") -> None:
             print("\n" + output.one_line(f"Note: in panel {index}, {panel.name} {panel.habit}."))
     if (result.clock, result.speed) != ("paused", 1):
         print(f"\nPlayed with --clock {result.clock}{f' --speed {result.speed:g}' * (result.speed != 1)}.")
-    shown = (
-        f", which shows seed {result.seed} (rank {result.rank} of {len(result.seeds)} for panel 1)"
-        if result.video
-        else ""
-    )
-    print(f"\nWrote {output.short_path(result.path)}{shown}.")
+    if result.sentence:
+        print("\n" + output.one_line(result.sentence))
+    shown = f", which shows {result.shown}" * bool(result.shown)
+    print("\n" + output.one_line(f"Wrote {output.short_path(result.path)}{shown}."))
     print(f"Replays are in {output.short_path(panels[0].recordings[0].path.parent)}.")

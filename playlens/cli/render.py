@@ -13,7 +13,10 @@ from playlens.video.clip import Clip
 @options.with_flags(Clip)
 def render(
     replays: options.Replays,
-    out: Annotated[Path, Option(metavar="FILE", help="A video (.mp4, .webm, .gif) or a still (.png).")],
+    out: Annotated[
+        Path, Option(metavar="FILE", help="A video (.mp4, .webm, .gif), a page to share (.html) or a still (.png).")
+    ],
+    speed: Annotated[float, Option(metavar="X", help="Show the game this many times as fast, and say so.")] = 1,
     game: options.OwnGame = None,
     view: options.OwnViews = None,
     partial: options.Partial = False,
@@ -21,9 +24,11 @@ def render(
     as_json: options.Json = False,
     **flags: Any,
 ) -> None:
-    """Draw replays side by side, as a video or a still."""
+    """Draw replays side by side, as a video, a page or a still."""
     with output.stdout_reserved():
-        video = playlens.render(replays, out=out, game=game, view=view or (), partial=partial, force=force, **flags)
+        video = playlens.render(
+            replays, out=out, speed=speed, game=game, view=view or (), partial=partial, force=force, **flags
+        )
     if as_json:
         output.print_json(vars(video) | {"path": str(video.path)})
     else:

@@ -14,26 +14,24 @@ from playlens.agents.remote.allowance import Spending
 from playlens.datasets.tables import write_table
 from playlens.episodes.lineup import line_up
 from playlens.episodes.seeds import SeedsLike, format_seeds, parse_seeds
-from playlens.episodes.setup import Setup, check_speed_matters, make_setup
+from playlens.episodes.setup import MAX_FRAMES, Setup, check_speed_matters, make_setup
 from playlens.errors import InputError
 from playlens.experiments.comparison import Comparison, contender, shown_seed
 from playlens.experiments.replay_folder import ReplayFolder
 from playlens.experiments.runner import Runner
 from playlens.experiments.series import Series
+from playlens.experiments.summary import caption_for
 from playlens.files import StrPath, absolute, check_output, file_safe, own_folder
 from playlens.games.contract import frame_rate
 from playlens.games.registry import canonical, make_game, public_name
 from playlens.options import Several, with_options
 from playlens.replays.games import Allowed
 from playlens.replays.paths import SUFFIX, name_prefix, replay_name
-from playlens.replays.reader import open_replay, read_replay
+from playlens.replays.reader import Replay, open_replay, read_replay
+from playlens.video.caption import Caption
 from playlens.video.clip import SUFFIXES, Clip, check_panel_count, make_clip
 from playlens.video.render import render_replays
-from playlens.video.video import Video
-from playlens.video.wording import number
 from playlens.views.view import PROSE
-
-DEFAULT_SECONDS = 30
 
 
 @with_options(Setup, Clip, Hardware, Spending, without=("assist", "view", "frame"))
@@ -49,12 +47,13 @@ def compare(
     force: bool = False,
     **options: Any,
 ) -> Comparison:
-    """One panel per agent, assist and view. `out` is a video or a .csv, and the replays go beside it."""
+    """One panel per agent, assist and view. `out` is a video, a page or a .csv, and the replays go beside it."""
     game, seed_list, hardware = canonical(game), parse_seeds(seeds), Hardware.parse(options)
     with closing(make_game(game)) as sample:
         fps, lineup = frame_rate(sample), line_up(sample, agents, assists, view, ("pocket", "parrot"), both_ways=True)
+        seconds = sample.compared_seconds
     check_panel_count(len(lineup))
-    frames = DEFAULT_SECONDS * fps if options["frames"] is None else options["frames"]
+    frames = (seconds * fps if seconds else MAX_FRAMES) if options["frames"] is None else options["frames"]
     panels = []
     for index, (agent, assist, told) in enumerate(lineup, 1):
         setup = make_setup(game, options | {"assist": assist, "view": told, "frames": frames}, [agent])
@@ -83,10 +82,12 @@ def compare(
             if table_only:
                 _tabulate(comparison, made)
             else:
-                video = _film(
-                    played, made, clip, Allowed(game, [series.setup.view for series in panels]), picked=pick is not None
+                shown = [read_replay(panel.recordings[played.seeds.index(played.seed)]) for panel in played.panels]
+                caption = _caption(played, shown, clip.names, home.folder)
+                video = render_replays(shown, made, clip, Allowed(game, [s.setup.view for s in panels]), caption)
+                comparison = replace(
+                    comparison, video=replace(video, path=path), shown=caption.note, sentence=caption.sentence
                 )
-                comparison = replace(comparison, video=replace(video, path=path))
             home.publish()
             shutil.move(made, path)
         finally:
@@ -137,10 +138,6 @@ def _tabulate(comparison: Comparison, path: Path) -> None:
     write_table(path, list(rows[0]), [list(row.values()) for row in rows])
 
 
-def _film(comparison: Comparison, path: Path, clip: Clip, allowed: Allowed, picked: bool) -> Video:
-    count, panels = len(comparison.seeds), comparison.panels
-    how = f"picked, rank {comparison.rank} of {count}" if picked else f"the median of {count}"
-    note = f"seed {comparison.seed}: {how} for panel 1" if count > 1 else None
-    overall = [f"over {count} seeds: median {number(p.median)}, mean {number(p.mean)}" for p in panels if count > 1]
-    replays = [read_replay(panel.recordings[comparison.seeds.index(comparison.seed)]) for panel in panels]
-    return render_replays(replays, path, clip, allowed, note, overall)
+def _caption(comparison: Comparison, shown: Sequence[Replay], names: Sequence[str], folder: Path) -> Caption:
+    scores = [dict(zip(comparison.seeds, panel.scores, strict=True)) for panel in comparison.panels]
+    return caption_for(shown, names, scores, folder.name)

@@ -51,6 +51,9 @@ class Comparison:
     video: Video | None
     clock: str = PAUSED
     speed: float = 1
+    #: What the video says of its seed and, if there were several, of the scores over all of them.
+    shown: str = ""
+    sentence: str = ""
 
     def rows(self) -> list[dict[str, Any]]:
         """One row per episode, as `pandas.DataFrame` takes them."""

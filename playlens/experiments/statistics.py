@@ -2,12 +2,19 @@
 
 import math
 from collections.abc import Sequence
+from itertools import product
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import stdtrit
+from scipy.special import stdtr, stdtrit
 
 LEVEL = 0.95
+# Up to this many seeds, Student's test alone calls equal agents different too often.
+EXACT_UP_TO_SEEDS = 12
+# Below 5%, because the test is only roughly right on scores that take few values.
+FALSE_ALARMS = 0.03
+#: With fewer seeds, even winning every one happens by chance more than 5% of the time.
+FEWEST_TO_DIFFER = 6
 
 Interval = tuple[float, float]
 
@@ -25,6 +32,22 @@ def beats(scores: ArrayLike, baseline: ArrayLike, margin: float) -> bool:
     """Whether the whole interval of the paired difference lies above `margin`."""
     interval = mean_interval(np.subtract(scores, baseline))
     return interval is not None and interval[0] > float(margin)
+
+
+def differ(differences: ArrayLike, pairs: int = 1) -> bool:
+    """Whether two agents can be told apart by these paired differences, where this many pairs are compared in all."""
+    gaps = np.asarray(differences, float)
+    if not gaps.any():
+        return False
+    # A seed on which they tie keeps equal gaps from looking certain.
+    padded = np.append(gaps, 0)
+    t = abs(padded.mean()) / padded.std(ddof=1) * math.sqrt(len(padded))
+    if 2 * stdtr(len(gaps) - 1, -t) > FALSE_ALARMS / pairs:
+        return False
+    if len(gaps) > EXACT_UP_TO_SEEDS:
+        return True
+    flipped = np.array(list(product((-1, 1), repeat=len(gaps)))) @ gaps
+    return bool(np.mean(abs(flipped) >= abs(gaps.sum()) * (1 - 1e-9)) <= 1 - LEVEL)
 
 
 def fieller(numerator: ArrayLike, denominator: ArrayLike) -> Interval:

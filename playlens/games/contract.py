@@ -62,6 +62,8 @@ class Game(gymnasium.Env[Any, Any]):
     keys: Mapping[str, tuple[str, ...]] = {}
     #: Where `record` and `audit` stop by default. None leaves it to the game's own timer.
     default_frames: int | None = 4000
+    #: Where `compare` stops by default. None leaves it to the game's own timer.
+    compared_seconds: int | None = 30
     #: Frames per decision, unless `--every` says otherwise.
     default_every: int = 4
     #: The longest delay, in frames, at which the autopilot still plays. Left as None, it is measured if needed.

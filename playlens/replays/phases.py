@@ -58,24 +58,25 @@ def speed_label(speed: float) -> str:
     return "" if speed == 1 else f"game {'slowed' if speed < 1 else 'sped up'} to {speed:g}×"
 
 
-def assist_over(phases: Phases, frames: int) -> str:
-    """The help in a whole run."""
+def labels_over(phases: Phases, frames: int, label: Callable[[Conditions], str]) -> list[str]:
+    """Each label that held, with its share of the run if that is not all of it."""
+    found = shares(phases, frames, label)
+    return [text + f" for {_share(share)}" * (len(found) > 1) for text, share in found.items() if text]
+
+
+def assist_over(phases: Phases, frames: int, label: Callable[[Sequence[str]], str] | None = None) -> str:
+    """The help in a whole run. `label` puts switches into other words than their names."""
     by_assist = shares(phases, frames, lambda conditions: conditions.assist)
     if len(by_assist) == 1:
-        return assist_label(phases[0].conditions.assist)
+        return (label or assist_label)(phases[0].conditions.assist)
     helped = f"on for {_share(1 - by_assist[()])} of the run" if () in by_assist else "always on"
-    return f"assist switched: {helped} ({'+'.join(all_switches(phases))})"
+    return f"assist switched: {helped} ({(label or '+'.join)(all_switches(phases))})"
 
 
 def clock_over(phases: Phases, frames: int) -> str:
     """The clock and the speed in a whole run."""
-    parts = []
-    for labels in (
-        shares(phases, frames, lambda conditions: clock_label(conditions.clock)),
-        shares(phases, frames, lambda conditions: speed_label(conditions.speed)),
-    ):
-        parts += [label + f" for {_share(share)}" * (len(labels) > 1) for label, share in labels.items() if label]
-    return ", ".join(parts)
+    clocks = labels_over(phases, frames, lambda conditions: clock_label(conditions.clock))
+    return ", ".join(clocks + labels_over(phases, frames, lambda conditions: speed_label(conditions.speed)))
 
 
 def view_label(view: str, history: int = 0) -> str:
@@ -86,8 +87,7 @@ def view_label(view: str, history: int = 0) -> str:
 
 def view_over(phases: Phases, frames: int, history: int) -> str:
     """The views in a whole run."""
-    views = shares(phases, frames, lambda conditions: view_label(conditions.view))
-    parts = [label + f" for {_share(share)}" * (len(views) > 1) for label, share in views.items() if label]
+    parts = labels_over(phases, frames, lambda conditions: view_label(conditions.view))
     return ", ".join(filter(None, [*parts, view_label(PROSE, history)]))
 
 

@@ -1,111 +1,57 @@
-"""The closing card, which compares the results."""
+"""The closing card: what the scores show, each panel's result, and how to check them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from playlens.games.contract import Picture
-from playlens.replays.phases import assist_over, clock_over, view_over
-from playlens.video import paint, wording
+from playlens.video import paint
+from playlens.video.caption import Caption
 from playlens.video.clip import Size
-from playlens.video.paint import Box, fill, pill, write
-from playlens.video.playback import Cast, Moment
-from playlens.video.stage import blank, default_title, draw_title, unit_of
-from playlens.views.view import view_of
+from playlens.video.fonts import paragraph
+from playlens.video.paint import Box, lines_height, write_lines
+from playlens.video.row import Standing, draw_row, row_height
+from playlens.video.stage import blank, unit_of
+
+# Lengths at scale 1.
+MARGIN, GAP, ROW_GAP = 32, 16, 8
+LARGEST_ROWS, SMALLEST_ROWS = 1.4, 0.2
 
 
-@dataclass(frozen=True)
-class Standing:
-    cast: Cast
-    last: Moment
-    #: A line about the other seeds, if there were any.
-    overall: str = ""
+def draw_card(size: Size, standings: Sequence[Standing], title: str, caption: Caption) -> Picture:
+    canvas, unit, upright = blank(size), unit_of(size), size[1] > 1.2 * size[0]
 
-
-def draw_card(size: Size, standings: Sequence[Standing], title: str | None, note: str) -> Picture:
-    canvas, unit = blank(size), min(unit_of(size), size[0] / 1280 * 1.1)
-
-    def px(length: float) -> int:
-        return round(length * unit)
-
-    margin, heading, footer = px(48), px(84), px(56)
-    pitch = min((size[1] - heading - footer - px(16)) // len(standings), px(136))
-    top = (size[1] - heading - footer - pitch * len(standings)) // 2
-    width = size[0] - 2 * margin
-    draw_title(
-        canvas, Box(margin, top, width, heading), title or default_title([s.cast for s in standings]), note, unit * 1.1
-    )
-    low = min(0, *(standing.last.score for standing in standings))
-    span = max(standing.last.score for standing in standings) - low or 1
-    for index, standing in enumerate(standings):
-        row = Box(margin, top + heading + index * pitch, width, pitch - px(10))
-        _draw_row(canvas, row, standing, (standing.last.score - low) / span, min(unit, row.height / 92))
-    y = top + heading + pitch * len(standings) + footer // 2
-    used = write(canvas, "playlens", size[0] - margin, y, px(20), bold=True, align="right")
-    legend = "Whole-episode scores. Blue: the agent alone. Amber: code helped."
-    write(canvas, legend, margin, y, px(17), paint.MUTED, room=width - used - px(12))
-    return canvas
-
-
-def _draw_row(canvas: Picture, box: Box, standing: Standing, share: float, unit: float) -> None:
     def px(length: float) -> int:
         return max(round(length * unit), 1)
 
-    cast, header, last = standing.cast, standing.cast.header, standing.last
-    phases = last.story.phases
-    colour = paint.CODE if any(phase.conditions.helped for phase in phases) else paint.MODEL
-    fill(canvas, box, paint.CARD, px(12))
-    left, right = box.x + px(20), box.right - px(20)
-    upper, lower = box.middle - px(27), box.middle + px(29)
-    score_room = px(170)
-    write(
-        canvas,
-        wording.number(standing.last.score),
-        right,
-        box.middle - px(10),
-        px(42),
-        colour,
-        bold=True,
-        align="right",
-    )
-    write(canvas, cast.score_name, right, lower, px(17), paint.MUTED, align="right", room=score_room)
-    right -= score_room
-    x = (
-        left
-        + write(canvas, cast.name or header.agent.name, left, upper, px(25), bold=True, room=(right - left) // 3)
-        + px(14)
-    )
-    x += pill(canvas, assist_over(phases, last.frame), x, upper, px(16), colour, room=right - x) + px(8)
-    if told := view_over(phases, last.frame, header.history):
-        own = view_of(header.view).own
-        x += pill(canvas, told, x, upper, px(16), paint.CODE if own else paint.CONTROL, room=right - x) + px(8)
-    if header.control:
-        x += pill(canvas, "control: " + "+".join(header.control), x, upper, px(16), paint.CONTROL, room=right - x) + px(
-            8
-        )
-    notes = [header.agent.name] * bool(cast.name) + ["trained on this game"] * (header.game in header.agent.trained_on)
-    write(
-        canvas,
-        " · ".join([*notes, clock_over(phases, last.frame)]),
-        x + px(4),
-        upper,
-        px(17),
-        paint.MUTED,
-        room=right - x,
-    )
-    track = Box(left, box.middle - px(4), right - left, px(12))
-    fill(canvas, track, paint.TRACK, px(6))
-    fill(canvas, track._replace(width=max(round(track.width * share), px(12))), colour, px(6))
-    ending = f"{wording.ENDINGS.get(str(last.end), last.end)} after {last.frame / cast.fps:.1f} s"
-    details = [
-        ending.replace("survived after", "survived all"),
-        wording.counted(last.story.overrides, "override"),
-        wording.counted(last.story.late, "late answer") * bool(last.story.late),
-        wording.counted(last.story.errors, "error") * bool(last.story.errors),
-        wording.pauses(last.story.paused_ms),
-        standing.overall,
+    left = px(MARGIN)
+    width, lines = size[0] - 2 * left, 7 if upright else 2 if size[0] > 1.4 * size[1] else 4
+    above = [
+        (*paragraph(title, px(24), width, 2, True), paint.MUTED, True, px(8)),
+        (*paragraph(caption.sentence, px(42 if upright else 36), width, lines, True), paint.TEXT, True, px(GAP)),
     ]
-    if cast.mark:
-        alarm = paint.CONTROL if cast.sound else paint.ALARM
-        paint.outline(canvas, box, alarm, px(3))
-        left += pill(canvas, cast.mark, left, lower, px(16), alarm, room=right - left) + px(10)
-    write(canvas, " · ".join(filter(None, details)), left, lower, px(17), paint.MUTED, room=right - left)
+    below = [
+        (*paragraph(f"Check it: {caption.command}", px(22), width, 3, True), paint.TEXT, True, px(2)),
+        (*paragraph(f"Shown was {caption.note}.", px(16), width, 2), paint.MUTED, False, 0),
+    ]
+    words = sum(lines_height(text, text_size) + after for text_size, text, _, _, after in above + below) + px(GAP)
+
+    def pitch_at(scale: float) -> int:
+        return round((row_height(width / scale, with_bar=True) + ROW_GAP) * scale)
+
+    scale = LARGEST_ROWS * unit
+    while scale > SMALLEST_ROWS * unit and (
+        len(standings) * pitch_at(scale) > size[1] - words - 2 * px(20) or width < 560 * scale
+    ):
+        scale *= 0.97
+    y = (size[1] - words - len(standings) * pitch_at(scale)) // 2
+    for text_size, text, colour, bold, after in above:
+        y += write_lines(canvas, text, left, y, text_size, colour, bold=bold) + after
+    low = min(0, *(standing.figure for standing in standings))
+    span = max(standing.figure for standing in standings) - low or 1
+    for standing in standings:
+        row = Box(left, y, width, pitch_at(scale) - round(ROW_GAP * scale))
+        draw_row(canvas, row, standing, scale, (standing.figure - low) / span)
+        y += pitch_at(scale)
+    y += px(GAP)
+    for text_size, text, colour, bold, after in below:
+        y += write_lines(canvas, text, left, y, text_size, colour, bold=bold) + after
+    return canvas

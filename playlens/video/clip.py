@@ -11,7 +11,8 @@ from playlens.options import Given, Option, as_list, parse_options
 MAX_PANELS = 6
 SMALLEST_SIDE, LARGEST_SIDE = 240, 4096
 LONGEST_S = 100_000
-SUFFIXES = (".mp4", ".webm", ".gif", ".png")
+SUFFIXES = (".mp4", ".webm", ".gif", ".png", ".html")
+SLOWEST_PACE, FASTEST_PACE = 0.1, 100
 
 Size = tuple[int, int]
 
@@ -54,6 +55,8 @@ class Clip:
             flag="--name",
         ),
     ] = ()
+    #: Seconds of the game in one of the video. It is `--speed` in `render` alone, since elsewhere that is the game's.
+    pace: float = 1
 
 
 def make_clip(out: Path, panels: int, given: Given) -> Clip:

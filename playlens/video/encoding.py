@@ -25,11 +25,15 @@ CODECS = {
 }
 
 
-def write_video(path: Path, frames: Iterable[Picture], size: tuple[int, int], rate: Fraction) -> None:
+def write_video(
+    path: Path, frames: Iterable[Picture], size: tuple[int, int], rate: Fraction, most_kbps: int | None = None
+) -> None:
+    """`most_kbps` is for an mp4 that goes in a page, which also gets a key frame every two seconds to step from."""
+    capped = f"-maxrate {most_kbps}k -bufsize {2 * most_kbps}k -g {round(2 * rate)}".split() if most_kbps else []
     source = f"-f rawvideo -pix_fmt rgb24 -s {size[0]}x{size[1]} -r {rate} -i -".split()
     with whole_file(path) as scratch:
         if path.suffix.lower() != ".gif":
-            _ffmpeg([*source, *CODECS[path.suffix.lower()].split(), str(scratch)], frames)
+            _ffmpeg([*source, *capped, *CODECS[path.suffix.lower()].split(), str(scratch)], frames)
             return
         # One pass would hold every frame in memory until the palette is known.
         with tempfile.TemporaryDirectory(prefix="playlens-gif-") as folder:

@@ -1,6 +1,7 @@
 """Colours and the few shapes that everything is drawn from."""
 
-from typing import Literal, NamedTuple
+from collections.abc import Sequence
+from typing import Any, Literal, NamedTuple
 
 import cv2
 import numpy as np
@@ -17,6 +18,8 @@ TEXT, MUTED, FAINT, INK = rgb("#f4f6fc"), rgb("#a9b3cf"), rgb("#6a7496"), rgb("#
 MODEL, MODEL_BAR, OTHER_BAR = rgb("#5cc8ff"), rgb("#1f6fd0"), rgb("#3b4770")
 CODE, CONTROL, ALARM, WON = rgb("#ffb224"), rgb("#c9a2ff"), rgb("#ff5c6c"), rgb("#4be08f")
 LABELS = {"good": WON, "neutral": rgb("#c5cde4"), "bad": rgb("#ffa05c"), "fatal": rgb("#ff7886")}
+#: From one line of a paragraph to the next, in sizes of its text.
+LEADING = 1.24
 
 
 class Box(NamedTuple):
@@ -121,6 +124,19 @@ def pill(
 
 def pill_width(text: str, size: int) -> int:
     return text_width(text, size, True) + 2 * (size // 2)
+
+
+def write_lines(
+    canvas: Picture, lines: Sequence[str], x: int, top: int, size: int, colour: Colour = TEXT, **style: Any
+) -> int:
+    """Returns their height."""
+    for index, line in enumerate(lines):
+        write(canvas, line, x, top + round((index + 0.5) * size * LEADING), size, colour, **style)
+    return lines_height(lines, size)
+
+
+def lines_height(lines: Sequence[str], size: int) -> int:
+    return round(len(lines) * size * LEADING)
 
 
 def dim(picture: Picture, brightness: float) -> None:

@@ -11,6 +11,7 @@ from playlens.episodes.scout import Scout
 from playlens.errors import PlaylensError
 from playlens.games.contract import Game, Marker, Picture, frame_rate
 from playlens.games.run import Run
+from playlens.replays.death import Death
 from playlens.replays.format import Header
 from playlens.replays.phases import Phase, phases_after
 from playlens.replays.stepper import Mismatch, Step, Stepper, likely_cause
@@ -55,6 +56,8 @@ class Moment:
     ghosts: Sequence[Marker] = ()
     #: The frames of the whole run, unless it is still being played.
     length: int | None = None
+    #: In a video: the death that the run ends in.
+    death: Death | None = None
 
 
 class Playback:

@@ -10,6 +10,7 @@ from playlens.episodes.decision import Decision
 from playlens.replays.games import Allowed, open_games, setup_for
 from playlens.replays.reader import Replay
 from playlens.replays.verifier import verify_replay
+from playlens.video.fonts import drawable
 from playlens.video.playback import Cast, Moment, Playback
 
 log = logging.getLogger("playlens")
@@ -31,7 +32,9 @@ class Reel:
             mark = "PARTLY CHECKED: requests not compared"
         for warning in found.warnings:
             log.warning(f"{replay.path.name}: {warning}")
-        self.cast = replace(Cast.of(replay.header, self.games.drawn(), name), mark=mark, sound=found.ok)
+        self.cast = replace(
+            Cast.of(replay.header, self.games.drawn(), drawable(name or "") or None), mark=mark, sound=found.ok
+        )
         self._latency_ms = replay.tally.latency_ms
 
     def playback(self, next_decision: Callable[[], Decision | None]) -> Playback:

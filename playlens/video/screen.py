@@ -8,7 +8,7 @@ import cv2
 from playlens.games.contract import Marker, Picture
 from playlens.games.sprites import rgb
 from playlens.video import paint, wording
-from playlens.video.fonts import text_width, wrapped
+from playlens.video.fonts import size_to_fit, wrapped
 from playlens.video.paint import Box, fill, outline, pill, pill_width, write
 from playlens.video.playback import Cast, Moment
 
@@ -25,7 +25,7 @@ def draw_screen(screen: Picture, moment: Moment, cast: Cast, scale: float) -> No
     whole, size = Box(0, 0, width, height), max(round(16 * scale), 6)
     if moment.picture is None:
         fill(screen, whole, paint.BACKGROUND)
-        for line, text in enumerate(wrapped(moment.facts[:2000], size, width - size)):
+        for line, text in enumerate(wrapped(moment.facts[:2000], size, width - size, indent="   ")):
             write(screen, text, size // 2, round(size * (1.2 + 1.35 * line)), size, room=width - size)
     else:
         # Once it is over, names would show through the result.
@@ -38,18 +38,20 @@ def draw_screen(screen: Picture, moment: Moment, cast: Cast, scale: float) -> No
 
     story = moment.story
     if story.last_late and not moment.end and moment.frame - story.last_late.acted < LATE_SHOWN_S * cast.fps:
-        late = f"answer {wording.counted(story.last_late.frames_late, 'frame')} late"
+        late = f"answer {story.last_late.frames_late * 1000 / cast.fps:.0f} ms late"
         pill(screen, late, size // 3, height - round(size * 1.1), size, paint.ALARM, room=width)
     if moment.end:
         _draw_ending(screen, moment, cast, scale)
     elif story.decision and story.decision.error:
         _draw_banner(screen, f"AGENT ERROR · {story.decision.error}", paint.ALARM, size, shrinks=False)
     elif len(story.phases) > 1 and moment.frame - story.phases[-1].start < SWITCH_SHOWN_S * cast.fps:
-        switch = wording.switch_label(story.phases[-2].conditions, story.conditions)
+        switch = wording.switch_words(story.phases[-2].conditions, story.conditions)
         colour = paint.CODE if story.conditions.helped else paint.MODEL
         _draw_banner(screen, switch, colour, round(size * 1.2), shrinks=True)
     elif story.last_override and moment.frame - story.last_override.acted < OVERRIDE_SHOWN_S * cast.fps:
-        _draw_banner(screen, wording.override_label(story.last_override), paint.CODE, size, shrinks=True)
+        _draw_banner(screen, wording.override_words(story.last_override), paint.CODE, round(size * 1.2), shrinks=True)
+    elif moment.death and moment.death.saving and moment.frame >= (moment.death.acted or 0):
+        _draw_banner(screen, wording.saving_words(moment.death, cast.fps), paint.TEXT, round(size * 1.2), shrinks=True)
     if cast.mark:
         _draw_banner(screen, cast.mark, paint.CONTROL if cast.sound else paint.ALARM, size, shrinks=True, low=True)
 
@@ -88,8 +90,7 @@ def _draw_banner(screen: Picture, text: str, colour: paint.Colour, size: int, sh
     outline(screen, Box(0, 0, width, height), colour, max(size // 4, 2))
     strip = Box(0, (height - round(size * 1.7)) * low, width, round(size * 1.7))
     fill(screen, strip, colour)
-    while shrinks and size > 8 and text_width(text, size, True) > width - size:
-        size -= 1
+    size = size_to_fit(text, size, width - size, True, 8) if shrinks else size
     write(screen, text, width // 2, strip.middle, size, paint.INK, bold=True, align="centre", room=width - size)
 
 
@@ -99,8 +100,14 @@ def _draw_ending(screen: Picture, moment: Moment, cast: Cast, scale: float) -> N
     colour = {"won": paint.WON, "limit": paint.WON, "died": paint.ALARM, "error": paint.ALARM}.get(
         str(moment.end), paint.TEXT
     )
-    large, small = max(round(32 * scale), 8), max(round(18 * scale), 6)
+    large, small = max(min(round(48 * scale), height // 4), 8), max(min(round(24 * scale), height // 7), 6)
     word = wording.ENDINGS.get(str(moment.end), str(moment.end)).upper()
-    detail = f"{cast.score_name} {wording.number(moment.score)} after {moment.frame / cast.fps:.1f} s"
-    write(screen, word, width // 2, height // 2 - large // 2, large, colour, bold=True, align="centre", room=width)
-    write(screen, detail, width // 2, height // 2 + small, small, align="centre", room=width)
+    seconds = moment.frame / cast.fps
+    lasted = f"{'all' if moment.end == 'limit' else 'after'} {seconds:.1f} s"
+    detail = wording.ending_words(moment.end, seconds, moment.death) if moment.death else lasted
+    lines = [(word, large, colour, True), (detail, small, paint.TEXT, False)]
+    lines += [(saving, small, paint.WON, True)] if (saving := wording.saving_words(moment.death, cast.fps)) else []
+    y = (height - sum(paint.lines_height([text], size) for text, size, _, _ in lines)) // 2
+    for text, size, ink, bold in lines:
+        fit = size_to_fit(text, size, width - small, bold)
+        y += paint.write_lines(screen, [text], width // 2, y, fit, ink, bold=bold, align="centre", room=width)

@@ -1,33 +1,96 @@
-"""How set-ups and results are put into words on screen."""
+"""How setups and results are put on screen, in words for a viewer who has never heard of playlens."""
 
+from collections.abc import Sequence
+
+from playlens.episodes.clock import LIVE, PAUSED
 from playlens.episodes.conditions import Conditions
 from playlens.episodes.decision import Decision
-from playlens.replays.phases import clock_label, speed_label
+from playlens.protocol.controls import DROP
+from playlens.replays.death import Death
+from playlens.replays.phases import speed_label
+from playlens.views.view import JSON, PICTURE, PROSE, REWORDED, view_of
 
 ENDINGS = {"timeout": "time up", "limit": "survived", "quit": "stopped"}
+#: What code does under each switch.
+HELPS = {
+    "hints": "gives hints",
+    "rules": "gives the strategy",
+    "outcomes": "labels the moves",
+    "filter": "hides bad moves",
+    "shield": "blocks bad moves",
+    "autopilot": "makes every move",
+    "forecast": "tells the future",
+}
+CONTROLS = {
+    "blind": "blind to the game",
+    "bare": "moves not described",
+    "reversed": "moves in reverse order",
+    "swapped": "descriptions swapped",
+}
+VIEWS = {PROSE: "", JSON: "reads JSON", REWORDED: "reads reworded text", PICTURE: "sees only a picture"}
 
 
-def switch_label(before: Conditions, after: Conditions) -> str:
+def help_words(assist: Sequence[str]) -> str:
+    return "code " + ", ".join(HELPS[switch] for switch in assist) if assist else "no help"
+
+
+def control_words(control: str) -> str:
+    return f"not told {control.removeprefix(DROP)}" if control.startswith(DROP) else CONTROLS[control]
+
+
+def view_words(name: str) -> str:
+    """Empty for the default."""
+    view = view_of(name)
+    parts = [f"told by own code: {view.base}" if view.own else VIEWS[view.base]]
+    parts += ["sees a picture too" * (view.picture and view.base != PICTURE), "told the timing" * view.timing]
+    return ", ".join(filter(None, parts))
+
+
+def clock_words(clock: str) -> str:
+    named = {PAUSED: "game waits for each answer", LIVE: "game never waits"}
+    return named.get(clock) or f"answers delayed {clock.removesuffix('ms')} ms"
+
+
+def switch_words(before: Conditions, after: Conditions) -> str:
     changes = []
     if after.assist != before.assist:
-        changes.append(f"ASSIST ON · {'+'.join(after.assist)}" if after.assist else "ASSIST OFF")
+        changes.append(f"ASSIST ON: {help_words(after.assist)}" if after.assist else "ASSIST OFF")
     if after.clock != before.clock:
-        changes.append(clock_label(after.clock).upper())
+        changes.append(clock_words(after.clock).upper())
     if after.speed != before.speed:
         changes.append((speed_label(after.speed) or "game at full speed").upper())
     if after.view != before.view:
-        changes.append(f"VIEW · {after.view}")
+        changes.append(f"NOW {view_words(after.view) or 'reads the usual text'}")
     return " · ".join(changes)
 
 
-def pauses(paused_ms: float) -> str:
-    return f"stood still for {paused_ms / 1000:.1f} s" if paused_ms >= 100 else ""
+def override_words(decision: Decision) -> str:
+    return f"CODE PLAYED {decision.executed}" + f", NOT {decision.chosen}" * (decision.chosen is not None)
 
 
-def override_label(decision: Decision) -> str:
-    if decision.chosen is None:
-        return f"CODE CHOSE {decision.executed} · {decision.by}"
-    return f"CODE OVERRODE {decision.chosen} → {decision.executed} · {decision.by}"
+def pace_words(pace: float) -> str:
+    """How fast the video runs, against the game."""
+    return "" if pace == 1 else "slow motion" if pace < 1 else f"{pace:g}× speed"
+
+
+def ending_words(end: str | None, seconds: float, death: Death | None) -> str:
+    if death and end == "died":
+        return f"killed by {death.cause} after {seconds:.1f} s"
+    return f"survived all {seconds:.1f} s" if end == "limit" else f"{ENDINGS.get(str(end), end)} after {seconds:.1f} s"
+
+
+def saving_words(death: Death | None, fps: int) -> str:
+    if not (death and death.saving):
+        return ""
+    excuse = {
+        "late answer": ", but the answer came late",
+        "false label": ", but code's label was wrong",
+        "error": ", but no answer came",
+        "code": ", but code chose otherwise",
+    }
+    return (
+        f"“{death.saving[0]}” at {(death.acted or 0) / fps:.1f} s would have saved it{excuse.get(str(death.fault), '')}"
+    )
 
 
 def number(score: float) -> str:
@@ -40,3 +103,14 @@ def milliseconds(ms: float) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def percent(share: float | None, digits: int = 0) -> str:
+    return "–" if share is None else f"{round(share, digits + 2) + 0:.{digits}%}"
+
+
+def percent_range(bounds: tuple[float | None, float | None] | None) -> str:
+    low, high = bounds or (None, None)
+    if low is None or high is None:
+        return "unbounded" if low is high else f"at most {percent(high)}" if low is None else f"at least {percent(low)}"
+    return f"{percent(low)} to {percent(high)}"

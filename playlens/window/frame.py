@@ -13,7 +13,7 @@ from playlens.video.clip import Size
 from playlens.video.fonts import wrapped
 from playlens.video.paint import Box, fill, pill, write
 from playlens.video.playback import Cast, Moment
-from playlens.video.stage import Stage, blank
+from playlens.video.stage import Billing, Stage, blank, default_title
 
 STATUS_HEIGHT, PANE_SHARE = 40, 0.36
 SHARED_KEYS = {
@@ -94,7 +94,9 @@ class Frame:
         width = size[0] - round(size[0] * PANE_SHARE) * self.shows_request
         self.footer = Box(0, height, size[0], self._footer_height)
         self._pane = Box(width, 12, size[0] - width - 12, height - 24)
-        self.stage = Stage(Box(0, 0, width, height).of(self.canvas), casts, moments, None, note)
+        self.stage = Stage(
+            Box(0, 0, width, height).of(self.canvas), Billing(casts, moments, default_title(casts), note)
+        )
 
     def _draw_request(self, lane: int, cast: Cast, moment: Moment) -> None:
         decision = moment.story.decision
@@ -117,7 +119,7 @@ class Frame:
                 for heading, text in sections
                 for line, colour in [
                     (heading, paint.MODEL),
-                    *((part, paint.TEXT) for part in wrapped(text[:4000], size, box.width - 28)),
+                    *((part, paint.TEXT) for part in wrapped(text[:4000], size, box.width - 28, indent="   ")),
                 ]
             ]
             if len(lines) * size * 1.4 < box.height - 56:

@@ -16,10 +16,10 @@ from playlens.replays.death import Death, examine_death
 from playlens.replays.games import Allowed
 from playlens.replays.paths import PathsLike, find_replays
 from playlens.replays.reader import read_replay
+from playlens.video.caption import seed_note
 from playlens.video.clip import check_panel_count
 from playlens.video.encoding import write_still
 from playlens.video.reel import Reel
-from playlens.video.render import seed_note
 from playlens.window.display import Display, open_display
 from playlens.window.frame import Frame
 from playlens.window.seeking import Seeker, seeker_for

@@ -232,9 +232,9 @@ def test_reports_fit_a_real_browser_offline(reference, width):
         for report in (Path("p/report.html").absolute(), reference / "report.html"):
             page.goto(report.as_uri())
             assert page.evaluate("document.documentElement.scrollWidth") <= width
-        assert page.locator(".word").inner_text() == stored(reference)["trex"]["verdict"]
+        assert page.locator(".sentence").inner_text() == stored(reference)["trex"]["sentence"]
         assert page.locator(".word").bounding_box()["y"] < 300
-        wait_until(lambda: page.locator("video").evaluate("video => video.videoWidth") == 960, 20)
+        wait_until(lambda: page.locator("video").evaluate("video => video.videoWidth") == 720, 20)
     assert set(fetched) <= {"file:", "data:"}
 
 

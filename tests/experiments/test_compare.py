@@ -30,12 +30,14 @@ def test_the_median_seed_is_shown_unless_another_is_picked():
     assert shown_seed(scores, pick=1) == (1, 1)
 
 
-@pytest.mark.parametrize(("pick", "note"), [("", "the median of 5 for panel 1"), ("--pick 4", "picked, rank")])
+@pytest.mark.parametrize(
+    ("pick", "note"), [("", "the middle score of 5 games for parrot alone"), ("--pick 4", "picked: the")]
+)
 def test_the_picture_says_how_its_seed_was_chosen(cli, monkeypatch, pick, note):
     texts, put = [], cv2.putText
     monkeypatch.setattr(cv2, "putText", lambda canvas, text, *rest: texts.append(text) or put(canvas, text, *rest))
     out = cli(f"compare trex --agent parrot --seeds 0-4 --frames 400 --out c.png {pick}").out
-    assert any(note in text for text in texts)
+    assert any(note in text and f"shows {text}." in out for text in texts)
     assert out.count(" 61") >= 5 and len(list(Path("c-replays").iterdir())) == 10
 
 

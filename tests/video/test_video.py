@@ -45,12 +45,12 @@ def test_a_panel_names_its_help_and_shows_the_verdicts_that_the_agent_saw(writte
     still(one_replay(agent="parrot", assist="on", control="reversed", clock="50ms"), frame=20)
     assert {
         "parrot",
-        "assist on: hints+outcomes",
-        "control: reversed",
-        "50 ms delay",
+        "code gives hints",
+        "labels the moves",
+        "moves in reverse order",
+        "answers delayed 50 ms",
         "good",
         "100%",
-        "confidence 100%",
     } <= set(written)
     written.clear()
     still(one_replay(assist="shield"), frame=20)
@@ -62,14 +62,14 @@ def test_an_override_is_unmistakable_and_counted(written):
     frame = next(line["acted"] for line in lines_of(replay) if line.get("by") == "shield")
     before, during = ((still(replay, frame=at) == paint.CODE).all(2).sum() for at in (frame - 1, frame))
     assert during > before + 20_000
-    assert {"0 overrides", "1 override", "CODE OVERRODE run → jump · shield"} <= set(written)
+    assert {"code blocks bad moves", "code took over 1 time", "CODE PLAYED jump, NOT run"} <= set(written)
 
 
 def test_forecast_has_a_badge_and_ghosts_and_a_slowed_game_says_so(written):
     options = {"agent": "parrot", "clock": "230ms", "speed": 0.5}
     plain, told = (still(one_replay(assist=assist, **options), frame=226) for assist in ("on", "on+forecast"))
-    assert {"forecast", "game slowed to 0.5×"} <= set(written)
-    sky = slice(len(plain) // 2 - 120, len(plain) // 2 + 120)
+    assert {"tells the future", "game slowed to 0.5×"} <= set(written)
+    sky = slice(len(plain) // 2 - 120, len(plain) // 2 + 180)
     assert (told[sky] == paint.CODE).all(2).sum() > (plain[sky] == paint.CODE).all(2).sum() + 200
 
 
@@ -80,28 +80,28 @@ def test_a_toggle_and_a_late_answer_show_and_the_card_gives_the_share(monkeypatc
     live.play(100)
     late = next(d for d in live.decisions() if d["acted"] > d["frame"] + d["lead"])
     picture = still("live.jsonl", frame=late["acted"])
-    assert {"ASSIST ON · hints+outcomes", "answer 3 frames late", "1 late"} <= set(written)
+    assert {"ASSIST ON: code gives hints, labels the moves", "answer 50 ms late", "1 late answer"} <= set(written)
     colours = [paint.MODEL_BAR, paint.TEXT, paint.CODE, paint.ALARM, paint.TRACK]
     rows = [[tuple(pixel) for pixel, _ in groupby(row.tolist())] for row in picture]
     assert any(row[index : index + 5] == colours for row in rows for index in range(4))
     playlens.render("live.jsonl", out="v.mp4", seconds=0.1)
-    assert "assist switched: on for 44% of the run (hints+outcomes)" in written
+    assert "assist switched: on for 44% of the run (code gives hints, labels the moves)" in written
     assert any("1 late answer" in text for text in written)
 
 
 def test_a_panel_that_ends_early_freezes_on_its_result(written):
     pair = [one_replay(agent="constant:run"), one_replay(agent="parrot", assist="on")]
     early, late = (still(*pair, frame=frame) for frame in (330, 390))
-    assert (early[60:380] == late[60:380]).all() and (early[400:] != late[400:]).any()
+    assert (early[80:380] == late[80:380]).all() and (early[400:] != late[400:]).any()
     assert "DIED" in written
 
 
 def test_latency_shows_only_when_measured_one_request_at_a_time(written):
     lines = lines_of(one_replay())
     still(write_lines("batched.jsonl", [line | {"batch": 4} if "batch" in line else line for line in lines]), frame=9)
-    assert not [text for text in written if "latency" in text]
+    assert not [text for text in written if "answers in" in text]
     still(write_lines("alone.jsonl", lines), frame=9)
-    assert [text for text in written if "latency" in text]
+    assert [text for text in written if "answers in" in text]
 
 
 @pytest.mark.parametrize("spec", ["decider:/home/me/secret/model", r"lm:C:\Users\secret\model"])
@@ -124,11 +124,13 @@ def test_panels_and_their_parts_never_overlap(count, aspect, options, size):
 
     covered = np.zeros(size[::-1], int)
     for layout in panels:
-        parts = [layout.header, layout.picture, layout.stats, *layout.bars]
+        parts = [layout.plate, layout.score, layout.picture, layout.fine_print, *layout.bars]
         assert inside(layout.card, area) and all(inside(part, layout.card) for part in parts)
         for part in parts:
             part.of(covered)[:] += 1
     assert len(panels) == count and covered.max() == 1
+    shown, card = panels[0].picture, panels[0].card
+    assert shown.width * shown.height >= 0.5 * card.width * card.height
 
 
 def test_markers_sit_on_the_enemies():
@@ -158,3 +160,18 @@ def test_a_dead_ffmpeg_is_one_line_and_no_file(refused, monkeypatch, script):
     assert "ffmpeg stopped" in refused("render --out v.mp4 --force --seconds 1", one_replay().path, code=1)
     assert Path("v.mp4").read_text() == "the old one"
     assert {path.name for path in Path().iterdir()} == {"ffmpeg", "replays", "v.mp4"}
+
+
+def test_a_title_wraps_a_name_outlasts_its_subtitle_and_emoji_are_dropped(written):
+    title = "Can a small model 🦖 get past the first cactus with no help from any code at all? 👩‍🔬"
+    names = ["A model with a rather long name ❤️‍🔥", "🎮"]
+    still(*[one_replay(agent="parrot")] * 2, frame=9, size="720x1280", title=title, names=names)
+    assert " ".join(written[:2]).startswith("Can a small model get past the first") and written[1] not in written[0]
+    assert any(text.startswith("A model with a rather long name") for text in written) and "parrot" in written
+    assert not [text for text in written if "…" in text or max(text) > "\uffff"]
+
+
+@pytest.mark.skipif(fonts._system_font() is None, reason="needs a system font with Japanese")
+def test_a_title_without_spaces_wraps_too():
+    size, lines = fonts.paragraph(title := "小さなモデルは助けなしでサボテンを越えられるか", 30, 400, 3)
+    assert size == 30 and len(lines) == 2 and "".join(lines) == title

@@ -42,7 +42,7 @@ def test_a_replay_holds_the_name_and_hash_and_opens_only_when_that_code_is_named
     Path("copy.jinja").write_bytes(JAPANESE.read_text("utf-8").replace("\n", "\r\n").encode("cp932"))
     assert ": ok (" in cli("verify --view copy.jinja", replay.path).out
     cli("render --out x.png --view copy.jinja", replay.path)
-    assert "own view (code): trex-ja.jinja" in written
+    assert "told by own code: trex-ja.jinja" in written and "no help" not in written
     Path("copy.jinja").write_text("Jump!")
     assert "other code" in refused("verify --view copy.jinja", replay.path)
 

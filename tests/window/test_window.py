@@ -133,7 +133,9 @@ def test_a_key_switches_the_view_and_the_replay_verifies(start, written):
     session.race.close()
     (model,) = (recording for recording in session.recordings if recording.answers)
     assert [line["view"] for line in lines_of(model)[1:] if "view" in line] == ["json", "reworded", "prose"]
-    assert {"view: json", "VIEW · reworded"} <= set(written) and all(r.ok for r in playlens.verify(session.recordings))
+    assert {"reads JSON", "NOW reads reworded text"} <= set(written) and all(
+        r.ok for r in playlens.verify(session.recordings)
+    )
 
 
 def test_the_window_says_when_nobody_could_play(start, caplog):

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 from playlens.agents.bundled import lasting_name
@@ -28,14 +29,16 @@ from playlens.experiments.comparison import shown_seed
 from playlens.experiments.parallelism import Parallelism
 from playlens.experiments.runner import Runner
 from playlens.experiments.series import Played
+from playlens.experiments.summary import shown_words
 from playlens.files import StrPath, absolute, check_folder, own_folder
 from playlens.options import Several, with_options
 from playlens.replays.games import Allowed
 from playlens.replays.reader import read_replay
+from playlens.video.caption import Caption, verify_command
 from playlens.video.clip import Clip
 from playlens.video.render import render_replays
 
-CLIP_SECONDS, CLIP_SIZE = 10, (960, 540)
+CLIP_SECONDS, CLIP_SIZE = 10, (720, 720)
 
 
 @with_options(Setup, Parallelism, Hardware, Spending, without=("control",), defaults={"assist": "on"})
@@ -124,10 +127,12 @@ def _clip(plan: GamePlan, result: GameAudit, folder: Path) -> list[bytes]:
     cast = {DEMO: "The demo", ALONE: "Alone", "demo:parrot": "No model", result.chance: "Chance"}
     replays = [read_replay(plan.series[name].path(folder, seed)) for name in cast]
     clip = Clip(seconds=CLIP_SECONDS, size=CLIP_SIZE, names=tuple(cast.values()))
-    note = f"seed {seed}: the demo's median of {len(result.seeds)}"
+    note = shown_words(seed, dict(zip(result.seeds, result.scores[DEMO], strict=True)), "the demo")
+    means = [fmean(result.scores[name]) for name in cast]
+    caption = Caption(note, verify_command(replays, ["replays"]), result.sentence, len(result.seeds), means)
     with tempfile.TemporaryDirectory(prefix="playlens-clip-") as scratch:
         paths = [Path(scratch, name) for name in ("clip.mp4", "poster.png")]
         return [
-            render_replays(replays, path, clip, Allowed(plan.demo.game, plan.demo.view), note).path.read_bytes()
+            render_replays(replays, path, clip, Allowed(plan.demo.game, plan.demo.view), caption).path.read_bytes()
             for path in paths
         ]

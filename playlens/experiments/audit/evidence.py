@@ -4,9 +4,8 @@ from statistics import fmean
 
 from playlens.experiments.audit.result import GameAudit
 from playlens.experiments.audit.verdict import ALONE, CODE_UP_TO, DEMO, MODEL_FROM, SWAPPED, WITHOUT_MODEL
-from playlens.experiments.pages import percent, percent_range
 from playlens.experiments.statistics import share_interval
-from playlens.video.wording import number
+from playlens.video.wording import number, percent, percent_range
 from playlens.views.view import REWORDED
 
 #: For each condition: what it is compared with, and what it means that the score holds, or that it collapses.

@@ -17,11 +17,11 @@ from playlens.episodes.setup import Setup
 from playlens.errors import InputError
 from playlens.experiments.audit.plan import UNSTATED
 from playlens.experiments.ledger import Ledger
-from playlens.experiments.pages import REPORT
 from playlens.files import PARTIAL
 from playlens.games.registry import Version, entry_of, public_name
 from playlens.resuming import SETTINGS, WorkFolder
 from playlens.staging import STAGE, swap_in
+from playlens.video.pages import REPORT
 
 SUMMARY, EPISODES = "audit.json", "episodes.csv"
 PROGRESS = "progress"

@@ -12,9 +12,9 @@ from playlens.experiments.audit.conditions import LATENCY
 from playlens.experiments.audit.folder import EPISODES, SUMMARY
 from playlens.experiments.audit.result import Audit, GameAudit
 from playlens.experiments.audit.specimen import Specimen
-from playlens.experiments.pages import REPORT, write_page
 from playlens.experiments.statistics import mean_interval
 from playlens.files import write_json
+from playlens.video.pages import REPORT, write_page
 
 
 def write_audit(

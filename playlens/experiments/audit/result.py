@@ -11,8 +11,8 @@ from playlens.episodes.seeds import format_seeds, parse_seeds
 from playlens.experiments.audit.behaviour import Behaviour
 from playlens.experiments.audit.conditions import meaning
 from playlens.experiments.audit.verdict import Finding
-from playlens.experiments.pages import REPORT, inline_report
 from playlens.experiments.statistics import mean_interval
+from playlens.video.pages import REPORT, inline_page
 
 FORMAT_VERSION = 1
 HARM_NOTE = "The help does harm: the agent scores more alone than in the demo."
@@ -68,4 +68,4 @@ class Audit:
         }
 
     def _repr_html_(self) -> str:
-        return inline_report(self.path / REPORT)
+        return inline_page(self.path / REPORT)

@@ -8,10 +8,10 @@ from playlens.agents.contract import AgentInfo
 from playlens.episodes.seeds import parse_seeds
 from playlens.errors import InputError
 from playlens.experiments.bench.plan import Plan, in_order
-from playlens.experiments.pages import REPORT
 from playlens.experiments.series import JOURNALS
 from playlens.resuming import SETTINGS, WorkFolder, check_same_settings
 from playlens.staging import STAGE, swap_in
+from playlens.video.pages import REPORT
 
 SUMMARY, TABLE, MARKDOWN = "bench.json", "bench.csv", "bench.md"
 PROGRESS = "bench-progress"

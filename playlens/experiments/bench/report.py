@@ -10,8 +10,8 @@ from playlens.datasets.tables import write_table
 from playlens.experiments.bench import table
 from playlens.experiments.bench.folder import MARKDOWN, SUMMARY, TABLE
 from playlens.experiments.bench.result import Bench, Standing
-from playlens.experiments.pages import REPORT, write_page
 from playlens.files import write_json, write_text
+from playlens.video.pages import REPORT, write_page
 
 #: As shares of the plot.
 LABEL_WIDTH, LABEL_HEIGHT = 0.5, 0.065

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from playlens.experiments.bench.plan import Plan
-from playlens.experiments.pages import REPORT, inline_report
 from playlens.experiments.statistics import Interval
+from playlens.video.pages import REPORT, inline_page
 
 FORMAT_VERSION = 1
 
@@ -80,4 +80,4 @@ class Bench:
         }
 
     def _repr_html_(self) -> str:
-        return inline_report(self.path / REPORT)
+        return inline_page(self.path / REPORT)

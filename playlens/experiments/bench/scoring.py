@@ -1,22 +1,15 @@
 """Scores on a common scale, and what the seeds can tell apart. An array is [games, seeds], in one order of each."""
 
-import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import product
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import stdtr
 
-from playlens.experiments.statistics import LEVEL, Interval, mean_interval
+from playlens.experiments.statistics import Interval, differ, mean_interval
 
 Scores = NDArray[np.float64]
-# Up to this many seeds, Student's test alone calls equal agents different too often.
-EXACT_UP_TO_SEEDS = 12
-# Below 5%, because the test is only roughly right on scores that take few values.
-FALSE_ALARMS = 0.03
 
 
 def game_weights(games: Sequence[str]) -> Scores:
@@ -53,18 +46,7 @@ class Scale:
 
     def tells_apart(self, scores: Scores, others: Scores, pairs: int = 1) -> bool:
         """Whether two agents differ, where this many pairs are compared in all."""
-        gaps = self._worth @ (scores - others)
-        if not gaps.any():
-            return False
-        # A seed on which they tie keeps equal gaps from looking certain.
-        padded = np.append(gaps, 0)
-        t = abs(padded.mean()) / padded.std(ddof=1) * math.sqrt(len(padded))
-        if 2 * stdtr(len(gaps) - 1, -t) > FALSE_ALARMS / pairs:
-            return False
-        if len(gaps) > EXACT_UP_TO_SEEDS:
-            return True
-        flipped = np.array(list(product((-1, 1), repeat=len(gaps)))) @ gaps
-        return bool(np.mean(abs(flipped) >= abs(gaps.sum()) * (1 - 1e-9)) <= 1 - LEVEL)
+        return differ(self._worth @ (scores - others), pairs)
 
     @property
     def _worth(self) -> Scores:

@@ -15,13 +15,13 @@ from playlens.agents.loading import agent_in_use
 from playlens.datasets.saved_requests import Columns, SavedRequest, read_requests
 from playlens.episodes.episode import likeliest
 from playlens.errors import InputError, PlaylensError, shorten
-from playlens.experiments.pages import REPORT, write_page
 from playlens.experiments.probe import metrics
 from playlens.experiments.probe.result import Probe, Reading
 from playlens.files import StrPath, absolute, check_folder, own_folder, refuse_existing, write_json
 from playlens.options import Several, with_options
 from playlens.protocol.controls import CONTROLS, DROP, apply_controls, parse_controls
 from playlens.protocol.messages import Request, confidence, probabilities_of
+from playlens.video.pages import REPORT, write_page
 
 ORIGINAL, SUMMARY = "original", "probe.json"
 BATCH, EXAMPLES = 32, 5

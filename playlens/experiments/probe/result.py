@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from playlens.experiments.pages import REPORT, inline_report
+from playlens.video.pages import REPORT, inline_page
 
 FORMAT_VERSION = 1
 
@@ -43,4 +43,4 @@ class Probe:
         return {"playlens": FORMAT_VERSION} | {k: v for k, v in vars(self).items() if k not in ("path", "readings")}
 
     def _repr_html_(self) -> str:
-        return inline_report(self.path / REPORT)
+        return inline_page(self.path / REPORT)

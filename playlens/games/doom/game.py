@@ -155,11 +155,11 @@ class Doom(Game):
         return digest((self._frame, self._held, places, [round(value * 16) for value in self._read(*CHECKED)]))
 
     def killer(self) -> str:
-        """The engine does not say, so this goes by the last scene."""
+        """The engine does not say, so this is the nearest threat in the last scene."""
         threats = [thing for thing in self._look().things if thing.kind in ("enemy", "projectile")]
         if not threats:
-            return "something that was not in view"
-        return f"probably the {threats[0].name}, which was the nearest threat in view"
+            return "something out of view"
+        return f"the {threats[0].name} (most likely)"
 
     def status(self) -> str:
         health, ammo = self._read(Variable.HEALTH, Variable.SELECTED_WEAPON_AMMO)

@@ -23,6 +23,7 @@ class HardPlatformer(BasePlatformer):
     rules = words.RULES
     wordings = "platformer-hard"
     longest_delay = 36
+    compared_seconds = None
     timer_frames = 120 * FPS
     level: Level
     hero: Hero

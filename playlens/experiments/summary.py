@@ -1,0 +1,88 @@
+"""What several panels' scores on the same seeds show, in words that claim no more than that."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from statistics import fmean
+
+import numpy as np
+
+from playlens.experiments.comparison import shown_seed
+from playlens.experiments.statistics import FEWEST_TO_DIFFER, differ
+from playlens.replays.reader import Replay
+from playlens.video.caption import Caption, listed, panel_names, seed_note, verify_command
+from playlens.video.wording import number
+
+#: For each panel, its score on each seed.
+Scores = Sequence[dict[int, float]]
+
+
+def caption_for(replays: Sequence[Replay], given_names: Sequence[str], scores: Scores, folder: str) -> Caption:
+    """`replays` are those of the seed that is shown, and `folder` holds those of all seeds."""
+    seed, command = replays[0].header.seed, verify_command(replays, [folder])
+    if len(scores[0]) == 1:
+        return Caption(seed_note([seed]), command)
+    names, table = panel_names(replays, given_names), [[panel[seed] for seed in scores[0]] for panel in scores]
+    pairs = _help_pairs(replays)
+    found = _effect_of_help(replays, pairs, table) if pairs else _leader(names, table)
+    doubt = f", but {len(table[0])} games are too few to be sure" * (len(table[0]) < FEWEST_TO_DIFFER)
+    sentence = f"Over {len(table[0])} games, {found}{doubt}."
+    return Caption(shown_words(seed, scores[0], names[0]), command, sentence, len(table[0]), list(map(fmean, table)))
+
+
+def shown_words(seed: int, scores: dict[int, float], name: str) -> str:
+    """How typical the shown seed is of `name`, whose scores these are."""
+    count, (_, rank) = len(scores), shown_seed(scores, seed)
+    if len(set(scores.values())) == 1:
+        return f"seed {seed}, one of {count} games in which {name} always scored the same"
+    if seed == shown_seed(scores)[0]:
+        return f"seed {seed}, the middle score of {count} games for {name}"
+    ending = "th" if rank % 100 in (11, 12, 13) else {1: "st", 2: "nd", 3: "rd"}.get(rank % 10, "th")
+    place = "joint " * (list(scores.values()).count(scores[seed]) > 1) + f"{rank}{ending} " * (rank > 1)
+    return f"seed {seed}, picked: the {place}best of {count} games for {name}"
+
+
+def _help_pairs(replays: Sequence[Replay]) -> list[tuple[int, int]]:
+    """The panels without and with help, if all are in such pairs of one agent each."""
+    groups: dict[str, list[int]] = {}
+    for index, replay in enumerate(replays):
+        groups.setdefault(repr(replace(replay.header, assist=())), []).append(index)
+    pairs = [sorted(group, key=lambda index: bool(replays[index].header.assist)) for group in groups.values()]
+    paired = all([bool(replays[index].header.assist) for index in pair] == [False, True] for pair in pairs)
+    named = len({replays[pair[0]].header.agent.name for pair in pairs}) == len(pairs)
+    return [(off, on) for off, on in pairs] if paired and named else []
+
+
+def _effect_of_help(replays: Sequence[Replay], pairs: list[tuple[int, int]], table: list[list[float]]) -> str:
+    clauses: list[str] = []
+    for off, on in pairs:
+        name, gaps = replays[off].header.agent.name, np.subtract(table[on], table[off])
+        help_ = "it" if clauses else "code's help"
+        if not gaps.any():
+            clauses.append(f"{name} scored the same with {help_} as without")
+        elif differ(gaps, len(pairs)) or len(gaps) < FEWEST_TO_DIFFER:
+            clauses.append(
+                f"{name} averaged {number(fmean(table[on]))} with {help_} and {number(fmean(table[off]))} without"
+            )
+        else:
+            clauses.append(f"{help_} made no clear difference to {name}")
+    return ", while ".join(filter(None, [", ".join(clauses[:-1]), clauses[-1]]))
+
+
+def _leader(names: list[str], table: list[list[float]]) -> str:
+    first, *others = sorted(range(len(names)), key=lambda index: -fmean(table[index]))
+    lead = f"{names[first]} averaged {number(fmean(table[first]))}"
+    if not others:
+        return lead
+    if all(table[other] == table[first] for other in others):
+        return "they all scored the same"
+    pairs = len(names) * len(others) // 2
+    level = [other for other in others if not differ(np.subtract(table[first], table[other]), pairs)]
+    if not level or len(table[first]) < FEWEST_TO_DIFFER:
+        second = "the next best, " * (len(others) > 1) + names[others[0]]
+        return f"{lead}, against {number(fmean(table[others[0]]))} for {second}"
+    tied = listed([names[index] for index in sorted([first, *level])])
+    return (
+        f"the scores cannot tell {tied} apart"
+        if len(level) == len(others)
+        else f"{tied} did best, with no clear winner"
+    )

@@ -1,0 +1,124 @@
+"""All that a viewer must be told of a run: badges for its help and setup, and the fine print."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+from playlens.episodes.clock import PAUSED
+from playlens.games.contract import Picture
+from playlens.replays.format import Header
+from playlens.replays.phases import Phase, Phases, assist_over, labels_over, speed_label
+from playlens.video import paint, wording
+from playlens.video.fonts import text_width
+from playlens.video.paint import Box
+from playlens.video.playback import Cast, Moment
+from playlens.video.story import Story
+from playlens.views.view import view_of
+
+SMALLEST = 6
+_DIGITS = re.compile(r"\d{1,3}(?= ms)")
+
+
+class Item(NamedTuple):
+    text: str
+    colour: paint.Colour = paint.MUTED
+
+
+def colour_of(phases: Sequence[Phase]) -> paint.Colour:
+    return paint.CODE if any(phase.conditions.helped for phase in phases) else paint.MODEL
+
+
+def badges(header: Header, phases: Phases, frames: int = 0) -> list[Item]:
+    own = view_of(header.view).own
+    helped = any(phase.conditions.assist for phase in phases)
+    # A user's view may itself be help, so "no help" would claim too much.
+    told = assist_over(phases, frames, wording.help_words) if helped or not own else ""
+    switched = len({phase.conditions.assist for phase in phases}) > 1
+    items = [Item(text, colour_of(phases)) for text in ([told] if switched else told.split(", ")) if text]
+    views = labels_over(phases, frames, lambda conditions: wording.view_words(conditions.view))
+    items += [Item(text, paint.CODE if own else paint.CONTROL) for text in views]
+    others = [f"told {wording.counted(header.history, 'earlier scene')}"] * bool(header.history)
+    others += map(wording.control_words, header.control)
+    others += labels_over(phases, frames, lambda conditions: speed_label(conditions.speed))
+    return items + [Item(text, paint.CONTROL) for text in others]
+
+
+def about_agent(cast: Cast) -> list[str]:
+    """A user's name for a panel never hides the agent's."""
+    agent = cast.header.agent
+    notes = [agent.name] * bool(cast.name) + ["trained on this game"] * (cast.header.game in agent.trained_on)
+    return notes + ["no model, reads only labels"] * (agent.spec == "parrot")
+
+
+def fine_print_now(cast: Cast, moment: Moment) -> list[Item]:
+    story, decision = moment.story, moment.story.decision
+    items = [Item(wording.clock_words(story.conditions.clock)), *_troubles(story)]
+    if decision and decision.truncated:
+        items.append(Item("request cut short", paint.ALARM))
+    if not cast.header.agent.probabilities or (decision and decision.parsed):
+        items.append(Item("no probabilities"))
+    if moment.latency_ms is not None:
+        items.append(Item(f"answers in {wording.milliseconds(moment.latency_ms)}"))
+    if decision and decision.request and story.conditions.clock != PAUSED:
+        items.append(Item(f"acting on news {(moment.frame - decision.frame) * 1000 / cast.fps:.0f} ms old"))
+    return items
+
+
+def fine_print_overall(last: Moment) -> list[Item]:
+    story = last.story
+    items = list(map(Item, labels_over(story.phases, last.frame, lambda now: wording.clock_words(now.clock))))
+    paused = [Item(f"stood still for {story.paused_ms / 1000:.1f} s")] * (story.paused_ms >= 100)
+    return [*items, *_troubles(story), *paused]
+
+
+def _troubles(story: Story) -> list[Item]:
+    counts = (
+        (story.overrides, Item(f"code took over {wording.counted(story.overrides, 'time')}", paint.CODE)),
+        (story.errors, Item(wording.counted(story.errors, "failed answer"), paint.ALARM)),
+        (story.late, Item(wording.counted(story.late, "late answer"), paint.ALARM)),
+    )
+    return [item for count, item in counts if count]
+
+
+def badges_width(items: Sequence[Item], size: int) -> int:
+    return sum(_badge_width(item.text, size) for item in items)
+
+
+def draw_badges(canvas: Picture, box: Box, items: Sequence[Item], size: int) -> None:
+    for item, x, y, fit in _flow(box, items, size, 1.55, _badge_width):
+        paint.pill(canvas, item.text, x, y, fit, item.colour, room=box.right - x)
+
+
+def draw_fine_print(canvas: Picture, box: Box, items: Sequence[Item], size: int) -> None:
+    for item, x, y, fit in _flow(box, items, size, 1.2, _print_width):
+        if x > box.x:
+            paint.write(canvas, "·", x - round(0.55 * fit), y, fit, paint.FAINT, align="centre")
+        paint.write(canvas, item.text, x, y, fit, item.colour, room=box.right - x)
+
+
+def _badge_width(text: str, size: int) -> int:
+    return paint.pill_width(text, size) + size // 3
+
+
+def _print_width(text: str, size: int) -> int:
+    # Measured with the widest digits, so that nothing jitters.
+    return max(text_width(_DIGITS.sub("000", text), size), text_width(text, size)) + round(1.1 * size)
+
+
+def _flow(
+    box: Box, items: Sequence[Item], size: int, leading: float, width_of: Callable[[str, int], int]
+) -> Iterator[tuple[Item, int, int, int]]:
+    """Each item with its place and size. Everything must show, so the text wraps and shrinks before it is cut."""
+    places: list[tuple[int, int]] = []
+    for fit in range(max(size, SMALLEST), SMALLEST - 1, -1):
+        places, x, line, widest = [], 0, 0, 0
+        for item in items:
+            width = width_of(item.text, fit)
+            if x and x + width > box.width:
+                x, line = 0, line + 1
+            places.append((x, line))
+            x, widest = x + width, max(widest, width)
+        if widest <= box.width and (line + 1) * fit * leading <= box.height:
+            break
+    for item, (x, row) in zip(items, places, strict=True):
+        yield item, box.x + x, box.middle + round((row - line / 2) * min(fit * leading, box.height / (line + 1))), fit
