@@ -115,7 +115,7 @@ def served(*arguments):
     """`playlens serve` on a free port. Yields its URL and process."""
     with running([*PLAYLENS, "serve", "--port", "0", *arguments]) as process:
         assert "Serving" in process.stdout.readline(), process.stderr.read()
-        yield process.stdout.readline().strip().removeprefix("export TYPESAFE_BASE_URL="), process
+        yield process.stdout.readline().split()[1].removeprefix("TYPESAFE_BASE_URL="), process
 
 
 @contextmanager

@@ -120,6 +120,8 @@ def run(arguments: Sequence[str]) -> int:
             return _fail(INTERRUPTION, INTERRUPTED)
         if isinstance(error, UserCodeError) and error.__cause__:
             _show_users_traceback(error.__cause__)
+        for note in getattr(error, "__notes__", ()):
+            print(*map(one_line, note.splitlines()), sep="\n", file=sys.stderr)
         return _fail(str(error), error.exit_code)
     except OSError as error:
         remedy = (

@@ -1,8 +1,10 @@
 """playlens audit"""
 
+import json
 import os
+import shlex
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
@@ -13,7 +15,10 @@ from playlens.cli import options, output
 from playlens.episodes.setup import Setup
 from playlens.experiments.parallelism import Parallelism
 
-LONG_FRAMES, MOST_WORKERS = 1000, 4
+if TYPE_CHECKING:
+    from playlens.experiments.audit.survey import Survey
+
+LONG_FRAMES, MOST_WORKERS, SHOWN_LINES = 1000, 4, 60
 
 
 @options.with_flags(Setup, Parallelism, Hardware, Spending, without=("control",), defaults={"assist": "on"})
@@ -28,6 +33,16 @@ def audit(
     scores: Annotated[
         Path | None, Option(metavar="FILE", help="Judge scores that you collected: columns condition, seed, score.")
     ] = None,
+    run: Annotated[
+        str | None, Option(metavar="COMMAND", help="Audit someone's own demo. {seed} in the command is replaced.")
+    ] = None,
+    without: Annotated[
+        str | None, Option(metavar="CONTROL", help="What removes that demo's help, such as bare+drop:advice.")
+    ] = None,
+    score: Annotated[
+        str | None, Option(metavar="REGEX", help="Finds its score. By default, the last number that it prints.")
+    ] = None,
+    timeout: Annotated[float | None, Option(metavar="SECONDS", help="For each run of it. By default, 600.")] = None,
     force: options.Force = False,
     as_json: options.Json = False,
     **flags: Any,
@@ -35,12 +50,15 @@ def audit(
     """Say who is playing, with error bars. Run again on one folder, it resumes or takes more seeds."""
     if games and flags["workers"] is None and not flags["ray"]:
         flags["workers"] = _workers_for(agent, flags)
+    theirs: dict[str, Any] = {"scores": scores, "run": run, "without": without, "score": score, "timeout": timeout}
     with output.stdout_reserved():
         result = playlens.audit(
-            games or (), agent, out=out, seeds=seeds, latency=latency, scores=scores, force=force, **flags
+            games or (), agent, out=out, seeds=seeds, latency=latency, force=force, **theirs | flags
         )
     if as_json:
         output.print_json(result.to_dict())
+    elif result.survey:
+        _print_survey(result.survey, shlex.join([*shlex.split(result.command)[:-1], str(out)]))
     else:
         _print(result)
 
@@ -57,6 +75,29 @@ def _workers_for(agent: str, flags: dict[str, Any]) -> int | None:
         return None
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     return min(cores, MOST_WORKERS)
+
+
+def _print_survey(survey: "Survey", command: str) -> None:
+    request = json.dumps(survey.request, indent=2, ensure_ascii=False).splitlines()
+    keys = [key + f"  <- {reason}" * bool(reason) for key, reason in survey.keys.items()]
+    sections = {
+        f"The demo made {survey.requests:,} requests. The first was:": request,
+        "The state's keys, which drop:KEY removes:": keys,
+        "Descriptions that look like advice, which bare removes:": [
+            f"{o}: {t}" for o, t in survey.descriptions.items()
+        ],
+        "Lines of the state that look like advice. Only the demo can leave those out:": survey.lines,
+    }
+    for heading, lines in sections.items():
+        if lines:
+            shown = [*lines[:SHOWN_LINES], *["…"] * (len(lines) > SHOWN_LINES)]
+            print(heading, *(f"  {output.one_line(line)[:200]}" for line in shown), "", sep="\n")
+    guess = (
+        "This is only a guess at its help."
+        if survey.suggestion
+        else "Nothing looks like advice, but code may override."
+    )
+    print(f"{guess} Choose --without, and audit it:\n{output.one_line(command)}")
 
 
 def _print(result: "playlens.Audit") -> None:

@@ -29,7 +29,13 @@ Partial = Annotated[bool, Option("--partial", help="Use unfinished replays as fa
 OwnGame = Annotated[
     str | None, Option("--game", metavar="GAME", help="Allow replays of this game or scenario of your own.")
 ]
-Question = Annotated[Path | None, Option(metavar="Q.json", help="The question to ask of each row of a table.")]
+Question = Annotated[
+    str | None,
+    Option(metavar="Q.json", help="The question to ask of each row or, with --options, the column that holds it."),
+]
+RowOptions = Annotated[
+    str | None, Option("--options", metavar="COLUMN", help="The column with each row's own options, or several: A,B,C.")
+]
 Text = Annotated[str | None, Option(metavar="COLUMN", help="The table's column that holds the state.")]
 Label = Annotated[str | None, Option(metavar="COLUMN", help="The column that holds the right answer.")]
 

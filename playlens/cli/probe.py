@@ -20,6 +20,7 @@ def probe(
     question: options.Question = None,
     text: options.Text = None,
     label: options.Label = None,
+    row_options: options.RowOptions = None,
     instructions: Annotated[
         list[str] | None, Option(metavar="TEXT", help="Also ask in these words. Repeat for more.")
     ] = None,
@@ -39,6 +40,7 @@ def probe(
             question=question,
             text=text,
             label=label,
+            options=row_options,
             instructions=instructions or (),
             control=control,
             force=force,

@@ -24,7 +24,7 @@ def serve(
     host: Annotated[
         str, Option(metavar="ADDRESS", help="The server has no authentication: expose it with care.")
     ] = "127.0.0.1",
-    seed: Annotated[int, Option(metavar="N", help="Seeds the breaking of ties.")] = 0,
+    seed: Annotated[int, Option(metavar="N", help="Seeds the answers of random, and the breaking of ties.")] = 0,
     **flags: Any,
 ) -> None:
     """Put any agent at /v1/systemone. In front of a URL, it records someone else's demo."""

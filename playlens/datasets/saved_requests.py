@@ -1,18 +1,27 @@
 """Saved requests, from replays, server logs, JSON Lines and tables."""
 
+import ast
+import json
+import logging
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from playlens.datasets.right_answers import match_label, named_by_place
 from playlens.datasets.tables import MAX_ROWS, MAX_TABLE_BYTES, is_workbook, read_table
 from playlens.datasets.textfiles import CutOff, inspect_text, read_lines, read_text
 from playlens.errors import InputError, shorten
-from playlens.protocol.messages import NoulQuestion, Question, Request, ScoreQuestion, options_of
+from playlens.files import StrPath, absolute
+from playlens.protocol.messages import Question, Request
 from playlens.protocol.parsing import first_problem, parse_json, parse_questions, parse_request, plain
 
-TRUTHS = {"true": ("yes", "y", "t", "1", "はい"), "false": ("no", "n", "f", "0", "いいえ")}
+#: The name of a question that was given none.
+ONLY = "question"
+ANY_QUESTION = "Choose the best option."
+
+log = logging.getLogger("playlens")
 
 
 @dataclass(frozen=True)
@@ -23,58 +32,124 @@ class SavedRequest:
     labels: dict[str, str]
     #: What was answered, if it comes from a server's log.
     response: Any = None
+    #: Why each of its other labels is no option.
+    skipped: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
 class Columns:
-    """How to make requests of a table: ask `question` (a JSON file) about the column `text`."""
+    """How to make requests of rows: ask about the column `text`, either one `question` (a JSON file), or each row's
+    own, from the columns `instructions` and `options`."""
 
     question: Path | None = None
     text: str | None = None
     label: str | None = None
+    options: str | None = None
+    instructions: str | None = None
+
+    @classmethod
+    def given(cls, question: StrPath | None, text: str | None, label: str | None, options: str | None) -> "Columns":
+        if not options:
+            return cls(absolute(question) if question else None, text, label)
+        if not text:
+            raise InputError("--options needs the column that holds each row's state too. Add --text COLUMN.")
+        return cls(None, text, label, options, str(question) if question else None)
+
+    @property
+    def option_columns(self) -> list[str]:
+        return [name.strip() for name in (self.options or "").split(",") if name.strip()]
 
 
 def read_requests(path: Path, columns: Columns) -> list[SavedRequest]:
     questions = _read_questions(columns.question) if columns.question else None
-    saved = []
+    rows: list[tuple[int, Request, dict[str, Any], Any]] = []
+    listed: list[list[str]] = []
     for line, fields in _objects(path) if _is_json(path) else _table(path, columns, questions):
         try:
+            if columns.options and isinstance(fields, dict):
+                names, questions = _own_question(fields, columns)
+                listed.append(names)
             if request := _request_in(fields, columns, questions):
-                saved.append(
-                    SavedRequest(line, request, _labels_in(fields, request, columns.label), fields.get("response"))
-                )
+                rows.append((line, request, _labels_in(fields, request, columns.label), fields.get("response")))
         except ValueError as error:
             raise InputError(
                 f"cannot use line {line} of {path}: {first_problem(error)}. Correct or remove it."
             ) from None
-        if len(saved) > MAX_ROWS:
+        if len(rows) > MAX_ROWS:
             raise InputError(f"{path} has more than the limit of {MAX_ROWS:,} requests. Split it.")
-    if not saved:
+    if not rows:
         raise InputError(f"{path} holds no request. Give a replay of a model, a serve log, JSON Lines or a table.")
+    if columns.options:
+        meant = named_by_place(
+            [(labels.get(ONLY), names) for (_, _, labels, _), names in zip(rows, listed, strict=True)]
+        )
+        for (_, _, labels, _), label in zip(rows, meant, strict=True):
+            labels.update(dict.fromkeys(labels, label))
+    saved = [_with_labels_matched(*row) for row in rows]
+    _report_skipped(path, saved)
     return saved
 
 
-def match_label(label: Any, question: Question) -> str:
-    """The option that a label means, whatever its case and spacing."""
-    options = options_of(question)
-    text = str(int(label)) if isinstance(label, float) and label.is_integer() else str(label)
-    if isinstance(question, ScoreQuestion) and all(level.strip().isdecimal() for level in question.criteria):
-        # On a scale written 1 to 5, the label 1 means what is written, not the second level.
-        numbered = {level.strip(): name for name, level in options.items()}
-        if text not in numbered:
-            raise ValueError(f"the label {shorten(text, 40)!r} is not one of {', '.join(numbered)}")
-        return numbered[text]
-    if text in options:
-        return text
-    spellings: dict[str, list[str]] = {name: [name] for name in options}
-    if isinstance(question, NoulQuestion):
-        spellings = {name: [name, *TRUTHS[name]] for name in options}
-    elif isinstance(question, ScoreQuestion):
-        spellings = {name: [name, f"{name}.0", description] for name, description in options.items()}
-    meant = [name for name, ways in spellings.items() if plain(text) in map(plain, ways)]
-    if len(meant) != 1:
-        raise ValueError(f"the label {shorten(text, 40)!r} is not one of {shorten(', '.join(options), 100)}")
-    return meant[0]
+def _with_labels_matched(line: int, request: Request, given: dict[str, Any], response: Any) -> SavedRequest:
+    labels, skipped = {}, []
+    for name, label in given.items():
+        try:
+            labels[name] = match_label(label, request.questions[name])
+        except ValueError as error:
+            skipped.append(str(error))
+    return SavedRequest(line, request, labels, response, tuple(skipped))
+
+
+def _report_skipped(path: Path, saved: list[SavedRequest]) -> None:
+    """A few such labels are the usual "unknown". Most of them mean the wrong column or question."""
+    skipped = [(one.line, problem) for one in saved for problem in one.skipped]
+    if not skipped:
+        return
+    (line, problem), total = skipped[0], len(skipped) + sum(len(one.labels) for one in saved)
+    if 2 * len(skipped) > total:
+        raise InputError(
+            f"most labels are no option ({len(skipped):,} of {total:,}): on line {line} of {path}, {problem}. "
+            "Check --label and the question."
+        )
+    log.warning(f"skipped {len(skipped):,} of {total:,} labels, the first on line {line} of {path.name}: {problem}.")
+
+
+def _own_question(fields: dict[str, Any], columns: Columns) -> tuple[list[str], dict[str, Question]]:
+    """A row's options in their order, repeats included, and its question."""
+    cells = {name: _field(fields, name) for name in columns.option_columns}
+    options: Any = {
+        name: str(cell) if len(cells) > 1 else cell for name, cell in cells.items() if cell not in (None, "")
+    }
+    if not options:
+        raise ValueError(f"it has no options under {columns.options!r}")
+    if len(cells) == 1:
+        (options,) = options.values()
+        options = _listed(options) if isinstance(options, str) else options
+    if not isinstance(options, list | dict):
+        raise ValueError(f"its {columns.options!r} is not a list of options")
+    instructions = _field(fields, columns.instructions) if columns.instructions else ANY_QUESTION
+    if instructions is None:
+        raise ValueError(f"it has no key {columns.instructions!r}; with --options, --question names a key")
+    names = [option if isinstance(option, str) else json.dumps(option, ensure_ascii=False) for option in options]
+    criteria = names if isinstance(options, list) else options
+    question = {"type": "choice", "instructions": instructions, "criteria": criteria}
+    return names, parse_questions({ONLY: question})
+
+
+def _listed(cell: str) -> Any:
+    """Options in one cell: as JSON, as Python prints a list, or apart by line breaks, bars or semicolons."""
+    if cell.lstrip().startswith(("[", "{")):
+        with suppress(ValueError):
+            return parse_json(cell)
+        # NumPy prints no commas, and Python would then join the options into one.
+        with suppress(ValueError, SyntaxError, MemoryError, RecursionError):
+            if len(value := ast.literal_eval(cell)) > 1 and isinstance(value, list):
+                return list(map(str, value))
+        raise ValueError("its options are not a JSON list")
+    separator = next((mark for mark in "\n|;" if mark in cell), None)
+    if separator is None:
+        raise ValueError("its options are not set apart; use a JSON list, line breaks, bars or semicolons")
+    return [part.strip() for part in cell.split(separator) if part.strip()]
 
 
 def _read_questions(path: Path) -> dict[str, Question]:
@@ -84,7 +159,7 @@ def _read_questions(path: Path) -> dict[str, Question]:
         if not isinstance(fields, dict):
             raise ValueError("it is not an object")
         single = bool(fields.keys() & {"type", "instructions", "criteria"})
-        questions = {"question": fields} if single else fields.get("questions", fields)
+        questions = {ONLY: fields} if single else fields.get("questions", fields)
         return parse_questions(questions if isinstance(questions, dict) else {})
     except ValueError as error:
         example = '{"type": "choice", "instructions": "…", "criteria": {"yes": "…", "no": "…"}}'
@@ -124,9 +199,10 @@ def _objects(path: Path) -> Iterator[tuple[int, Any]]:
 
 
 def _table(path: Path, columns: Columns, questions: dict[str, Question] | None) -> Iterator[tuple[int, Any]]:
-    if questions is None or columns.text is None:
-        raise InputError(f"{path} is not JSON. For a table, add --question Q.json and --text COLUMN.")
-    for row in read_table(path, [columns.text, *filter(None, [columns.label])]):
+    if not (questions or columns.options) or columns.text is None:
+        raise InputError(f"{path} is not JSON. For a table, add --text COLUMN, and --question Q.json or --options.")
+    names = [columns.text, *columns.option_columns, *filter(None, [columns.instructions, columns.label])]
+    for row in read_table(path, names):
         if not row.cells[columns.text]:
             raise InputError(
                 f"line {row.line} of {path} has nothing in the column {columns.text!r}. Fill it, or remove the row."
@@ -148,10 +224,13 @@ def _request_in(fields: Any, columns: Columns, questions: dict[str, Question] | 
         return None
     if questions and isinstance(inner, dict) and "state" in inner:
         return Request(state=inner["state"], questions=questions)
+    if isinstance(inner, dict) and not inner.keys() & {"state", "questions"}:
+        keys = shorten(", ".join(inner), 60)
+        raise ValueError(f"it is no request, so name its keys ({keys}) with --text, --question, --options and --label")
     return parse_request(inner)
 
 
-def _labels_in(fields: dict[str, Any], request: Request, column: str | None) -> dict[str, str]:
+def _labels_in(fields: dict[str, Any], request: Request, column: str | None) -> dict[str, Any]:
     given = _field(fields, column) if column else fields.get("labels", fields.get("label"))
     if given in (None, ""):
         return {}
@@ -161,7 +240,7 @@ def _labels_in(fields: dict[str, Any], request: Request, column: str | None) -> 
         given = {next(iter(request.questions)): given}
     if strangers := given.keys() - request.questions.keys():
         raise ValueError(f"it has a label for {shorten(min(strangers), 40)!r}, which is not one of its questions")
-    return {name: match_label(label, request.questions[name]) for name, label in given.items() if label is not None}
+    return {name: label for name, label in given.items() if label is not None}
 
 
 def _field(fields: dict[str, Any], name: str) -> Any:

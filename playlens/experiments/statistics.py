@@ -1,4 +1,7 @@
-"""Intervals over paired seeds. Every argument is one score per seed, in the same order of seeds."""
+"""Intervals over seeds. Every argument is one score per seed, in the same order of seeds.
+
+Scores are `paired` if a seed means the same game in each. If not, they are independent samples of one size.
+"""
 
 import math
 from collections.abc import Sequence
@@ -28,9 +31,18 @@ def mean_interval(scores: ArrayLike) -> Interval | None:
     return float(values.mean() - reach), float(values.mean() + reach)
 
 
-def beats(scores: ArrayLike, baseline: ArrayLike, margin: float) -> bool:
-    """Whether the whole interval of the paired difference lies above `margin`."""
-    interval = mean_interval(np.subtract(scores, baseline))
+def gain_interval(scores: ArrayLike, baseline: ArrayLike, paired: bool = True) -> Interval | None:
+    """For the difference of the means."""
+    gains = np.subtract(scores, baseline)
+    if paired or len(gains) < 2:
+        return mean_interval(gains)
+    reach = _critical(len(gains)) * math.sqrt(np.array([scores, baseline]).var(axis=1, ddof=1).sum() / len(gains))
+    return float(gains.mean() - reach), float(gains.mean() + reach)
+
+
+def beats(scores: ArrayLike, baseline: ArrayLike, margin: float, paired: bool = True) -> bool:
+    """Whether the whole interval of the difference lies above `margin`."""
+    interval = gain_interval(scores, baseline, paired)
     return interval is not None and interval[0] > float(margin)
 
 
@@ -53,8 +65,11 @@ def differ(differences: ArrayLike, pairs: int = 1) -> bool:
 def fieller(numerator: ArrayLike, denominator: ArrayLike) -> Interval:
     """The interval for a ratio of means. It is unbounded unless the denominator is clearly positive."""
     pairs = np.array([numerator, denominator], float)
-    top, bottom = pairs.mean(axis=1)
-    spread = np.cov(pairs) / pairs.shape[1] * _critical(pairs.shape[1]) ** 2
+    return _ratio_interval(pairs.mean(axis=1), np.cov(pairs), pairs.shape[1])
+
+
+def _ratio_interval(means: np.ndarray, covariance: np.ndarray, count: int) -> Interval:
+    (top, bottom), spread = means, covariance / count * _critical(count) ** 2
     a, b, c = bottom**2 - spread[1, 1], top * bottom - spread[0, 1], top**2 - spread[0, 0]
     if a <= 0 or bottom <= 0:
         return -math.inf, math.inf
@@ -71,6 +86,24 @@ def share_interval(gain: ArrayLike, whole_gain: ArrayLike) -> Interval:
     part, whole = np.asarray(gain, float), np.asarray(whole_gain, float)
     low, _ = fieller([*part, min(0, part.min())], [*whole, whole.max()])
     _, high = fieller([*part, max(whole.mean(), part.max())], [*whole, min(0, whole.min())])
+    return low, high
+
+
+def kept_interval(part: ArrayLike, whole: ArrayLike, baseline: ArrayLike, paired: bool = True) -> Interval:
+    """For (part − baseline) / (whole − baseline), with the pessimistic extra seeds of `share_interval`."""
+    if paired:
+        return share_interval(np.subtract(part, baseline), np.subtract(whole, baseline))
+    table = np.array([part, whole, baseline], float)
+    (lowest, highest), floor = (table.min(axis=1), table.max(axis=1)), table[2].mean()
+
+    def with_seed(*extra: float) -> Interval:
+        grown = np.c_[table, [*extra, floor]]
+        means, variances = grown.mean(axis=1), grown.var(axis=1, ddof=1)
+        # The two gains have only their baseline in common.
+        return _ratio_interval(means[:2] - means[2], np.diag(variances[:2]) + variances[2], grown.shape[1])
+
+    low, _ = with_seed(min(floor, lowest[0]), highest[1])
+    _, high = with_seed(max(table[1].mean(), highest[0]), min(floor, lowest[1]))
     return low, high
 
 

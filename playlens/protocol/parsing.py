@@ -10,9 +10,10 @@ from pydantic import ValidationError
 from strands_decider.prompting import render_content
 
 from playlens.errors import shorten
-from playlens.protocol.messages import DIGEST, ChoiceQuestion, NoulQuestion, Question, Request, ScoreQuestion
+from playlens.protocol.forced import choice_question
+from playlens.protocol.messages import DIGEST, NoulQuestion, Question, Request, ScoreQuestion
 
-KINDS: dict[str, Any] = {"choice": ChoiceQuestion, "noul": NoulQuestion, "score": ScoreQuestion}
+KINDS: dict[str, Any] = {"choice": choice_question, "noul": NoulQuestion, "score": ScoreQuestion}
 MAX_QUESTIONS = 256
 
 

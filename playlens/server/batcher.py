@@ -1,11 +1,12 @@
 """Requests that arrive while the agent is busy are answered together."""
 
 import asyncio
+import contextvars
 import logging
 from concurrent.futures import ThreadPoolExecutor
 
 from playlens.agents.contract import Agent
-from playlens.agents.remote.network import NetworkAgent
+from playlens.agents.remote.address import Address
 from playlens.errors import PlaylensError, UserCodeError, summarise
 from playlens.protocol.messages import Reply, Request
 
@@ -18,10 +19,13 @@ class Batcher:
     def __init__(self, agent: Agent) -> None:
         self._agent = agent
         # A remote agent gains nothing from a batch, where everyone would wait for the slowest.
-        self._threads, self._most = (agent.address.limit, 1) if isinstance(agent, NetworkAgent) else (1, MAX_BATCH)
+        address = getattr(agent, "address", None)
+        self._threads, self._most = (address.limit, 1) if isinstance(address, Address) else (1, MAX_BATCH)
         self._pool = ThreadPoolExecutor(self._threads, thread_name_prefix="playlens-serve")
         self._waiting: list[tuple[Request, asyncio.Future[Reply]]] = []
         self._busy = 0
+        # The caller's limit on requests holds on the pool's threads too.
+        self._context = contextvars.copy_context()
 
     async def answer(self, request: Request) -> Reply:
         future: asyncio.Future[Reply] = asyncio.get_running_loop().create_future()
@@ -43,7 +47,8 @@ class Batcher:
             self._dispatch()
 
         requests = [request for request, _ in batch]
-        asyncio.get_running_loop().run_in_executor(self._pool, self._replies, requests).add_done_callback(deliver)
+        work = asyncio.get_running_loop().run_in_executor(self._pool, self._context.copy().run, self._replies, requests)
+        work.add_done_callback(deliver)
 
     def _replies(self, requests: list[Request]) -> list[Reply]:
         try:

@@ -12,6 +12,7 @@ from playlens.errors import InputError
 from playlens.games.contract import Game
 from playlens.games.registry import require
 from playlens.games.run import Run
+from playlens.protocol.forced import is_forced
 from playlens.protocol.messages import ACTION, Request, Response, options_of, probabilities_of
 from playlens.replays.games import open_games
 from playlens.replays.reader import ReplayFile
@@ -34,6 +35,7 @@ def examples_from_requests(path: Path, columns: Columns) -> list[Example]:
         Example(source=path.name, state=saved.request.state, question=saved.request.questions[name], label=label)
         for saved in requests
         for name, label in (saved.labels or _logged_answers(saved)).items()
+        if not is_forced(saved.request.questions[name])
     ]
     if not examples:
         raise InputError(f"{path} has no labels. Give each line a `label`, or name the column with --label.")

@@ -48,10 +48,11 @@ def train(
     question: StrPath | None = None,
     text: str | None = None,
     label: str | None = None,
+    options: str | None = None,
     game: str | None = None,
     partial: bool = False,
     force: bool = False,
-    **options: Any,
+    **keywords: Any,
 ) -> Training:
     """Train a decider on games, on files, or on both, into the folder `out`. Run again, it resumes."""
     names = [games] if isinstance(games, str) else list(games)
@@ -63,9 +64,9 @@ def train(
     views = tuple(map(parse_view, as_list(view)))
     if any(view_of(told).picture for told in views):
         raise InputError("the trainer reads text only, so it cannot learn from pictures. Choose a text view.")
-    parse_options(Setup, options)
+    parse_options(Setup, keywords)
     setups = [
-        make_setup(name, options | {"assist": needed, "view": told}) for name in names for told in views or [PROSE]
+        make_setup(name, keywords | {"assist": needed, "view": told}) for name in names for told in views or [PROSE]
     ]
     names = list(dict.fromkeys(setup.game for setup in setups))
     data = [data] if isinstance(data, str | os.PathLike) else list(data)
@@ -78,16 +79,16 @@ def train(
     check_range("--batch", batch, 1, 4096)
     check_range("--rounds", rounds, 1, min(MAX_ROUNDS, steps))
     check_range("--seed", seed, 0, MAX_RUN_SEED)
-    hardware, folder = Hardware.parse(options), absolute(out)
+    hardware, folder = Hardware.parse(keywords), absolute(out)
     check_folder(folder)
 
     paths = find_replays(data, partial) if data else []
-    columns = Columns(absolute(question) if question else None, text, label)
+    columns = Columns.given(question, text, label, options)
     replays = {path: open_replay(path, partial) for path in paths if is_replay(path)}
     examples = []
     for path in paths:
         examples += (
-            examples_from_replay(replays[path], helps, game, views, options["history"])
+            examples_from_replay(replays[path], helps, game, views, keywords["history"])
             if path in replays
             else examples_from_requests(path, columns)
         )
@@ -103,9 +104,9 @@ def train(
         base=base,
         teacher=None if teacher is None else public_spec(teacher),
         assists=helps,
-        every=setups[0].every if setups else options["every"] or DEFAULT_EVERY,
+        every=setups[0].every if setups else keywords["every"] or DEFAULT_EVERY,
         views=views,
-        history=options["history"],
+        history=keywords["history"],
         steps=steps,
         batch=batch,
         rounds=rounds,

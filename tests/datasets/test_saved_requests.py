@@ -7,10 +7,13 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from playlens.datasets.saved_requests import Columns, match_label, read_requests
+import playlens
+from playlens.datasets.right_answers import match_label
+from playlens.datasets.saved_requests import Columns, read_requests
 from playlens.datasets.tables import parse_number, read_table, write_table
 from playlens.errors import InputError
 from playlens.protocol.messages import ScoreQuestion
+from tests.support import write_lines
 
 QUESTION = {"type": "choice", "instructions": "どれ?", "criteria": {"late parcel": "遅い", "refund": "返金"}}
 CLEAN = 'text,label\n"荷物がまだ,\n届きません",late parcel\nお金を返して,refund\n'
@@ -152,3 +155,51 @@ def test_a_point_among_decimal_commas_is_ambiguous():
 def test_a_stray_nul_does_not_make_a_file_utf_16():
     Path("t.csv").write_bytes(b"text,label\nfixed width\0,refund\n")
     assert read("t.csv") == [("fixed width\0", "refund")]
+
+
+def test_a_label_that_is_no_option_is_skipped_and_reported_unless_most_are(cli, refused):
+    questions = {name: {"type": "noul", "instructions": f"{name}?"} for name in ("lit", "door")}
+    line = {"state": "The lamp is lit.", "questions": questions, "labels": {"lit": True, "door": "unknown"}}
+    result = cli("probe --agent random --json", write_lines("some.jsonl", [line]))
+    assert (result.json["labelled"], len(result.json["skipped_labels"])) == (1, 1) and "'unknown'" in result.err
+    most = write_lines("most.jsonl", [line, line | {"labels": {"lit": "perhaps"}}])
+    assert "most labels are no option (2 of 3)" in refused("probe --agent random --out p", most)
+
+
+def test_a_choice_with_one_option_is_probed_and_teaches_nothing(pocket):
+    question = {"type": "choice", "instructions": "Which way?", "criteria": {"south": "Go south."}}
+    path = write_lines("r.jsonl", [{"state": "Walls.", "questions": {"way": question}, "label": "south"}])
+    assert {(row["answer"], row["confidence"]) for row in playlens.probe(path, pocket, out="p").rows()} == {
+        ("south", 1)
+    }
+    with pytest.raises(InputError, match="no labels"):
+        playlens.train(data=path, out="t")
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "options", "right"),
+    [
+        ("r.jsonl", '{"scene": "s", "ask": "?", "c": ["On.", "Off."], "right": 0}', "c", ["On."]),
+        ("r.jsonl", '{"scene": "s", "ask": "?", "c": {"on": "Light.", "off": null}, "right": "Off"}', "c", ["off"]),
+        ("r.jsonl", '{"scene": "s", "ask": "?", "c": [1, 0], "right": 0}', "c", ["1"]),
+        ("r.csv", "scene,ask,c,right\ns,?,on|off,1\ns,?,up; down; stay,3\n", "c", ["on", "stay"]),
+        ("r.csv", "scene,ask,c,right\ns,?,\"['on', 'off']\",B\n", "c", ["off"]),
+        ("r.csv", "scene,ask,c,right\ns,?,3|2|1,1\ns,?,7|8,8\n", "c", ["1", "8"]),
+        ("r.csv", "scene,ask,A,B,C,right\ns,?,on,off,,b\n", "A,B,C", ["B"]),
+    ],
+)
+def test_rows_may_carry_their_own_options(name, content, options, right):
+    Path(name).write_text(content)
+    saved = read_requests(Path(name), Columns.given("ask", "scene", "right", options))
+    assert [one.labels["question"] for one in saved] == right
+    assert {(one.request.state, one.request.questions["question"].instructions) for one in saved} == {("s", "?")}
+
+
+def test_probe_and_train_take_rows_with_their_own_options(cli, refused):
+    rows = [
+        {"scene": f"Lamp {n}.", "ask": "Next?", "choices": ["Light it.", f"Leave {n}."], "right": 0} for n in range(12)
+    ]
+    named = f"{write_lines('r.jsonl', rows)} --text scene --question ask --options choices --label right"
+    assert "(scene, ask, choices, right)" in refused("probe r.jsonl --agent random")
+    assert cli(f"probe {named} --agent random --json").json["labelled"] == 12
+    assert "r.jsonl" in cli(f"train --data {named} --steps 2 --batch 2 --out t").out

@@ -1,5 +1,7 @@
 import gzip
 import signal
+import subprocess
+import sys
 import threading
 import time
 from collections import Counter
@@ -15,7 +17,17 @@ import playlens
 from playlens.protocol.messages import to_wire
 from playlens.server.app import create_app
 from playlens.server.bodies import zstd
-from tests.support import THREE_KINDS, lines_of, one_replay, posix_only, scripted_server, served, system_one_answer
+from tests.support import (
+    PLAYLENS,
+    THREE_KINDS,
+    lines_of,
+    one_replay,
+    posix_only,
+    running,
+    scripted_server,
+    served,
+    system_one_answer,
+)
 
 BODY = to_wire(THREE_KINDS)
 
@@ -37,7 +49,9 @@ def test_the_official_client_works_with_its_defaults_and_a_replay_verifies(pocke
         response = client.system_one("It rains. " * 200, questions)
         assert response.raw_http_response.request.headers["content-encoding"] == "zstd"
         assert response.choices["go"].choice in ("walk", "bus") and 0 <= response.scores["bad"].score <= 1
-        assert response.usage.input_tokens > 0
+        assert response.usage.input_tokens > 0 and [model.name for model in client.models.list().models] == ["pocket"]
+        first = lines_of("log.jsonl")[0]
+        assert (first["request_id"], first["request"]["model"]) == (response.request_id, "jev-latest")
         assert playlens.verify(one_replay(agent=pocket, frames=200), agent=url)[0].problem is None
     assert "hush-hush" not in Path("log.jsonl").read_text()
     assert playlens.probe("log.jsonl", "random", out="p").requests == 51
@@ -53,7 +67,8 @@ def test_concurrent_clients_lose_no_log_line_and_ctrl_c_stops_it_cleanly():
         with ThreadPoolExecutor(32) as pool:
             assert set(pool.map(post, range(320))) == {200}
         process.send_signal(signal.SIGINT)
-        _, err = process.communicate(timeout=30)
+        out, err = process.communicate(timeout=30)
+    assert out == "Requests: 320 answered, 0 refused, 0 failed.\n"
     assert sorted(int(line["request"]["state"]) for line in lines_of("log.jsonl")) == list(range(320))
     assert process.returncode == 0 and err.count("\n") == err.count("parrot found no label") == 1
 
@@ -86,6 +101,52 @@ def test_random_is_random_and_repeatable():
     assert choices() == choices() and min(Counter(choices())[name] for name in ("walk", "bus", "stay")) > 8
 
 
+def test_random_passes_a_demos_thresholds_at_times():
+    with client_of("random") as client:
+        answers = [client.post("/v1/systemone", json=BODY).json()["answers"] for _ in range(300)]
+    for passes in (
+        lambda a: a["wet"]["noul"] > 0.65,
+        lambda a: a["wet"]["noul"] < 0.1,
+        lambda a: a["bad"]["score"] > 1.5,
+        lambda a: a["bad"]["score"] < 0.5,
+        lambda a: a["go"]["confidence"] > 0.8,
+    ):
+        assert 10 < sum(map(passes, answers)) < 150
+
+
+@pytest.mark.parametrize("others", [{}, BODY["questions"]])
+def test_a_choice_with_one_option_is_answered_and_never_reaches_the_agent(others):
+    body = {"state": "s", "questions": {"way": {"instructions": "Which?", "criteria": {"south": "Go."}}} | others}
+    with scripted_server(system_one_answer) as (url, seen), client_of(url, "swapped", "reversed") as client:
+        answers = client.post("/v1/systemone", json=body).json()["answers"]
+    assert answers["way"] == {"type": "choice", "choice": "south", "probabilities": {"south": 1}, "confidence": 1}
+    assert list(answers) == ["way", *others] and [list(s["body"]["questions"]) for s in seen] == [list(others)] * len(
+        seen
+    )
+
+
+def test_refused_requests_are_logged_and_counted_and_the_log_can_still_be_probed():
+    with served("--agent", "random", "--log", "log.jsonl") as (url, _):
+        for route, body in (("/v1/systemone", BODY), ("/v1/systemone", {"state": "lost"}), ("/v1/v1/systemone", BODY)):
+            httpx2.post(url + route, json=body)
+        health = httpx2.get(f"{url}/health").json()
+    _, malformed, astray = lines_of("log.jsonl")
+    assert (health["answered"], health["refused"]) == (1, 2) and (malformed["status"], astray["status"]) == (422, 404)
+    assert "lost" in malformed["body"] and "/v1/v1" in astray["error"]
+    assert playlens.probe("log.jsonl", "random", out="p").requests == 1
+
+
+@posix_only
+def test_the_printed_line_is_all_that_the_official_client_needs():
+    ask = "import typesafe_sdk as t; print(t.TypeSafeClient().system_one('s', {'q': t.Noul(instructions='?')}).model)"
+    with running([*PLAYLENS, "serve", "--agent", "random", "--port", "0"]) as server:
+        *_, line = (server.stdout.readline() for _ in range(2))
+        shell = subprocess.run(
+            ["sh", "-c", f'{line} "$0" -c "$1"', sys.executable, ask], capture_output=True, text=True
+        )
+    assert "TYPESAFE_API_KEY=" in line and shell.stdout == "random\n", shell.stderr
+
+
 def test_in_front_of_a_url_it_applies_the_control_and_keeps_the_clients_key():
     with scripted_server(system_one_answer) as (url, seen), client_of(url, "drop:note") as client:
         response = client.post(
@@ -103,7 +164,7 @@ def test_in_front_of_a_url_it_applies_the_control_and_keeps_the_clients_key():
         (b"[" * 10_000, "identity", 400),
         (b"[]", "identity", 422),
         (b'{"state": "s", "questions": {}}', "identity", 422),
-        (b'{"state": "s", "questions": {"q": {"type": "choice", "criteria": {"one": null}}}}', "identity", 422),
+        (b'{"state": "s", "questions": {"q": {"type": "choice", "criteria": {"one": 1}}}}', "identity", 422),
         (b'{"state": "s", "questions": {"q": {"type": "box"}}}', "identity", 422),
         (b" " * 2**21, "identity", 413),
         (gzip.compress(b" " * 2**24), "gzip", 413),

@@ -31,8 +31,9 @@ class Journal:
     def look_up(self, spec: str, request: Request) -> tuple[str, Reply | None]:
         """The key of this asking, and its answer if that is here."""
         digest = blake2b(f"{spec} {request.model_dump_json()}".encode(), digest_size=10).hexdigest()
-        self._asked[digest] += 1
-        key = f"{digest}.{self._asked[digest]}"
+        with self._lock:
+            self._asked[digest] += 1
+            key = f"{digest}.{self._asked[digest]}"
         reply = self._replies.pop(key, None)
         return key, None if reply is None or fault_in_reply(request, reply) else reply
 
@@ -48,6 +49,7 @@ class Journalled:
 
     def __init__(self, agent: NetworkAgent, journals: Sequence[Journal]) -> None:
         self._agent, self._journals, self.info = agent, journals, agent.info
+        self.address = agent.address
 
     def answer(self, requests: Sequence[Request]) -> list[Reply]:
         journals = [journal for _, journal in zip(requests, cycle(self._journals))]

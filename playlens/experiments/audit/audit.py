@@ -2,7 +2,7 @@
 
 import re
 import tempfile
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
@@ -31,17 +31,18 @@ from playlens.experiments.runner import Runner
 from playlens.experiments.series import Played
 from playlens.experiments.summary import shown_words
 from playlens.files import StrPath, absolute, check_folder, own_folder
-from playlens.options import Several, with_options
+from playlens.options import Several, options_in, with_options
 from playlens.replays.games import Allowed
 from playlens.replays.reader import read_replay
 from playlens.video.caption import Caption, verify_command
 from playlens.video.clip import Clip
 from playlens.video.render import render_replays
 
+DEFAULTS = {"assist": "on"}
 CLIP_SECONDS, CLIP_SIZE = 10, (720, 720)
 
 
-@with_options(Setup, Parallelism, Hardware, Spending, without=("control",), defaults={"assist": "on"})
+@with_options(Setup, Parallelism, Hardware, Spending, without=("control",), defaults=DEFAULTS)
 def audit(
     games: Several[str] = (),
     agent: AgentLike = "pocket",
@@ -50,23 +51,37 @@ def audit(
     seeds: SeedsLike = "0-29",
     latency: str | Iterable[int] = (),
     scores: StrPath | None = None,
+    run: str | Sequence[str] | None = None,
+    without: str | None = None,
+    score: str | None = None,
+    timeout: float | None = None,
     force: bool = False,
     **options: Any,
 ) -> Audit:
     """Play a demo, the agent alone and the controls on the same seeds, and report into the folder `out`.
 
     Run again, it resumes, also with more seeds. With `scores`, a table of someone's episodes, nothing is played.
+    With `run`, someone's own demo is played. If no control is named as `without`, it is only surveyed.
     """
     folder, names = absolute(out), [games] if isinstance(games, str) else games
-    if bool(names) == (scores is not None):
-        raise InputError("an audit needs either a game or --scores FILE.csv. Give one of the two.")
+    if bool(names) + (scores is not None) + (run is not None) != 1:
+        raise InputError("an audit needs a game, or --run COMMAND, or --scores FILE.csv. Give one of the three.")
+    if run is None and (without, score, timeout) != (None, None, None):
+        raise InputError("--without, --score and --timeout are for someone's own demo. Add --run COMMAND.")
     if scores is not None:
         return audit_scores(absolute(scores), folder, force)
-    agent = agent_as_begun(folder, force, agent)
-    demos = dict.fromkeys(as_begun(folder, force, partial(make_setup, name, options, [agent])) for name in names)
-    seed_list, delays = parse_seeds(seeds), parse_delays(latency)
-    if len(seed_list) < 2:
+    agent, seed_list, delays = agent_as_begun(folder, force, agent), parse_seeds(seeds), parse_delays(latency)
+    if len(seed_list) < 2 and (run is None or without):
         raise InputError("one seed gives no interval. Use at least two; --seeds 0-29 is a good start.")
+    if run is not None:
+        from playlens.experiments.audit.outside.audit import Demo, audit_demo, survey_demo
+
+        _refuse_game_options(options | {"latency": delays or None})
+        theirs = Demo.given(run, without, score, timeout)
+        if not theirs.without:
+            return survey_demo(theirs, agent, seed_list, folder, options)
+        return audit_demo(theirs, agent, seed_list, folder, force, options)
+    demos = dict.fromkeys(as_begun(folder, force, partial(make_setup, name, options, [agent])) for name in names)
     for demo in demos:
         if demo.clock == LIVE:
             raise InputError("an audit must be repeatable, and the live clock is not. Give a delay, such as 115ms.")
@@ -96,6 +111,13 @@ def audit(
         write_audit(result, home.writing, clips, {p.name: specimen_of(r, p.demo.game) for p, r in firsts})
         home.publish()
     return result
+
+
+def _refuse_game_options(given: dict[str, Any]) -> None:
+    usual = {name: option.default for name, (_, option) in (options_in(Setup) | options_in(Parallelism)).items()}
+    for name, default in (usual | DEFAULTS | {"latency": None}).items():
+        if given.get(name) not in (None, default):
+            raise InputError(f"--{name} is for our own games, and a demo that is run sets its own. Leave it out.")
 
 
 def parse_delays(latency: str | Iterable[int]) -> list[int]:

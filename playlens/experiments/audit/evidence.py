@@ -4,7 +4,7 @@ from statistics import fmean
 
 from playlens.experiments.audit.result import GameAudit
 from playlens.experiments.audit.verdict import ALONE, CODE_UP_TO, DEMO, MODEL_FROM, SWAPPED, WITHOUT_MODEL
-from playlens.experiments.statistics import share_interval
+from playlens.experiments.statistics import kept_interval
 from playlens.video.wording import number, percent, percent_range
 from playlens.views.view import REWORDED
 
@@ -39,7 +39,8 @@ def evidence(game: GameAudit) -> list[tuple[str, str]]:
         if name not in game.scores or (game.kept if against == DEMO else game.reworded_kept) is None:
             continue
         gain, whole = ([a - b for a, b in zip(game.scores[n], chance, strict=True)] for n in (name, against))
-        (low, high), share = share_interval(gain, whole), fmean(gain) / fmean(whole)
+        low, high = kept_interval(game.scores[name], game.scores[against], chance, game.paired)
+        share = fmean(gain) / fmean(whole)
         steady, ruined = share >= MODEL_FROM and low > CODE_UP_TO, share <= CODE_UP_TO and high < MODEL_FROM
         if claim := holds if steady else collapses if ruined else None:
             mean, other, floor = (number(fmean(scores)) for scores in (game.scores[name], game.scores[against], chance))

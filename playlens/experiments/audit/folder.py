@@ -25,8 +25,13 @@ from playlens.video.pages import REPORT
 
 SUMMARY, EPISODES = "audit.json", "episodes.csv"
 PROGRESS = "progress"
-#: The names that an audit gives its replays and the entries of its ledger.
-OURS = re.compile(r"replays/[^/]+/\d\d+-[^/]+/seed\d{3,}\.jsonl\.gz(\.partial)?|progress/.+_\d\d+-.+_\d+\.json")
+#: Of someone's demo.
+RUNS = "runs"
+#: The names that an audit gives its replays, the entries of its ledger, and what it keeps of a demo's runs.
+OURS = re.compile(
+    r"replays/[^/]+/\d\d+-[^/]+/seed\d{3,}\.jsonl\.gz(\.partial)?|progress/.+_\d\d+-.+_\d+\.json"
+    r"|runs/[a-z]+/seed\d{3,}\.(jsonl|json|out|err|answers)"
+)
 
 log = logging.getLogger("playlens")
 
@@ -59,7 +64,11 @@ class AuditFolder:
         """Until the summary is in place, the folder does not look whole."""
         if not self._replaces:
             return
-        old = [*self._folder.glob("replays/*/*/*"), *self._folder.glob(f"{PROGRESS}/*")]
+        old = [
+            *self._folder.glob("replays/*/*/*"),
+            *self._folder.glob(f"{PROGRESS}/*"),
+            *self._folder.glob(f"{RUNS}/*/*"),
+        ]
         ours = [path for path in old if OURS.fullmatch(path.relative_to(self._folder).as_posix())]
         swap_in(self.writing, self._folder, ours, [Path(PROGRESS, SETTINGS), Path(SUMMARY)])
 
@@ -87,7 +96,7 @@ def agent_as_begun(folder: Path, force: bool, agent: AgentLike) -> AgentLike:
 def refuse_strangers(folder: Path) -> None:
     """Refuse to write over files that no audit with known settings made."""
     kept = (f"{PROGRESS}/{path.name}" for path in folder.glob(f"{PROGRESS}/*") if path.suffix != PARTIAL)
-    for name in (REPORT, EPISODES, SUMMARY, "replays", *kept):
+    for name in (REPORT, EPISODES, SUMMARY, "replays", RUNS, *kept):
         if (folder / name).exists():
             raise InputError(f"{folder / name} already exists. Choose another --out, or add --force to replace it.")
 

@@ -10,6 +10,7 @@ from typing import Any
 from playlens.episodes.seeds import format_seeds, parse_seeds
 from playlens.experiments.audit.behaviour import Behaviour
 from playlens.experiments.audit.conditions import meaning
+from playlens.experiments.audit.survey import Survey
 from playlens.experiments.audit.verdict import Finding
 from playlens.experiments.statistics import mean_interval
 from playlens.video.pages import REPORT, inline_page
@@ -26,6 +27,10 @@ class GameAudit(Finding):
     #: What a reader should know before quoting the verdict.
     notes: list[str]
     behaviour: Behaviour | None
+    #: False for someone's demo that ignores its seed.
+    paired: bool = True
+    #: For someone's demo, where the verdict's usual headline would mislead.
+    headline: str | None = None
 
     def conditions(self) -> dict[str, dict[str, Any]]:
         return {
@@ -37,17 +42,18 @@ class GameAudit(Finding):
 @dataclass(frozen=True)
 class Audit:
     path: Path
-    #: `played` by playlens, or `user` for scores that someone else collected.
+    #: `played` by playlens, `run` for someone's demo, `survey` for one look at that, or `user` for collected scores.
     source: str
     settings: Mapping[str, Any]
     command: str
     games: dict[str, GameAudit]
     episodes: list[dict[str, Any]] = field(repr=False)
+    survey: Survey | None = None
 
     def extension(self, out: str) -> str | None:
         """The command that adds the seeds which an inconclusive audit in the folder `out` asks for."""
         more = max((game.more_seeds or 0 for game in self.games.values()), default=0)
-        if not more or self.source != "played":
+        if not more or self.source == "user":
             return None
         words, seeds = shlex.split(self.command), parse_seeds(self.settings["seeds"])
         words[words.index("--seeds") + 1] = format_seeds([*seeds, *range(max(seeds) + 1, max(seeds) + 1 + more)])
@@ -65,7 +71,7 @@ class Audit:
             "settings": dict(self.settings),
             "command": self.command,
             "games": games,
-        }
+        } | ({"survey": asdict(self.survey)} if self.survey else {})
 
-    def _repr_html_(self) -> str:
-        return inline_page(self.path / REPORT)
+    def _repr_html_(self) -> str | None:
+        return None if self.survey else inline_page(self.path / REPORT)

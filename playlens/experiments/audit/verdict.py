@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from playlens.experiments.statistics import beats, mean_interval, share_interval
+from playlens.experiments.statistics import beats, gain_interval, kept_interval
 from playlens.views.view import REWORDED
 
 Word = Literal["model", "either", "code", "shared", "chance", "inconclusive"]
 Scores = Mapping[str, Sequence[float]]
-Table = Mapping[str, np.ndarray]
 
 DEMO, ALONE, CEILING, SWAPPED = "demo", "alone", "autopilot", "swapped"
 UNSHIELDED, UNSHIELDED_SWAPPED = "unshielded", "unshielded:swapped"
@@ -25,6 +25,14 @@ NEGLIGIBLE_OF_CEILING = 0.1
 # Under lying labels, an agent that keeps less than this was following them.
 FOLLOWS_BELOW = 0.5
 GROWTHS = (2, 3, 4, 6, 8, 12, 16, 24, 32, 64)
+
+
+class Table(dict[str, np.ndarray]):
+    """Each condition's scores, and whether a seed is the same game in all of them."""
+
+    def __init__(self, scores: Mapping[str, ArrayLike], paired: bool) -> None:
+        super().__init__({name: np.asarray(values, float) for name, values in scores.items()})
+        self.paired = paired
 
 
 @dataclass(frozen=True)
@@ -49,15 +57,17 @@ def is_baseline(condition: str) -> bool:
     return condition in ("chance", "random", "constant") or condition.startswith("constant:")
 
 
-def judge(scores: Scores, labelled: bool = True, made_by_code: float = 0, agent: str = "the agent") -> Finding:
+def judge(
+    scores: Scores, labelled: bool = True, made_by_code: float = 0, agent: str = "the agent", paired: bool = True
+) -> Finding:
     """`labelled` says that the demo's options carry labels, so that `swapped` makes them lie.
 
     `made_by_code` is the share of the demo's decisions that code made, whether or not the agent agreed.
     """
-    table = {name: np.asarray(values, float) for name, values in scores.items()}
+    table = Table(scores, paired)
     chance_name = _best_baseline(table)
     chance, word = table[chance_name], _word(table)
-    harms = beats(table[ALONE], table[DEMO], _margin(table))
+    harms = beats(table[ALONE], table[DEMO], _margin(table), paired)
     reworded = _reworded_share(table)
     more_seeds = _more_seeds(table) if word == "inconclusive" else None
     remedy = f"about {more_seeds} more would" if more_seeds else "it lies so near a boundary that more are unlikely to"
@@ -70,7 +80,7 @@ def judge(scores: Scores, labelled: bool = True, made_by_code: float = 0, agent:
 
     whole = table[DEMO] - chance
     shares = {name: float((values - chance).mean() / whole.mean()) for name, values in table.items()}
-    low, high = _bounds(table[ALONE] - chance, whole)
+    low, high = _bounds(table, ALONE, DEMO)
     code_kept = max((round(shares[name], 4) for name in WITHOUT_MODEL if name in shares), default=None)
     why_not = _why_code_drives(shares, labelled, made_by_code) if word == "model" else None
     word = "either" if why_not else word
@@ -95,15 +105,14 @@ def judge(scores: Scores, labelled: bool = True, made_by_code: float = 0, agent:
 def _word(table: Table) -> Word:
     """What the scores alone say. Whether a capable agent also drives the demo is decided afterwards."""
     chance = table[_best_baseline(table)]
-    whole = table[DEMO] - chance
     if not _beats_chance(table):
         # Failing to show a gain is not showing that there is none: the seeds must rule out one that matters.
         luck = max(values.std(ddof=1) for name, values in table.items() if is_baseline(name))
         # However noisy the game, half of all that there is to gain matters.
         luck = min(luck, _reach(table) / 2) if _reach(table) > 0 else luck
-        most = (mean_interval(whole) or (0, math.inf))[1]
+        most = (gain_interval(table[DEMO], chance, table.paired) or (0, math.inf))[1]
         return "chance" if most <= max(luck, _margin(table), NEGLIGIBLE_OF_CEILING * _reach(table)) else "inconclusive"
-    low, high = share_interval(table[ALONE] - chance, whole)
+    low, high = kept_interval(table[ALONE], table[DEMO], chance, table.paired)
     if low >= MODEL_FROM:
         return "model"
     if high <= CODE_UP_TO:
@@ -115,11 +124,12 @@ def _reworded_share(table: Table) -> tuple[float | None, tuple[float | None, flo
     if REWORDED not in table or not _beats_chance(table, ALONE):
         return None, None
     gain, whole = (table[name] - table[_best_baseline(table)] for name in (REWORDED, ALONE))
-    return round(float(gain.mean() / whole.mean()), 4), _bounds(gain, whole)
+    return round(float(gain.mean() / whole.mean()), 4), _bounds(table, REWORDED, ALONE)
 
 
-def _bounds(gain: np.ndarray, whole: np.ndarray) -> tuple[float | None, float | None]:
-    low, high = (round(bound, 4) if math.isfinite(bound) else None for bound in share_interval(gain, whole))
+def _bounds(table: Table, part: str, whole: str) -> tuple[float | None, float | None]:
+    bounds = kept_interval(table[part], table[whole], table[_best_baseline(table)], table.paired)
+    low, high = (round(bound, 4) if math.isfinite(bound) else None for bound in bounds)
     return low, high
 
 
@@ -149,13 +159,20 @@ def _margin(table: Table) -> float:
 
 def _beats_chance(table: Table, condition: str = DEMO) -> bool:
     margin = _margin(table)
-    return all(beats(table[condition], table[name], margin) for name in table if is_baseline(name))
+    return all(beats(table[condition], table[name], margin, table.paired) for name in table if is_baseline(name))
 
 
 def _more_seeds(table: Table) -> int | None:
     """How many more seeds like these would settle it; None if it sits on a boundary."""
     grown = ((growth, {name: np.tile(values, growth) for name, values in table.items()}) for growth in GROWTHS)
-    return next(((growth - 1) * len(table[DEMO]) for growth, larger in grown if _word(larger) != "inconclusive"), None)
+    return next(
+        (
+            (growth - 1) * len(table[DEMO])
+            for growth, larger in grown
+            if _word(Table(larger, table.paired)) != "inconclusive"
+        ),
+        None,
+    )
 
 
 def _share(kept: float) -> str:

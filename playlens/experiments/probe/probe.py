@@ -20,6 +20,7 @@ from playlens.experiments.probe.result import Probe, Reading
 from playlens.files import StrPath, absolute, check_folder, own_folder, refuse_existing, write_json
 from playlens.options import Several, with_options
 from playlens.protocol.controls import CONTROLS, DROP, apply_controls, parse_controls
+from playlens.protocol.forced import completed, open_part
 from playlens.protocol.messages import Request, confidence, probabilities_of
 from playlens.video.pages import REPORT, write_page
 
@@ -36,15 +37,16 @@ def probe(
     question: StrPath | None = None,
     text: str | None = None,
     label: str | None = None,
+    options: str | None = None,
     instructions: Several[str] = (),
     control: str | None = None,
     force: bool = False,
-    **options: Any,
+    **keywords: Any,
 ) -> Probe:
     """Ask saved requests as they are, under each control and with other wording, and report into `out`."""
     path, folder = absolute(file), absolute(out)
     public_spec(agent)
-    hardware = Hardware.parse(options)
+    hardware = Hardware.parse(keywords)
     controls = [*CONTROLS, *parse_controls(control)]
     changes: dict[str, Callable[[Request], Request]] = {ORIGINAL: lambda request: request}
     changes |= {name: partial(apply_controls, controls=[name]) for name in controls}
@@ -52,7 +54,7 @@ def probe(
         changes["instructions" + str(index) * (index > 1)] = partial(_reworded, instructions=wording)
     check_folder(folder)
     refuse_existing([folder / REPORT, folder / SUMMARY], force)
-    saved = read_requests(path, Columns(absolute(question) if question else None, text, label))
+    saved = read_requests(path, Columns.given(question, text, label, options))
     if label and not any(one.labels for one in saved):
         raise InputError(f"nothing in {path} has a label under {label!r}. Check --label.")
     for name in controls:
@@ -73,6 +75,7 @@ def probe(
             sorted({reading.line for reading in original if reading.truncated}),
             {name: _summary(found, original) for name, found in readings.items()},
             readings,
+            [{"line": one.line, "problem": problem} for one in saved for problem in one.skipped],
         )
         examples = {name: _examples(saved, original, found) for name, found in readings.items()}
         write_page(folder / REPORT, "probe.html", probe=result, agent=loaded.info, examples=examples)
@@ -91,7 +94,10 @@ def _ask(
     readings: list[Reading] = []
     for start in range(0, len(saved), BATCH):
         chunk = saved[start : start + BATCH]
-        for one, reply in zip(chunk, agent.answer([change(one.request) for one in chunk]), strict=True):
+        parts = [open_part(change(one.request)) for one in chunk]
+        replies = iter(agent.answer(asked) if (asked := list(filter(None, parts))) else ())
+        for one, part in zip(chunk, parts, strict=True):
+            reply = completed(one.request, next(replies) if part else None, agent.info.name)
             if reply.response is None:
                 raise PlaylensError(f"the agent {agent.info.spec} failed on line {one.line}: {reply.error}.")
             for name in one.request.questions:

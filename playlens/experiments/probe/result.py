@@ -34,6 +34,8 @@ class Probe:
     truncated: list[int]
     conditions: dict[str, dict[str, Any]]
     readings: dict[str, list[Reading]] = field(repr=False)
+    #: Each label that is no option of its question, with its `line` and `problem`.
+    skipped_labels: list[dict[str, Any]] = field(default_factory=list)
 
     def rows(self) -> list[dict[str, Any]]:
         """One row per answer and condition, as `pandas.DataFrame` takes them."""

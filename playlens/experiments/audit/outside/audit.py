@@ -1,0 +1,188 @@
+"""`audit --run`: play someone's demo as it is, without its help, on random answers and blind."""
+
+import logging
+import shlex
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from playlens import progress
+from playlens.agents.bundled import lasting_name
+from playlens.agents.contract import Agent
+from playlens.agents.hardware import Hardware
+from playlens.agents.kinds import AgentLike, public_spec
+from playlens.agents.loading import agent_in_use, load_on
+from playlens.agents.remote.allowance import Spending, allowance
+from playlens.agents.remote.network import NetworkAgent
+from playlens.episodes.seeds import format_seeds
+from playlens.errors import InputError, PlaylensError, check_range, shorten
+from playlens.experiments.audit.folder import OURS, PROGRESS, RUNS, AuditFolder
+from playlens.experiments.audit.outside.conclusion import BLIND, RANDOM, conclude, specimen_of
+from playlens.experiments.audit.outside.printed import parse_pattern
+from playlens.experiments.audit.outside.program import SEED, Program, parse_command
+from playlens.experiments.audit.outside.runs import LOG, Condition, DemoRun, Runs, logged_requests
+from playlens.experiments.audit.report import write_audit
+from playlens.experiments.audit.result import Audit
+from playlens.experiments.audit.score_table import UNNAMED_GAME
+from playlens.experiments.audit.survey import survey_of
+from playlens.experiments.audit.verdict import ALONE, DEMO
+from playlens.files import check_folder, own_folder, without_home
+from playlens.protocol.controls import DROP, apply_controls, parse_controls
+from playlens.resuming import SETTINGS, say_how_to_go_on, stored_settings
+from playlens.staging import remove
+
+TIMEOUT_S = 600
+#: A second run on random answers, made only if nothing else shows whether a seed repeats its game.
+AGAIN = "again"
+
+log = logging.getLogger("playlens")
+
+
+@dataclass(frozen=True)
+class Demo:
+    words: list[str]
+    without: tuple[str, ...]
+    score: str | None
+    timeout_s: float
+
+    @classmethod
+    def given(cls, run: str | Sequence[str], without: str | None, score: str | None, timeout: float | None) -> "Demo":
+        check_range("--timeout", timeout := TIMEOUT_S if timeout is None else timeout, 0.1, 10**6)
+        parse_pattern(score)
+        return cls(parse_command(run), parse_controls(without), score, timeout)
+
+    def command(self, agent: str, seeds: Sequence[int], without: str) -> str:
+        flags = {
+            "run": without_home(shlex.join(self.words).replace(f"'{SEED}'", SEED)),
+            "agent": agent,
+            "without": without,
+        }
+        flags |= {"score": self.score or "", "seeds": format_seeds(seeds)}
+        flags |= {"timeout": f"{self.timeout_s:g}" * (self.timeout_s != TIMEOUT_S), "out": "audit"}
+        return shlex.join(
+            ["playlens", "audit", *(w for name, value in flags.items() if value for w in (f"--{name}", value))]
+        )
+
+
+def survey_demo(demo: Demo, agent: AgentLike, seeds: Sequence[int], folder: Path, options: dict[str, Any]) -> Audit:
+    """Runs it once, and writes nothing."""
+    with (
+        tempfile.TemporaryDirectory(prefix="playlens-survey-") as scratch,
+        _ready(demo, agent, options) as (loaded, program),
+    ):
+        path = Runs(program, Path(scratch), None).run(Condition(DEMO, loaded), seeds[0])
+        found = survey_of(list(logged_requests(path)))
+    spec = lasting_name(loaded.info)
+    return Audit(
+        folder, "survey", {"agent": spec}, demo.command(spec, seeds, found.suggestion or "bare"), {}, [], found
+    )
+
+
+def audit_demo(
+    demo: Demo, agent: AgentLike, seeds: Sequence[int], folder: Path, force: bool, options: dict[str, Any]
+) -> Audit:
+    settings = {
+        "run": without_home(shlex.join(demo.words)),
+        "agent": public_spec(agent),
+        "without": "+".join(demo.without),
+    }
+    settings |= {"seeds": format_seeds(seeds)}
+    check_folder(folder)
+    with own_folder(folder):
+        _forget_false_start(folder, settings)
+        home = AuditFolder(folder, settings, force)
+        with _ready(demo, agent, options) as (loaded, program):
+            info, chance = loaded.info, load_on(Hardware(), "random")
+            home.begin({"model": info.model, "revision": info.revision, "dtype": info.dtype})
+            runs = Runs(program, home.writing / RUNS, parse_pattern(demo.score))
+            conditions = [Condition(DEMO, loaded), Condition(ALONE, loaded, demo.without)]
+            conditions += [Condition(RANDOM, chance), Condition(BLIND, loaded, (BLIND,))]
+            played = _play(runs, conditions, seeds, demo)
+            repeats = any(SEED in word for word in demo.words) and _repeats(runs, played, chance)
+        game = conclude(played, demo.without, info.name, repeats)
+        rows = [
+            {"game": UNNAMED_GAME, "condition": name, "seed": run.seed, "score": run.score, "requests": run.answered}
+            | {"refused": run.refused, "path": run.path.with_suffix(LOG).relative_to(home.writing).as_posix()}
+            for name, found in played.items()
+            for run in found
+        ]
+        command = demo.command(lasting_name(info), seeds, settings["without"])
+        result = Audit(folder, "run", settings | {"agent_info": asdict(info)}, command, {UNNAMED_GAME: game}, rows)
+        write_audit(result, home.writing, {}, {UNNAMED_GAME: specimen_of(played[DEMO][0], demo.without)})
+        home.publish()
+    return result
+
+
+@contextmanager
+def _ready(demo: Demo, agent: AgentLike, options: dict[str, Any]) -> Iterator[tuple[Agent, Program]]:
+    limit = allowance.set(Spending.parse(options).allowance)
+    try:
+        with agent_in_use(agent, Hardware.parse(options)) as loaded:
+            keys = [loaded.address.key] if isinstance(loaded, NetworkAgent) and loaded.address.key else []
+            with closing(Program(demo.words, demo.timeout_s, keys)) as program:
+                yield loaded, program
+    finally:
+        allowance.reset(limit)
+
+
+def _play(runs: Runs, conditions: list[Condition], seeds: Sequence[int], demo: Demo) -> dict[str, list[DemoRun]]:
+    played: dict[str, list[DemoRun]] = {condition.name: [] for condition in conditions}
+    work = [(condition, seed) for seed in seeds for condition in conditions]
+    if kept := sum(runs.is_finished(condition.name, seed) for condition, seed in work):
+        log.info(f"Resumed: {kept:,} of {len(work):,} runs were kept.")
+    with progress.track("Running the demo", len(work), kept) as task:
+        for index, (condition, seed) in enumerate(work):
+            new = not runs.is_finished(condition.name, seed)
+            try:
+                played[condition.name].append(run := runs.get(condition, seed))
+            except (PlaylensError, KeyboardInterrupt):
+                if index:
+                    say_how_to_go_on()
+                raise
+            if not index:
+                _check_something_is_removed(run, demo.without)
+                log.info(
+                    f"The first run made {run.answered:,} requests, and its score is {run.score:g}, from: {run.line}"
+                )
+            if index + 1 == 2 * len(conditions) and all(r.score == r.seed for found in played.values() for r in found):
+                raise InputError(
+                    "the number that was read as the score is the seed. Name the score with --score REGEX."
+                )
+            task.advance(new)
+    return played
+
+
+def _check_something_is_removed(run: DemoRun, without: Sequence[str]) -> None:
+    """An experiment that changes nothing would read as a finding."""
+    requests = list(logged_requests(run.path))
+    for control in without:
+        if control.startswith(DROP) and all(apply_controls(request, [control]) == request for request in requests):
+            keys = shorten(", ".join(survey_of(requests).keys), 200)
+            found = f"The keys are: {keys}" if keys else "The states are text, which has no keys"
+            raise InputError(f"{control} removes nothing from the demo's first game. {found}. Change --without.")
+
+
+def _repeats(runs: Runs, played: dict[str, list[DemoRun]], chance: Agent) -> bool:
+    """Whether a seed gives the same game each time. A game's first request comes before any answer could change it."""
+    openings = [{tuple(run.digests()[:1]) for run in same_seed} for same_seed in zip(*played.values(), strict=True)]
+    if any(len(found) > 1 for found in openings):
+        return False
+    if len(set().union(*openings)) > 1:
+        return True
+    longest = max(played[RANDOM], key=lambda run: run.answered)
+    again = runs.get(Condition(AGAIN, chance), longest.seed)
+    return (again.score, again.digests()) == (longest.score, longest.digests())
+
+
+def _forget_false_start(folder: Path, settings: dict[str, str]) -> None:
+    """An audit that never got past its first run holds nothing worth refusing a mended command for."""
+    started, runs = stored_settings(folder / PROGRESS / SETTINGS) or {}, folder / RUNS
+    if "run" in started and not settings.items() <= started.items() and not (runs / ALONE).exists():
+        remove([path for path in runs.glob("*/*") if OURS.fullmatch(path.relative_to(folder).as_posix())], folder)
+        for empty in [*runs.glob("*"), runs]:
+            with suppress(OSError):
+                empty.rmdir()
+        (folder / PROGRESS / SETTINGS).unlink()

@@ -1,0 +1,35 @@
+"""Ends every process of a demo, also when the audit that started it is killed.
+
+Run as a script, it is given a mark that those processes carry in their environment, and reads the demo's process
+group from stdin. The system closes that pipe even after SIGKILL. It imports nothing of playlens, to stay small.
+"""
+
+import os
+import signal
+import sys
+from contextlib import suppress
+
+import psutil
+
+MARK = "PLAYLENS_RUN"
+# A process may start another while it is being looked for.
+SWEEPS = 5
+
+
+def end_all(mark: str, group: int | None) -> None:
+    """The group has those that changed their environment, and the mark finds those that left the group."""
+    if group and os.name == "posix":
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(group, signal.SIGKILL)
+    for _ in range(SWEEPS):
+        found = [p for p in psutil.process_iter(["environ"]) if (p.info["environ"] or {}).get(MARK) == mark]
+        for process in found:
+            with suppress(psutil.Error):
+                process.kill()
+        if not found:
+            return
+
+
+if __name__ == "__main__":
+    groups = sys.stdin.read().split()
+    end_all(sys.argv[1], int(groups[-1]) if groups else None)

@@ -1,0 +1,38 @@
+"""A choice with one option. Real demos send these, and the official types and servers refuse them."""
+
+from dataclasses import replace
+
+from strands_decider import schema
+
+from playlens.protocol.messages import ChoiceQuestion, Question, Reply, Request, Response, make_answer
+
+
+def is_forced(question: Question) -> bool:
+    return isinstance(question, ChoiceQuestion) and len(question.criteria) == 1
+
+
+def choice_question(instructions: object, criteria: object) -> ChoiceQuestion:
+    """Checked as the official type checks it, except that one option is enough. Raises ValueError."""
+    if not (isinstance(criteria, dict) and len(criteria) == 1):
+        return ChoiceQuestion.model_validate({"instructions": instructions, "criteria": criteria})
+    (name,) = criteria
+    padded = choice_question(instructions, criteria | {f"not {name}": None})
+    return padded.model_copy(update={"criteria": {name: padded.criteria[name]}})
+
+
+def open_part(request: Request) -> Request | None:
+    """What is left to ask an agent, if anything is."""
+    questions = {name: question for name, question in request.questions.items() if not is_forced(question)}
+    return request.model_copy(update={"questions": questions}) if questions else None
+
+
+def completed(request: Request, reply: Reply | None, model: str) -> Reply:
+    """The reply to a whole request, from the `reply` to its open part."""
+    reply = reply or Reply(Response(model=model, answers={}, usage=schema.Usage(input_tokens=0, output_tokens=0)))
+    if reply.response is None or len(given := reply.response.answers) >= len(request.questions):
+        return reply
+    answers = {
+        name: given.get(name) or make_answer(question, dict.fromkeys(question.criteria or (), 1.0))
+        for name, question in request.questions.items()
+    }
+    return replace(reply, response=reply.response.model_copy(update={"answers": answers}))
