@@ -77,6 +77,7 @@ def test_the_cartpole_guide_runs_through_compare(cli):
 
 
 @posix_only
+@pytest.mark.extended
 def test_the_guide_to_someone_elses_demo_finds_that_code_is_playing():
     run_page("their-demo.md")
     assert json.loads(Path("verdict/audit.json").read_bytes())["games"]["demo"]["verdict"] == "code"

@@ -24,6 +24,10 @@ ANY_QUESTION = "Choose the best option."
 log = logging.getLogger("playlens")
 
 
+class _NoRequest(Exception):
+    """A row in a shape of its own."""
+
+
 @dataclass(frozen=True)
 class SavedRequest:
     line: int
@@ -71,6 +75,8 @@ def read_requests(path: Path, columns: Columns) -> list[SavedRequest]:
                 listed.append(names)
             if request := _request_in(fields, columns, questions):
                 rows.append((line, request, _labels_in(fields, request, columns.label), fields.get("response")))
+        except _NoRequest as advice:
+            raise InputError(f"line {line} of {path} has no `state` and `questions`. {advice}") from None
         except ValueError as error:
             raise InputError(
                 f"cannot use line {line} of {path}: {first_problem(error)}. Correct or remove it."
@@ -226,7 +232,7 @@ def _request_in(fields: Any, columns: Columns, questions: dict[str, Question] | 
         return Request(state=inner["state"], questions=questions)
     if isinstance(inner, dict) and not inner.keys() & {"state", "questions"}:
         keys = shorten(", ".join(inner), 60)
-        raise ValueError(f"it is no request, so name its keys ({keys}) with --text, --question, --options and --label")
+        raise _NoRequest(f"Name its keys ({keys}) with --text, --question, --options and --label.")
     return parse_request(inner)
 
 

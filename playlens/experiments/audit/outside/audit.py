@@ -54,9 +54,13 @@ class Demo:
         parse_pattern(score)
         return cls(parse_command(run), parse_controls(without), score, timeout)
 
+    @property
+    def shown(self) -> str:
+        return without_home(shlex.join(self.words).replace(f"'{SEED}'", SEED))
+
     def command(self, agent: str, seeds: Sequence[int], without: str) -> str:
         flags = {
-            "run": without_home(shlex.join(self.words).replace(f"'{SEED}'", SEED)),
+            "run": self.shown,
             "agent": agent,
             "without": without,
         }
@@ -85,7 +89,7 @@ def audit_demo(
     demo: Demo, agent: AgentLike, seeds: Sequence[int], folder: Path, force: bool, options: dict[str, Any]
 ) -> Audit:
     settings = {
-        "run": without_home(shlex.join(demo.words)),
+        "run": demo.shown,
         "agent": public_spec(agent),
         "without": "+".join(demo.without),
     }
