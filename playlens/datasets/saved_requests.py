@@ -1,7 +1,5 @@
 """Saved requests, from replays, server logs, JSON Lines and tables."""
 
-import ast
-import json
 import logging
 from collections.abc import Iterator
 from contextlib import suppress
@@ -9,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from playlens.datasets.own_options import own_question
 from playlens.datasets.right_answers import match_label, named_by_place
 from playlens.datasets.tables import MAX_ROWS, MAX_TABLE_BYTES, is_workbook, read_table
 from playlens.datasets.textfiles import CutOff, inspect_text, read_lines, read_text
@@ -121,41 +120,11 @@ def _report_skipped(path: Path, saved: list[SavedRequest]) -> None:
 
 
 def _own_question(fields: dict[str, Any], columns: Columns) -> tuple[list[str], dict[str, Question]]:
-    """A row's options in their order, repeats included, and its question."""
-    cells = {name: _field(fields, name) for name in columns.option_columns}
-    options: Any = {
-        name: str(cell) if len(cells) > 1 else cell for name, cell in cells.items() if cell not in (None, "")
-    }
-    if not options:
-        raise ValueError(f"it has no options under {columns.options!r}")
-    if len(cells) == 1:
-        (options,) = options.values()
-        options = _listed(options) if isinstance(options, str) else options
-    if not isinstance(options, list | dict):
-        raise ValueError(f"its {columns.options!r} is not a list of options")
     instructions = _field(fields, columns.instructions) if columns.instructions else ANY_QUESTION
     if instructions is None:
         raise ValueError(f"it has no key {columns.instructions!r}; with --options, --question names a key")
-    names = [option if isinstance(option, str) else json.dumps(option, ensure_ascii=False) for option in options]
-    criteria = names if isinstance(options, list) else options
-    question = {"type": "choice", "instructions": instructions, "criteria": criteria}
-    return names, parse_questions({ONLY: question})
-
-
-def _listed(cell: str) -> Any:
-    """Options in one cell: as JSON, as Python prints a list, or apart by line breaks, bars or semicolons."""
-    if cell.lstrip().startswith(("[", "{")):
-        with suppress(ValueError):
-            return parse_json(cell)
-        # NumPy prints no commas, and Python would then join the options into one.
-        with suppress(ValueError, SyntaxError, MemoryError, RecursionError):
-            if len(value := ast.literal_eval(cell)) > 1 and isinstance(value, list):
-                return list(map(str, value))
-        raise ValueError("its options are not a JSON list")
-    separator = next((mark for mark in "\n|;" if mark in cell), None)
-    if separator is None:
-        raise ValueError("its options are not set apart; use a JSON list, line breaks, bars or semicolons")
-    return [part.strip() for part in cell.split(separator) if part.strip()]
+    names, question = own_question(instructions, {name: _field(fields, name) for name in columns.option_columns})
+    return names, {ONLY: question}
 
 
 def _read_questions(path: Path) -> dict[str, Question]:
