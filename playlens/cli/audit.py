@@ -86,7 +86,7 @@ def _print_survey(survey: "Survey", command: str) -> None:
         "Descriptions that look like advice, which bare removes:": [
             f"{o}: {t}" for o, t in survey.descriptions.items()
         ],
-        "Lines of the state that look like advice. Only the demo can leave those out:": survey.lines,
+        "Other text that looks like advice. Only the demo can leave those out:": survey.lines,
     }
     for heading, lines in sections.items():
         if lines:

@@ -21,7 +21,10 @@ def own_question(instructions: Any, cells: dict[str, Any]) -> tuple[list[str], Q
     if len(cells) == 1:
         (cell,) = filled.values()
         options = _listed(cell) if isinstance(cell, str) else cell
-    if not isinstance(options, list | dict):
+    # The shape that several public quizzes have.
+    if isinstance(options, dict) and all(isinstance(options.get(key), list) for key in ("label", "text")):
+        options = dict(zip(map(str, options["label"]), options["text"], strict=True))
+    if not options or not isinstance(options, list | dict):
         raise ValueError(f"its {','.join(cells)!r} is not a list of options")
     names = [option if isinstance(option, str) else json.dumps(option, ensure_ascii=False) for option in options]
     criteria = names if isinstance(options, list) else options

@@ -32,35 +32,41 @@ def match_label(label: Any, question: Question) -> str:
     elif isinstance(question, ScoreQuestion):
         spellings = {name: [name, f"{name}.0", description] for name, description in options.items()}
     meant = [name for name, ways in spellings.items() if plain(text) in map(plain, ways)]
+    meant = meant or [
+        name for name, description in options.items() if description and plain(description) == plain(text)
+    ]
     if len(meant) != 1:
         raise ValueError(f"the label {shorten(text, 40)!r} is not one of {shorten(', '.join(options), 100)}")
     return meant[0]
 
 
-def named_by_place(rows: Sequence[tuple[Any, Sequence[str]]]) -> list[Any]:
-    """Of each row's label and own options: the label, as the option's name if the file gives its place in the list.
+def named_by_place(rows: Sequence[tuple[Any, Sequence[str], Question]]) -> list[Any]:
+    """Of each row's label, own options and question: the label, as the option's name if the file gives its place.
 
     That is decided for the whole file, since one row cannot say whether "1" is the first option, the second, or a name.
+    Raises ValueError if the file cannot say either.
     """
-    labelled = [(label, names) for label, names in rows if label not in (None, "")]
-    named = sum(isinstance(label, str) and plain(label) in map(plain, names) for label, names in labelled)
-    numbers = [(number, len(names)) for label, names in labelled if (number := _whole_number(label)) is not None]
-    letters = [label for label, _ in labelled if _letter(label) is not None]
-    if named >= max(len(numbers), len(letters)):
-        return [label for label, _ in rows]
-    place_of, first = _letter, 0
-    if len(numbers) >= len(letters):
-        place_of, from_zero = _whole_number, any(number == 0 for number, _ in numbers)
-        first = int(not from_zero and any(number == count for number, count in numbers))
-        if not (from_zero or first):
-            log.warning(
-                "the labels are read as places that count from 0. If they count from 1, write the options' names."
-            )
-    places = [place_of(label) for label, _ in rows]
-    return [
-        names[place - first] if place is not None and 0 <= place - first < len(names) else label
-        for place, (label, names) in zip(places, rows, strict=True)
-    ]
+    given = [label for label, _, _ in rows]
+    numbers = [(number, len(names)) for label, names, _ in rows if (number := _whole_number(label)) is not None]
+    from_zero = any(number == 0 for number, _ in numbers)
+    first = int(not from_zero and any(number == count for number, count in numbers))
+    by_name, by_place = [], []
+    for label, names, question in rows:
+        number = _whole_number(label)
+        place = _letter(label) if number is None else number - first
+        by_place.append(names[place] if place is not None and 0 <= place < len(names) else None)
+        try:
+            by_name.append(None if label is None else match_label(label, question))
+        except ValueError:
+            by_name.append(None)
+    named, placed = (sum(name is not None for name in reading) for reading in (by_name, by_place))
+    if named == placed and by_name != by_place and numbers:
+        raise ValueError("its labels could be the options themselves or their places; write letters, such as A or B")
+    if named >= placed:
+        return given
+    if numbers and not (from_zero or first):
+        log.warning("the labels are read as places that count from 0. If they count from 1, write letters instead.")
+    return [label if name is None else name for label, name in zip(given, by_place, strict=True)]
 
 
 def _whole_number(label: Any) -> int | None:

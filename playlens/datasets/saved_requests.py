@@ -85,9 +85,11 @@ def read_requests(path: Path, columns: Columns) -> list[SavedRequest]:
     if not rows:
         raise InputError(f"{path} holds no request. Give a replay of a model, a serve log, JSON Lines or a table.")
     if columns.options:
-        meant = named_by_place(
-            [(labels.get(ONLY), names) for (_, _, labels, _), names in zip(rows, listed, strict=True)]
-        )
+        own = zip(rows, listed, strict=True)
+        try:
+            meant = named_by_place([(row[2].get(ONLY), names, row[1].questions[ONLY]) for row, names in own])
+        except ValueError as error:
+            raise InputError(f"cannot use {path}: {error}.") from None
         for (_, _, labels, _), label in zip(rows, meant, strict=True):
             labels.update(dict.fromkeys(labels, label))
     saved = [_with_labels_matched(*row) for row in rows]

@@ -62,11 +62,13 @@ def render(
 
 
 def _one_seed(paths: list[Path]) -> list[Path]:
-    """Of more of a comparison's replays than fit, those of the seed with the first panel's median score."""
+    """Of a whole comparison, or more of one than fits, the replays of the seed with the first panel's median score."""
     found = [match for path in paths if (match := COMPARED.fullmatch(path.name))]
-    if len(paths) <= MAX_PANELS or len(found) < len(paths) or len({path.parent for path in paths}) > 1:
-        return paths
     prefixes, folder = list(dict.fromkeys(match[1] for match in found)), paths[0].parent
+    if len(found) < len(paths) or (len(paths) <= MAX_PANELS and set(paths) != set(folder.glob(f"*{SUFFIX}"))):
+        return paths
+    if any(path.parent != folder for path in paths) or len(prefixes) == len(paths):
+        return paths
     seeds = set.intersection(*({int(match[2]) for match in found if match[1] == prefix} for prefix in prefixes))
     results = {seed: read_replay(folder / replay_name(prefixes[0], seed)).result for seed in seeds}
     scores = {seed: result.score for seed, result in results.items() if result}

@@ -70,7 +70,9 @@ def _effect_of_help(replays: Sequence[Replay], pairs: list[tuple[int, int]], tab
 
 def _leader(names: list[str], table: list[list[float]]) -> str:
     first, *others = sorted(range(len(names)), key=lambda index: -fmean(table[index]))
-    lead = f"{names[first]} averaged {number(fmean(table[first]))}"
+    best, runner_up = fmean(table[first]), fmean(table[(others or [first])[0]])
+    shown = number if best == runner_up or number(best) != number(runner_up) else "{:,.2f}".format
+    lead = f"{names[first]} averaged {shown(best)}"
     if not others:
         return lead
     if all(table[other] == table[first] for other in others):
@@ -79,10 +81,10 @@ def _leader(names: list[str], table: list[list[float]]) -> str:
     level = [other for other in others if not differ(np.subtract(table[first], table[other]), pairs)]
     if not level or len(table[first]) < FEWEST_TO_DIFFER:
         second = "the next best, " * (len(others) > 1) + names[others[0]]
-        return f"{lead}, against {number(fmean(table[others[0]]))} for {second}"
+        return f"{lead}, against {shown(runner_up)} for {second}"
     tied = listed([names[index] for index in sorted([first, *level])])
     return (
-        f"the scores cannot tell {tied} apart"
+        f"the gaps between {tied} could be luck"
         if len(level) == len(others)
         else f"{tied} did best, with no clear winner"
     )

@@ -18,6 +18,7 @@ from playlens.replays.stepper import Step, Stepper
 Fault = Literal["choice", "late answer", "false label", "error", "code"]
 #: How far back a last chance is sought, and how long past the death an action must keep the player alive.
 SOUGHT_DECISIONS, OUTLIVED_S = 120, 1.5
+UNNAMED = "something that the game does not name"
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,7 @@ def examine_death(replay: Replay, game: Game) -> Death:
     run.advance_to(replay.frames)
     if run.end != "died":
         return Death(replay.path, replay.result.end if replay.result else "unfinished", replay.frames)
-    cause = (game.offers("killer") and game.killer()) or "something that the game does not name"
+    cause = (game.offers("killer") and game.killer()) or UNNAMED
     death = partial(Death, replay.path, "died", replay.frames, cause)
     if not recent:
         return death(fault="late answer")

@@ -36,8 +36,11 @@ def verify_command(replays: Sequence[Replay], targets: Sequence[str]) -> str:
     headers = [replay.header for replay in replays]
     flags = [("--game", header.game) for header in headers if is_users_own(header.game)][:1]
     flags += dict.fromkeys(("--view", view.base) for header in headers if (view := view_of(header.view)).own)
+    partial = ["--partial"] * any(replay.result is None for replay in replays)
     paths = [f"./{target}" if target.startswith("-") else target for target in dict.fromkeys(targets)]
-    return shlex.join(["playlens", "verify", *paths, *(without_home(word) for flag in flags for word in flag)])
+    return shlex.join(
+        ["playlens", "verify", *paths, *partial, *(without_home(word) for flag in flags for word in flag)]
+    )
 
 
 def seen_from(folder: Path, path: Path) -> str:
@@ -61,10 +64,12 @@ def panel_names(replays: Sequence[Replay], given: Sequence[str]) -> list[str]:
 
 def one_game_sentence(replays: Sequence[Replay], names: Sequence[str], scores: Sequence[float]) -> str:
     best = max(scores)
+    if any(replay.result is None or replay.result.end in ("quit", "error") for replay in replays):
+        return "Not every game here was played to its end, so these scores rank nobody."
     if len(scores) == 1:
         return f"In this one game, {names[0]} scored {number(best)}."
     if len({(replay.header.game, replay.header.seed) for replay in replays}) > 1:
-        return "These are different games, one for each panel, so their scores rank nobody."
+        return "The panels do not all play the same game, so their scores rank nobody."
     leaders = [name for name, score in zip(names, scores, strict=True) if score == best]
     result = "all scored the same" if len(leaders) == len(names) else f"{listed(leaders)} scored most"
     return f"In this game {result}, but one game proves little."

@@ -22,7 +22,7 @@ def draw_card(size: Size, standings: Sequence[Standing], title: str, caption: Ca
     def px(length: float) -> int:
         return max(round(length * unit), 1)
 
-    left = px(MARGIN)
+    left, one_scale = px(MARGIN), len({standing.cast.header.game for standing in standings}) == 1
     width, lines = size[0] - 2 * left, 7 if upright else 2 if size[0] > 1.4 * size[1] else 4
     above = [
         (*paragraph(title, px(24), width, 2, True), paint.MUTED, True, px(8)),
@@ -35,7 +35,7 @@ def draw_card(size: Size, standings: Sequence[Standing], title: str, caption: Ca
     words = sum(lines_height(text, text_size) + after for text_size, text, _, _, after in above + below) + px(GAP)
 
     def pitch_at(scale: float) -> int:
-        return round((row_height(width / scale, with_bar=True) + ROW_GAP) * scale)
+        return round((row_height(width / scale, with_bar=one_scale) + ROW_GAP) * scale)
 
     scale = LARGEST_ROWS * unit
     while scale > SMALLEST_ROWS * unit and (
@@ -49,7 +49,7 @@ def draw_card(size: Size, standings: Sequence[Standing], title: str, caption: Ca
     span = max(standing.figure for standing in standings) - low or 1
     for standing in standings:
         row = Box(left, y, width, pitch_at(scale) - round(ROW_GAP * scale))
-        draw_row(canvas, row, standing, scale, (standing.figure - low) / span)
+        draw_row(canvas, row, standing, scale, (standing.figure - low) / span if one_scale else None)
         y += pitch_at(scale)
     y += px(GAP)
     for text_size, text, colour, bold, after in below:

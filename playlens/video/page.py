@@ -57,7 +57,6 @@ def panels_of(projectors: Sequence[Projector], shots: Sequence[Shot]) -> list[di
         )
         panels.append(
             {
-                "name": cast.name or cast.header.agent.name,
                 "label": label,
                 "about": disclosures.about_agent(cast),
                 "fps": cast.fps,
@@ -84,6 +83,7 @@ def write(
     names = _download_names([replay.path for replay in replays])
     downloads = [
         {"name": name, "data": _encoded(_compressed(replay.path.read_bytes())), "found": projector.reel.verification}
+        | {"unfinished": replay.result is None}
         for name, replay, projector in zip(names, replays, projectors, strict=True)
     ]
     data = {"rate": float(rate), "shots": [round(float(shot.seconds), 4) for shot in shots], "panels": panels}
@@ -148,7 +148,7 @@ def _events(projector: Projector, steps: Sequence[dict[str, Any]]) -> list[dict[
     found += [(b.start, "toggle", wording.switch_words(a.conditions, b.conditions)) for a, b in pairwise(phases)]
     if death:
         found += [(death.acted, "chance", "last chance")] * bool(death.saving) + [
-            (death.frames, "death", f"killed by {death.cause}")
+            (death.frames, "death", wording.death_words(death))
         ]
     return [{"frame": frame, "kind": kind, "text": text} for frame, kind, text in sorted(found)]
 

@@ -6,7 +6,7 @@ from playlens.episodes.clock import LIVE, PAUSED
 from playlens.episodes.conditions import Conditions
 from playlens.episodes.decision import Decision
 from playlens.protocol.controls import DROP
-from playlens.replays.death import Death
+from playlens.replays.death import UNNAMED, Death
 from playlens.replays.phases import speed_label
 from playlens.views.view import JSON, PICTURE, PROSE, REWORDED, view_of
 
@@ -73,9 +73,13 @@ def pace_words(pace: float) -> str:
     return "" if pace == 1 else "slow motion" if pace < 1 else f"{pace:g}× speed"
 
 
+def death_words(death: Death) -> str:
+    return "died" if death.cause == UNNAMED else f"killed by {death.cause}"
+
+
 def ending_words(end: str | None, seconds: float, death: Death | None) -> str:
     if death and end == "died":
-        return f"killed by {death.cause} after {seconds:.1f} s"
+        return f"{death_words(death)} after {seconds:.1f} s"
     return f"survived all {seconds:.1f} s" if end == "limit" else f"{ENDINGS.get(str(end), end)} after {seconds:.1f} s"
 
 
@@ -88,9 +92,9 @@ def saving_words(death: Death | None, fps: int) -> str:
         "error": ", but no answer came",
         "code": ", but code chose otherwise",
     }
-    return (
-        f"“{death.saving[0]}” at {(death.acted or 0) / fps:.1f} s would have saved it{excuse.get(str(death.fault), '')}"
-    )
+    seconds = (death.acted or 0) / fps
+    when = f"at {seconds:.1f} s" if round(seconds, 1) < round(death.frames / fps, 1) else "at the last moment"
+    return f"“{death.saving[0]}” {when} would have saved it{excuse.get(str(death.fault), '')}"
 
 
 def number(score: float) -> str:

@@ -181,7 +181,14 @@ def test_a_choice_with_one_option_is_probed_and_teaches_nothing(pocket):
     [
         ("r.jsonl", '{"scene": "s", "ask": "?", "c": ["On.", "Off."], "right": 0}', "c", ["On."]),
         ("r.jsonl", '{"scene": "s", "ask": "?", "c": {"on": "Light.", "off": null}, "right": "Off"}', "c", ["off"]),
-        ("r.jsonl", '{"scene": "s", "ask": "?", "c": [1, 0], "right": 0}', "c", ["1"]),
+        ("r.jsonl", '{"scene": "s", "ask": "?", "c": [2, 3, 9], "right": 9}', "c", ["9"]),
+        (
+            "r.jsonl",
+            '{"scene": "s", "ask": "?", "c": {"label": ["A", "B"], "text": ["x", "y"]}, "right": "B"}',
+            "c",
+            ["B"],
+        ),
+        ("r.csv", "scene,ask,A,B,right\ns,?,Rome,Paris,paris\n", "A,B", ["B"]),
         ("r.csv", "scene,ask,c,right\ns,?,on|off,1\ns,?,up; down; stay,3\n", "c", ["on", "stay"]),
         ("r.csv", "scene,ask,c,right\ns,?,\"['on', 'off']\",B\n", "c", ["off"]),
         ("r.csv", "scene,ask,c,right\ns,?,3|2|1,1\ns,?,7|8,8\n", "c", ["1", "8"]),
@@ -193,6 +200,12 @@ def test_rows_may_carry_their_own_options(name, content, options, right):
     saved = read_requests(Path(name), Columns.given("ask", "scene", "right", options))
     assert [one.labels["question"] for one in saved] == right
     assert {(one.request.state, one.request.questions["question"].instructions) for one in saved} == {("s", "?")}
+
+
+def test_a_label_that_could_be_an_option_or_its_place_is_refused():
+    Path("r.jsonl").write_text('{"sum": "2+1", "c": [2, 3, 4, 5], "right": 3}')
+    with pytest.raises(InputError, match="the options themselves or their places"):
+        read_requests(Path("r.jsonl"), Columns.given(None, "sum", "right", "c"))
 
 
 def test_probe_and_train_take_rows_with_their_own_options(cli, refused):

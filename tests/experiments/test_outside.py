@@ -12,7 +12,9 @@ import pytest
 
 import playlens
 from playlens.experiments.audit.outside.printed import Printed, parse_pattern
+from playlens.experiments.audit.survey import survey_of
 from playlens.experiments.statistics import kept_interval
+from playlens.protocol.parsing import parse_request
 from tests.support import (
     PLAYLENS,
     ROOT,
@@ -61,13 +63,16 @@ def nothing_is_left():
         ("override", "parrot", "bare", "code", "The demo's own code is playing"),
         ("state labels", reader_of("light_behind"), "bare+drop:advice", "model", "is playing"),
         ("state labels", "parrot", "drop:advice", "inconclusive", "the help is still in the questions"),
-        ("", "constant:red", "bare", "chance", "no better with constant:red than on random answers"),
+        ("", "constant:red", "bare", "chance", "no better with its model"),
+        ("offset", reader_of("light_behind"), "bare", "inconclusive", "own code is playing for the most part, if"),
+        ("labels losses", "parrot", "bare", "chance", "If lower scores are better"),
     ],
-    ids=["descriptions", "state", "override", "honest", "help left in", "useless"],
+    ids=["descriptions", "state", "override", "honest", "help left in", "useless", "offset", "lower is better"],
 )
 def test_the_verdict_finds_help_wherever_it_is_hidden(quirks, agent, without, verdict, said):
     game = audited(toy(*quirks.split()), agent, without, "0-29" if "Code" in said or said == "is playing" else "0-7")
     assert (game.verdict, game.paired) == (verdict, True) and said in game.sentence
+    assert "read from lines such as 'score: " in game.notes[1]
     assert list(game.scores) == ["demo", "alone", "random", "blind"]
     assert "cannot see what the demo does with an answer" in Path("a/report.html").read_text("utf-8")
     assert [len(lines_of(log)) for log in Path("a/runs").glob("*/*.jsonl")] == [20] * 4 * len(game.seeds)
@@ -100,6 +105,14 @@ def test_the_survey_shows_a_request_and_gives_a_command_that_works(cli, refused)
     cli("audit --agent random --without bare --seeds 0-1 --out b --run", toy())
 
 
+def test_the_survey_suggests_dropping_advice_and_not_the_games_own_facts():
+    state = {"enemy": {"side": "left"}, "best_score": 9, "bestMove": "left", "coach": {"hint": 1}}
+    question = {"instructions": "You should fire when it is left.", "criteria": {"left": "Turn.", "fire": None}}
+    found = survey_of([parse_request({"state": state, "questions": {"q": question}})])
+    assert found.suggestion == "drop:bestMove+drop:coach.hint" and found.keys["enemy.side"]
+    assert found.lines == [question["instructions"]]
+
+
 def test_a_failing_demo_shows_its_output_and_the_audit_resumes_and_takes_more_seeds(cli):
     command = ["audit --agent parrot --without bare --out a --run", toy("labels", "breaks", "seed-last")]
     err = cli(*command, "--seeds", "0-2", code=1).err
@@ -116,7 +129,7 @@ def test_a_failing_demo_shows_its_output_and_the_audit_resumes_and_takes_more_se
 @pytest.mark.parametrize(
     ("quirk", "said"),
     [
-        ("offline", "never called our server. If it has its server's address written in"),
+        ("offline", "never called our server. Its output may say why. If it has its server's address written in"),
         ("malformed", "20 of 20 requests were refused"),
     ],
 )
@@ -155,7 +168,10 @@ def test_a_paid_answer_is_asked_for_once_and_no_key_reaches_the_demo(cli, monkey
     for name, key in {"TYPESAFE_API_KEY": "hush-1", "COPY_OF_KEY": "hush-1", "SERVER_KEY": "hush-2"}.items():
         monkeypatch.setenv(name, key)
     with scripted_server(system_one_answer) as (url, seen):
-        command = [f"audit --agent {url}#key_env=SERVER_KEY --without bare --seeds 0-1 --out a --run", toy()]
+        command = [
+            f"audit --agent {url}#key_env=SERVER_KEY --without bare --seeds 0-1 --out a --run",
+            toy("TOKEN=hush-3", "--api-key", "hush-4"),
+        ]
         assert "stopped at --max-requests 30" in cli(*command, "--max-requests", 30, code=1).err
         cli(*command)
     assert len(seen) == 20 * 3 * 2 and seen[0]["headers"]["authorization"] == "Bearer hush-2"
@@ -191,6 +207,7 @@ def test_no_process_outlives_an_audit_that_is_killed(number):
         (["trex", "--without", "bare"], "Add --run"),
         (["--run", "x", "--view", "json"], "--view is for our own games"),
         (["--run", "x", "--score", "("], "not a regular expression"),
+        (["--run", "x", "--score", "(a) (b)"], "several groups"),
         (["--run", "python 'x"], "Check its quotes"),
         (["--run", "LEVEL=2 python demo.py; touch made"], "with no shell"),
     ],
@@ -206,6 +223,7 @@ def test_bad_input_gets_one_line(refused, words, said):
         ("Score: 1,234\nbye from demo_v2", None, 1234),
         ("scores 1,2,30", None, 30),
         ("game-7", None, 7),
+        ("Score: 4/12", None, 4),
         ("took .5", None, 0.5),
         ("kills=4 t=9s\nkills=6 t=20s", r"kills=(\d+)", 6),
         ("kills=4 t=9s", r"kills=\d+", 4),

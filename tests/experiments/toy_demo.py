@@ -41,6 +41,7 @@ for turn in range(20):
         {"red": 1, "blue": 2} if "malformed" in quirks else labelled if "labels" in quirks else dict.fromkeys(doors),
     )
     score += chosen == right or "override" in quirks
+score = 1000 + score if "offset" in quirks else 20 - score if "losses" in quirks else score
 if "hangs" in quirks:
     print("waiting for a key")
     time.sleep(300)

@@ -52,8 +52,8 @@ def test_a_death_plays_slowly_is_explained_and_then_gives_up_its_room(filmed, wr
     assert {
         "slow motion",
         f"killed by {death.cause} after {death.frames / 60:.1f} s",
-        f"“jump” at {death.acted / 60:.1f} s would have saved it",
     } <= set(written)
+    assert any(text.startswith(f"“{death.saving[0]}” at ") and text.endswith("would have saved it") for text in written)
     assert sky_width(filmed[-120]) > 1.15 * sky_width(filmed[0])
 
 
@@ -91,6 +91,16 @@ def test_a_comparison_rendered_again_keeps_its_figures_unless_they_were_edited(c
     assert "one game proves little" in " ".join(written)
 
 
+def test_a_small_comparison_is_still_one_seed_and_an_unfinished_replay_ranks_nobody(cli, filmed, written):
+    cli("compare trex --agent parrot --seeds 0-1 --frames 400 --out c.csv")
+    cli("render c-replays --seconds 0.1 --size 640x360 --out v.mp4")
+    assert "Over 2 games" in " ".join(written)
+    alone, helped = sorted(Path("c-replays").glob("*seed000*"))
+    written.clear()
+    cli("render --partial --seconds 0.1 --out w.mp4", alone, write_lines("cut.jsonl", lines_of(helped)[:20]))
+    assert "rank nobody" in " ".join(written) and "--partial" in " ".join(written)
+
+
 def test_a_forged_replay_gets_no_conclusion(filmed, written):
     *lines, result = lines_of(one_replay())
     playlens.render(write_lines("r.jsonl", [*lines, result | {"score": 9000}]), out="v.mp4", seconds=0.1)
@@ -105,7 +115,7 @@ def test_a_forged_replay_gets_no_conclusion(filmed, written):
         ("parrot:off parrot:on", [[5] * 8, [90] + [5] * 7], "code's help made no clear difference to parrot."),
         ("parrot:off parrot:on", [[5] * 3, [9] * 3], "5 without, but 3 games are too few to be sure."),
         ("parrot:off random:off", [[5] * 8, [9] * 8], "random averaged 9, against 5 for parrot."),
-        ("parrot:off random:off", [[5, 9] * 4, [9, 6] * 4], "the scores cannot tell parrot and random apart."),
+        ("parrot:off random:off", [[5, 9] * 4, [9, 6] * 4], "the gaps between parrot and random could be luck."),
         (
             "parrot:on parrot:shield random:off",
             [[9] * 9, [9] * 9, [1] * 9],

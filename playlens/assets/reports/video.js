@@ -47,7 +47,7 @@ function optionRow(step, name, parts) {
 }
 
 function describe(panel, step, over) {
-  const parts = [make("h3", "", panel.name, " ", make("span", "muted", panel.about.join(" · ")))];
+  const parts = [make("h3", "", panel.label, " ", make("span", "muted", panel.about.join(" · ")))];
   for (const [text, colour] of step?.badges ?? []) {
     parts.push(make("span", "badge", text));
     parts.at(-1).style.background = colour;
@@ -78,7 +78,9 @@ function show(time) {
     panel.cursor.style.left = place(now);
     if (panel.shown === `${index} ${over}`) continue;
     panel.shown = `${index} ${over}`;
+    const focused = panel.card.contains(document.activeElement);
     panel.card.replaceChildren(...describe(panel, panel.steps[index], over));
+    if (focused) panel.card.querySelector("summary")?.focus({ preventScroll: true });
   }
 }
 
@@ -146,6 +148,8 @@ function addLane(panel) {
 panels.forEach(addLane);
 Object.assign(seek, { min: start, max: end, oninput: () => go(seek.valueAsNumber), onchange: () => goAndLink(now) });
 for (const name of ["play", "back", "on", "event", "link"]) byId(name).onclick = actions[name];
+// A button that was clicked, and not reached by Tab, would otherwise take the next Space.
+addEventListener("click", (click) => click.detail && click.target.closest("button")?.blur(), true);
 byId("event").disabled = !eventTimes.length;
 video.onclick = actions.play;
 video.onplay = () => { byId("play").textContent = "Pause"; followVideo(); };

@@ -46,6 +46,9 @@ def evidence(game: GameAudit) -> list[tuple[str, str]]:
             mean, other, floor = (number(fmean(scores)) for scores in (game.scores[name], game.scores[against], chance))
             where = "in the demo" if against == DEMO else "in our words"
             found.setdefault(claim, f"A mean of {mean}, against {other} {where} and {floor} by chance.")
+    if game.verdict == "code" and game.kept is None:
+        mean, floor = number(fmean(game.scores[DEMO])), number(fmean(chance))
+        found["It scores about as well on random answers."] = f"A mean of {floor}, against {mean} with its model."
     return list(found.items())
 
 

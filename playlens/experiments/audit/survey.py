@@ -16,6 +16,8 @@ ADVICE = re.compile(
     r"(?<![a-z])(advi[cs]e\w*|hints?|recommend\w*|suggest\w*|best|optimal|ideal|correct|should|must|prefer\w*|tips?"
     r"|good|bad|fatal|safe(st)?|unsafe|deadly|avoid|clears?|crash(es)?|dies?|survives?)(?![a-z])"
 )
+PLAIN_ADVICE = re.compile(r"advi[cs]|hint|recommend|suggest|optimal|should|(?<![a-z])tips?(?![a-z])", re.IGNORECASE)
+NAMES_OPTION = "it names one of the options, which a plain fact may do too"
 MOST_KEYS, DEEPEST_KEY = 200, 4
 
 
@@ -29,33 +31,35 @@ class Survey:
     #: The descriptions that look like advice, by option, and the lines of advice that no control can remove alone.
     descriptions: dict[str, str]
     lines: list[str]
-
-    @property
-    def suggestion(self) -> str:
-        """A value for --without, or nothing."""
-        drops = [DROP + key for key, reason in self.keys.items() if reason and "+" not in key]
-        return "+".join(["bare"] * bool(self.descriptions) + drops)
+    #: A value for --without, or nothing. It leaves out the doubtful keys, which may be the game's own facts.
+    suggestion: str
 
 
 def survey_of(requests: Sequence[Request]) -> Survey:
     reasons: defaultdict[str, Counter[str | None]] = defaultdict(Counter)
     described: defaultdict[str, dict[str, None]] = defaultdict(dict)
     lines: dict[str, None] = {}
+    sure: set[str] = set()
     for request in requests:
         questions = [q for q in request.questions.values() if not isinstance(q, ScoreQuestion)]
         names = {name.lower() for q in questions if isinstance(q, ChoiceQuestion) for name in q.criteria}
         for key, value in _entries(request.state):
             reasons[key][_reason(key, value, names)] += 1
+            said = isinstance(value, str) and _advises(f"{key} {value}") and _names_one(value, names)
+            sure |= {key} if said or PLAIN_ADVICE.search(key) else set()
         for question in filter(lambda q: q.criteria, questions):
             for name, text in options_of(question).items():
                 described[name][text] = None
         if isinstance(request.state, str):
             lines |= dict.fromkeys(shorten(line, 120) for line in request.state.splitlines() if _advises(line))
+        asked = (render_content(question.instructions) for question in request.questions.values())
+        lines |= dict.fromkeys(shorten(text, 120) for text in asked if _advises(text) and "?" not in text[-1:])
     keys = {key: _commonest(found) for key, found in list(reasons.items())[:MOST_KEYS]}
     # A description that changes from one request to the next was worked out by code.
     suspects = {name: [t for t in texts if t and (len(texts) > 1 or _advises(t))] for name, texts in described.items()}
     descriptions = {name: shorten(max(texts, key=_advises), 120) for name, texts in suspects.items() if texts}
-    return Survey(len(requests), to_wire(requests[0]), keys, descriptions, list(lines)[:5])
+    controls = ["bare"] * bool(descriptions) + [DROP + key for key in keys if key in sure and "+" not in key]
+    return Survey(len(requests), to_wire(requests[0]), keys, descriptions, list(lines)[:5], "+".join(controls))
 
 
 def _entries(state: Any, prefix: str = "", depth: int = 1) -> Iterator[tuple[str, Any]]:
@@ -72,8 +76,11 @@ def _reason(key: str, value: Any, options: set[str]) -> str | None:
         return None
     if _advises(value):
         return f"it says {shorten(value, 60)!r}"
-    words = set(re.findall(r"\w+", render_content(value).lower()))
-    return "it names one of the options" if len(options & words) == 1 else None
+    return NAMES_OPTION if _names_one(value, options) else None
+
+
+def _names_one(text: str, options: set[str]) -> bool:
+    return len(options.intersection(re.findall(r"\w+", text.lower()))) == 1
 
 
 def _commonest(reasons: Counter[str | None]) -> str | None:

@@ -1,6 +1,7 @@
 """`audit --run`: play someone's demo as it is, without its help, on random answers and blind."""
 
 import logging
+import re
 import shlex
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -37,6 +38,7 @@ from playlens.staging import remove
 TIMEOUT_S = 600
 #: A second run on random answers, made only if nothing else shows whether a seed repeats its game.
 AGAIN = "again"
+_SECRET = re.compile(r"((?:key|token|secret|password)=|-[\w-]*(?:key|token|secret|password) )[^\s'&]+", re.IGNORECASE)
 
 log = logging.getLogger("playlens")
 
@@ -56,7 +58,9 @@ class Demo:
 
     @property
     def shown(self) -> str:
-        return without_home(shlex.join(self.words).replace(f"'{SEED}'", SEED))
+        """A report is for sharing, so this has stars for what looks like a secret."""
+        typed = shlex.join(self.words).replace(f"'{SEED}'", SEED)
+        return without_home(_SECRET.sub(r"\1***", re.sub(r"://[^/?#\s]*@", "://***@", typed)))
 
     def command(self, agent: str, seeds: Sequence[int], without: str) -> str:
         flags = {
@@ -170,15 +174,15 @@ def _check_something_is_removed(run: DemoRun, without: Sequence[str]) -> None:
 
 
 def _repeats(runs: Runs, played: dict[str, list[DemoRun]], chance: Agent) -> bool:
-    """Whether a seed gives the same game each time. A game's first request comes before any answer could change it."""
+    """Whether a seed gives the same game each time. A game's first request comes before any answer could change it.
+
+    Where every game opens alike, or threads may have raced to ask first, one is played again on the same answers.
+    """
     openings = [{tuple(run.digests()[:1]) for run in same_seed} for same_seed in zip(*played.values(), strict=True)]
-    if any(len(found) > 1 for found in openings):
-        return False
-    if len(set().union(*openings)) > 1:
+    if all(len(found) == 1 for found in openings) and len(set().union(*openings)) > 1:
         return True
     longest = max(played[RANDOM], key=lambda run: run.answered)
-    again = runs.get(Condition(AGAIN, chance), longest.seed)
-    return (again.score, again.digests()) == (longest.score, longest.digests())
+    return sorted(runs.get(Condition(AGAIN, chance), longest.seed).digests()) == sorted(longest.digests())
 
 
 def _forget_false_start(folder: Path, settings: dict[str, str]) -> None:

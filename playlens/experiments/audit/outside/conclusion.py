@@ -10,10 +10,11 @@ from strands_decider.prompting import render_content
 from playlens.experiments.audit.outside.runs import DemoRun, logged, logged_requests
 from playlens.experiments.audit.result import HARM_NOTE, GameAudit
 from playlens.experiments.audit.specimen import Specimen
+from playlens.experiments.audit.survey import survey_of
 from playlens.experiments.audit.verdict import DEMO, MODEL_FROM, Finding, judge
-from playlens.experiments.statistics import mean_interval
+from playlens.experiments.statistics import beats, mean_interval
 from playlens.protocol.controls import apply_controls
-from playlens.protocol.messages import ChoiceQuestion, options_of
+from playlens.protocol.messages import options_of
 from playlens.replays.additions import Marked, MarkedRequest
 from playlens.video.wording import number
 
@@ -23,7 +24,7 @@ WELL_FROM = 0.75
 OWN_CODE = "The demo's own code is playing"
 UNSEEN = (
     "From outside, playlens sees only the requests and the printed score. It cannot see what the demo does with an "
-    "answer, whether the score is true, or help that {} leaves in. There is no replay to verify."
+    "answer, whether the score is true, or any help that was not removed. There is no replay to verify."
 )
 UNPAIRED = "The demo does not play the same game for the same seed, so its runs are treated as unpaired."
 ONE_GAME = "The demo sent the same requests on every seed. It ignores the seed, so this is a verdict on one game."
@@ -31,40 +32,59 @@ ONE_GAME = "The demo sent the same requests on every seed. It ignores the seed, 
 
 def conclude(runs: Mapping[str, Sequence[DemoRun]], without: Sequence[str], agent: str, repeats: bool) -> GameAudit:
     """`repeats` says that the same seed gives the same game."""
-    scores = {name: [run.score for run in found] for name, found in runs.items()}
-    varies = len({tuple(run.digests()) for run in runs[DEMO]}) > 1
+    scores, first = {name: [run.score for run in found] for name, found in runs.items()}, runs[DEMO][0]
+    varies = len({tuple(sorted(run.digests())) for run in runs[DEMO]}) > 1
     paired = repeats and varies
-    finding = judge(scores, labelled=False, agent=agent, paired=paired)
-    notes = [UNSEEN.format("+".join(without))] + [UNPAIRED if varies else ONE_GAME] * (not paired)
-    demo, chance, blind = (fmean(scores[name]) for name in (DEMO, RANDOM, BLIND))
-    headline = None
-    if _plays_well_at_random(scores) and not finding.help_harms:
-        finding, headline = _own_code(finding, agent, demo, chance), OWN_CODE
+    finding, headline = _from_outside(judge(scores, labelled=False, agent=agent, paired=paired), scores, without, agent)
+    notes = [UNSEEN, f"Scores were read from lines such as {first.line!r}, and higher counts as better."]
+    if len({score for found in scores.values() for score in found}) == 1:
+        notes.append(f"Every run gave {number(first.score)}. If that number is not the score, name it with --score.")
+    if headline == OWN_CODE:
+        notes.append("playlens cannot know what a good score is. If these are poor ones, nobody is playing.")
+    requests = list(logged_requests(first.path))
+    left = [apply_controls(request, without) for request in requests]
+    if left == requests and finding.verdict == "model":
+        doubt = "But nothing was removed from its requests, so this holds only if they give no help."
+        finding = replace(finding, sentence=f"{finding.sentence} {doubt}")
+    if left and (suspects := survey_of(left).suggestion):
         notes.append(
-            f"playlens cannot know what a good score is. If {number(chance)} is a poor one, nobody is playing."
+            f"Some of what the agent is told alone still looks like advice. Try adding {suspects} to --without."
         )
-    elif finding.verdict == "chance":
-        sentence = (
-            f"The demo scores no better with {agent} than on random answers: {number(demo)} against {number(chance)}. "
-            "If that is a good score, the credit goes to the demo's code."
-        )
-        finding = replace(finding, sentence=sentence)
-    elif (finding.kept or 0) >= MODEL_FROM and "bare" not in without and blind - chance >= MODEL_FROM * (demo - chance):
-        sentence = (
-            f"The demo scores as well when {agent} cannot see the game, so the help is still in the questions. "
-            "Add bare to --without."
-        )
-        finding = replace(
-            finding, verdict="inconclusive", sentence=sentence, kept=None, interval=(None, None), more_seeds=None
-        )
-        headline = "Some of the help was not removed"
+    notes += [UNPAIRED if varies else ONE_GAME] * (not paired) + [HARM_NOTE] * finding.help_harms
     if refused := sum(run.refused for found in runs.values() for run in found):
         notes.append(f"Requests that were refused, and that the demo went on without: {refused:,}. The logs say why.")
-    notes += [HARM_NOTE] * finding.help_harms
     seeds = [run.seed for run in runs[DEMO]]
     return GameAudit(
         **vars(finding), seeds=seeds, scores=scores, notes=notes, behaviour=None, paired=paired, headline=headline
     )
+
+
+def _from_outside(
+    finding: Finding, scores: Mapping[str, list[float]], without: Sequence[str], agent: str
+) -> tuple[Finding, str | None]:
+    """Here chance is the demo itself on random answers, so it may be good play. Returns a headline too, if need be."""
+    demo, chance, blind = (fmean(scores[name]) for name in (DEMO, RANDOM, BLIND))
+    figures = f"it averages {number(chance)} on random answers, and {number(demo)} on those of {agent}"
+    unjudged = replace(finding, verdict="inconclusive", kept=None, interval=(None, None), more_seeds=None)
+    if _plays_well_at_random(scores) and not finding.help_harms:
+        if not beats(scores[DEMO], scores[RANDOM], 0):
+            return replace(unjudged, verdict="code", sentence=f"{OWN_CODE}: {figures}.", interval=None), OWN_CODE
+        sentence = (
+            f"{OWN_CODE} for the most part, if its scores start from 0: {figures}. "
+            "If they start higher, make it print only the points that it earns."
+        )
+        return replace(unjudged, sentence=sentence), f"{OWN_CODE}, if scores start from 0"
+    if finding.verdict == "chance":
+        lower = "If lower scores are better, make the demo print them with a minus sign."
+        doubt = lower if beats(scores[RANDOM], scores[DEMO], 0) else "If that is good play, it is the demo's own code."
+        return replace(finding, sentence=f"The demo scores no better with its model: {figures}. {doubt}"), None
+    if (finding.kept or 0) >= MODEL_FROM and "bare" not in without and blind - chance >= MODEL_FROM * (demo - chance):
+        sentence = (
+            f"The demo scores as well when {agent} cannot see the game, so the help is still in the questions. "
+            "Add bare to --without."
+        )
+        return replace(unjudged, sentence=sentence), "Some of the help was not removed"
+    return finding, None
 
 
 def specimen_of(run: DemoRun, without: Sequence[str]) -> Specimen | None:
@@ -72,7 +92,7 @@ def specimen_of(run: DemoRun, without: Sequence[str]) -> Specimen | None:
     for request, line in zip(logged_requests(run.path), logged(run.path), strict=True):
         if (alone := apply_controls(request, without)) == request:
             continue
-        name = max(request.questions, key=lambda name: isinstance(request.questions[name], ChoiceQuestion))
+        name = max(request.questions, key=lambda name: request.questions[name] != alone.questions[name])
         question, left = request.questions[name], options_of(alone.questions[name])
         options = {option: [(text, text != left[option])] for option, text in options_of(question).items()}
         state = _removed_lines(render_content(request.state), render_content(alone.state))
@@ -87,11 +107,6 @@ def _plays_well_at_random(scores: Mapping[str, list[float]]) -> bool:
     best, (low, _) = max(map(max, scores.values())), mean_interval(scores[RANDOM]) or (0, 0)
     unmoved = all(found == scores[RANDOM] for found in scores.values()) and any(scores[RANDOM])
     return unmoved or (best > 0 and low >= WELL_FROM * best)
-
-
-def _own_code(finding: Finding, agent: str, demo: float, chance: float) -> Finding:
-    sentence = f"{OWN_CODE}: it averages {number(chance)} on random answers, and {number(demo)} on those of {agent}."
-    return replace(finding, verdict="code", sentence=sentence, kept=None, interval=None, more_seeds=None)
 
 
 def _removed_lines(whole: str, rest: str) -> Marked:

@@ -10,6 +10,8 @@ READ_BYTES, SHOWN_LINES = 2**20, 20
 NUMBER = re.compile(
     r"(?<![\w.])[-+]?(?:\d{1,3}(?:,\d{3})+(?!\d)|\d{1,18}(?!\d)|(?=\.\d))(?:\.\d+)?(?:[eE][-+]?\d{1,2}\b)?"
 )
+#: Of 4/12, the score is 4.
+_OUT_OF = re.compile(r"(?<=\d)(?: ?/ ?| out of )\d+(?:\.\d+)?")
 _COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 
 
@@ -27,10 +29,11 @@ class Printed:
     def score(self, pattern: re.Pattern[str] | None) -> tuple[float, str] | None:
         """The last number, or the one in the last match of `pattern`, with its line. stdout goes before stderr."""
         for text in (self.out, self.err):
-            *_, last = [None, *(pattern or NUMBER).finditer(text)]
+            searched = text if pattern else _OUT_OF.sub(lambda found: " " * len(found[0]), text)
+            *_, last = [None, *(pattern or NUMBER).finditer(searched)]
             if last is None:
                 continue
-            if number := NUMBER.search(next(filter(None, last.groups()), last[0])):
+            if number := NUMBER.search(last[last.lastindex or 0]):
                 line = text[text.rfind("\n", 0, last.start()) + 1 :].partition("\n")[0]
                 return float(number[0].replace(",", "")), shorten(line)
         return None
@@ -41,9 +44,12 @@ class Printed:
 
 def parse_pattern(score: str | None) -> re.Pattern[str] | None:
     try:
-        return re.compile(score, re.MULTILINE) if score else None
+        pattern = re.compile(score, re.MULTILINE) if score else None
     except (re.error, OverflowError, RecursionError) as error:
         raise InputError(f"--score is not a regular expression ({error}). Write it like 'kills: (\\d+)'.") from None
+    if pattern and pattern.groups > 1:
+        raise InputError("--score has several groups. Keep the one round the score, and write the others as (?:…).")
+    return pattern
 
 
 def _end_of(path: Path) -> str:

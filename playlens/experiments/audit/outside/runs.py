@@ -120,7 +120,9 @@ class Runs:
             return f"{counts['refused']:,} of {counts.total():,} requests were refused: {requests.reasons['refused']}"
         ended = "ended" if code == 0 else f"ran for {timeout_s:g} s" if code is None else f"exited with {code}"
         if not (counts.total() or self._was_called):
-            return f"the demo {ended} and never called our server. {NEVER_CALLED}"
+            return (
+                f"the demo {ended} and never called our server. {'Its output may say why. ' * bool(code)}{NEVER_CALLED}"
+            )
         if code is None:
             return f"the demo was stopped after {timeout_s:g} s. Make it play one game and exit, or raise --timeout."
         return f"the demo {ended}. Mend it and run again; finished runs are kept." if code else None
