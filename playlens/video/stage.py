@@ -80,7 +80,8 @@ class Stage:
         box, corner = plan.heading, round(CORNER * plan.unit)
         y = box.y + write_lines(canvas, plan.title[1], box.x, box.y, plan.title[0], bold=True)
         write_lines(canvas, plan.note[1], box.x, y, plan.note[0], paint.MUTED)
-        self._corner = box._replace(x=box.right - corner, width=corner)
+        # From the canvas's top, since the pace can stand higher than a short heading.
+        self._corner = Box(box.right - corner, 0, corner, box.bottom)
 
     def draw(self, moments: Sequence[Moment], seconds: float, pace: float = 1) -> Picture:
         """`pace` is how many seconds of the game go by in one of the video."""

@@ -140,3 +140,16 @@ def test_the_shown_seed_is_described_truly_also_in_a_tie():
 def test_a_comparison_on_the_hard_platformer_lasts_to_the_flag():
     (episode,) = playlens.compare("platformer/hard", "parrot", "on", seeds=0, out="c.csv").panels[0].recordings
     assert episode.end == "won" and episode.frames > 30 * 60
+
+
+@pytest.mark.parametrize("size", ["720x480", "1280x720"])
+def test_slow_motion_leaves_no_trace_once_it_ends(monkeypatch, size):
+    def before_and_after(stage, projectors, *rest):
+        moments = [projector.at(Fraction(0)) for projector in projectors]
+        pictures.extend(stage.draw(moments, 0, pace).copy() for pace in (1, 0.25, 1))
+        return pictures
+
+    pictures = []
+    monkeypatch.setattr("playlens.video.render.film", before_and_after)
+    playlens.render([one_replay(agent="random", frames=8)], out="v.mp4", size=size)
+    assert not np.array_equal(pictures[0], pictures[1]) and np.array_equal(pictures[0], pictures[2])
