@@ -80,15 +80,16 @@ class Stage:
         box, corner = plan.heading, round(CORNER * plan.unit)
         y = box.y + write_lines(canvas, plan.title[1], box.x, box.y, plan.title[0], bold=True)
         write_lines(canvas, plan.note[1], box.x, y, plan.note[0], paint.MUTED)
-        # From the canvas's top, since the pace can stand higher than a short heading.
-        self._corner = Box(box.right - corner, 0, corner, box.bottom)
+        self._corner = box._replace(x=box.right - corner, width=corner)
+        # The pace can stand higher than a short heading, and its rounded corners blur past its edges.
+        self._wiped = Box(self._corner.x - 2, 0, corner + 4, box.bottom)
 
     def draw(self, moments: Sequence[Moment], seconds: float, pace: float = 1) -> Picture:
         """`pace` is how many seconds of the game go by in one of the video."""
         for index, panel in self._panels.items():
             panel.draw(moments[index])
         box, size = self._corner, round(19 * self.plan.unit)
-        fill(self.canvas, box, paint.BACKGROUND)
+        fill(self.canvas, self._wiped, paint.BACKGROUND)
         clock = f"{seconds:.1f} s" if seconds < 100 else f"{seconds:.0f} s"
         write(self.canvas, clock, box.right - 1, box.bottom - round(0.7 * size), size, bold=True, align="right")
         if words := wording.pace_words(pace):
