@@ -18,7 +18,8 @@ ATARI_FPS = 60
 
 
 def make_env(env_id: str) -> gymnasium.Env[Any, Any]:
-    if env_id not in gymnasium.registry and find_spec("ale_py"):
+    # A program that imported ale_py has registered its games, but has not silenced its banner.
+    if "ale_py" in sys.modules or (env_id not in gymnasium.registry and find_spec("ale_py")):
         _register_atari()
     try:
         with warnings.catch_warnings(), contextlib.redirect_stdout(sys.stderr):
