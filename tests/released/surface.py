@@ -35,8 +35,11 @@ COMMANDS = {
     "probe": "probe requests.jsonl --agent random --out probe",
     "train": "train --data requests.jsonl --steps 2 --batch 2 --out train",
     "list": "list",
+    "bench": "bench trex --agent parrot --seeds 0-1 --frames 600 --out bench",
+    "why": "why bench/replays/01-parrot/trex/alone/seed000.jsonl.gz",
 }
 FILES = ["audit/audit.json", "probe/probe.json", "train/playlens_training.json", "audit/episodes.csv", "compare.csv"]
+FILES += ["bench/bench.json", "bench/bench.csv"]
 
 
 def surface():
@@ -109,7 +112,11 @@ def _results():
     comparison = playlens.compare("trex", "random", out="c.csv", seeds="0-1", frames=8)
     audit = playlens.audit("trex", "parrot", out="audit", seeds="0-2", frames=320, latency=[50])
     probe = playlens.probe("requests.jsonl", "random", out="probe", force=True)
+    bench = playlens.bench("trex", "parrot", out="bench", seeds="0-1", frames=600)
     results = {
+        "bench": bench,
+        "bench standing": bench.ranking[0],
+        "why": playlens.why(bench.path / bench.episodes[0]["path"]),
         "render": playlens.render("record", out="still.png", force=True),
         "verify": playlens.verify("record")[0],
         "compare panel": comparison.panels[0],
@@ -119,7 +126,7 @@ def _results():
     }
     for name, result in results.items():
         yield from (f"result of {name} has {member}" for member in dir(result) if not member.startswith("_"))
-    for name, result in {"compare": comparison, "audit": audit, "probe": probe}.items():
+    for name, result in {"compare": comparison, "audit": audit, "probe": probe, "bench": bench}.items():
         yield from _keys(f"{name} rows", result.rows()[0])
 
 
