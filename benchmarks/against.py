@@ -24,7 +24,8 @@ COMMANDS = {
 def command(tree: Path, words: str, out: str) -> list[str]:
     # Where there is one version of pocket, it has no number.
     numbered = (tree / "playlens/agents/bundled.py").exists()
-    return [sys.executable, "-m", "playlens", *words.replace("@1", "@1" * numbered).split(), "--out", out]
+    words = words if numbered else words.replace("@1", "")
+    return [sys.executable, "-m", "playlens", *words.split(), "--out", out]
 
 
 def wall_seconds(trees: Sequence[Path], words: str) -> list[float]:

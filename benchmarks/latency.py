@@ -12,12 +12,12 @@ from uuid import uuid4
 
 import playlens
 from benchmarks.scores import play
-from playlens.agents.baselines import parrot
+from playlens.agents.functions import parrot
 from playlens.episodes.playable import measure_longest_delay
 from playlens.episodes.seeds import FIRST_TRAINING_SEED, parse_seeds
 from playlens.episodes.setup import make_setup
-from playlens.experiments.series import Played, Series
 from playlens.games.registry import built_in, make_game
+from playlens.runner.series import Played, Series
 
 GAMES = {"trex": "T-Rex survives 4,000 frames", "platformer": "Flags", "doom": "Doom kills"}
 ROWS = [

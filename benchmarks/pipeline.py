@@ -107,7 +107,7 @@ def growth(folder: Path, ranking: bool = False) -> Iterator[Row]:
     """Each command with next to no work, with some, and with ten times that. Start-up is taken off the times."""
     play = "trex --agent parrot --assist on --force"
     ranked = "trex --frames 440 --force"
-    (folder / "many.py").write_text("from playlens.agents.baselines import parrot\n__getattr__ = lambda name: parrot\n")
+    (folder / "many.py").write_text("from playlens.agents.functions import parrot\n__getattr__ = lambda name: parrot\n")
     work = {
         "`record`, ten times the frames": (f"record {play} --seeds 0 --frames {{0}} --out frames{{0}}", 1, 10_000),
         "`record`, ten times the seeds": (f"record {play} --seeds 0-{{0}} --frames 400 --out seeds{{0}}", 0, 48),

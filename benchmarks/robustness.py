@@ -18,11 +18,11 @@ from playlens.agents.contract import Agent
 from playlens.agents.kinds import AgentLike
 from playlens.episodes.seeds import FIRST_TRAINING_SEED, parse_seeds
 from playlens.episodes.setup import make_setup
-from playlens.experiments.series import Series
 from playlens.games.contract import best_action
 from playlens.games.registry import make_game
 from playlens.games.run import Run
 from playlens.protocol.messages import Reply, Request
+from playlens.runner.series import Series
 from playlens.training.noise import DIRECTIONS, WORD, names_in
 
 GAMES = ("trex", "platformer", "doom")

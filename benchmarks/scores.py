@@ -11,10 +11,10 @@ import playlens
 from playlens.agents.hardware import Hardware
 from playlens.episodes.seeds import parse_seeds
 from playlens.episodes.setup import make_setup
-from playlens.experiments.parallelism import Parallelism
-from playlens.experiments.runner import Runner
-from playlens.experiments.series import Played, Series
 from playlens.games.registry import built_in, make_game
+from playlens.runner.parallelism import Parallelism
+from playlens.runner.runner import Runner
+from playlens.runner.series import Played, Series
 
 TREX_FRAMES = 10_000
 

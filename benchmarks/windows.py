@@ -15,12 +15,13 @@ from benchmarks.measuring import Row, at_least, at_most, seconds
 from playlens.episodes.setup import make_setup
 from playlens.games.contract import frame_rate
 from playlens.games.pool import GamePool
+from playlens.live.race import Seat
+from playlens.live.session import Session
+from playlens.replays.playback import VerifiedReplay
 from playlens.replays.reader import read_replay
-from playlens.video.reel import Reel
 from playlens.window.display import open_display
-from playlens.window.race import Seat
+from playlens.window.live import LiveWindow
 from playlens.window.seeking import seeker_for
-from playlens.window.session import Session
 from playlens.window.viewer import Viewer
 
 THINKING_S, PLAYING_S, SEEKS = 0.2, 6, 30
@@ -45,14 +46,15 @@ def _frame_rate(name: str, folder: Path) -> Row:
     with ExitStack() as stack:
         display = stack.enter_context(open_display("benchmark", "compare"))
         pools = [stack.enter_context(closing(GamePool(name))) for _ in range(2)]
-        session = Session(display, [Seat(playlens.load_agent(slow), setup, games) for games in pools], [0], folder)
+        session = Session([Seat(playlens.load_agent(slow), setup, games) for games in pools], [0], folder)
+        live = LiveWindow(display, session)
         shown = stack.enter_context(mock.patch.object(display, "show", wraps=display.show))
-        session.draw()
+        live.draw()
         stack.enter_context(
             mock.patch.object(session.race, "close", lambda close=session.race.close: stack.callback(close))
         )
         threading.Timer(PLAYING_S, setattr, (display, "closed", True)).start()
-        elapsed = seconds(session.run)
+        elapsed = seconds(live.run)
         rate, fps = session.race.frame / elapsed, frame_rate(pools[0].drawn())
         detail = f"{rate:.1f} of {fps} frames/s, {shown.call_count / elapsed:.1f} drawn"
     return at_least(f"{name}, two lanes and a 200 ms agent: frame rate", 100 * rate / fps, "%", 95, detail)
@@ -63,7 +65,7 @@ def _slowest_seek(name: str, folder: Path) -> Row:
     with (
         open_display("benchmark", "render") as display,
         ExitStack() as stack,
-        closing(seeker_for(Reel(stack, read_replay(played)))) as seeker,
+        closing(seeker_for(VerifiedReplay(stack, read_replay(played)))) as seeker,
     ):
         while seeker.ready < played.frames:
             time.sleep(0.1)

@@ -15,8 +15,7 @@ if TYPE_CHECKING:
     from playlens.experiments.audit.audit import audit
     from playlens.experiments.audit.result import Audit
     from playlens.experiments.bench.bench import bench
-    from playlens.experiments.compare import compare
-    from playlens.experiments.comparison import Comparison
+    from playlens.experiments.compare import Comparison, compare
     from playlens.experiments.probe.probe import probe
     from playlens.experiments.record import record
     from playlens.experiments.render import render
@@ -67,8 +66,7 @@ _HOMES = {
     "agents.contract": ["Agent", "AgentInfo"],
     "agents.loading": ["load_agent"],
     "experiments.audit.audit": ["audit"],
-    "experiments.compare": ["compare"],
-    "experiments.comparison": ["Comparison"],
+    "experiments.compare": ["Comparison", "compare"],
     "experiments.audit.result": ["Audit"],
     "experiments.probe.probe": ["probe"],
     "server.serve": ["serve"],

@@ -21,7 +21,7 @@ class UserCodeError(PlaylensError):
 
 
 def unknown(kind: str, name: str, valid: Iterable[str]) -> InputError:
-    """The error for a name that is not one of `valid`, suggesting the nearest."""
+    """Return the error for a name that is not one of `valid`, suggesting the nearest."""
     choices = list(valid)
     nearest = get_close_matches(name.lower()[:100], choices, n=1, cutoff=0.5)
     suggestion = f" Did you mean {nearest[0]!r}?" if nearest else ""
@@ -29,13 +29,13 @@ def unknown(kind: str, name: str, valid: Iterable[str]) -> InputError:
 
 
 def shorten(text: str, limit: int = 80) -> str:
-    """`text` on one line of at most `limit` characters."""
+    """Return `text` on one line of at most `limit` characters."""
     line = " ".join(text[: limit * 4].split())
     return line if len(line) <= limit else line[: limit - 1] + "…"
 
 
 def summarise(error: BaseException) -> str:
-    """Someone else's exception as a clause of one of our messages."""
+    """Return someone else's exception as a clause of one of our messages."""
     return shorten(f"{type(error).__name__}: {error}", 240).rstrip(".:")
 
 

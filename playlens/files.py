@@ -5,7 +5,7 @@ import os
 import re
 import tempfile
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -19,7 +19,7 @@ StrPath = str | os.PathLike[str]
 
 
 def absolute(path: StrPath) -> Path:
-    """An absolute path, which no helper program can mistake for a flag or a protocol."""
+    """Return an absolute path, which no helper program can mistake for a flag or a protocol."""
     return Path(path).expanduser().absolute()
 
 
@@ -36,11 +36,6 @@ def check_output(path: Path, force: bool) -> None:
     check_folder(path.parent, create=False)
 
 
-def refuse_existing(paths: Iterable[Path], force: bool) -> None:
-    if not force and (taken := next((path for path in paths if path.exists()), None)):
-        raise InputError(f"{taken} already exists. Add --force to replace it, or choose another --out.")
-
-
 def check_folder(folder: Path, *, create: bool = True) -> None:
     """Refuse a folder that cannot take files. Only its last part is ever created, so typos show."""
     existing = folder.parent if create and not folder.exists() else folder
@@ -52,28 +47,6 @@ def check_folder(folder: Path, *, create: bool = True) -> None:
         tempfile.TemporaryFile(dir=existing).close()
     except OSError as error:
         raise InputError(f"cannot write in {existing} ({error.strerror}). Choose another --out.") from None
-
-
-@contextmanager
-def own_folder(folder: Path) -> Iterator[None]:
-    """Create `folder` and keep other runs out of it. The system drops the lock when a run is killed."""
-    from filelock import FileLock, Timeout
-
-    check_folder(folder)
-    folder.mkdir(exist_ok=True)
-    lock_path = folder / ".playlens.lock"
-    lock = FileLock(lock_path, timeout=0)
-    try:
-        lock.acquire()
-    except Timeout:
-        raise InputError(f"another run is writing to {folder}. Wait for it, or choose another --out.") from None
-    try:
-        yield
-    finally:
-        # Windows cannot remove an open file; there the lock removes it on release.
-        if os.name == "posix":
-            lock_path.unlink(missing_ok=True)
-        lock.release()
 
 
 @contextmanager
@@ -97,7 +70,7 @@ def write_json(path: Path, value: Any) -> None:
 
 
 def without_home(text: str) -> str:
-    """`text` with the user's home folder as `~`, for anything that may be shared."""
+    """Return `text` with the user's home folder as `~`, for anything that may be shared."""
     home = str(Path.home())
     return text.replace(home + os.sep, "~" + os.sep) if len(home) > 1 else text
 

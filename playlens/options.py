@@ -41,13 +41,13 @@ class Option:
 
 
 def options_in(group: type) -> dict[str, tuple[str, Option]]:
-    """By keyword, each option of the dataclass `group` and the field that it sets."""
+    """Return each option of the dataclass `group` by its keyword, with the field that it sets."""
     marks = [(field.name, mark) for field in fields(group) for mark in getattr(field.type, "__metadata__", ())]
     return {mark.keyword or name: (name, mark) for name, mark in marks if isinstance(mark, Option)}
 
 
 def parse_options(group: type, given: Given) -> dict[str, Any]:
-    """The checked values of the fields that `given` sets. Keywords of other groups are passed over."""
+    """Return the checked values of the fields that `given` sets. Keywords of other groups are passed over."""
     values = {}
     for keyword, (name, option) in options_in(group).items():
         if (value := given.get(keyword)) is not None:

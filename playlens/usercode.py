@@ -12,7 +12,7 @@ from playlens.errors import InputError, UserCodeError, summarise, unknown
 
 
 def import_object(reference: str) -> Any:
-    """The object that `module:name` means. The module may be in the current folder."""
+    """Return the object that `module:name` means. The module may be in the current folder."""
     module_name, _, name = reference.partition(":")
     module_name = module_name.removesuffix(".py")
     if not all(part.isidentifier() for part in [*module_name.split("."), name]):
@@ -34,7 +34,7 @@ def import_object(reference: str) -> Any:
 
 
 def source_hash(code: Any) -> str | None:
-    """A hash of the file that defines a function or class, or of its own source where it has no file."""
+    """Return a hash of the file that defines a function or class, or of its own source where it has no file."""
     for whole in (inspect.getmodule(code), code):
         with suppress(OSError, TypeError):
             return hashlib.sha256(inspect.getsource(whole).encode()).hexdigest()[:12]  # type: ignore[arg-type]

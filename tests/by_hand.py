@@ -21,7 +21,7 @@ class ByHand:
 
     def __init__(self, monkeypatch, assist, takes, view="prose"):
         self.takes, self.now, self.waiting = iter(takes), 0, None
-        monkeypatch.setattr(lanes, "Thinker", lambda agent: self)
+        monkeypatch.setattr(lanes, "AgentThread", lambda agent: self)
         monkeypatch.setattr(lanes, "time", SimpleNamespace(monotonic=lambda: self.now))
         games, setup = GamePool("trex"), make_setup("trex", {"assist": assist, "clock": "live", "view": view})
         self.episode = Episode(*games.first(1), setup, 0, games.spares())

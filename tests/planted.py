@@ -3,7 +3,7 @@
 import math
 import re
 
-from playlens.agents.baselines import parrot
+from playlens.agents.functions import parrot
 
 
 def reads_facts(state, instructions, options):

@@ -71,6 +71,13 @@ def decisions_of(*arguments, **options):
     return lines_of(one_replay(*arguments, **options))[1:-1]
 
 
+def assert_verify_in_full(paths, count, **options):
+    results = playlens.verify(paths, **options)
+    assert [(r.path.name, r.problem) for r in results if not (r.ok and r.requests_checked)] == []
+    assert len(results) == count
+    return results
+
+
 def wait_until(condition, seconds=60):
     deadline = time.monotonic() + seconds
     while not (value := condition()):

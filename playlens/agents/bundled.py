@@ -36,6 +36,6 @@ def as_recorded(agent: T, revision: object) -> T | str:
 
 
 def lasting_name(info: AgentInfo) -> str:
-    """The spec that gives this agent today."""
+    """Return the spec that gives this agent today."""
     then = find_pocket(as_recorded(info.spec, info.revision))
     return then.name if then and then != POCKETS[-1] else info.spec

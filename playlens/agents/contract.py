@@ -1,15 +1,20 @@
-"""What playlens needs from an agent."""
+"""The base class of every agent, and what a replay records of one."""
 
-from collections.abc import Sequence
+from abc import ABCMeta
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import PureWindowsPath
-from typing import Protocol, runtime_checkable
 from urllib.parse import urlsplit
 
+from playlens.agents.spending import Usage, allowance
+from playlens.errors import InputError
 from playlens.protocol.messages import Reply, Request
 
 # The official config refuses unknown keys, so what we know of a checkpoint's training goes beside it.
 TRAINING_RECORD = "playlens_training.json"
+
+#: Is told the place of a request in its batch, and the reply.
+Heard = Callable[[int, Reply], None]
 
 
 @dataclass(frozen=True)
@@ -39,16 +44,71 @@ class AgentInfo:
         return PureWindowsPath(target if kind in ("decider", "lm") else self.spec).name or kind
 
 
-@runtime_checkable
-class Agent(Protocol):
+def weights_of(info: AgentInfo) -> dict[str, str | None]:
+    """Return what a spec stood for when it was loaded, which must not change while a folder's run goes on."""
+    return {"model": info.model, "revision": info.revision, "dtype": info.dtype}
+
+
+class _AnythingThatAnswers(ABCMeta):
+    """Released programs may ask `isinstance(x, Agent)` of an object that has only `info` and `answer`."""
+
+    def __instancecheck__(cls, instance: object) -> bool:
+        if cls is Agent:
+            return hasattr(instance, "info") and hasattr(instance, "answer")
+        return super().__instancecheck__(instance)
+
+
+class Agent(metaclass=_AnythingThatAnswers):
     """A function of the request alone: it keeps no memory of a game, and gives one Reply per request.
 
-    What `load_agent` returns has checked its replies: each is a whole and valid response, or an error.
+    Give it `info` and `answer`. The rest is all that playlens may ask of an agent, and each has a default.
     """
 
     info: AgentInfo
+    #: Whether it gains from batches. If not, its episodes are played one after another.
+    lockstep: bool = True
+    #: Whether the same request always gets the same answer, so that a block of seeds need not ask twice.
+    repeatable: bool = False
+    #: Whether answers cost money. They are then counted, limited by --max-requests, and kept until the run is whole.
+    paid: bool = False
 
-    def answer(self, requests: Sequence[Request]) -> list[Reply]: ...
+    # playlens sets the next four, also for a user's agent.
+    usage: Usage = Usage()
+    #: If set, a server asks it this many single requests at once, and no batches.
+    concurrency: int | None = None
+    #: These must never reach someone else's program.
+    secrets: tuple[str, ...] = ()
+    #: Whether each of its replies is sure to be a whole and valid response, or an error. `load_agent` sees to that.
+    checks_replies: bool = False
+
+    def answer(self, requests: Sequence[Request]) -> list[Reply]:
+        raise NotImplementedError
+
+    def answer_each(self, requests: Sequence[Request], heard: Heard) -> list[Reply]:
+        """Answer, and tell `heard` of each valid reply as soon as it is there, even if the call then fails."""
+        replies: list[Reply] = []
+        while left := requests[len(replies) :]:
+            # A batch that ran into the limit half way would lose the answers that it had paid for.
+            limit = allowance.get()
+            for reply in self.answer(left[: max(limit.left, 1)] if limit else left):
+                if reply.response:
+                    heard(len(replies), reply)
+                replies.append(reply)
+        return replies
+
+    def fits(self, request: Request) -> bool:
+        """Return whether it can read all of the request. If not, the oldest scenes of the history are left out."""
+        return True
+
+    def prepare_for_pictures(self) -> str | None:
+        """Get ready for requests with pictures, and return the reason if it cannot see them."""
+        return None
+
+
+def check_takes_pictures(agent: Agent) -> None:
+    """Refuse an agent that cannot see pictures, since it would play blind without a word."""
+    if reason := agent.prepare_for_pictures():
+        raise InputError(f"{agent.info.name} cannot see pictures: {reason}. Use a text view, or another agent.")
 
 
 HUMAN = AgentInfo("human")

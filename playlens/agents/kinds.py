@@ -1,24 +1,30 @@
 """Every kind of agent, in one table, and the specs that name them."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Protocol
 
-from playlens.agents import baselines
+from playlens.agents import functions
 from playlens.agents.bundled import POCKETS, find_pocket
 from playlens.agents.contract import Agent, AgentInfo
-from playlens.agents.functions import FunctionAgent, users_agent
 from playlens.agents.hardware import Hardware
+from playlens.agents.own import is_paid, users_agent
 from playlens.agents.remote.address import parse_address, without_tuning
 from playlens.errors import InputError, unknown
 from playlens.files import without_home
+from playlens.protocol.messages import Reply, Request
 from playlens.usercode import import_object
 
 STRANDS = "StrandsAgents/strands-decider-2B-hobson-v19"
 
-#: A spec, an Agent, an Agent class, or a function `(state, instructions, options) -> {option: probability}`.
-AgentLike = str | Agent | Callable[..., Any]
+
+class _Answers(Protocol):
+    def answer(self, requests: Sequence[Request]) -> list[Reply]: ...
+
+
+#: A spec, an agent, an agent's class, or a function `(state, instructions, options) -> {option: probability}`.
+AgentLike = str | _Answers | Callable[..., Any]
 Place = Literal["baseline", "python", "local", "remote"]
 
 
@@ -31,7 +37,7 @@ class Spec(NamedTuple):
 
     @property
     def public(self) -> str:
-        """Without secrets or the home folder. Checks an address and its key."""
+        """The spec without secrets or the home folder. Reading it checks an address and its key."""
         return KINDS[self.kind].public(self)
 
 
@@ -76,8 +82,8 @@ def _chat(spec: Spec, hardware: Hardware) -> Agent:
 
 
 def _baseline(spec: Spec, hardware: Hardware) -> Agent:
-    policy = {"random": baselines.uniform, "parrot": baselines.parrot}.get(spec.kind)
-    return FunctionAgent(policy or baselines.constant(spec.target), spec.public)
+    policy = {"random": functions.uniform, "parrot": functions.parrot}.get(spec.kind)
+    return functions.Baseline(policy or functions.constant(spec.target), spec.public)
 
 
 def _python(spec: Spec, hardware: Hardware) -> Agent:
@@ -135,7 +141,7 @@ USAGES = {kind.usage: kind.summary for kind in KINDS.values()} | {"human": "The 
 
 
 def parse_spec(text: str) -> Spec:
-    """Loads nothing."""
+    """Take a spec apart, without loading anything."""
     text = text.strip()
     if find_pocket(text):
         return Spec("pocket", "", text)
@@ -157,8 +163,13 @@ def place_of(agent: AgentLike) -> Place:
     return KINDS[parse_spec(agent).kind].place if isinstance(agent, str) else "python"
 
 
+def known_to_be_paid(agent: AgentLike) -> bool:
+    """This loads nothing, so the user's code behind a spec may still turn out to be paid."""
+    return place_of(agent) == "remote" if isinstance(agent, str) else is_paid(agent)
+
+
 def is_remote(spec: str) -> bool:
-    """Of a spec from a file, which may be anything."""
+    """The spec may come from a file, and so may be anything."""
     kind = KINDS.get(re.split("[:#]", spec, maxsplit=1)[0])
     return kind is not None and kind.place == "remote"
 
@@ -168,7 +179,7 @@ def is_paced(spec: str) -> bool:
 
 
 def public_spec(agent: AgentLike) -> str:
-    """What a replay calls the agent. Loads nothing."""
+    """Return what a replay calls the agent, without loading it."""
     if isinstance(agent, str):
         return parse_spec(agent).public
     info = getattr(agent, "info", None)
@@ -176,7 +187,7 @@ def public_spec(agent: AgentLike) -> str:
 
 
 def checkpoint_source(name: str) -> str:
-    """The folder or Hub id that `pocket`, `strands`, `decider:X` or a bare X stands for."""
+    """Return the folder or Hub id that `pocket`, `strands`, `decider:X` or a bare X stands for."""
     name = name.strip()
     if pocket := find_pocket(name):
         return str(pocket.folder)

@@ -8,7 +8,7 @@ from playlens.protocol.messages import Question, options_of
 
 
 def numbers(count: int) -> list[str]:
-    """Of equal width, so that none is the start of another."""
+    """Return numbers of equal width, so that none is the start of another."""
     return [str(number).zfill(len(str(count))) for number in range(1, count + 1)]
 
 

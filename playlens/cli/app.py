@@ -17,7 +17,7 @@ import typer
 from typer.core import TyperCommand
 
 from playlens import progress
-from playlens.cli import audit, bench, compare, listing, play, probe, record, render, serve, train, verify, watch, why
+from playlens.cli import judging, models, options, output, playing, replays
 from playlens.cli.output import close_stdout, one_line
 from playlens.errors import PlaylensError, UserCodeError
 
@@ -44,21 +44,20 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 for command in (
-    compare.compare,
-    play.play,
-    audit.audit,
-    bench.bench,
-    record.record,
-    render.render,
-    verify.verify,
-    why.why,
-    watch.watch,
-    probe.probe,
-    serve.serve,
-    train.train,
+    playing.compare,
+    playing.play,
+    judging.audit,
+    judging.bench,
+    playing.record,
+    replays.render,
+    replays.verify,
+    replays.why,
+    replays.watch,
+    models.probe,
+    models.serve,
+    models.train,
 ):
     app.command(cls=_Command)(command)
-app.command("list", cls=_Command)(listing.listing)
 
 
 def _show_version(wanted: bool) -> None:
@@ -149,7 +148,7 @@ def _fail(message: str, code: int) -> int:
 
 
 def _show_users_traceback(error: BaseException) -> None:
-    """From the first frame that is theirs."""
+    """Print the traceback from the first frame that is in the user's code."""
     trace, ours = error.__traceback__, str(Path(__file__).parent.parent) + os.sep
     while trace and trace.tb_next and trace.tb_frame.f_code.co_filename.startswith(ours):
         trace = trace.tb_next
@@ -157,7 +156,7 @@ def _show_users_traceback(error: BaseException) -> None:
 
 
 def _without_secrets(arguments: Sequence[str]) -> tuple[str, ...]:
-    """The command, with stars for a URL's login and query."""
+    """Return the command, with stars for a URL's login and query."""
     hidden = (re.sub(r"(://[^?#]*\?)[^#]+", r"\1***", re.sub(r"://[^/?#]*@", "://***@", word)) for word in arguments)
     return ("playlens", *hidden)
 
@@ -184,4 +183,46 @@ class _Messages(logging.Handler):
             self._seen.add(key)
             if record.exc_info and record.exc_info[1]:
                 _show_users_traceback(record.exc_info[1])
-            print("warning: " * (record.levelno >= logging.WARNING) + one_line(record.getMessage()), file=sys.stderr)
+            kind = "warning: " if record.levelno >= logging.WARNING else ""
+            print(kind + one_line(record.getMessage()), file=sys.stderr)
+
+
+@app.command("list", cls=_Command)
+def list_everything(as_json: options.Json = False) -> None:
+    """Show the games, agents, assists, views, controls and the device found."""
+    from playlens.agents.kinds import USAGES
+    from playlens.agents.local.devices import best_device
+    from playlens.episodes.assists import ASSISTS, ON
+    from playlens.games.registry import OTHERS, built_in, make_game
+    from playlens.protocol.controls import CONTROLS, drop
+    from playlens.views.view import VIEWS
+
+    games = {name: list(make_game(name).actions) for name in built_in()}
+    assists = {"off": "no help: the default", "on": "+".join(ON)} | {name: row.summary for name, row in ASSISTS.items()}
+    controls = {
+        name: (function.__doc__ or "").partition(". ")[0] for name, function in (CONTROLS | {"drop:KEY": drop}).items()
+    }
+    device = best_device()
+    if as_json:
+        output.print_json(
+            {
+                "games": games,
+                "agents": USAGES,
+                "assists": assists,
+                "controls": controls,
+                "views": VIEWS,
+                "device": device,
+            }
+        )
+        return
+    actions = {name: ", ".join(names) for name, names in games.items()} | OTHERS
+    for header, rows in (
+        (["game", "actions"], actions),
+        (["--agent", ""], USAGES),
+        (["--assist", ""], assists),
+        (["--view", ""], VIEWS),
+        (["--control", ""], controls),
+    ):
+        output.print_table(header, rows.items(), left=2)
+        print()
+    print(f"Device: {device}")

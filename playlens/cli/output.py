@@ -65,7 +65,7 @@ def short_path(path: Path) -> Path:
 
 
 def interval(bounds: Sequence[float] | None) -> str:
-    from playlens.video.wording import number
+    from playlens.formatting import number
 
     return f"{number(bounds[0])} to {number(bounds[1])}" if bounds else "–"
 

@@ -29,7 +29,7 @@ def detect_encoding(head: bytes, foreign: bytes) -> str | None:
 
 
 def _legacy_encoding(sample: bytes) -> str | None:
-    """Shift-JIS or Windows-1252, where the text plainly is one of them. A wrong guess would be silent."""
+    """Return Shift-JIS or Windows-1252, where the text plainly is one of them. A wrong guess would be silent."""
     japanese, western = sample.decode("cp932", "replace"), sample.decode("cp1252", "replace")
     wide = [character for character in japanese if not character.isascii()]
     if "\ufffd" in japanese:

@@ -7,8 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from playlens.datasets.own_options import own_question
-from playlens.datasets.right_answers import match_label, named_by_place
+from playlens.datasets.row_options import match_label, named_by_place, own_question
 from playlens.datasets.tables import MAX_ROWS, MAX_TABLE_BYTES, is_workbook, read_table
 from playlens.datasets.textfiles import CutOff, inspect_text, read_lines, read_text
 from playlens.errors import InputError, shorten
@@ -152,7 +151,7 @@ def _is_json(path: Path) -> bool:
 
 
 def _objects(path: Path) -> Iterator[tuple[int, Any]]:
-    """The values of a JSON Lines file, or of one JSON document."""
+    """Yield the values of a JSON Lines file, or of one JSON document."""
     broken: tuple[int, ValueError] | None = None
     count = 0
     with suppress(CutOff):
@@ -188,7 +187,7 @@ def _table(path: Path, columns: Columns, questions: dict[str, Question] | None) 
 
 
 def _request_in(fields: Any, columns: Columns, questions: dict[str, Question] | None) -> Request | None:
-    """None for the lines of a replay that hold no request."""
+    """Return None for the lines of a replay that hold no request."""
     if not isinstance(fields, dict):
         raise ValueError("it is not an object")
     if columns.text and questions:

@@ -38,7 +38,7 @@ def is_workbook(path: Path) -> bool:
 
 
 def read_table(path: Path, columns: Sequence[str], optional: Sequence[str] = ()) -> list[Row]:
-    """The rows under the first header that has all of `columns`. Titles above it and empty rows are skipped."""
+    """Return the rows under the first header that has all of `columns`. Titles above it and empty rows are skipped."""
     wanted = set(map(plain, columns))
     widest: list[str] = []
     for grid in _sheets(path) if is_workbook(path) else _readings(path):
@@ -52,9 +52,13 @@ def read_table(path: Path, columns: Sequence[str], optional: Sequence[str] = ())
 
 
 def parse_number(text: str, among_decimal_commas: bool = False) -> float:
-    """A number with a decimal point or comma. Raises ValueError, with a reason, where it could be read two ways."""
+    """Read a number with a decimal point or comma.
+
+    Raises ValueError, with a reason, where it could be read two ways.
+    """
     text = re.sub(r"(?<=\d)[ '’](?=\d{3}\b)", "", unicodedata.normalize("NFKC", text).strip().replace("−", "-"))
-    if re.fullmatch(rf"[-+]?[1-9]\d{{0,2}}[,{'.' * among_decimal_commas}]\d{{3}}", text):
+    doubtful = ",." if among_decimal_commas else ","
+    if re.fullmatch(rf"[-+]?[1-9]\d{{0,2}}[{doubtful}]\d{{3}}", text):
         raise ValueError("its separator could mark decimals or thousands; write it without thousands separators")
     if re.fullmatch(r"[-+]?\d{1,3}(,\d{3})+\.\d+|[-+]?\d{1,3}(,\d{3}){2,}", text):
         text = text.replace(",", "")
@@ -101,7 +105,7 @@ def _rows(path: Path, grid: Grid, header: list[str], names: Sequence[str]) -> li
 
 
 def _readings(path: Path) -> Iterator[Grid]:
-    """The file under each delimiter, the commonest in its first lines first."""
+    """Yield the file under each delimiter, the commonest in its first lines first."""
     text = read_text(path, MAX_TABLE_BYTES)
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_CHARACTERS))
 

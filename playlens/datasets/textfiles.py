@@ -22,7 +22,7 @@ class CutOff(Exception):
 
 
 def open_bytes(path: Path) -> IO[bytes]:
-    """The file's content, decompressed if it is gzip, whatever its name."""
+    """Open the file's content, decompressed if it is gzip, whatever its name."""
     try:
         if not path.is_file():
             reason = "is not a file" if path.exists() else "does not exist"
@@ -35,7 +35,7 @@ def open_bytes(path: Path) -> IO[bytes]:
 
 
 def inspect_text(path: Path, max_bytes: int = MAX_FILE_BYTES) -> str:
-    """The file's encoding, after a quick pass that refuses one past the limits before any parsing."""
+    """Return the file's encoding, after a quick pass that refuses one past the limits before any parsing."""
     size = lines = 0
     head = foreign = b""
     utf8 = codecs.getincrementaldecoder("utf-8")()
@@ -61,7 +61,7 @@ def inspect_text(path: Path, max_bytes: int = MAX_FILE_BYTES) -> str:
 
 
 def read_lines(path: Path, encoding: str) -> Iterator[tuple[int, str]]:
-    """Each line that is not blank, with its number. Raises CutOff where a gzip stream stops short."""
+    """Yield each line that is not blank, with its number. Raises CutOff where a gzip stream stops short."""
     with io.TextIOWrapper(open_bytes(path), encoding) as file:
         number = 0
         try:

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 from playlens.agents.contract import Agent
 from playlens.protocol.messages import ACTION, Probabilities, Request, probabilities_of
-from playlens.views.teller import Fits
 
 # The choice is made from the rounded figures, so that a replay holds all that decided it.
 DECIMALS = 6
@@ -42,9 +41,3 @@ def consult(agent: Agent, requests: Sequence[Request]) -> list[Answer]:
             Answer(probabilities, took, len(requests), tokens, reply.truncated, None, reply.parsed, reply.retries)
         )
     return answers
-
-
-def fits_window(agent: Agent) -> Fits | None:
-    """Only a local model knows its window."""
-    fits = getattr(agent, "fits", None)
-    return (lambda request, kept: fits(request)) if fits else None

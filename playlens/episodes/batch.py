@@ -5,25 +5,25 @@ from contextlib import ExitStack, closing
 from itertools import count
 
 from playlens.agents.contract import Agent
-from playlens.agents.functions import FunctionAgent
-from playlens.agents.remote.journal import Journal, Journalled
-from playlens.agents.remote.network import NetworkAgent
-from playlens.episodes.answer import Answer, consult, fits_window
+from playlens.agents.journal import Journal, Journalled
+from playlens.episodes.answer import Answer, consult
 from playlens.episodes.clock import LIVE, PAUSED
 from playlens.episodes.episode import Episode, Recorder
-from playlens.episodes.latencies import Latencies
-from playlens.episodes.live import play_live
-from playlens.episodes.repeats import Remembering
+from playlens.episodes.lane import Latencies, play_live
 from playlens.episodes.setup import Setup
 from playlens.errors import PlaylensError, UserCodeError
 from playlens.games.own import blaming_users_game
 from playlens.games.pool import GamePool
+from playlens.protocol.messages import Reply, Request
 from playlens.views.view import view_of
 
 # Batch shape moves a model's last digits, so the block is the fixed unit of work.
 BLOCK_SEEDS = 16
 # Every so many rounds one episode is asked on its own, which is the only fair measure of latency.
 SOLO_EVERY_ROUNDS = 8
+
+# Repeats come close together: seeds in lockstep show the same scene, and a blind agent sees only one.
+MOST_REMEMBERED = 4096
 
 
 def blocks(seeds: Sequence[int], size: int = BLOCK_SEEDS) -> list[Sequence[int]]:
@@ -40,7 +40,7 @@ def play_block(
 ) -> None:
     """Play up to BLOCK_SEEDS seeds. Live episodes run one at a time, so that none slows another.
 
-    `journals`, by seed, keep a remote agent's answers.
+    `journals`, by seed, keep a paid agent's answers.
     """
     latencies = Latencies()
     for group in blocks(seeds, _at_once(agent, setup, games) if len(seeds) > 1 else 1):
@@ -59,16 +59,18 @@ def play_block(
 def _at_once(agent: Agent, setup: Setup, games: GamePool) -> int:
     if setup.clock == LIVE:
         return 1
-    if getattr(agent, "lockstep", True):
+    if agent.lockstep:
         return BLOCK_SEEDS
-    # A baseline gains nothing from a batch, but a second engine can run while the first one's scene is told.
+    # A baseline gains nothing from a batch, but a second engine can run while the first one's scene is described.
     with blaming_users_game(setup.game):
-        return 2 if isinstance(agent, FunctionAgent) and hasattr(games.first(1)[0], "begin_hold") else 1
+        return 2 if agent.repeatable and hasattr(games.first(1)[0], "begin_hold") else 1
 
 
 def _lockstep(agent: Agent, playing: dict[Episode, Recorder], journals: Mapping[int, Journal] | None) -> None:
-    fits = fits_window(agent)
-    agent = Remembering(agent) if getattr(agent, "repeatable", False) else agent
+    def fits(request: Request, kept: int) -> bool:
+        return agent.fits(request)
+
+    asked = Remembering(agent) if agent.repeatable and agent.lockstep else agent
     for round_number in count(1):
         if not playing:
             return
@@ -78,8 +80,7 @@ def _lockstep(agent: Agent, playing: dict[Episode, Recorder], journals: Mapping[
             groups = [[asking.pop(round_number // SOLO_EVERY_ROUNDS % len(asking))], asking]
         answers: dict[Episode, Answer] = {}
         for group in filter(None, groups):
-            asked = agent
-            if journals and isinstance(agent, NetworkAgent):
+            if journals:
                 asked = Journalled(agent, [journals[episode.seed] for episode in group])
             answers.update(zip(group, _consult(asked, group), strict=True))
         for episode, recorder in playing.items():
@@ -96,7 +97,7 @@ def _lockstep(agent: Agent, playing: dict[Episode, Recorder], journals: Mapping[
 
 
 def _consult(agent: Agent, episodes: list[Episode]) -> list[Answer]:
-    """Valid answers. Off the live clock a failure stops the run, since a score with gaps would mislead."""
+    """Return valid answers. Off the live clock a failure stops the run, since a score with gaps would mislead."""
 
     def failure(episode: Episode, reason: object) -> str:
         return f"the agent {agent.info.spec} failed at frame {episode.frame} of seed {episode.seed}: {reason}."
@@ -109,3 +110,22 @@ def _consult(agent: Agent, episodes: list[Episode]) -> list[Answer]:
         if answer.error:
             raise PlaylensError(failure(episode, answer.error.rstrip(".")))
     return answers
+
+
+class Remembering(Agent):
+    """Asks a repeatable agent each request only once in a block."""
+
+    def __init__(self, agent: Agent) -> None:
+        self._agent, self.info = agent, agent.info
+        self._replies: dict[str, Reply] = {}
+
+    def answer(self, requests: Sequence[Request]) -> list[Reply]:
+        """A request on its own is always asked, because its time is taken as the model's latency."""
+        if len(requests) == 1 or requests[0].images:
+            return self._agent.answer(requests)
+        if len(self._replies) > MOST_REMEMBERED:
+            self._replies = dict(list(self._replies.items())[MOST_REMEMBERED // 2 :])
+        keys = [request.model_dump_json() for request in requests]
+        if new := {key: request for key, request in zip(keys, requests, strict=True) if key not in self._replies}:
+            self._replies.update(zip(new, self._agent.answer(list(new.values())), strict=True))
+        return [self._replies[key] for key in keys]

@@ -1,7 +1,8 @@
-"""When an answer takes effect."""
+"""When an answer takes effect, and keeping a game to real time."""
 
 import math
 import re
+import time
 from fractions import Fraction
 
 from playlens.errors import InputError, shorten
@@ -14,9 +15,12 @@ SLOWEST, FASTEST = 0.01, 8
 #: The speeds that the window steps through, and that advice offers.
 SPEEDS = (0.02, 0.05, 0.125, 0.25, 0.5, 0.75, 1, 2, 4, 8)
 
+# After a longer stall the schedule restarts, rather than racing through frames that no agent could answer.
+MAX_CATCH_UP_S = 0.1
+
 
 def parse_clock(text: str) -> str:
-    """`paused`, `live`, or a delay in its one spelling, such as `115ms`."""
+    """Return `paused`, `live`, or a delay in its one spelling, such as `115ms`."""
     name = text.strip().lower()
     if name in (PAUSED, LIVE):
         return name
@@ -30,12 +34,29 @@ def parse_clock(text: str) -> str:
 
 
 def delay_s(clock: str) -> float:
-    """Of the paused clock or a simulated one."""
+    """Return the delay of the paused clock, or of a simulated one."""
     return 0 if clock == PAUSED else float(clock.removesuffix("ms")) / 1000
 
 
 def delay_frames(clock: str, fps: int, speed: float = 1) -> int | None:
-    """How many frames an answer takes, or None on the live clock, where the agent decides that."""
+    """Return how many frames an answer takes, or None on the live clock, where the agent decides that."""
     if clock == LIVE:
         return None
     return 0 if clock == PAUSED else math.ceil(Fraction(clock.removesuffix("ms")) * fps * Fraction(str(speed)) / 1000)
+
+
+class FrameTimer:
+    """Keeps a steady rate, without drift."""
+
+    def __init__(self) -> None:
+        self._next = time.perf_counter()
+
+    def late_s(self) -> float:
+        return time.perf_counter() - self._next
+
+    def wait(self, period_s: float) -> None:
+        self._next += period_s
+        late_s = self.late_s()
+        if late_s > MAX_CATCH_UP_S:
+            self._next += late_s
+        time.sleep(max(-late_s, 0))

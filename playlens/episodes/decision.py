@@ -1,18 +1,17 @@
-"""The record of one decision, as it stands on a line of a replay."""
+"""The record of one decision, as it stands on a line of a replay, and the switches that it may change."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, NamedTuple
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
-from playlens.episodes.assists import parse_assist
+from playlens.episodes.assists import ASSISTS, Assists, parse_assist
 from playlens.episodes.clock import FASTEST, SLOWEST, parse_clock
-from playlens.episodes.setup import MAX_FRAMES, MAX_HISTORY
+from playlens.episodes.setup import MAX_FRAMES, MAX_HISTORY, Setup
 from playlens.games.contract import MAX_ACTIONS, Outcome
 from playlens.protocol.messages import ACTION, Request, options_of
-from playlens.views.view import parse_view
+from playlens.views.view import PROSE, parse_view, view_of
 
-By = Literal["agent", "human", "filter", "shield", "autopilot"]
-Frame = Annotated[int, Field(ge=0, le=MAX_FRAMES)]
+FrameNumber = Annotated[int, Field(ge=0, le=MAX_FRAMES)]
 Probability = Annotated[float, Field(ge=0, le=2)]
 # The longest delay, at the highest speed.
 MAX_LEAD_FRAMES = 30_000
@@ -33,11 +32,17 @@ ONLY_WHEN_SET = (
 )
 
 
+def _known_player(by: str) -> str:
+    if by not in ("agent", "human") and not (by in ASSISTS and ASSISTS[by].plays):
+        raise ValueError("it should be agent, human or an assist that makes moves")
+    return by
+
+
 class Decision(BaseModel):
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
-    frame: Frame
-    acted: Frame
+    frame: FrameNumber
+    acted: FrameNumber
     #: Off the paused clock: after how many frames it was to land and, where code looked ahead, for how many be held.
     lead: Annotated[int, Field(ge=0, le=MAX_FRAMES)] | None = None
     hold: Annotated[int, Field(ge=1, le=MAX_LEAD_FRAMES)] | None = None
@@ -47,7 +52,8 @@ class Decision(BaseModel):
     probabilities: Annotated[dict[str, Probability], Field(min_length=1, max_length=MAX_ACTIONS)] | None
     chosen: str | None
     executed: str
-    by: By
+    #: "agent", "human", or the assist that made the move.
+    by: Annotated[str, AfterValidator(_known_player)]
     ms: Annotated[float, Field(ge=0, le=1e9)] | None = None
     batch: int | None = None
     tokens: int | None = None
@@ -88,3 +94,26 @@ class Decision(BaseModel):
         unset: dict[str, Any] = {name: True for name in ONLY_WHEN_SET if fields[name] is None or fields[name] is False}
         unset["request"] = {"model"} if self.request and self.request.images else {"model", "images"}
         return self.model_dump_json(exclude=unset)
+
+
+class Switches(NamedTuple):
+    """The part of a setup that a person can switch during play."""
+
+    assist: Assists
+    clock: str
+    speed: float
+    #: As a replay names it.
+    view: str = PROSE
+
+    @classmethod
+    def of(cls, setup: Setup) -> "Switches":
+        return cls(setup.assist, setup.clock, setup.speed, str(view_of(setup.view).public))
+
+    @property
+    def helped(self) -> bool:
+        """A user's view is code, and may hide advice."""
+        return bool(self.assist) or view_of(self.view).own
+
+    def after(self, decision: Decision) -> "Switches":
+        assist = self.assist if decision.assist is None else decision.assist
+        return Switches(assist, decision.clock or self.clock, decision.speed or self.speed, decision.view or self.view)

@@ -6,22 +6,18 @@ from functools import partial
 from hashlib import blake2b
 from typing import Any, Protocol
 
-from playlens.episodes import assists
 from playlens.episodes.answer import Answer
-from playlens.episodes.assists import JUDGE_FIRST, LOOK_AHEAD, OVERRULE, Outcomes
+from playlens.episodes.assists import Acts, Choice, Outcomes, acting_on, additions, rows_of
 from playlens.episodes.clock import LIVE, delay_frames
-from playlens.episodes.conditions import Conditions
-from playlens.episodes.decision import By, Decision
-from playlens.episodes.scout import Scout
+from playlens.episodes.decision import Decision, Switches
 from playlens.episodes.setup import Setup
 from playlens.errors import PlaylensError
-from playlens.games.contract import Game, best_action, frame_rate
+from playlens.games.contract import Game, frame_rate
 from playlens.games.pool import Spares
-from playlens.games.run import Run
+from playlens.games.run import Run, SecondGame
 from playlens.protocol.messages import Request
-from playlens.views.request import Timing, build_request
+from playlens.views.request import Asked, Fits, RequestBuilder, Timing, build_request
 from playlens.views.reworded import Pool
-from playlens.views.teller import Asked, Fits, Teller
 from playlens.views.view import View, view_of
 
 
@@ -31,14 +27,14 @@ class Turn:
 
     frame: int
     check: str
-    conditions: Conditions
+    switches: Switches
     #: After how many frames the answer lands, or None if that is whenever it comes.
     lead: int | None
     #: The next answer's lead, where code looks ahead and so must know how long this one is held.
     next_lead: int | None
     outcomes: Outcomes | None = None
     asked: Asked | None = None
-    forced: tuple[str, By] | None = None
+    forced: tuple[str, str] | None = None
     #: The game as the agent was told of it, where that lies in the future.
     forecast: Game | None = None
 
@@ -63,20 +59,20 @@ class Episode(Run):
     ) -> None:
         super().__init__(game, seed, setup.max_frames)
         self.setup, self.seed, self.judged = setup, seed, setup.judged
-        self.assist, self.clock, self.speed, self.view = self._recorded = Conditions.of(setup)
-        self.scout = Scout(partial(spares, False), seed, setup.max_frames) if spares else None
+        self.assist, self.clock, self.speed, self.view = self._recorded = Switches.of(setup)
+        self.ahead = SecondGame(partial(spares, False), seed, setup.max_frames) if spares else None
         # Doom's facts and outcomes depend on its resolution, so a picture needs a game of its own.
         pictured = view_of(setup.view).picture
-        self._camera = Scout(partial(spares, True), seed, setup.max_frames) if spares and pictured else None
+        self._camera = SecondGame(partial(spares, True), seed, setup.max_frames) if spares and pictured else None
         self.turn: Turn | None = None
         self.next_ask = 0
         self._promised_lead: int | None = None
         self._pool = pool
-        self._tell_in(self.view)
+        self._describe_in(self.view)
 
     @property
-    def conditions(self) -> Conditions:
-        return Conditions(self.assist, self.clock, self.speed, self.view)
+    def switches(self) -> Switches:
+        return Switches(self.assist, self.clock, self.speed, self.view)
 
     @property
     def due(self) -> bool:
@@ -84,13 +80,14 @@ class Episode(Run):
 
     @property
     def looks_ahead(self) -> bool:
-        return self.setup.format_version > 1 and (view_of(self.view).timing or not LOOK_AHEAD.isdisjoint(self.assist))
+        needed = view_of(self.view).timing or any(assist.looks_ahead for assist in rows_of(self.assist))
+        return self.setup.format_version > 1 and needed
 
     def as_setup(self) -> Setup:
-        """The setup with the switches as they stand."""
+        """Return the setup with the switches as they stand."""
         view = self._loadable(self.view)
         switched: dict[str, Any] = {"view": str(view), "view_hash": self.setup.view_hash if view.own else None}
-        return replace(self.setup, **self.conditions._asdict() | switched)
+        return replace(self.setup, **self.switches._asdict() | switched)
 
     def ask(self, pressed: str | None = None, live_leads: tuple[int, int] = (1, 1), fits: Fits | None = None) -> Turn:
         """Open a turn. `pressed` is a person's action, which needs no request and has no delay.
@@ -98,48 +95,53 @@ class Episode(Run):
         `live_leads` are this answer's lead and the next one's, if the live clock needs them. Where the last
         turn fixed this one's lead, that stands.
         """
-        check, conditions = self.game.checksum(), self.conditions
+        check, switches = self.game.checksum(), self.switches
         if pressed is not None:
-            self.turn = Turn(self.frame, check, conditions, 0, None, forced=(pressed, "human"))
+            self.turn = Turn(self.frame, check, switches, 0, None, forced=(pressed, "human"))
             return self.turn
         if self.view != self._recorded.view:
-            self._tell_in(self.view)
-        self._teller.look(self.game, self.frame)
+            self._describe_in(self.view)
+        self._builder.look(self.game, self.frame)
         lead, next_lead = self._leads(live_leads)
-        judges, forecasts = not JUDGE_FIRST.isdisjoint(self.assist), "forecast" in self.assist
+        judges = any(assist.judges_first for assist in rows_of(self.assist))
+        forecasts = acting_on(Acts.SCENE, self.assist)
         future = self._future(check, lead) if lead and next_lead and (judges or forecasts) else None
         lands = self.frame + (lead or 0)
         hold = self._hold(self.frame, lands, next_lead)
         outcomes = (future or self.game).outcomes(hold) if judges else None
-        offered = assists.best_labelled(outcomes) if outcomes and "filter" in self.assist else None
-        if offered and len(offered) == 1:
-            lead = lead if next_lead else 0
-            self.turn = Turn(self.frame, check, conditions, lead, next_lead, outcomes, forced=(offered[0], "filter"))
-            return self.turn
-        forecast = future if forecasts else None
-        game, frame = (forecast, lands) if forecast else (self.game, self.frame)
-        build = partial(build_request, game, self.assist, outcomes, offered, self.setup.control)
-        asked = self._teller.ask(game, frame, Timing(lands - frame, hold), build, fits)
-        self.turn = Turn(self.frame, check, conditions, lead, next_lead, outcomes, asked, None, forecast)
+        offered = None
+        for assist in acting_on(Acts.OPTIONS, self.assist):
+            offered = assist.apply(offered or list(self.game.actions), outcomes)
+            if len(offered) == 1:
+                lead, forced = lead if next_lead else 0, (offered[0], assist.name)
+                self.turn = Turn(self.frame, check, switches, lead, next_lead, outcomes, forced=forced)
+                return self.turn
+        game = self.game
+        for assist in forecasts:
+            game = assist.apply(game, future or game)
+        forecast, frame = (None, self.frame) if game is self.game else (game, lands)
+        build = partial(build_request, additions(self.assist, game, outcomes), offered, self.setup.control)
+        asked = self._builder.ask(game, frame, Timing(lands - frame, hold), build, fits)
+        self.turn = Turn(self.frame, check, switches, lead, next_lead, outcomes, asked, None, forecast)
         return self.turn
 
     def act(self, answer: Answer | None = None, paused_ms: float | None = None) -> Decision:
         """Close the turn at the current frame."""
         turn, answer = self.turn, answer or Answer()
         assert turn is not None, "act() needs an open turn"
-        probabilities, assist = answer.probabilities, turn.conditions.assist
+        probabilities = answer.probabilities
         chosen = likeliest(probabilities, probabilities, self.seed, turn.frame) if probabilities else None
         executed, by = turn.forced or (chosen or self.idle, "agent")
         pressed = executed if by == "human" else None
-        overrules = not OVERRULE.isdisjoint(assist) and answer.error is None
-        now = self._outcomes_now(turn) if overrules or (self.judged and not turn.outcomes) else None
-        if now and overrules:
-            if "autopilot" in assist:
-                executed, by = best_action(now), "autopilot"
-            elif better := assists.shield(executed, now):
-                executed, by = likeliest(better, probabilities or {}, self.seed, turn.frame), "shield"
+        overrules = acting_on(Acts.ANSWER, turn.switches.assist) if answer.error is None else []
+        judges = any(assist.needs == "outcomes" for assist in overrules) or (self.judged and not turn.outcomes)
+        now = self._outcomes_now(turn) if judges else None
+        for assist in overrules:
+            choice = Choice(executed, lambda among: likeliest(among, probabilities or {}, self.seed, turn.frame))
+            if (played := assist.apply(choice, now)) is not None:
+                executed, by = played, assist.name
         delayed = self.setup.format_version > 1 and turn.lead != 0
-        switched = zip(Conditions._fields, turn.conditions, self._recorded, strict=True)
+        switched = zip(Switches._fields, turn.switches, self._recorded, strict=True)
         decision = Decision(
             frame=turn.frame,
             acted=self.frame,
@@ -164,19 +166,22 @@ class Episode(Run):
             error=answer.error,
             **{name: value for name, value, before in switched if value != before},  # type: ignore[arg-type]
         )
-        for scout in filter(None, (self.scout, self._camera)) if executed != self.held else ():
-            scout.note(self.frame, executed)
-        self._teller.played(executed)
-        self._recorded = turn.conditions
-        self._promised_lead = turn.next_lead if turn.conditions.clock == LIVE else None
+        if executed != self.held:
+            for second in filter(None, (self.ahead, self._camera)):
+                second.note(self.frame, executed)
+        self._builder.played(executed)
+        self._recorded = turn.switches
+        self._promised_lead = turn.next_lead if turn.switches.clock == LIVE else None
         self.held, self.turn = executed, None
         self.next_ask = max(turn.frame + self.setup.every, self.frame)
         return decision
 
-    def _tell_in(self, view: str) -> None:
-        """History starts afresh, since its scenes were told in another view."""
+    def _describe_in(self, view: str) -> None:
+        """History starts afresh, since its scenes were described in another view."""
         camera = self._camera.at if self._camera else lambda frame: None
-        self._teller = Teller(self._loadable(view), self.setup.history, self.game, self.seed, camera, self._pool)
+        self._builder = RequestBuilder(
+            self._loadable(view), self.setup.history, self.game, self.seed, camera, self._pool
+        )
 
     def _loadable(self, name: str) -> View:
         """A user's view can only be the setup's own, which knows where its file is."""
@@ -190,19 +195,19 @@ class Episode(Run):
         return (self._promised_lead or live_leads[0], live_leads[1]) if delay is None else (delay, delay)
 
     def _hold(self, asked: int, acts: int, next_lead: int | None) -> int:
-        """The frames from where an answer acts to where the next one lands."""
+        """Return the frames from where an answer acts to where the next one lands."""
         return self.setup.every if next_lead is None else max(asked + self.setup.every - acts, 0) + next_lead
 
     def _future(self, check: str, lead: int) -> Game | None:
-        """The game where the answer lands. None if it ends before that."""
-        assert self.scout is not None, "looking ahead needs a spare game"
-        present = self.scout.at(self.frame)
+        """Return the game where the answer lands, or None if it ends before that."""
+        assert self.ahead is not None, "looking ahead needs a spare game"
+        present = self.ahead.at(self.frame)
         if present is None or present.checksum() != check:
             raise PlaylensError(
                 f"a second copy of the game, with the same seed and actions, differs at frame {self.frame}, so code "
                 "cannot look ahead in it. Find the cause with playlens.check_game, or use --clock paused."
             )
-        return self.scout.at(self.frame + lead)
+        return self.ahead.at(self.frame + lead)
 
     def _outcomes_now(self, turn: Turn) -> Outcomes:
         judged_frame = turn.lands if turn.next_lead else turn.frame

@@ -1,20 +1,61 @@
 """An episode driven frame by frame: the world keeps its rate while the agent thinks on another thread."""
 
+import math
+import statistics
+import threading
 import time
+from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future, wait
+from contextlib import closing
+from queue import SimpleQueue
 from typing import NamedTuple
 
 from playlens.agents.contract import Agent
-from playlens.episodes.answer import Answer, fits_window
-from playlens.episodes.clock import LIVE, UNNOTICED_PAUSE_MS
+from playlens.agents.remote.retries import retries_allowed
+from playlens.episodes.answer import Answer, consult
+from playlens.episodes.clock import LIVE, UNNOTICED_PAUSE_MS, FrameTimer
 from playlens.episodes.decision import Decision
 from playlens.episodes.episode import Episode, Recorder, Turn
-from playlens.episodes.latencies import Latencies
-from playlens.episodes.thinker import Thinker
+from playlens.errors import PlaylensError, summarise
 from playlens.games.contract import frame_rate
+from playlens.protocol.messages import Request
+
+RECENT = 60
+PERCENTILE = 0.95
+# For the next answer being slower than any so far, and for the wait until a frame begins.
+MARGIN, MARGIN_S = 1.05, 0.004
+# Two leads are fixed before any answer has come. This suits the reference model, and costs a quick one little.
+FIRST_GUESS_S = 0.15
 
 LIVE_TIMEOUT_S = 10
+
+
+class Latencies:
+    """An agent's recent latencies, and the lead that they call for."""
+
+    def __init__(self) -> None:
+        self._recent_s: deque[float] = deque(maxlen=RECENT)
+
+    def __len__(self) -> int:
+        return len(self._recent_s)
+
+    def add(self, seconds: float) -> None:
+        self._recent_s.append(seconds)
+
+    @property
+    def median_s(self) -> float | None:
+        return statistics.median_high(self._recent_s) if self._recent_s else None
+
+    @property
+    def high_s(self) -> float:
+        """What nearly every answer comes within. The slowest is left out, so that one cold start does not set it."""
+        ordered = sorted(self._recent_s) or [FIRST_GUESS_S]
+        rank = min(math.ceil(PERCENTILE * len(ordered)), len(ordered) - 1)
+        return (ordered[rank - 1] if rank else min(ordered[0], 2 * FIRST_GUESS_S)) * MARGIN + MARGIN_S
+
+    def lead(self, frames_per_s: float) -> int:
+        return math.ceil(self.high_s * frames_per_s)
 
 
 class _Mark(NamedTuple):
@@ -23,7 +64,7 @@ class _Mark(NamedTuple):
 
 
 class Lane:
-    """Played by an agent or by `keys`, which names the action that a person holds."""
+    """A lane is played by an agent or by `keys`, which names the action that a person holds."""
 
     def __init__(
         self,
@@ -38,15 +79,15 @@ class Lane:
         #: Called with each decision as it takes effect.
         self.listeners: list[Callable[[Decision], None]] = [recorder.add]
         self._recorder, self._keys = recorder, keys
-        self._thinker = Thinker(agent) if agent else None
-        self._fits = fits_window(agent) if agent else None
+        self._thread = AgentThread(agent) if agent else None
+        self._fits = (lambda request, kept: agent.fits(request)) if agent else None
         self._pending: Future[Answer] | None = None
         self._asked = self._acted = _Mark(0, 0)
         self._asking_s = 0.0
         self._finished = False
 
     def prepare(self) -> bool:
-        """Act on what has come and ask what is due. False while this frame must wait for an answer."""
+        """Act on what has come and ask what is due. Return False while this frame must wait for an answer."""
         episode = self.episode
         while not episode.end:
             if episode.due:
@@ -54,7 +95,7 @@ class Lane:
             turn = episode.turn
             if turn is None or episode.frame < turn.lands:
                 break
-            live = turn.conditions.clock == LIVE
+            live = turn.switches.clock == LIVE
             answer = self._answer(live) if self._pending else Answer()
             if answer is None:
                 return live
@@ -81,8 +122,8 @@ class Lane:
         self._finish()
 
     def close(self) -> None:
-        if self._thinker:
-            self._thinker.close()
+        if self._thread:
+            self._thread.close()
         # Native code that is still running when Python exits aborts the process.
         self.wait(1)
 
@@ -94,22 +135,22 @@ class Lane:
         # The clock runs while code works out its help, so that time counts toward the lead.
         self._asking_s = self._asked.seconds - started if turn.frame else 0
         self._acted = self._acted if turn.frame else self._asked
-        if turn.request is not None and self._thinker:
-            self._pending = self._thinker.submit(turn.request, turn.conditions.clock == LIVE)
+        if turn.request is not None and self._thread:
+            self._pending = self._thread.submit(turn.request, turn.switches.clock == LIVE)
 
     def _answer(self, live: bool) -> Answer | None:
-        assert self._pending and self._thinker and self.agent
+        assert self._pending and self._thread and self.agent
         if self._pending.done():
             return self._pending.result()
         if live and time.monotonic() - self._asked.seconds > LIVE_TIMEOUT_S:
-            self._thinker.close()
-            self._thinker = Thinker(self.agent)
+            self._thread.close()
+            self._thread = AgentThread(self.agent)
             return Answer(error=f"it timed out after {LIVE_TIMEOUT_S} s")
         return None
 
     def _paused_ms(self, turn: Turn) -> float | None:
-        """Time that passed with no frames to show for it, whether a person paused or the machine stalled."""
-        now, rate = self._now(), frame_rate(self.episode.game) * turn.conditions.speed
+        """Return time that passed with no frames to show for it, whether a person paused or the machine stalled."""
+        now, rate = self._now(), frame_rate(self.episode.game) * turn.switches.speed
         stood_s = max(
             now.seconds - mark.seconds - (now.frame - mark.frame) / rate for mark in (self._asked, self._acted)
         )
@@ -122,3 +163,45 @@ class Lane:
         if not self._finished:
             self._finished = True
             self._recorder.finish()
+
+
+class AgentThread:
+    """The thread is a daemon, so a hung agent cannot keep the program from ending."""
+
+    def __init__(self, agent: Agent) -> None:
+        self._agent = agent
+        self._jobs: SimpleQueue[tuple[Request, bool, Future[Answer]] | None] = SimpleQueue()
+        threading.Thread(target=self._work, daemon=True, name="playlens-agent").start()
+
+    def submit(self, request: Request, live: bool) -> Future[Answer]:
+        future: Future[Answer] = Future()
+        self._jobs.put((request, live, future))
+        return future
+
+    def close(self) -> None:
+        self._jobs.put(None)
+
+    def _work(self) -> None:
+        while job := self._jobs.get():
+            request, live, future = job
+            # A retried answer would be about a scene that is long gone.
+            retries_allowed.set(not live)
+            try:
+                future.set_result(consult(self._agent, [request])[0])
+            except BaseException as error:
+                future.set_result(Answer(error=(isinstance(error, PlaylensError) and str(error)) or summarise(error)))
+
+
+def play_live(agent: Agent, episode: Episode, recorder: Recorder, latencies: Latencies, last: bool) -> None:
+    """Play one episode on the live clock, without a window."""
+    with closing(Lane(episode, recorder, agent, latencies=latencies)) as lane:
+        # Before the clock starts, since the first request may have to start a second Doom engine.
+        lane.prepare()
+        timer = FrameTimer()
+        while not episode.end:
+            timer.wait(1 / (frame_rate(episode.game) * episode.speed))
+            lane.step()
+            lane.prepare()
+        if not last:
+            # Or the next episode would ask the agent while it is still busy with this one.
+            lane.wait(LIVE_TIMEOUT_S)

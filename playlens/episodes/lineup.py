@@ -4,18 +4,21 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from playlens.agents.kinds import AgentLike
-from playlens.episodes.assists import ON, part_needed
+from playlens.episodes.assists import (
+    ON,
+    rows_of,
+)
 from playlens.games.contract import Game
 from playlens.options import Several, as_list
 from playlens.views.view import PROSE
 
 
 def full_help(game: Game) -> str | None:
-    """`on`, or as much of it as this game offers."""
-    return "+".join(switch for switch in ON if game.offers(part_needed(switch))) or None
+    """Return `on`, or as much of it as this game offers."""
+    return "+".join(assist.name for assist in rows_of(ON) if game.offers(assist.needs)) or None
 
 
-class Entrant(NamedTuple):
+class Player(NamedTuple):
     agent: AgentLike
     assist: str
     view: str
@@ -28,13 +31,13 @@ def line_up(
     views: Several[str],
     usual: Sequence[str],
     both_ways: bool,
-) -> list[Entrant]:
-    """Each agent with each assist and view. With `both_ways`, and nothing else to compare, off plays beside on."""
+) -> list[Player]:
+    """Pair each agent with each assist and view. With `both_ways`, and nothing else to compare, off plays beside on."""
     players: list[AgentLike] = as_list(agents)
     helps: list[str] = as_list(assists)
-    told: list[str] = as_list(views) or [PROSE]
-    alone = len(players) <= 1 and len(told) == 1
-    players = players or list(usual[:1] if helps or len(told) > 1 else usual)
+    view_names: list[str] = as_list(views) or [PROSE]
+    alone = len(players) <= 1 and len(view_names) == 1
+    players = players or list(usual[:1] if helps or len(view_names) > 1 else usual)
     if not helps:
         helps = ["off", *filter(None, [full_help(game)])] if both_ways and alone else ["off"]
-    return [Entrant(player, assist, view) for player in players for view in told for assist in helps]
+    return [Player(player, assist, view) for player in players for view in view_names for assist in helps]

@@ -8,7 +8,12 @@ from functools import cache
 from statistics import fmean
 
 from playlens.episodes.answer import Answer
-from playlens.episodes.assists import Assist
+from playlens.episodes.assists import (
+    AUTOPILOT,
+    FORECAST,
+    Assists,
+    rows_of,
+)
 from playlens.episodes.clock import PAUSED, SPEEDS
 from playlens.episodes.episode import Episode
 from playlens.episodes.seeds import FIRST_TRAINING_SEED
@@ -27,9 +32,9 @@ QUICK_SEEDS, QUICK_FRAMES = range(FIRST_TRAINING_SEED, FIRST_TRAINING_SEED + 4),
 
 
 def measure_longest_delay(game: Game, setup: Setup, seeds: Sequence[int]) -> float:
-    """The longest delay, in frames, at which the autopilot still plays. Infinite if none was too long."""
+    """Return the longest delay, in frames, at which the autopilot still plays, or infinity if none was too long."""
 
-    def mean_score(assist: Assist, delay: int) -> float:
+    def mean_score(assist: Assists, delay: int) -> float:
         clock = f"{delay * 1000 // frame_rate(game)}ms" if delay else PAUSED
         even, scores = Answer(dict.fromkeys(game.actions, 1 / len(game.actions))), []
         for seed in seeds:
@@ -43,9 +48,9 @@ def measure_longest_delay(game: Game, setup: Setup, seeds: Sequence[int]) -> flo
         return fmean(scores)
 
     chance = mean_score((), 0)
-    gain, longest, failures = mean_score(("autopilot",), 0) - chance, setup.every, 0
+    gain, longest, failures = mean_score((AUTOPILOT.name,), 0) - chance, setup.every, 0
     for delay in (delay for delay in DELAYS_FRAMES if delay > setup.every and gain > 0):
-        plays = mean_score(("autopilot",), delay) - chance >= KEEPS * gain
+        plays = mean_score((AUTOPILOT.name,), delay) - chance >= KEEPS * gain
         longest, failures = (delay, 0) if plays else (longest, failures + 1)
         # One failure may be a cadence that happens to suit the game badly.
         if failures == 2:
@@ -55,7 +60,7 @@ def measure_longest_delay(game: Game, setup: Setup, seeds: Sequence[int]) -> flo
 
 @cache
 def longest_latency_s(name: str, every: int) -> float:
-    """At full speed. Infinite where the game has no autopilot to ask."""
+    """Return the longest latency that is playable at full speed, or infinity if there is no autopilot."""
     with blaming_users_game(name), closing(make_game(name)) as game:
         frames = game.longest_delay
         if frames is None and game.offers("outcomes"):
@@ -65,7 +70,7 @@ def longest_latency_s(name: str, every: int) -> float:
 
 
 def beyond_anyone(setup: Setup, latency_s: float) -> str | None:
-    """Advice, if even the autopilot could not play with answers that take this long."""
+    """Give advice, if even the autopilot could not play with answers that take this long."""
     longest_s = longest_latency_s(setup.game, setup.every)
     if latency_s * setup.speed <= longest_s:
         return None
@@ -75,14 +80,15 @@ def beyond_anyone(setup: Setup, latency_s: float) -> str | None:
 
 
 def acts_on_old_scenes(name: str, setup: Setup, fps: int, latency_s: float) -> str | None:
-    """Advice, if answers take longer than the time between decisions and nothing makes up for that."""
+    """Give advice, if answers take longer than the time between decisions and nothing makes up for that."""
     due_s = setup.every / (fps * setup.speed)
-    if latency_s <= due_s or {"forecast", "outcomes", "filter", "autopilot"} & set(setup.assist):
+    if latency_s <= due_s or any(assist.makes_up_for_delay for assist in rows_of(setup.assist)):
         return None
     speed = fastest_speed(setup.speed * due_s / latency_s)
+    slower = f", --speed {speed:g}" if speed else ""
     return (
         f"{name} is too slow for this game: {latency_s * 1000:,.0f} ms an answer, with a decision due every "
-        f"{due_s * 1000:,.0f} ms. Try --assist forecast{f', --speed {speed:g}' if speed else ''} or --clock paused."
+        f"{due_s * 1000:,.0f} ms. Try --assist {FORECAST.name}{slower} or --clock paused."
     )
 
 

@@ -17,7 +17,7 @@ SeedsLike = str | int | Iterable[int]
 
 
 def parse_seeds(seeds: SeedsLike) -> list[int]:
-    """The seeds in the order written, each once."""
+    """Return the seeds in the order written, each once."""
     if isinstance(seeds, str):
         spans = [_span(part, seeds) for part in seeds.strip().rstrip(",").split(",")]
     elif isinstance(seeds, range):
@@ -43,6 +43,14 @@ def format_seeds(seeds: Iterable[int]) -> str:
         else:
             spans.append([seed, seed])
     return ",".join(str(first) if first == last else f"{first}-{last}" for first, last in spans)
+
+
+def are_among(earlier: object, seeds: str) -> bool:
+    """Return whether `seeds` hold all those that a folder was begun with, so that they only extend its run."""
+    try:
+        return set(parse_seeds(str(earlier))) <= set(parse_seeds(seeds))
+    except InputError:
+        return False
 
 
 def warn_of_training_seeds(info: AgentInfo, game: str, seeds: Iterable[int]) -> None:

@@ -8,7 +8,12 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 from typing import Annotated, Any
 
-from playlens.episodes.assists import SWITCHES, Assist, parse_assist, part_needed
+from playlens.episodes.assists import (
+    ASSISTS,
+    Assists,
+    parse_assist,
+    rows_of,
+)
 from playlens.episodes.clock import FASTEST, PAUSED, SLOWEST, parse_clock
 from playlens.errors import InputError, unknown
 from playlens.games import registry
@@ -22,7 +27,7 @@ MAX_EVERY = 600
 MAX_HISTORY = 32
 DEFAULT_EVERY = 4
 VIEW_HELP = "prose, json, reworded, picture, FILE.jinja or py:module:name. Add +picture or +timing."
-ASSIST_HELP = f"off, on, or switches joined by +: {', '.join(SWITCHES)}."
+ASSIST_HELP = f"off, on, or switches joined by +: {', '.join(ASSISTS)}."
 
 
 def _parse_controls(text: Any) -> tuple[str, ...]:
@@ -45,7 +50,7 @@ class Setup:
     history: Annotated[
         int, Option("N", "Also tell the last N scenes, and what was played.", int, 0, within=(0, MAX_HISTORY))
     ] = 0
-    assist: Annotated[Assist, Option("ASSIST", ASSIST_HELP, default="off", parse=parse_assist)] = ()
+    assist: Annotated[Assists, Option("ASSIST", ASSIST_HELP, default="off", parse=parse_assist)] = ()
     control: Annotated[
         tuple[str, ...],
         Option(
@@ -85,10 +90,10 @@ class Setup:
 def make_setup(
     game: str, given: Given, agents: Iterable[object] = (), version: registry.Version | None = None
 ) -> Setup:
-    """A Setup from what a user typed, checked against the game and the agents before anything loads."""
+    """Make a Setup from what a user typed, checked against the game and the agents before anything loads."""
     from playlens.agents.kinds import parse_spec
     from playlens.protocol.controls import DROP
-    from playlens.views.narrators import check_view
+    from playlens.views.describers import check_view
     from playlens.views.own import OwnView
 
     name, values = registry.canonical(game), parse_options(Setup, given)
@@ -105,13 +110,13 @@ def make_setup(
         text = view.base in (REWORDED, PICTURE) or (view.base == PROSE and registry.entry_of(name))
         if text and any(control.startswith(DROP) for control in setup.control):
             raise InputError("drop:KEY needs an object as the state, and this is text. Add --view json.")
-        for switch in setup.assist:
-            registry.require(sample, name, part_needed(switch), f"the assist {switch}")
+        for assist in rows_of(setup.assist):
+            registry.require(sample, name, assist.needs, f"the assist {assist.name}")
         for spec in (parse_spec(agent) for agent in agents if isinstance(agent, str)):
             if spec.kind == "constant" and spec.target not in sample.actions:
                 raise unknown("action", spec.target, sample.actions)
         if view.own:
-            # Told once here, so that a mistake in it shows before a model loads.
+            # Run once here, so that a mistake in it shows before a model loads.
             own = OwnView(view.base)
             with blaming_users_game(name):
                 sample.reset(seed=0)
@@ -121,6 +126,6 @@ def make_setup(
 
 
 def check_speed_matters(setup: Setup) -> None:
-    """Outside the window, where speed is also how fast a person watches."""
+    """Refuse a speed that changes nothing. The window does not, since there it is how fast a person watches."""
     if setup.speed != 1 and setup.clock == PAUSED:
         raise InputError("--speed changes nothing while the game waits for answers. Add --clock live, or a delay.")

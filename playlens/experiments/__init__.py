@@ -1,1 +1,1 @@
-"""The one runner, and the commands that say what it plays and what to make of the replays."""
+"""The commands that say what to play, and what to make of the replays."""

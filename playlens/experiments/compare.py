@@ -1,37 +1,131 @@
 """`compare`: play several setups on the same seeds, and show them side by side."""
 
 import shutil
+import statistics
 from collections.abc import Sequence
-from contextlib import closing, suppress
-from dataclasses import replace
+from contextlib import closing
+from dataclasses import asdict, dataclass, replace
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
 from playlens.agents.hardware import Hardware
 from playlens.agents.kinds import AgentLike, public_spec
-from playlens.agents.remote.allowance import Spending
+from playlens.agents.spending import Spending
 from playlens.datasets.tables import write_table
+from playlens.drawing.caption import Caption
+from playlens.episodes.assists import format_assist
+from playlens.episodes.clock import PAUSED
+from playlens.episodes.decision import Switches
 from playlens.episodes.lineup import line_up
 from playlens.episodes.seeds import SeedsLike, format_seeds, parse_seeds
 from playlens.episodes.setup import MAX_FRAMES, Setup, check_speed_matters, make_setup
 from playlens.errors import InputError
-from playlens.experiments.comparison import Comparison, contender, shown_seed
-from playlens.experiments.replay_folder import ReplayFolder
-from playlens.experiments.runner import Runner
-from playlens.experiments.series import Series
-from playlens.experiments.summary import caption_for
-from playlens.files import StrPath, absolute, check_output, file_safe, own_folder
+from playlens.experiments.habits import habit
+from playlens.experiments.render import Video, render_replays
+from playlens.experiments.replay_folder import COMPARED, as_published, refuse_other_runs
+from playlens.experiments.statistics import Interval, mean_interval, wins_ties_losses
+from playlens.experiments.summary import caption_for, shown_seed
+from playlens.files import StrPath, absolute, check_output, file_safe
 from playlens.games.contract import frame_rate
 from playlens.games.registry import canonical, make_game, public_name
 from playlens.options import Several, with_options
+from playlens.output.folder import (
+    OutputFolder,
+)
 from playlens.replays.games import Allowed
-from playlens.replays.paths import SUFFIX, name_prefix, replay_name
-from playlens.replays.reader import Replay, open_replay, read_replay
-from playlens.video.caption import Caption
+from playlens.replays.paths import name_prefix
+from playlens.replays.reader import Replay, read_replay
+from playlens.replays.recording import Recording
+from playlens.runner.runner import Runner
+from playlens.runner.series import Played, Series
 from playlens.video.clip import SUFFIXES, Clip, check_panel_count, make_clip
-from playlens.video.render import render_replays
 from playlens.views.view import PROSE
+
+
+@dataclass(frozen=True)
+class Contender:
+    """One panel over all seeds. `difference` and the counts are its scores against the first panel's."""
+
+    name: str
+    agent: str
+    assist: str
+    scores: list[float]
+    mean: float
+    median: float
+    interval: Interval | None
+    difference: float
+    difference_interval: Interval | None
+    wins: int
+    ties: int
+    losses: int
+    recordings: list[Recording]
+    #: Where the agent nearly always takes one option: which, in a clause.
+    habit: str | None = None
+    view: str = PROSE
+
+
+@dataclass(frozen=True)
+class Comparison:
+    game: str
+    seeds: list[int]
+    panels: list[Contender]
+    #: The seed in the video, and its rank from the top among the first panel's scores.
+    seed: int
+    rank: int
+    path: Path
+    video: Video | None
+    clock: str = PAUSED
+    speed: float = 1
+    #: What the video says of its seed and, if there were several, of the scores over all of them.
+    shown: str = ""
+    sentence: str = ""
+
+    def rows(self) -> list[dict[str, Any]]:
+        """Return one row per episode, as `pandas.DataFrame` takes them."""
+        return [
+            {"game": self.game, "panel": panel.name, "agent": panel.agent, "assist": panel.assist}
+            | episode.to_dict()
+            | {"view": panel.view, "clock": self.clock, "speed": self.speed}
+            for panel in self.panels
+            for episode in panel.recordings
+        ]
+
+    def to_dict(self) -> dict[str, Any]:
+        panels = [asdict(p) | {"recordings": [episode.to_dict() for episode in p.recordings]} for p in self.panels]
+        return {
+            "game": self.game,
+            "seeds": self.seeds,
+            "seed": self.seed,
+            "rank": self.rank,
+            "path": str(self.path),
+            "clock": self.clock,
+            "speed": self.speed,
+            "panels": panels,
+        }
+
+    def _repr_html_(self) -> str | None:
+        return self.video._repr_html_() if self.video else None
+
+
+def contender(name: str, spec: str, setup: Setup, played: Played, first: Played) -> Contender:
+    scores, reference = played.scores, first.scores
+    differences = [score - other for score, other in zip(scores, reference, strict=True)]
+    return Contender(
+        name,
+        spec,
+        format_assist(setup.assist),
+        scores,
+        statistics.fmean(scores),
+        statistics.median(scores),
+        mean_interval(scores),
+        statistics.fmean(differences),
+        mean_interval(differences),
+        *wins_ties_losses(scores, reference),
+        played.recordings,
+        None if spec.startswith("constant:") else habit(played.counts),
+        Switches.of(setup).view,
+    )
 
 
 @with_options(Setup, Clip, Hardware, Spending, without=("assist", "view", "frame"))
@@ -47,7 +141,7 @@ def compare(
     force: bool = False,
     **options: Any,
 ) -> Comparison:
-    """One panel per agent, assist and view. `out` is a video, a page or a .csv, and the replays go beside it."""
+    """Play one panel per agent, assist and view. `out` is a video, a page or a .csv, and the replays go beside it."""
     game, seed_list, hardware = canonical(game), parse_seeds(seeds), Hardware.parse(options)
     with closing(make_game(game)) as sample:
         fps, lineup = frame_rate(sample), line_up(sample, agents, assists, view, ("pocket", "parrot"), both_ways=True)
@@ -55,8 +149,8 @@ def compare(
     check_panel_count(len(lineup))
     frames = (seconds * fps if seconds else MAX_FRAMES) if options["frames"] is None else options["frames"]
     panels = []
-    for index, (agent, assist, told) in enumerate(lineup, 1):
-        setup = make_setup(game, options | {"assist": assist, "view": told, "frames": frames}, [agent])
+    for index, (agent, assist, panel_view) in enumerate(lineup, 1):
+        setup = make_setup(game, options | {"assist": assist, "view": panel_view, "frames": frames}, [agent])
         check_speed_matters(setup)
         panels.append(Series(agent, setup, seed_list, f"{index}_{name_prefix(setup, public_spec(agent))}"))
     if pick is not None and pick not in seed_list:
@@ -68,22 +162,22 @@ def compare(
         raise InputError(
             f"--start {clip.start:g} is past the {frames / fps:g} s that are played. Raise --frames, or start earlier."
         )
-    home = ReplayFolder(_replays_beside(path), panels, force)
-    check_output(path, home.replaces)
+    home = OutputFolder(_replays_beside(path), COMPARED, force)
+    check_output(path, force)
 
-    with Runner(panels, home.writing, hardware, spending=Spending.parse(options)) as runner, own_folder(home.folder):
-        home.refuse_others(runner)
+    with Runner(panels, home, hardware, spending=Spending.parse(options)) as runner, home:
+        refuse_other_runs(home, panels, runner)
         played = _compared(runner, panels, clip.names, pick, path)
-        settled = [replace(panel, recordings=home.settled(panel.recordings)) for panel in played.panels]
+        settled = [replace(panel, recordings=as_published(home, panel.recordings)) for panel in played.panels]
         comparison = replace(played, panels=settled)
         # Made whole first, and put in place only once its replays are.
-        made = home.writing / f".unfinished{path.suffix}"
+        made = home.path / f".unfinished{path.suffix}"
         try:
             if table_only:
                 _tabulate(comparison, made)
             else:
                 shown = [read_replay(panel.recordings[played.seeds.index(played.seed)]) for panel in played.panels]
-                caption = _caption(played, shown, clip.names, home.folder)
+                caption = _caption(played, shown, clip.names, home.path)
                 video = render_replays(shown, made, clip, Allowed(game, [s.setup.view for s in panels]), caption)
                 comparison = replace(
                     comparison, video=replace(video, path=path), shown=caption.note, sentence=caption.sentence
@@ -92,14 +186,11 @@ def compare(
             shutil.move(made, path)
         finally:
             made.unlink(missing_ok=True)
-        if home.replaces:
-            _remove_earlier_panels(home.folder, {r.path for panel in settled for r in panel.recordings})
-        home.tidy()
     return comparison
 
 
 def _replays_beside(path: Path) -> Path:
-    """NAME-replays, unless another output of that NAME rests on those."""
+    """Return nAME-replays, unless another output of that NAME rests on those."""
 
     def own(output: Path) -> Path:
         return output.with_name(f"{output.stem}-{output.suffix[1:].lower()}-replays")
@@ -108,15 +199,6 @@ def _replays_beside(path: Path) -> Path:
     others = [path.with_suffix(suffix) for suffix in (*SUFFIXES, ".csv") if suffix != path.suffix.lower()]
     taken = shared.exists() and any(other.exists() and not own(other).exists() for other in others)
     return own(path) if taken or own(path).exists() else shared
-
-
-def _remove_earlier_panels(folder: Path, current: set[Path]) -> None:
-    """So that the folder matches the video. A file is ours only if it has the very name that we gave it."""
-    for path in set(folder.glob(f"[1-6]_*_seed*{SUFFIX}")) - current:
-        with suppress(InputError):
-            header = open_replay(path).header
-            if path.name[2:] == replay_name(name_prefix(header, header.agent.spec), header.seed):
-                path.unlink()
 
 
 def _compared(

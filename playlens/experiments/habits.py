@@ -11,7 +11,10 @@ ORDINALS = {"1": "first", "2": "second", "3": "third"}
 
 
 def habit(counts: Counter[str]) -> str | None:
-    """A clause such as `took "run" in 100% of its 62 answers…`. Counts under several orders tell option from place."""
+    """Return a clause such as `took "run" in 100% of its 62 answers…`.
+
+    Counts under several orders tell option from place.
+    """
     option, place = (_commonest(counts, prefix) for prefix in (OPTION, PLACE))
     if not (usual := option or place):
         return None

@@ -1,19 +1,29 @@
 """`record`: play seeds and keep their replays."""
 
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from playlens.agents.hardware import Hardware
 from playlens.agents.kinds import AgentLike, public_spec
-from playlens.agents.remote.allowance import Spending
+from playlens.agents.spending import Spending
+from playlens.episodes.clock import LIVE
 from playlens.episodes.seeds import SeedsLike, parse_seeds
 from playlens.episodes.setup import Setup, check_speed_matters, make_setup
-from playlens.experiments.replay_folder import ReplayFolder
-from playlens.experiments.runner import Runner
-from playlens.experiments.series import Series
-from playlens.files import StrPath, absolute, own_folder
+from playlens.errors import InputError
+from playlens.experiments.replay_folder import RECORDED, as_published, refuse_other_runs
+from playlens.files import StrPath, absolute
 from playlens.options import with_options
+from playlens.output.folder import (
+    OutputFolder,
+    already_exists,
+)
 from playlens.replays.paths import name_prefix
+from playlens.replays.reader import read_replay
 from playlens.replays.recording import Recording
+from playlens.runner.runner import Runner
+from playlens.runner.series import Series
+from playlens.runner.worker import never_answered
 
 
 @with_options(Setup, Hardware, Spending)
@@ -30,11 +40,19 @@ def record(
     setup, hardware, folder = make_setup(game, options, [agent]), Hardware.parse(options), absolute(out)
     check_speed_matters(setup)
     series = Series(agent, setup, parse_seeds(seeds), name_prefix(setup, public_spec(agent)))
-    home = ReplayFolder(folder, [series], force)
-    home.refuse_finished()
-    with Runner([series], home.writing, hardware, spending=Spending.parse(options)) as runner, own_folder(folder):
-        home.refuse_others(runner)
+    home = OutputFolder(folder, RECORDED, force)
+    if not force and all(_is_finished(path, setup) for path in series.paths(folder)):
+        raise already_exists(series.paths(folder)[0])
+    with Runner([series], home, hardware, spending=Spending.parse(options)) as runner, home:
+        refuse_other_runs(home, [series], runner)
         recordings = runner.play("Playing")[series].recordings
         home.publish()
-        home.tidy()
-    return home.settled(recordings)
+    return as_published(home, recordings)
+
+
+def _is_finished(path: Path, setup: Setup) -> bool:
+    """A live episode in which the agent never answered has failed, and is played again."""
+    if path.exists() and setup.clock == LIVE:
+        with suppress(InputError):
+            return not never_answered(read_replay(path))
+    return path.exists()

@@ -1,18 +1,19 @@
 """`render`: replays side by side. Those of a comparison bring the scores of its other seeds with them."""
 
+import base64
 import logging
 import re
 from collections.abc import Sequence
 from contextlib import ExitStack
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from playlens import progress
+from playlens.drawing.caption import Caption, seed_note, seen_from, verify_command
 from playlens.errors import PlaylensError, check_range
-from playlens.experiments.comparison import shown_seed
-from playlens.experiments.summary import caption_for
+from playlens.experiments.summary import caption_for, shown_seed
 from playlens.files import StrPath, absolute, check_output
 from playlens.games.contract import Game
 from playlens.games.run import Run
@@ -21,15 +22,45 @@ from playlens.replays.games import Allowed, open_games
 from playlens.replays.paths import SUFFIX, PathsLike, find_replays, replay_name
 from playlens.replays.reader import Replay, read_replay
 from playlens.replays.stepper import Mismatch, Stepper
-from playlens.video.caption import Caption, seed_note, seen_from, verify_command
+from playlens.reports.html import inline_page
+from playlens.reports.replay_page import write_replay_page
 from playlens.video.clip import FASTEST_PACE, MAX_PANELS, SLOWEST_PACE, Clip, make_clip
-from playlens.video.render import render_replays
-from playlens.video.video import Video
+from playlens.video.encoding import write_still
+from playlens.video.rendering import Movie, Rendering
 
 #: How `compare` names a replay: by its panel, and then its seed.
-COMPARED = re.compile(rf"([1-{MAX_PANELS}]_.+_)seed(\d{{3,10}}){re.escape(SUFFIX)}")
+PANEL_NAME = re.compile(rf"([1-{MAX_PANELS}]_.+_)seed(\d{{3,10}}){re.escape(SUFFIX)}")
+
+WIDTHS = {".gif": 800, ".html": 960}
+VIDEO_WIDTH = 1280
+# A GIF's delays are whole hundredths of a second.
+GIF_RATE = 20
+INLINE_BYTES = 30 * 2**20
 
 log = logging.getLogger("playlens")
+
+
+@dataclass(frozen=True)
+class Video:
+    """A rendered file. It shows inline in a notebook."""
+
+    path: Path
+    width: int
+    height: int
+    seconds: float
+
+    def __fspath__(self) -> str:
+        return str(self.path)
+
+    def _repr_html_(self) -> str | None:
+        if self.path.stat().st_size > INLINE_BYTES:
+            return None
+        if self.path.suffix.lower() == ".html":
+            return inline_page(self.path)
+        kind, data = self.path.suffix.lower()[1:], base64.b64encode(self.path.read_bytes()).decode()
+        if kind in ("png", "gif"):
+            return f'<img alt="Game panels" style="max-width:100%" src="data:image/{kind};base64,{data}">'
+        return f'<video controls loop muted style="max-width:100%" src="data:video/{kind};base64,{data}"></video>'
 
 
 @with_options(Clip)
@@ -61,9 +92,25 @@ def render(
     return render_replays(opened, path, clip, Allowed(game, view), caption)
 
 
+def render_replays(replays: Sequence[Replay], path: Path, clip: Clip, allowed: Allowed, caption: Caption) -> Video:
+    """Write a still, a page or a video, as the suffix of `path` says."""
+    suffix = path.suffix.lower()
+    with ExitStack() as stack:
+        rendering = Rendering(stack, replays, clip, allowed, caption, WIDTHS.get(suffix, VIDEO_WIDTH), suffix == ".png")
+        if suffix == ".png":
+            write_still(path, rendering.first_picture())
+            return Video(path, *rendering.size, 0)
+        movie = Movie(rendering, GIF_RATE if suffix == ".gif" else None)
+        if suffix == ".html":
+            write_replay_page(path, movie)
+        else:
+            movie.write(path)
+        return Video(path, *rendering.size, movie.seconds)
+
+
 def _one_seed(paths: list[Path]) -> list[Path]:
-    """Of a whole comparison, or more of one than fits, the replays of the seed with the first panel's median score."""
-    found = [match for path in paths if (match := COMPARED.fullmatch(path.name))]
+    """Of a whole comparison, or more of one than fits, keep the seed with the first panel's median score."""
+    found = [match for path in paths if (match := PANEL_NAME.fullmatch(path.name))]
     prefixes, folder = list(dict.fromkeys(match[1] for match in found)), paths[0].parent
     if len(found) < len(paths) or (len(paths) <= MAX_PANELS and set(paths) != set(folder.glob(f"*{SUFFIX}"))):
         return paths
@@ -84,11 +131,11 @@ def _targets(folder: Path, paths: Sequence[Path]) -> list[str]:
 
 
 def _all_seeds(shown: Sequence[Replay], own_game: str | None) -> list[dict[int, float]] | None:
-    """Each panel's score on every seed, if these are one seed's replays in a comparison's folder."""
-    folder, prefixes = shown[0].path.parent, [m[1] for r in shown if (m := COMPARED.fullmatch(r.path.name))]
+    """Return each panel's score on every seed, if these are one seed's replays in a comparison's folder."""
+    folder, prefixes = shown[0].path.parent, [m[1] for r in shown if (m := PANEL_NAME.fullmatch(r.path.name))]
     if len(prefixes) < len(shown) or len({(r.path.parent, r.header.seed, r.header.game) for r in shown}) > 1:
         return None
-    beside = [match for path in folder.iterdir() if (match := COMPARED.fullmatch(path.name))]
+    beside = [match for path in folder.iterdir() if (match := PANEL_NAME.fullmatch(path.name))]
     seeds = sorted({int(match[2]) for match in beside if match[1] in prefixes} | {shown[0].header.seed})
     if len(seeds) == 1:
         return None
@@ -108,7 +155,7 @@ def _all_seeds(shown: Sequence[Replay], own_game: str | None) -> list[dict[int, 
 
 
 def _score_played_again(path: Path, like: Replay, seed: int, game: Game) -> float | None:
-    """None unless it has the setup and agent of `like`, and its actions really give its score."""
+    """Return the score, if the replay has the setup and agent of `like` and its actions really give it."""
     try:
         replay = read_replay(path)
         run = Run(game, seed, like.header.max_frames)

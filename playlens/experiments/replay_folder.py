@@ -1,68 +1,51 @@
-"""Where `record` and `compare` write. The replays themselves say how far a run got."""
+"""Where `record` and `compare` write. The replays themselves say what was run, and how far it got."""
 
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from playlens.episodes.clock import LIVE
 from playlens.errors import InputError
-from playlens.experiments.runner import Runner
-from playlens.experiments.series import Series
-from playlens.experiments.worker import finished_replay, never_answered
-from playlens.files import check_folder, partial_path, refuse_existing
-from playlens.replays.reader import read_replay
+from playlens.files import partial_path
+from playlens.output.folder import OutputFolder, already_exists
+from playlens.output.manifest import FolderKind, Listing
+from playlens.replays.paths import SUFFIX, name_prefix, replay_name
+from playlens.replays.reader import open_replay
 from playlens.replays.recording import Recording
-from playlens.staging import STAGE, publish, remove
+from playlens.runner.runner import Runner
+from playlens.runner.series import Series
+from playlens.runner.worker import finished_replay
 
 
-class ReplayFolder:
-    def __init__(self, folder: Path, series: Sequence[Series], force: bool) -> None:
-        check_folder(folder)
-        self.folder, self._series, self._stage = folder, series, folder / STAGE
-        self.replaces = force
-        #: Where the runner writes.
-        self.writing = self._stage if self.replaces else folder
-
-    def refuse_finished(self) -> None:
-        paths = self._paths(self.folder)
-        if not self.replaces and all(path.exists() for path in paths) and not any(map(self._unanswered, paths)):
-            refuse_existing(paths, force=False)
-
-    def refuse_others(self, runner: Runner) -> None:
-        """Refuse to go on unless every replay in the way is one of this very run."""
-        if self.replaces:
-            return
-        interrupted = any(partial_path(path).exists() for path in self._paths(self.folder))
-        for series in self._series:
-            # Two Python objects of one class have one revision, so only a sign of interruption makes them the same.
-            known = isinstance(series.agent, str) or interrupted
-            for seed in series.seeds:
-                path = series.path(self.folder, seed)
-                if path.exists() and not (known and finished_replay(path, series.setup, seed, runner.info(series))):
-                    raise InputError(f"{path} already exists. Add --force to replace it, or choose another --out.")
-
-    def settled(self, recordings: Sequence[Recording]) -> list[Recording]:
-        """With the paths that they have once they are published."""
-        return [replace(recording, path=self.folder / recording.path.name) for recording in recordings]
-
-    def publish(self) -> None:
-        if self.replaces:
-            publish(self._paths(self._stage), self._stage, self.folder)
-
-    def tidy(self) -> None:
-        """Once the whole output is in place."""
-        if self.replaces:
-            remove(self._paths(self._stage), self.folder)
-        remove([partial_path(path) for path in self._paths(self.folder)], self.folder)
-
-    def _unanswered(self, path: Path) -> bool:
-        """A live episode in which the agent never answered has failed, and is played again."""
-        if all(series.setup.clock != LIVE for series in self._series):
-            return False
+def _panels_in(folder: Path) -> Listing:
+    """A replay is a comparison's only if it has the very name that `compare` would give it."""
+    found = Listing()
+    for path in folder.glob(f"[1-6]_*_seed*{SUFFIX}"):
         with suppress(InputError):
-            return never_answered(read_replay(path))
-        return False
+            header = open_replay(path).header
+            if path.name[2:] == replay_name(name_prefix(header, header.agent.spec), header.seed):
+                found.files.add(path.name)
+    return found
 
-    def _paths(self, folder: Path) -> list[Path]:
-        return [path for series in self._series for path in series.paths(folder)]
+
+#: Several runs of `record` can share a folder, so --force replaces only the replays that it plays again.
+RECORDED = FolderKind("record", has_manifest=False)
+COMPARED = FolderKind("compare", recognise=_panels_in, has_manifest=False)
+
+
+def refuse_other_runs(out: OutputFolder, all_series: Sequence[Series], runner: Runner) -> None:
+    """Refuse to go on unless every replay in the way is one of this very run."""
+    if out.force:
+        return
+    interrupted = any(partial_path(path).exists() for series in all_series for path in series.paths(out.path))
+    for series in all_series:
+        # Two Python objects of one class have one revision, so only a sign of interruption makes them the same.
+        known = isinstance(series.agent, str) or interrupted
+        for seed in series.seeds:
+            path = series.path(out.path, seed)
+            if path.exists() and not (known and finished_replay(path, series.setup, seed, runner.info(series))):
+                raise already_exists(path)
+
+
+def as_published(out: OutputFolder, recordings: Sequence[Recording]) -> list[Recording]:
+    return [replace(recording, path=out.path / recording.path.name) for recording in recordings]

@@ -23,7 +23,7 @@ Interval = tuple[float, float]
 
 
 def mean_interval(scores: ArrayLike) -> Interval | None:
-    """Student's interval for the mean. None for a single seed."""
+    """Return Student's interval for the mean, or None for a single seed."""
     values = np.asarray(scores, float)
     if len(values) < 2:
         return None
@@ -32,7 +32,7 @@ def mean_interval(scores: ArrayLike) -> Interval | None:
 
 
 def gain_interval(scores: ArrayLike, baseline: ArrayLike, paired: bool = True) -> Interval | None:
-    """For the difference of the means."""
+    """Return the interval for the difference of the means."""
     gains = np.subtract(scores, baseline)
     if paired or len(gains) < 2:
         return mean_interval(gains)
@@ -41,13 +41,15 @@ def gain_interval(scores: ArrayLike, baseline: ArrayLike, paired: bool = True) -
 
 
 def beats(scores: ArrayLike, baseline: ArrayLike, margin: float, paired: bool = True) -> bool:
-    """Whether the whole interval of the difference lies above `margin`."""
+    """Return whether the whole interval of the difference lies above `margin`."""
     interval = gain_interval(scores, baseline, paired)
     return interval is not None and interval[0] > float(margin)
 
 
 def differ(differences: ArrayLike, pairs: int = 1) -> bool:
-    """Whether two agents can be told apart by these paired differences, where this many pairs are compared in all."""
+    """Return whether two agents can be told apart by these paired differences, where this many pairs are compared in
+    all.
+    """
     gaps = np.asarray(differences, float)
     if not gaps.any():
         return False
@@ -63,7 +65,7 @@ def differ(differences: ArrayLike, pairs: int = 1) -> bool:
 
 
 def fieller(numerator: ArrayLike, denominator: ArrayLike) -> Interval:
-    """The interval for a ratio of means. It is unbounded unless the denominator is clearly positive."""
+    """Return the interval for a ratio of means. It is unbounded unless the denominator is clearly positive."""
     pairs = np.array([numerator, denominator], float)
     return _ratio_interval(pairs.mean(axis=1), np.cov(pairs), pairs.shape[1])
 
@@ -78,7 +80,7 @@ def _ratio_interval(means: np.ndarray, covariance: np.ndarray, count: int) -> In
 
 
 def share_interval(gain: ArrayLike, whole_gain: ArrayLike) -> Interval:
-    """Fieller's interval, with one pessimistic extra seed for each bound.
+    """Return Fieller's interval, with one pessimistic extra seed for each bound.
 
     Scores at the frame limit show no spread until a rare death turns up, and plain intervals then
     claim a certainty that the seeds do not give. The extra seed stands for the death not yet seen.
@@ -90,7 +92,7 @@ def share_interval(gain: ArrayLike, whole_gain: ArrayLike) -> Interval:
 
 
 def kept_interval(part: ArrayLike, whole: ArrayLike, baseline: ArrayLike, paired: bool = True) -> Interval:
-    """For (part − baseline) / (whole − baseline), with the pessimistic extra seeds of `share_interval`."""
+    """Bound (part − baseline) / (whole − baseline), with the pessimistic extra seeds of `share_interval`."""
     if paired:
         return share_interval(np.subtract(part, baseline), np.subtract(whole, baseline))
     table = np.array([part, whole, baseline], float)
@@ -113,7 +115,7 @@ def wins_ties_losses(scores: Sequence[float], others: Sequence[float]) -> tuple[
 
 
 def area_under_curve(positives: ArrayLike, negatives: ArrayLike) -> float | None:
-    """From two histograms over rising bins: the chance that a positive outranks a negative."""
+    """Return the chance that a positive outranks a negative, from two histograms over rising bins."""
     up, down = np.asarray(positives, float), np.asarray(negatives, float)
     if not up.sum() or not down.sum():
         return None

@@ -6,11 +6,10 @@ from statistics import fmean
 
 import numpy as np
 
-from playlens.experiments.comparison import shown_seed
+from playlens.drawing.caption import Caption, panel_names, seed_note, verify_command
 from playlens.experiments.statistics import FEWEST_TO_DIFFER, differ
+from playlens.formatting import listed, number
 from playlens.replays.reader import Replay
-from playlens.video.caption import Caption, listed, panel_names, seed_note, verify_command
-from playlens.video.wording import number
 
 #: For each panel, its score on each seed.
 Scores = Sequence[dict[int, float]]
@@ -24,25 +23,34 @@ def caption_for(replays: Sequence[Replay], given_names: Sequence[str], scores: S
     names, table = panel_names(replays, given_names), [[panel[seed] for seed in scores[0]] for panel in scores]
     pairs = _help_pairs(replays)
     found = _effect_of_help(replays, pairs, table) if pairs else _leader(names, table)
-    doubt = f", but {len(table[0])} games are too few to be sure" * (len(table[0]) < FEWEST_TO_DIFFER)
+    doubt = f", but {len(table[0])} games are too few to be sure" if len(table[0]) < FEWEST_TO_DIFFER else ""
     sentence = f"Over {len(table[0])} games, {found}{doubt}."
     return Caption(shown_words(seed, scores[0], names[0]), command, sentence, len(table[0]), list(map(fmean, table)))
 
 
+def shown_seed(scores: dict[int, float], pick: int | None = None) -> tuple[int, int]:
+    """Return the picked seed, or the one with the median score (the lower of two), and its rank from the top."""
+    ordered = sorted(scores, key=lambda seed: (scores[seed], seed))
+    seed = ordered[(len(ordered) - 1) // 2] if pick is None else pick
+    return seed, 1 + sum(score > scores[seed] for score in scores.values())
+
+
 def shown_words(seed: int, scores: dict[int, float], name: str) -> str:
-    """How typical the shown seed is of `name`, whose scores these are."""
+    """Say how typical the shown seed is of `name`, whose scores these are."""
     count, (_, rank) = len(scores), shown_seed(scores, seed)
     if len(set(scores.values())) == 1:
         return f"seed {seed}, one of {count} games in which {name} always scored the same"
     if seed == shown_seed(scores)[0]:
         return f"seed {seed}, the middle score of {count} games for {name}"
     ending = "th" if rank % 100 in (11, 12, 13) else {1: "st", 2: "nd", 3: "rd"}.get(rank % 10, "th")
-    place = "joint " * (list(scores.values()).count(scores[seed]) > 1) + f"{rank}{ending} " * (rank > 1)
+    place = f"{rank}{ending} " if rank > 1 else ""
+    if list(scores.values()).count(scores[seed]) > 1:
+        place = f"joint {place}"
     return f"seed {seed}, picked: the {place}best of {count} games for {name}"
 
 
 def _help_pairs(replays: Sequence[Replay]) -> list[tuple[int, int]]:
-    """The panels without and with help, if all are in such pairs of one agent each."""
+    """Return the panels without and with help, if all are in such pairs of one agent each."""
     groups: dict[str, list[int]] = {}
     for index, replay in enumerate(replays):
         groups.setdefault(repr(replace(replay.header, assist=())), []).append(index)
@@ -80,7 +88,7 @@ def _leader(names: list[str], table: list[list[float]]) -> str:
     pairs = len(names) * len(others) // 2
     level = [other for other in others if not differ(np.subtract(table[first], table[other]), pairs)]
     if not level or len(table[first]) < FEWEST_TO_DIFFER:
-        second = "the next best, " * (len(others) > 1) + names[others[0]]
+        second = f"the next best, {names[others[0]]}" if len(others) > 1 else names[others[0]]
         return f"{lead}, against {shown(runner_up)} for {second}"
     tied = listed([names[index] for index in sorted([first, *level])])
     return (

@@ -14,12 +14,13 @@ from playlens.games.own import blaming_users_game
 from playlens.games.pool import GamePool
 from playlens.games.registry import Version
 from playlens.options import Several, with_options
+from playlens.output.folder import (
+    STAGING,
+)
 from playlens.replays.games import Allowed, game_name_for, setup_for
 from playlens.replays.paths import PathsLike, find_replays
 from playlens.replays.reader import open_replay
-from playlens.replays.verification import Verification
-from playlens.replays.verifier import verify_replay
-from playlens.staging import STAGE
+from playlens.replays.verifier import Verification, verify_replay
 
 
 @with_options(Hardware)
@@ -63,7 +64,7 @@ def verify(
                 results.append(verify_replay(file, setup, pools[key], loaded.get(who)))
             task.advance()
     benches = [path.parent for name in given for path in sorted(absolute(name).rglob("bench.json"))]
-    if benches := [home for home in dict.fromkeys(benches) if home.name != STAGE and (home / "replays").is_dir()]:
+    if benches := [home for home in dict.fromkeys(benches) if home.name != STAGING and (home / "replays").is_dir()]:
         from playlens.experiments.bench.check import check_table
 
         results += [check_table(home, {file.path for file in files}, game) for home in benches]

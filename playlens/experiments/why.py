@@ -12,7 +12,7 @@ from playlens.replays.verifier import verify_replay
 
 
 def why(replay: StrPath, *, game: str | None = None, view: Several[str] = ()) -> Death:
-    """Say what killed the agent in a replay, and find the last decision that could have saved it. Needs no model."""
+    """Say what killed the agent in a replay, and find the last decision that could have saved it. It needs no model."""
     if absolute(replay).is_dir():
         raise InputError(f"{absolute(replay)} is a folder. Name one replay in it.")
     opened = read_replay(replay)

@@ -66,11 +66,11 @@ def _trace(game: Game, seed: int, inspected: bool) -> Iterator[tuple[int, str, s
 
 
 def _facts(game: Game) -> str:
-    """With the scene, if it has one."""
-    told = [game.facts(), *([game.scene()] if game.offers("scene") else [])]
+    """Return the game's facts as JSON, with its scene if it has one."""
+    parts = [game.facts(), *([game.scene()] if game.offers("scene") else [])]
     try:
-        if isinstance(told[0], str | dict | list) and all(isinstance(scene, dict) for scene in told[1:]):
-            return json.dumps(told, allow_nan=False, default=lambda number: number.tolist())
+        if isinstance(parts[0], str | dict | list) and all(isinstance(scene, dict) for scene in parts[1:]):
+            return json.dumps(parts, allow_nan=False, default=lambda number: number.tolist())
     except (AttributeError, TypeError, ValueError):
         pass
     raise PlaylensError("facts() must return text or JSON data, and scene() a JSON object.")

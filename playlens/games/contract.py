@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 from playlens.protocol.labels import Label
 
 Picture = NDArray[np.uint8]
+#: A picture's width and height.
+Size = tuple[int, int]
 Scene = dict[str, Any]
 Ending = Literal["died", "won", "ended", "timeout"]
 MarkerKind = Literal["enemy", "hazard", "pit", "pickup", "player"]
@@ -72,7 +74,7 @@ class Game(gymnasium.Env[Any, Any]):
     #: Raise this when the rules change, and `text_version` when words, outcomes or autopilot do.
     game_version: int = 1
     text_version: int = 1
-    #: For our games: the name of their file in each pool of `assets/wordings`.
+    #: For our games: the folder under `games` that holds their two pools of wordings.
     wordings: str | None = None
     #: Whether `outcomes` can say `fatal`. If not, `why` seeks no last chance.
     foresees_death: bool = True
@@ -86,46 +88,49 @@ class Game(gymnasium.Env[Any, Any]):
         self.action_space = gymnasium.spaces.Discrete(max(len(self.actions), 1))
 
     def facts(self) -> Any:
-        """What is on screen now, as text or as a JSON object. No advice, and nothing that is hidden from a player."""
+        """Return what is on screen now, as text or as a JSON object.
+
+        Give no advice, and nothing that is hidden from a player.
+        """
         raise NotImplementedError
 
     def scene(self) -> Scene:
-        """The same facts as JSON data, with units in the names. Every view but `prose` and `picture` tells this."""
+        """Return the same facts as JSON data, with units in the names, for every view but `prose` and `picture`."""
         raise NotImplementedError
 
     def hints(self) -> str:
-        """What code derives from the facts, for the `hints` assist."""
+        """Return what code derives from the facts, for the `hints` assist."""
         raise NotImplementedError
 
     def outcomes(self, every: int) -> Mapping[str, Outcome]:
-        """What holding each action for `every` frames leads to. Must leave the game untouched."""
+        """Return what holding each action for `every` frames leads to. This must leave the game untouched."""
         raise NotImplementedError
 
     def markers(self) -> list[Marker]:
         return []
 
     def ghost_markers(self, present: Any) -> list[Marker]:
-        """For `forecast`: this game's markers, placed in the picture of the same game a few frames earlier."""
+        """Return this game's markers for a forecast, placed in the picture of the same game a few frames earlier."""
         return self.markers()
 
     def checksum(self) -> str:
-        """A short digest of the state. By default, of the facts."""
+        """Return a short digest of the state. By default, it is a digest of the facts."""
         return digest(self.facts())
 
     def killer(self) -> str:
-        """After a death, a few words for what caused it, such as "a beetle". Empty if that is not known."""
+        """After a death, return a few words for its cause, such as "a beetle", or nothing if that is not known."""
         return ""
 
     def status(self) -> str:
-        """A few words to show beside the score."""
+        """Return a few words to show beside the score."""
         return ""
 
     def render(self) -> Any:
-        """The picture as an RGB array. Without one, videos show the facts."""
+        """Return the picture as an RGB array. Without one, videos show the facts."""
         return None
 
     def offers(self, part: str) -> bool:
-        """Whether this game has `facts`, `scene`, `hints`, `rules` or `outcomes`."""
+        """Return whether this game has `facts`, `scene`, `hints`, `rules` or `outcomes`."""
         if part == "rules":
             return bool(self.rules)
         # A game from before there were scenes may use that name for something else.
@@ -144,7 +149,7 @@ class Game(gymnasium.Env[Any, Any]):
 
 
 def info_of(ending: Ending | None) -> dict[str, bool]:
-    """What a step says of how the episode ended."""
+    """Return what a step says of how the episode ended."""
     return {"won": ending == "won"} | ({"ended": True} if ending == "ended" else {})
 
 
@@ -161,7 +166,7 @@ def best_action(outcomes: Mapping[str, Outcome]) -> str:
 
 
 def clipped(marker: Marker, width: int, height: int) -> list[Marker]:
-    """The part of `marker` inside a picture of this size: one marker, or none."""
+    """Return the part of `marker` inside a picture of this size: one marker, or none."""
     left, top = max(marker.x, 0), max(marker.y, 0)
     right, bottom = min(marker.x + marker.width, width), min(marker.y + marker.height, height)
     if right <= left or bottom <= top:

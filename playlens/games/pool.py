@@ -21,11 +21,11 @@ class GamePool:
         return self._games[:count]
 
     def spares(self, index: int = 0) -> Spares:
-        """More games beside the `index`th, to run ahead of it or to take its picture."""
+        """Return more games beside the `index`th, to run ahead of it or to take its picture."""
         return lambda drawn: self._other((index, drawn), drawn)
 
     def drawn(self) -> Game:
-        """One whose picture is fit for a video."""
+        """Return a game whose picture is fit for a video."""
         return self._other("drawn", drawn=True)
 
     def close(self) -> None:

@@ -65,7 +65,7 @@ ENTRIES = {
         Entry(
             "doom",
             "Doom",
-            {(1, 1): "playlens.games.doom.game:Doom", (2, 2): "playlens.games.doom.second.game:AnyDoom"},
+            {(1, 1): "playlens.games.doom.game:Doom", (2, 2): "playlens.games.doom.v2.game:AnyDoom"},
             "Doom",
             copyable=False,
             variants=Variants(tuple(scenarios.FEATURED), scenarios.DEFAULT, scenarios.spell, scenarios.versions_of),
@@ -92,7 +92,7 @@ def register_with_gymnasium() -> None:
 
 
 def built_in() -> list[str]:
-    """The canonical name of every game that comes with playlens."""
+    """Return the canonical name of every game that comes with playlens."""
     return [
         _joined(entry, variant)
         for entry in ENTRIES.values()
@@ -101,13 +101,13 @@ def built_in() -> list[str]:
 
 
 def entry_of(name: str) -> Entry | None:
-    """None for a user's own class."""
+    """Return the game's entry, or None for a user's own class."""
     name = name.lower()
     return GYM if name.startswith(GYM.name) else ENTRIES.get(name) or ENTRIES.get(name.partition("/")[0])
 
 
 def canonical(name: str) -> str:
-    """The one spelling of a game's name, or an error that lists the games."""
+    """Return the one spelling of a game's name, or an error that lists the games."""
     name = name.strip()
     entry, (_, slash, variant) = entry_of(name), name.partition("/")
     if entry and entry.variants:
@@ -126,7 +126,7 @@ def is_users_own(name: str) -> bool:
 
 
 def public_name(name: str) -> str:
-    """A canonical name without the folder of a user's scenario."""
+    """Return a canonical name without the folder of a user's scenario."""
     return f"{name.partition('/')[0]}/{PureWindowsPath(name).name}" if scenarios.is_file(name) else name
 
 
@@ -140,7 +140,7 @@ def title_of(name: str) -> str:
 
 
 def make_game(name: str, *, drawn: bool = False, version: Version | None = None) -> Game:
-    """A new game. `drawn` asks for a picture fit for a video, which makes Doom much slower.
+    """Make a new game. `drawn` asks for a picture fit for a video, which makes Doom much slower.
 
     Words that it never had fall back to its newest, so the caller must compare `text_version`.
     """
@@ -156,7 +156,7 @@ def make_game(name: str, *, drawn: bool = False, version: Version | None = None)
     if version and not known:
         raise InputError(f"this playlens has no version {version[0]} of {public_name(name)}. Upgrade playlens.")
     module, _, class_name = entry.versions[version if version and version in known else max(known)].partition(":")
-    arguments = [name.removeprefix(GYM.name)] if entry is GYM else [variant] * bool(variant)
+    arguments = [name.removeprefix(GYM.name)] if entry is GYM else [variant] if variant else []
     with blaming_users_game(name if entry is GYM else entry.name):
         return getattr(import_module(module), class_name)(render_mode, *arguments)
 

@@ -1,6 +1,8 @@
-"""One game from its reset to its end, counted in frames."""
+"""One game from its reset to its end, counted in frames, and a second game that runs ahead of it."""
 
 import math
+from collections import deque
+from collections.abc import Callable
 from typing import Literal
 
 from playlens.errors import PlaylensError
@@ -44,3 +46,29 @@ class Run:
         self._rewards += reward
         if self.end is None and self.frame >= self.max_frames:
             self.end = "limit"
+
+
+class SecondGame:
+    """Plays the real game's actions a little ahead of it, to see the frame where an answer will land.
+
+    The action is known until then, so nothing has to rewind. `spare` gives the game, once that is needed.
+    """
+
+    def __init__(self, spare: Callable[[], Game], seed: int, max_frames: int) -> None:
+        self._spare, self._seed, self._max_frames = spare, seed, max_frames
+        self._run: Run | None = None
+        self._moves: deque[tuple[int, str]] = deque()
+
+    def note(self, frame: int, action: str) -> None:
+        """The real game holds `action` from `frame` on."""
+        self._moves.append((frame, action))
+
+    def at(self, frame: int) -> Game | None:
+        """Return the game at `frame`, unless it is further on already, or None if it has ended by then."""
+        run = self._run = self._run or Run(self._spare(), self._seed, self._max_frames)
+        while self._moves:
+            acted, action = self._moves.popleft()
+            run.advance_to(acted)
+            run.held = action
+        run.advance_to(frame)
+        return None if run.end else run.game

@@ -1,12 +1,12 @@
 """Pixel art kept as text, and drawing it."""
 
 from functools import cache
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from playlens.files import ASSETS
 from playlens.games.contract import Picture
 
 
@@ -26,7 +26,7 @@ def rgb(code: str) -> tuple[int, int, int]:
 @cache
 def load_sheet(name: str, scale: int = 1) -> dict[str, Sprite]:
     """A sheet is a palette (`letter #rrggbb` lines), then blocks of a name and rows. Dots are clear."""
-    text = (ASSETS / "sprites" / f"{name}.txt").read_text(encoding="utf-8")
+    text = (Path(__file__).parent / name / "sprites.txt").read_text(encoding="utf-8")
     palette_lines, *blocks = (block.splitlines() for block in text.strip().split("\n\n"))
     palette = {".": (0, 0, 0)} | {line[0]: rgb(line[2:]) for line in palette_lines}
     sheet = {}
@@ -55,14 +55,14 @@ def blit_looping(picture: Picture, strip: Sprite, scroll: int, y: int) -> None:
 
 
 def sky(width: int, height: int, top: str, bottom: str, bands: int) -> Picture:
-    """A gradient in flat bands, which suits pixel art and compresses well."""
+    """Draw a gradient in flat bands, which suits pixel art and compresses well."""
     blend = (np.arange(height) * bands // height / (bands - 1))[:, None, None]
     column = np.array(rgb(top)) * (1 - blend) + np.array(rgb(bottom)) * blend
     return column.astype(np.uint8).repeat(width, 1)
 
 
 def skyline(heights: NDArray[np.floating], colour: str, rim: str, grain: int) -> Sprite:
-    """A strip of hills with these heights, in blocks of `grain` pixels, lit along the top."""
+    """Draw a strip of hills with these heights, in blocks of `grain` pixels, lit along the top."""
     steps = (heights[::grain] // grain * grain).repeat(grain)
     depth = steps[None, :] - np.arange(int(steps.max()), 0, -1)[:, None]
     pixels = np.where((depth < grain)[..., None], rgb(rim), rgb(colour)).astype(np.uint8)

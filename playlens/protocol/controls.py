@@ -65,7 +65,7 @@ CONTROLS: dict[str, Callable[[Request], Request]] = {
 
 
 def parse_controls(text: str | Iterable[str] | None) -> tuple[str, ...]:
-    """The controls in `blind+reversed`, in the order given."""
+    """Return the controls in `blind+reversed`, in the order given."""
     controls = []
     for part in text.split("+") if isinstance(text, str) else text or ():
         name = part.strip().lower()

@@ -12,7 +12,7 @@ def is_forced(question: Question) -> bool:
 
 
 def choice_question(instructions: object, criteria: object) -> ChoiceQuestion:
-    """Checked as the official type checks it, except that one option is enough. Raises ValueError."""
+    """Check a question as the official type does, except that one option is enough. Raises ValueError."""
     if not (isinstance(criteria, dict) and len(criteria) == 1):
         return ChoiceQuestion.model_validate({"instructions": instructions, "criteria": criteria})
     (name,) = criteria
@@ -21,13 +21,13 @@ def choice_question(instructions: object, criteria: object) -> ChoiceQuestion:
 
 
 def open_part(request: Request) -> Request | None:
-    """What is left to ask an agent, if anything is."""
+    """Return what is left to ask an agent, if anything is."""
     questions = {name: question for name, question in request.questions.items() if not is_forced(question)}
     return request.model_copy(update={"questions": questions}) if questions else None
 
 
 def completed(request: Request, reply: Reply | None, model: str) -> Reply:
-    """The reply to a whole request, from the `reply` to its open part."""
+    """Return the reply to a whole request, from the `reply` to its open part."""
     reply = reply or Reply(Response(model=model, answers={}, usage=schema.Usage(input_tokens=0, output_tokens=0)))
     if reply.response is None or len(given := reply.response.answers) >= len(request.questions):
         return reply

@@ -10,23 +10,23 @@ _LABEL = re.compile(r" ?Outcome: (good|neutral|bad|fatal)\.")
 _LOOSE_WORD = re.compile(r"\b(good|neutral|bad|fatal)\b", re.IGNORECASE)
 
 
-def with_outcome(description: str, label: Label, sentence: str) -> str:
-    return f"{description} Outcome: {label}. {sentence}".strip()
+def outcome_words(label: Label, sentence: str) -> str:
+    return f"Outcome: {label}. {sentence}".strip()
 
 
 def split_outcome(description: str) -> tuple[str, str]:
-    """The neutral description and the outcome that was added to it (empty if none was)."""
+    """Return the neutral description and the outcome that was added to it (empty if none was)."""
     found = _LABEL.search(description)
     return (description[: found.start()], description[found.start() :].strip()) if found else (description, "")
 
 
 def shown_label(description: str) -> Label | None:
-    """The label that the `outcomes` assist put on an option."""
+    """Return the label that the `outcomes` assist put on an option."""
     found = _LABEL.search(description)
     return cast(Label, found[1]) if found else None
 
 
 def any_label(description: str) -> Label | None:
-    """Our label if there is one, and otherwise the first label word in someone else's description."""
+    """Return our label if there is one, and otherwise the first label word in someone else's description."""
     found = _LABEL.search(description) or _LOOSE_WORD.search(description)
     return cast(Label, found[1].lower()) if found else None

@@ -48,12 +48,15 @@ def action_request(state: Any, instructions: str, options: Mapping[str, str], im
 
 
 def to_wire(request: Request) -> dict[str, Any]:
-    """The request as JSON data. `model` is left to the agent, which knows its own, and `images` to the caller."""
+    """Return the request as JSON data.
+
+    `model` is left to the agent, which knows its own, and `images` to the caller.
+    """
     return request.model_dump(include={"state", "questions"})
 
 
 def options_of(question: Question) -> dict[str, str]:
-    """Each option's name and description, for any kind of question."""
+    """Return each option's name and description, for any kind of question."""
     if isinstance(question, ScoreQuestion):
         return {str(level): text for level, text in enumerate(question.criteria)}
     criteria = question.criteria or {}
@@ -69,7 +72,7 @@ def probabilities_of(answer: Answer) -> Probabilities:
 
 
 def confidence(probabilities: Mapping[str, float]) -> float:
-    """How concentrated an answer is, from 0 (uniform) to 1. It is not a chance of being right."""
+    """Return how concentrated an answer is, from 0 (uniform) to 1. It is not a chance of being right."""
     return schema.derive_confidence(list(probabilities.values()))
 
 
@@ -96,7 +99,7 @@ def make_response(
     tokens: int = 0,
     smoothing: float = 0,
 ) -> Response:
-    """A response from each question's probabilities."""
+    """Make a response from each question's probabilities."""
     answers = {name: make_answer(q, probabilities[name], smoothing) for name, q in request.questions.items()}
     usage = schema.Usage(input_tokens=tokens, output_tokens=len(answers))
     return Response(model=model, answers=answers, usage=usage)
@@ -110,7 +113,7 @@ def make_reply(
     smoothing: float = 0,
     truncated: bool = False,
 ) -> Reply:
-    """A reply from what a model gave for each question: a valid response, or the error that says why not."""
+    """Make a reply from what a model gave for each question: a valid response, or the error that says why not."""
     answers = {}
     for name, question in request.questions.items():
         if fault := fault_in_probabilities(question, given := probabilities.get(name)):
@@ -120,7 +123,7 @@ def make_reply(
 
 
 def fault_in_probabilities(question: Question, probabilities: object) -> str | None:
-    """Why `probabilities` cannot be an answer to `question`, or None if they can."""
+    """Return why `probabilities` cannot be an answer to `question`, or None if they can."""
     if not isinstance(probabilities, Mapping):
         return f"it gave {shorten(repr(probabilities))} instead of a probability for each option"
     options = question.criteria if isinstance(question, ChoiceQuestion) else options_of(question)
@@ -136,7 +139,7 @@ def fault_in_probabilities(question: Question, probabilities: object) -> str | N
 
 
 def fault_in_reply(request: Request, reply: Reply) -> str | None:
-    """Why `reply` does not answer `request`, or None if it does."""
+    """Return why `reply` does not answer `request`, or None if it does."""
     if reply.error is not None or reply.response is None:
         return reply.error or "it gave no response"
     for name, question in request.questions.items():

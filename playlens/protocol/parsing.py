@@ -18,7 +18,7 @@ MAX_QUESTIONS = 256
 
 
 def parse_request(fields: Any) -> Request:
-    """Raises ValueError."""
+    """Make a request of JSON data, or raise ValueError."""
     if not isinstance(fields, dict) or "state" not in fields or not isinstance(fields.get("questions"), dict):
         raise ValueError("a request is an object with `state` and `questions`")
     if fields.get("assets"):
@@ -54,12 +54,12 @@ def parse_questions(questions: dict[str, Any]) -> dict[str, Question]:
 
 
 def parse_json(text: str | bytes) -> Any:
-    """Raises ValueError, also for nesting deeper than 200 levels and for half a surrogate pair."""
+    """Parse JSON or raise ValueError, also for nesting deeper than 200 levels and for half a surrogate pair."""
     return pydantic_core.from_json(text, allow_inf_nan=False)
 
 
 def first_problem(error: ValueError) -> str:
-    """What is wrong, in a clause."""
+    """Say what is wrong, in a clause."""
     if not isinstance(error, ValidationError):
         return shorten(str(error), 160)
     problem = error.errors(include_url=False, include_input=False)[0]
@@ -68,6 +68,6 @@ def first_problem(error: ValueError) -> str:
 
 
 def plain(name: str) -> str:
-    """A name as it is compared: without case, width, or the difference between a space and an underscore."""
+    """Return a name as it is compared: without case, width, or the difference between a space and an underscore."""
     text = unicodedata.normalize("NFKC", name).casefold().replace("\u200b", "").replace("\ufeff", "")
     return re.sub(r"[\s_]+", " ", text).strip()

@@ -6,14 +6,19 @@ from typing import NamedTuple
 
 from strands_decider.prompting import render_content
 
-from playlens.episodes.conditions import Conditions
-from playlens.episodes.decision import Decision
+from playlens.episodes.assists import (
+    Acts,
+    acting_on,
+    additions,
+    rows_of,
+)
+from playlens.episodes.decision import Decision, Switches
 from playlens.games.contract import Game
 from playlens.games.run import Run
-from playlens.protocol.labels import split_outcome
 from playlens.protocol.messages import ACTION, Request, options_of
 from playlens.replays.reader import Replay
 from playlens.replays.stepper import Step, Stepper
+from playlens.views.view import Additions
 
 #: A text in parts, each with whether code's help added it.
 Marked = list[tuple[str, bool]]
@@ -27,30 +32,39 @@ class MarkedRequest(NamedTuple):
 
 def marked_decisions(
     replay: Replay, game: Game, strict: bool = True
-) -> Iterator[tuple[Decision, Conditions, MarkedRequest | None]]:
+) -> Iterator[tuple[Decision, Switches, MarkedRequest | None]]:
     """The game is played again, since only it knows which words of a state are its hints."""
     header = replay.header
-    run, conditions = Run(game, header.seed, header.max_frames), Conditions.of(header)
+    run, switches = Run(game, header.seed, header.max_frames), Switches.of(header)
     for step, decision in Stepper(run, header, partial(next, replay.decisions(), None), strict).steps():
         if step is not Step.ASKED:
             continue
-        assist = (conditions := conditions.after(decision)).assist
+        assist = (switches := switches.after(decision)).assist
         if decision.request is None or ACTION not in decision.request.questions:
-            yield decision, conditions, None
+            yield decision, switches, None
             continue
-        if "forecast" in assist:
+        if acting_on(Acts.SCENE, assist):
             run.advance_to(min(decision.frame + (decision.lead or 0), decision.acted))
-        hint = game.hints() if "hints" in assist and game.offers("hints") and not run.end else ""
-        rules = game.rules if "rules" in assist else ""
-        yield decision, conditions, _marked_request(decision.request, hint, rules, "outcomes" in assist)
+        # A replay that fails verification may name help that it cannot have had.
+        given = [
+            row.name
+            for row in rows_of(assist)
+            if game.offers(row.needs) and (decision.outcomes if row.judges_first else not run.end)
+        ]
+        yield decision, switches, _marked_request(decision.request, additions(given, game, decision.outcomes))
 
 
-def _marked_request(request: Request, hint: str, rules: str, labelled: bool) -> MarkedRequest:
-    state, question = render_content(request.state), request.questions[ACTION]
+def _marked_request(request: Request, added: Additions) -> MarkedRequest:
+    state, question, hint = render_content(request.state), request.questions[ACTION], added.hint or ""
     if isinstance(request.state, dict) and hint:
         hint = next((line for line in reversed(state.splitlines()) if line.lstrip().startswith('"hint"')), "")
-    options = {name: _marked(told, split_outcome(told)[1] * labelled) for name, told in options_of(question).items()}
-    return MarkedRequest(_marked(state, hint), _marked(render_content(question.instructions), rules), options)
+    options = {}
+    for name, text in options_of(question).items():
+        # A control may have moved another option's words here.
+        endings = [words for words in added.descriptions.values() if text.endswith(words)]
+        options[name] = _marked(text, max(endings, key=len, default=""))
+    instructions = _marked(render_content(question.instructions), added.instructions)
+    return MarkedRequest(_marked(state, hint), instructions, options)
 
 
 def _marked(text: str, added: str) -> Marked:

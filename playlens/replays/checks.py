@@ -6,17 +6,20 @@ from strands_decider.prompting import render_content
 
 from playlens.agents.contract import HUMAN
 from playlens.episodes.answer import Answer
-from playlens.episodes.assists import part_needed
+from playlens.episodes.assists import (
+    Acts,
+    acting_on,
+    rows_of,
+)
 from playlens.episodes.clock import LIVE, UNNOTICED_PAUSE_MS, delay_frames
-from playlens.episodes.conditions import Conditions
-from playlens.episodes.decision import Decision
+from playlens.episodes.decision import Decision, Switches
 from playlens.episodes.episode import Episode, likeliest
 from playlens.errors import shorten
 from playlens.games.contract import frame_rate
 from playlens.protocol.messages import ACTION, Request, fault_in_probabilities, options_of, to_wire
 from playlens.replays.format import Header, Result
 from playlens.replays.stepper import Mismatch
-from playlens.views.narrators import switchable
+from playlens.views.describers import switchable
 from playlens.views.view import PROSE, view_of
 
 #: The kinds of agent that may answer in writing. A user's class may wrap one of the others.
@@ -36,13 +39,13 @@ def check_header(header: Header) -> None:
 
 
 def take_up_switches(episode: Episode, header: Header, recorded: Decision) -> None:
-    episode.assist, episode.clock, episode.speed, episode.view = episode.conditions.after(recorded)
+    episode.assist, episode.clock, episode.speed, episode.view = episode.switches.after(recorded)
     if recorded.view and view_of(recorded.view) not in switchable(view_of(header.view), episode.game):
         raise Mismatch(recorded.frame, f"it switches to the view {shorten(episode.view)}, which it could not")
     if episode.setup.format_version == 1 and (
         episode.view != PROSE
         or header.history
-        or "forecast" in episode.assist
+        or acting_on(Acts.SCENE, episode.assist)
         or episode.speed != 1
         or recorded.lead
         or recorded.hold
@@ -52,7 +55,7 @@ def take_up_switches(episode: Episode, header: Header, recorded: Decision) -> No
 
 
 def check_roles(episode: Episode, header: Header, recorded: Decision) -> None:
-    """Who could have chosen, and whether whoever is said to have done so left an answer."""
+    """Check who could have chosen, and whether whoever is said to have done so left an answer."""
 
     def differs(problem: str) -> Mismatch:
         return Mismatch(recorded.frame, problem)
@@ -71,7 +74,7 @@ def check_roles(episode: Episode, header: Header, recorded: Decision) -> None:
             or recorded.truncated
         ):
             raise differs("it has an answer where nobody was asked")
-        if not person and ("filter" not in episode.assist or recorded.by == "agent"):
+        if not person and (not acting_on(Acts.OPTIONS, episode.assist) or recorded.by == "agent"):
             raise differs("the agent's decision has no request")
     elif person or ACTION not in recorded.request.questions:
         raise differs("the request's question differs from what the game gives")
@@ -95,8 +98,8 @@ def check_clock(episode: Episode, recorded: Decision) -> None:
 
 
 def doubts(episode: Episode, recorded: Decision) -> Iterator[tuple[str, str]]:
-    """Each kind and its reason, for what format 2 rules out and format 1 could not."""
-    if recorded.frame == 0 and episode.conditions != Conditions.of(episode.setup):
+    """Yield the kind and the reason of each thing that format 2 rules out and format 1 could not."""
+    if recorded.frame == 0 and episode.switches != Switches.of(episode.setup):
         yield (
             "first switch",
             "the header's assist, clock, speed or view is switched away at once, so it was never in force",
@@ -115,7 +118,9 @@ def doubts(episode: Episode, recorded: Decision) -> Iterator[tuple[str, str]]:
 
 def ask_again(episode: Episode, header: Header, recorded: Decision) -> Request | None:
     episode.judged = recorded.outcomes is not None
-    needed = [*map(part_needed, episode.assist), *["outcomes"] * episode.judged]
+    needed = [assist.needs for assist in rows_of(episode.assist)]
+    if episode.judged:
+        needed.append("outcomes")
     if not all(map(episode.game.offers, needed)):
         raise Mismatch(recorded.frame, "it uses an assist that this game lacks")
     pressed = (recorded.chosen or recorded.executed) if header.agent.spec == HUMAN.spec else None

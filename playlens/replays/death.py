@@ -51,7 +51,7 @@ class _Move(NamedTuple):
 
 
 def examine_death(replay: Replay, game: Game) -> Death:
-    """Of a replay that has been verified. `game` is played from the start many times."""
+    """The replay must have been verified. `game` is played from the start many times."""
     header, moves = replay.header, []
     recent: deque[Decision] = deque(maxlen=SOUGHT_DECISIONS)
     run = Run(game, header.seed, header.max_frames)
@@ -70,8 +70,8 @@ def examine_death(replay: Replay, game: Game) -> Death:
         trial = _Trial(game, replay, moves)
         for index, decision in zip(reversed(range(len(moves))), reversed(recent), strict=False):
             if saving := trial.saving(index, decision):
-                return death(decision.frame, saving, trial.fault(index, decision), **_told(decision))
-    return death(**_told(recent[-1]))
+                return death(decision.frame, saving, trial.fault(index, decision), **_what_happened(decision))
+    return death(**_what_happened(recent[-1]))
 
 
 class _Trial:
@@ -93,7 +93,7 @@ class _Trial:
         if decision.by not in ("agent", "human"):
             return "code"
         # The moment that the agent was answering for, which is the frame of its asking unless code looked ahead.
-        judged = decision.frame + (decision.lead or 0) * bool(decision.hold)
+        judged = decision.frame + (decision.lead or 0) if decision.hold else decision.frame
         meant = decision.hold or self._header.every
         if (judged, meant) != (decision.acted, self._hold(index)):
             safe_then = self._at(index, judged).game.outcomes(meant)[decision.executed].verdict != "fatal"
@@ -102,7 +102,7 @@ class _Trial:
         return "false label" if _label_on(decision) in ("good", "neutral") else "choice"
 
     def _hold(self, index: int) -> int:
-        """The frames for which this decision's action was held. The last one's are taken from the one before."""
+        """Return the frames for which this decision's action was held. The last one's are taken from the one before."""
         acted = [move.acted for move in self._moves]
         if index + 1 < len(acted):
             return max(acted[index + 1] - acted[index], 1)
@@ -130,7 +130,7 @@ def _label_on(decision: Decision) -> Label | None:
     return shown_label(options.get(decision.executed, ""))
 
 
-def _told(decision: Decision) -> dict[str, Any]:
+def _what_happened(decision: Decision) -> dict[str, Any]:
     return {
         "acted": decision.acted,
         "request": to_wire(decision.request) if decision.request else None,

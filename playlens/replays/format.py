@@ -9,8 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 from pydantic_core import to_json
 
 from playlens.agents.contract import AgentInfo
-from playlens.episodes.conditions import Conditions
-from playlens.episodes.decision import Frame
+from playlens.episodes.decision import FrameNumber, Switches
 from playlens.episodes.seeds import MAX_SEED
 from playlens.episodes.setup import Setup
 from playlens.games.registry import entry_of, public_name
@@ -33,7 +32,7 @@ class Header(Setup):
 
     @staticmethod
     def parse(fields: object) -> "Header":
-        """Raises ValueError."""
+        """Make a header of JSON data, or raise ValueError."""
         return _HEADERS.validate_python(fields)
 
     def to_json(self) -> str:
@@ -50,7 +49,7 @@ class Result(BaseModel):
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
     end: End
-    frames: Frame
+    frames: FrameNumber
     score: Annotated[int, Field(ge=-(10**18), le=10**18)] | float
     #: The clock or speed was switched for a last request, whose answer never landed.
     clock_switched: bool = False
@@ -58,9 +57,11 @@ class Result(BaseModel):
 
 def header_of(setup: Setup, seed: int, agent: AgentInfo) -> Header:
     entry = entry_of(setup.game)
-    packages = ["playlens", entry and entry.engine, *["torch", "transformers"] * bool(agent.device)]
+    packages = ["playlens", entry and entry.engine]
+    if agent.device:
+        packages += ["torch", "transformers"]
     return Header(
-        **vars(replace(setup, game=public_name(setup.game), view=Conditions.of(setup).view)),
+        **vars(replace(setup, game=public_name(setup.game), view=Switches.of(setup).view)),
         seed=seed,
         agent=agent,
         versions={package: installed_version(package) for package in packages if package},

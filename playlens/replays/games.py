@@ -24,7 +24,10 @@ class Allowed(NamedTuple):
 
 
 def setup_for(replay: ReplayFile, allowed: Allowed) -> Setup:
-    """The header, with the user's own view as they named it. It must be the very code that the replay was told by."""
+    """Return the header, with the user's own view as they named it.
+
+    It must be the very code that the replay was told by.
+    """
     header, named = replay.header, view_of(replay.header.view)
     if not named.own:
         return header
@@ -39,7 +42,7 @@ def setup_for(replay: ReplayFile, allowed: Allowed) -> Setup:
 
 
 def open_games(stack: ExitStack, replay: ReplayFile, allowed: str | None) -> GamePool:
-    """Games like the replay's, closed with `stack`."""
+    """Open games like the replay's, closed with `stack`."""
     name = game_name_for(replay, allowed)
     stack.enter_context(blaming_users_game(name))
     games = stack.enter_context(closing(GamePool(name, replay.header.version)))
@@ -48,7 +51,7 @@ def open_games(stack: ExitStack, replay: ReplayFile, allowed: str | None) -> Gam
 
 
 def game_name_for(replay: ReplayFile, allowed: str | None) -> str:
-    """The name to build the replay's game by."""
+    """Return the name to build the replay's game by."""
     named = replay.header.game
     if not registry.is_users_own(named):
         try:

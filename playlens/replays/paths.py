@@ -12,7 +12,9 @@ from playlens.episodes.setup import DEFAULT_EVERY, Setup
 from playlens.errors import InputError
 from playlens.files import PARTIAL, StrPath, absolute, file_safe
 from playlens.games.registry import public_name
-from playlens.staging import STAGE
+from playlens.output.folder import (
+    STAGING,
+)
 from playlens.views.view import View, view_of
 
 SUFFIX = ".jsonl.gz"
@@ -21,12 +23,21 @@ PathsLike = StrPath | Iterable[StrPath]
 
 
 def name_prefix(setup: Setup, spec: str) -> str:
-    """The start of a replay's name. It differs wherever the setups do, so that several runs can share a folder."""
+    """Return the start of a replay's name.
+
+    It differs wherever the setups do, so that several runs can share a folder.
+    """
     parts = [public_name(setup.game), AgentInfo(spec).name, format_assist(setup.assist), *setup.control]
-    parts += [setup.clock] * (setup.clock != PAUSED) + [f"every{setup.every}"] * (setup.every != DEFAULT_EVERY)
-    view = view_of(setup.view).public
-    parts += [str(view)] * (view != View()) + [f"history{setup.history}"] * bool(setup.history)
-    parts += [f"speed{setup.speed:g}"] * (setup.speed != 1)
+    if setup.clock != PAUSED:
+        parts.append(setup.clock)
+    if setup.every != DEFAULT_EVERY:
+        parts.append(f"every{setup.every}")
+    if (view := view_of(setup.view).public) != View():
+        parts.append(str(view))
+    if setup.history:
+        parts.append(f"history{setup.history}")
+    if setup.speed != 1:
+        parts.append(f"speed{setup.speed:g}")
     return "".join(f"{file_safe(part)}_" for part in parts)
 
 
@@ -35,7 +46,7 @@ def replay_name(prefix: str, seed: int) -> str:
 
 
 def find_replays(paths: PathsLike, partial: bool = False) -> list[Path]:
-    """Files as they are, and what folders and globs hold. Windows shells leave globs to the program."""
+    """Return files as they are, and what folders and globs hold. Windows shells leave globs to the program."""
     found: list[Path] = []
     for given in [paths] if isinstance(paths, str | os.PathLike) else paths:
         path = absolute(given)
@@ -56,4 +67,4 @@ def find_replays(paths: PathsLike, partial: bool = False) -> list[Path]:
 
 
 def _hidden(path: Path, folder: Path) -> bool:
-    return path.name.startswith(".") or STAGE in path.relative_to(folder).parts
+    return path.name.startswith(".") or STAGING in path.relative_to(folder).parts

@@ -27,7 +27,7 @@ class ReplayFile:
     partial: bool
 
     def lines(self) -> Iterator[Decision | Result]:
-        """One pass over all that follows the header."""
+        """Make one pass over all that follows the header."""
         last: Decision | Result | None = None
         for line in _read(self.path, self.encoding):
             if not isinstance(line, Header):
@@ -75,12 +75,12 @@ def read_replay(path: StrPath, partial: bool = False) -> Replay:
 
 
 def read_decisions(path: Path) -> Iterator[Decision]:
-    """Of a replay that playlens has just written."""
+    """Read the decisions of a replay that playlens has just written."""
     return (line for line in _read(path, "utf-8") if isinstance(line, Decision))
 
 
 def is_replay(path: Path) -> bool:
-    """Whether the file starts as a replay does."""
+    """Return whether the file starts as a replay does."""
     with suppress(ValueError, CutOff):
         for _, text in read_lines(path, inspect_text(path)):
             fields = parse_json(text)
@@ -89,7 +89,7 @@ def is_replay(path: Path) -> bool:
 
 
 def _read(path: Path, encoding: str) -> Iterator[Header | Decision | Result]:
-    """The lines in order. A last line that is cut short is left out, which leaves the replay unfinished."""
+    """Yield the lines in order. A last line that is cut short is left out, which leaves the replay unfinished."""
     started = ended = False
     broken: PlaylensError | None = None
     try:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from playlens.errors import PlaylensError
+from playlens.formatting import counted
 from playlens.games.run import End
 
 
@@ -34,7 +35,7 @@ class Recording:
 
     @classmethod
     def from_dict(cls, row: dict[str, Any], folder: Path) -> "Recording":
-        """From `to_dict`, with a path that may be relative to `folder`."""
+        """Undo `to_dict`. The path may be relative to `folder`."""
         return cls(**row | {"path": folder / row["path"]})
 
     def to_dict(self) -> dict[str, Any]:
@@ -46,6 +47,6 @@ def check_answered(spec: str, recordings: Sequence[Recording]) -> None:
     if (asked := sum(r.requests for r in recordings)) and not any(r.answers for r in recordings):
         cause = "The replays hold its errors" if any(r.errors for r in recordings) else "Check that it is not stuck"
         raise PlaylensError(
-            f"{spec} never gave a valid answer while the game ran, to {asked:,} request{'s' * (asked > 1)} on seed "
+            f"{spec} never gave a valid answer while the game ran, to {counted(asked, 'request')} on seed "
             f"{recordings[0].seed}, so the score is not its own. {cause}, or try --clock paused."
         )

@@ -5,8 +5,7 @@ from array import array
 from collections import Counter
 from pathlib import Path
 
-from playlens.episodes.conditions import Conditions
-from playlens.episodes.decision import Decision
+from playlens.episodes.decision import Decision, Switches
 from playlens.episodes.setup import Setup
 from playlens.protocol.messages import ACTION, ChoiceQuestion
 from playlens.replays.format import Result
@@ -22,7 +21,7 @@ class Tally:
         self.decisions = self.overrides = self.errors = self.late = self.requests = self.answers = 0
         self.tokens = self.retries = 0
         self.paused_ms = 0.0
-        self.phases: Phases = (Phase(0, Conditions.of(setup)),)
+        self.phases: Phases = (Phase(0, Switches.of(setup)),)
         #: Decisions that code made, or whose options it narrowed, also where the agent agreed.
         self.by_code = 0
         self._options: Counter[str] = Counter()
@@ -57,7 +56,7 @@ class Tally:
         return statistics.median(self.solo_ms) if self.solo_ms else None
 
     def counts(self) -> Counter[str]:
-        """In a form that adds up over episodes, and can be stored."""
+        """Return the counts in a form that adds up over episodes, and can be stored."""
         counts = Counter({DECIDED: self.decisions, BY_CODE: self.by_code})
         counts.update({f"{OPTION}{name}": count for name, count in self._options.items()})
         counts.update({f"{PLACE}{place}": count for place, count in self._places.items()})

@@ -48,8 +48,8 @@ class ReplayWriter:
         episode = self._episode
         assert episode.end is not None
         # A request that is still in flight has no line, so only the result can say that it changed the clock.
-        turn, last = episode.turn, self.tally.phases[-1].conditions
-        switched = turn is not None and (turn.conditions.clock, turn.conditions.speed) != (last.clock, last.speed)
+        turn, last = episode.turn, self.tally.phases[-1].switches
+        switched = turn is not None and (turn.switches.clock, turn.switches.speed) != (last.clock, last.speed)
         self.tally.requests += turn is not None and turn.request is not None
         result = Result(end=episode.end, frames=episode.frame, score=episode.score, clock_switched=switched)
         self._lines.append(result.model_dump_json(exclude_defaults=True))

@@ -1,8 +1,13 @@
-"""The routes."""
+"""The routes: reading a request within its limits, and answering it."""
 
+import asyncio
+import contextvars
 import logging
 import random
+import sys
 import time
+import zlib
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 from typing import IO, Any
 from uuid import uuid4
@@ -13,21 +18,79 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from playlens.agents.contract import Agent
+from playlens.errors import PlaylensError, UserCodeError, summarise
 from playlens.protocol.controls import DROP, apply_controls
 from playlens.protocol.forced import completed, open_part
 from playlens.protocol.labels import any_label
-from playlens.protocol.messages import Request, options_of
+from playlens.protocol.messages import Reply, Request, Response, make_reply, options_of
 from playlens.protocol.parsing import first_problem, parse_json, parse_request
-from playlens.server.batcher import Batcher
-from playlens.server.bodies import read_body
-from playlens.server.chance import random_reply, with_ties_broken
 from playlens.server.request_log import Fate, RequestLog
+
+MAX_BATCH = 32
 
 REQUEST_ID = "x-typesafe-request-id"
 #: How much of a refused body the log keeps.
 KEPT_BYTES = 4000
 
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
+MAX_BODY_BYTES = 2**20
+
+
 log = logging.getLogger("playlens")
+
+
+class Batcher:
+    """Requests that arrive while the agent is busy are answered together."""
+
+    def __init__(self, agent: Agent) -> None:
+        self._agent = agent
+        # A remote agent gains nothing from a batch, where everyone would wait for the slowest.
+        self._threads, self._most = (agent.concurrency, 1) if agent.concurrency else (1, MAX_BATCH)
+        self._pool = ThreadPoolExecutor(self._threads, thread_name_prefix="playlens-serve")
+        self._waiting: list[tuple[Request, asyncio.Future[Reply]]] = []
+        self._busy = 0
+        # The caller's limit on requests holds on the pool's threads too.
+        self._context = contextvars.copy_context()
+
+    async def answer(self, request: Request) -> Reply:
+        future: asyncio.Future[Reply] = asyncio.get_running_loop().create_future()
+        self._waiting.append((request, future))
+        self._dispatch()
+        return await future
+
+    def _dispatch(self) -> None:
+        if not self._waiting or self._busy >= self._threads:
+            return
+        batch, self._waiting = self._waiting[: self._most], self._waiting[self._most :]
+        self._busy += 1
+
+        def deliver(finished: asyncio.Future[list[Reply]]) -> None:
+            self._busy -= 1
+            for (_, future), reply in zip(batch, finished.result(), strict=True):
+                if not future.done():
+                    future.set_result(reply)
+            self._dispatch()
+
+        requests = [request for request, _ in batch]
+        work = asyncio.get_running_loop().run_in_executor(self._pool, self._context.copy().run, self._replies, requests)
+        work.add_done_callback(deliver)
+
+    def _replies(self, requests: list[Request]) -> list[Reply]:
+        try:
+            return self._agent.answer(requests)
+        except Exception as error:
+            if len(requests) > 1:
+                # One client's request must not fail the others'.
+                return [self._replies([request])[0] for request in requests]
+            cause = error.__cause__ if isinstance(error, UserCodeError) else None
+            reason = str(error) if isinstance(error, PlaylensError) else summarise(error)
+            log.warning(f"{self._agent.info.spec} raised {reason}.", exc_info=cause, extra={"once": reason})
+            return [Reply(error=reason)]
 
 
 def create_app(agent: Agent, controls: tuple[str, ...], log_file: IO[bytes] | None, seed: int) -> fastapi.FastAPI:
@@ -114,3 +177,54 @@ def _warn_of_futility(agent: Agent, request: Request, distorted: Request, contro
     if agent.info.spec == "parrot" and not any(map(any_label, descriptions)):
         message = "parrot found no label (good, neutral, bad, fatal) on the options, so it answers at random."
         log.warning(message, extra={"once": "parrot"})
+
+
+async def read_body(request: fastapi.Request) -> bytes:
+    declared = request.headers.get("content-length", "")
+    if declared.isdecimal() and int(declared) > MAX_BODY_BYTES:
+        raise _too_large()
+    body = bytearray()
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > MAX_BODY_BYTES:
+            raise _too_large()
+    encoding = request.headers.get("content-encoding", "identity").strip().lower()
+    return bytes(body) if encoding == "identity" else _decompressed(bytes(body), encoding)
+
+
+def _decompressed(body: bytes, encoding: str) -> bytes:
+    if encoding not in ("zstd", "gzip", "deflate"):
+        raise fastapi.HTTPException(415, "Unknown Content-Encoding. Send zstd, gzip, deflate or none.")
+    decompressor: Any = zstd.ZstdDecompressor() if encoding == "zstd" else zlib.decompressobj(zlib.MAX_WBITS | 32)
+    try:
+        content = decompressor.decompress(body, MAX_BODY_BYTES + 1)
+    except (zstd.ZstdError, zlib.error):
+        raise fastapi.HTTPException(400, f"The body is not valid {encoding}.") from None
+    if len(content) > MAX_BODY_BYTES:
+        raise _too_large()
+    return content
+
+
+def _too_large() -> fastapi.HTTPException:
+    return fastapi.HTTPException(413, f"The body is over the limit of {MAX_BODY_BYTES:,} bytes. Send a shorter state.")
+
+
+def random_reply(request: Request, draw: random.Random) -> Reply:
+    """Any option is favoured, with any confidence. Equal probabilities would never pass a client's threshold."""
+    answers = {}
+    for name, question in request.questions.items():
+        options = sorted(options_of(question))
+        favoured, confidence = draw.choice(options), draw.random()
+        rest = (1 - confidence) / len(options)
+        answers[name] = {option: rest + confidence if option == favoured else rest for option in options_of(question)}
+    return make_reply(request, answers, "random")
+
+
+def with_ties_broken(response: Response, draw: random.Random) -> dict[str, Any]:
+    """Always taking the first of equals would turn an agent that cannot decide into a constant."""
+    fields = response.model_dump()
+    for answer in fields["answers"].values():
+        if answer["type"] == "choice":
+            top = max(answer["probabilities"].values())
+            answer["choice"] = draw.choice(sorted(name for name, p in answer["probabilities"].items() if p == top))
+    return fields

@@ -1,4 +1,4 @@
-"""Writing a checkpoint in the official format."""
+"""Writing a checkpoint in the official format, with its model card."""
 
 import shutil
 from pathlib import Path
@@ -9,13 +9,15 @@ from playlens.agents.contract import TRAINING_RECORD
 from playlens.agents.local import checkpoints
 from playlens.agents.local.folders import TORSO_FOLDER
 from playlens.files import write_json
-from playlens.staging import publish, remove, whole_files
-from playlens.training.card import model_card
+from playlens.output.folder import (
+    OutputFolder,
+    remove_file,
+)
 from playlens.training.result import Training
 from playlens.training.settings import ORDINAL_SMOOTHING
 
 
-def save_checkpoint(model: StrandsDeciderModel, training: Training, work: Path) -> None:
+def save_checkpoint(model: StrandsDeciderModel, training: Training, out: OutputFolder, work: Path) -> None:
     """The config arrives last, so a folder that has one is whole."""
     folder, staging = training.path, work / "checkpoint"
     shutil.rmtree(staging, ignore_errors=True)
@@ -32,6 +34,56 @@ def save_checkpoint(model: StrandsDeciderModel, training: Training, work: Path) 
     write_json(staging / TRAINING_RECORD, record)
     (staging / "README.md").write_text(model_card(training, config.use_lora), encoding="utf-8")
     # What an earlier checkpoint left here would be loaded in preference to this one's files.
-    torso = [f"{TORSO_FOLDER}/{name}" for name in ("config.json", "model.safetensors")]
-    remove([folder / name for name in (CONFIG_NAME, "head.safetensors", *torso)], folder)
-    publish(sorted(whole_files(staging), key=lambda file: file.name == CONFIG_NAME), staging, folder)
+    stale = [CONFIG_NAME, "head.safetensors", f"{TORSO_FOLDER}/config.json", f"{TORSO_FOLDER}/model.safetensors"]
+    out.claim(stale)
+    for name in stale:
+        remove_file(out.writing / name, out.writing)
+    out.take_in(staging)
+
+
+def model_card(training: Training, lora: bool) -> str:
+    settings = training.settings
+    start = "trained from scratch"
+    if settings["base"]:
+        start = f"{'a LoRA adapter on' if lora else 'continued from'} `{settings['base']}`"
+    lines = [
+        "# A decider trained with playlens",
+        "",
+        f"A pointer-head decider of {training.parameters:,} parameters, {start}.",
+    ]
+    lines += ["", "## Data", ""]
+    if training.games and training.seeds:
+        lines += [
+            "It is a game player, not a general decider: expect nothing of it on other text.",
+            "",
+            f"- Games: {', '.join(training.games)}, labelled by each game's autopilot.",
+            f"- Seeds: {training.seeds[0]:,} to {training.seeds[1]:,}. The first 1,000 are held out.",
+        ]
+    if settings["data"]:
+        names = ", ".join(f"`{name}`" for name in settings["data"])
+        lines += [f"- Files: {names}. The hash of their examples is {settings['data_hash']}; a tenth is held out."]
+    lines += ["", "## Settings", "", "| Setting | Value |", "|---|---|"]
+    lines += [f"| {name} | {settings[name]} |" for name in ("steps", "batch", "rounds", "every", "history", "seed")]
+    lines += [f"| assists | {', '.join('+'.join(a) or 'off' for a in settings['assists']) or 'the default mix'} |"]
+    lines += [f"| views | {', '.join(settings['views']) or ('the default mix' if settings['games'] else 'prose')} |"]
+    lines += [f"| teacher | {settings['teacher'] or 'none'} |"]
+    lines += ["", "## Held-out accuracy", "", "| Source | Before training | After |", "|---|---|---|"]
+    lines += [f"| {s} | {training.accuracy_before[s]:.1%} | {value:.1%} |" for s, value in training.accuracy.items()]
+    if training.games:
+        lines += ["", "Examples from games favour the moments when the right action changes."]
+    lines += [
+        "",
+        "## Calibration",
+        "",
+        "Expected calibration error, on the held-out examples that fitted the temperatures.",
+    ]
+    lines += [
+        "",
+        "| Question | Examples | Accuracy | Temperature | Error before | Error after |",
+        "|---|---|---|---|---|---|",
+    ]
+    lines += [
+        f"| {kind} | {c.examples} | {c.accuracy:.1%} | {c.temperature} | {c.error_before} | {c.error_after} |"
+        for kind, c in training.calibration.items()
+    ]
+    return "\n".join(lines) + "\n"

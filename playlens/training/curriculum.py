@@ -102,7 +102,7 @@ class Curriculum:
 
 
 def split_held_out(examples: Sequence[Example], seed: int) -> tuple[list[Example], list[Example]]:
-    """The held-out examples and the rest. Examples that share a state stay on one side."""
+    """Return the held-out examples and the rest. Examples that share a state stay on one side."""
     states = sorted({repr(example.state) for example in examples})
     count = min(math.ceil(len(states) * HELD_OUT_SHARE), MOST_HELD_OUT)
     held_out = set(random.Random(seed).sample(states, count))

@@ -62,7 +62,7 @@ class SharedEmbedding(nn.Module):
         return nn.functional.embedding(places, vectors)
 
     def baked(self) -> nn.Embedding:
-        """The plain table that is saved."""
+        """Return the plain table that is saved."""
         return nn.Embedding.from_pretrained(self(torch.arange(len(self.rows), device=self.rows.device)).detach())
 
 

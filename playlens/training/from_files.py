@@ -6,7 +6,11 @@ from itertools import cycle, product
 from pathlib import Path
 
 from playlens.datasets.saved_requests import Columns, SavedRequest, read_requests
-from playlens.episodes.assists import Assist, part_needed
+from playlens.episodes.assists import (
+    Assists,
+    additions,
+    rows_of,
+)
 from playlens.episodes.decision import Decision
 from playlens.errors import InputError
 from playlens.games.contract import Game
@@ -18,9 +22,8 @@ from playlens.replays.games import open_games
 from playlens.replays.reader import ReplayFile
 from playlens.replays.stepper import Mismatch, Step, Stepper
 from playlens.training.examples import Example
-from playlens.views.narrators import check_view
-from playlens.views.request import Timing, build_request
-from playlens.views.teller import Teller
+from playlens.views.describers import check_view
+from playlens.views.request import RequestBuilder, Timing, build_request
 from playlens.views.view import PROSE, view_of
 
 # A game's replays join one source, since there may be hundreds of them.
@@ -53,33 +56,35 @@ def _logged_answers(saved: SavedRequest) -> dict[str, str]:
 
 
 def examples_from_replay(
-    replay: ReplayFile, helps: tuple[Assist, ...], allowed: str | None, views: tuple[str, ...] = (), history: int = 0
+    replay: ReplayFile, helps: tuple[Assists, ...], allowed: str | None, views: tuple[str, ...] = (), history: int = 0
 ) -> list[Example]:
-    """Each scene told afresh, and labelled with what was played. The assists and the views take turns."""
+    """Describe each scene afresh, and label it with what was played. The assists and the views take turns."""
     header, examples = replay.header, []
     with ExitStack() as stack:
         (game,) = open_games(stack, replay, allowed).first(1)
-        for switch in {switch for assist in helps for switch in assist}:
-            require(game, header.game, part_needed(switch), f"the assist {switch}")
+        for row in rows_of({name for assist in helps for name in assist}):
+            require(game, header.game, row.needs, f"the assist {row.name}")
         for view in views:
             check_view(view_of(view), game, header.game)
-        tellers = [
-            Teller(view_of(view), history, game, header.seed, lambda _: None, "training") for view in views or [PROSE]
+        builders = [
+            RequestBuilder(view_of(view), history, game, header.seed, lambda _: None, "training")
+            for view in views or [PROSE]
         ]
-        turns = cycle(product(helps or [()], tellers))
+        turns = cycle(product(helps or [()], builders))
         run = Run(game, header.seed, header.max_frames)
         try:
             for step, decision in Stepper(run, header, partial(next, replay.decisions(), None)).steps():
-                for teller in tellers:
+                for builder in builders:
                     if step is Step.ASKED:
-                        teller.look(game, run.frame)
+                        builder.look(game, run.frame)
                     else:
-                        teller.played(decision.executed)
+                        builder.played(decision.executed)
                 if step is Step.ASKED:
                     request = _request(game, decision, header.every, *next(turns))
                     source, question = REPLAYS.format(game=header.game), request.questions[ACTION]
                     example = Example(source=source, state=request.state, question=question, label=decision.executed)
-                    examples += [example] * (not decision.error)
+                    if not decision.error:
+                        examples.append(example)
         except Mismatch as mismatch:
             raise InputError(
                 f"{replay.path} does not play back at frame {mismatch.frame}. Run playlens verify on it."
@@ -87,7 +92,8 @@ def examples_from_replay(
     return examples
 
 
-def _request(game: Game, decision: Decision, every: int, assist: Assist, teller: Teller) -> Request:
+def _request(game: Game, decision: Decision, every: int, assist: Assists, builder: RequestBuilder) -> Request:
     lead = decision.acted - decision.frame
-    build = partial(build_request, game, assist, game.outcomes(every) if "outcomes" in assist else None, None, ())
-    return teller.ask(game, decision.frame, Timing(lead, decision.hold or max(every, lead)), build, None).request
+    outcomes = game.outcomes(every) if any(row.judges_first for row in rows_of(assist)) else None
+    build = partial(build_request, additions(assist, game, outcomes), None, ())
+    return builder.ask(game, decision.frame, Timing(lead, decision.hold or max(every, lead)), build, None).request

@@ -1,25 +1,35 @@
 """Examples from games: the autopilot labels the scenes that it, or the learner, gets into."""
 
 import random
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeVar
 
 from playlens.episodes.answer import Answer
-from playlens.episodes.assists import Outcomes
+from playlens.episodes.assists import (
+    HINTS,
+    ON,
+    OUTCOMES,
+    RULES,
+    Assists,
+    Outcomes,
+    rows_of,
+)
+from playlens.episodes.clock import PAUSED
 from playlens.episodes.episode import Episode
 from playlens.episodes.setup import Setup
-from playlens.games.contract import best_action
+from playlens.games.contract import best_action, frame_rate
 from playlens.games.pool import GamePool
 from playlens.games.registry import public_name
 from playlens.protocol.controls import bare
 from playlens.protocol.labels import RANK
 from playlens.protocol.messages import ACTION, NoulQuestion, ScoreQuestion
 from playlens.training.examples import Example
-from playlens.training.mix import change_assist, change_conditions
 from playlens.training.noise import names_in
 from playlens.training.quiz import facts_in
 from playlens.training.settings import Settings
+from playlens.views.describers import text_views
+from playlens.views.view import JSON, PROSE, REWORDED, view_of
 
 EPISODE_FRAMES = 10_000
 MOST_LANES, EXAMPLES_PER_LANE = 8, 700
@@ -39,6 +49,24 @@ HOW_NEAR = ScoreQuestion(instructions="How near is danger?", criteria=["None is 
 
 #: Gives the learner's likeliest option for each example.
 Chooser = Callable[[Sequence[Example], random.Random], list[str]]
+
+#: Each with its weight. Cadences are multiples of `--every`.
+VIEWS = {PROSE: 42, REWORDED: 42, JSON: 16}
+CADENCES = {0.25: 8, 0.5: 8, 0.75: 6, 1: 48, 1.5: 8, 2: 22}
+DELAYS_FRAMES = {0: 70, 1: 22, 2: 8}
+#: A delay that the request tells of can be allowed for, so it may be longer.
+STATED_DELAYS_FRAMES = dict.fromkeys(range(8), 1)
+TIMING_SHARE = 0.06
+ASSIST_WEIGHTS: dict[Assists, float] = {
+    (): 80,
+    ON: 11,
+    (HINTS.name,): 2,
+    (RULES.name,): 2,
+    (OUTCOMES.name,): 3,
+    (HINTS.name, RULES.name, OUTCOMES.name): 2,
+}
+
+T = TypeVar("T")
 
 
 @dataclass
@@ -63,7 +91,7 @@ class _Game:
 def collect(
     pool: GamePool, settings: Settings, round_number: int, count: int, learner: Chooser | None
 ) -> list[Example]:
-    """About `count` examples. With a learner, it plays half the batches, and is saved only from death."""
+    """Collect about `count` examples. With a learner, it plays half the batches, and is saved only from death."""
     draw = random.Random(f"{settings.seed} {round_number} {public_name(pool.name)}")
     seeds = iter(settings.seeds(round_number))
     lanes = range(min(max(count // EXAMPLES_PER_LANE // 2, 1), MOST_LANES))
@@ -94,7 +122,7 @@ def _play(games: list[_Game], settings: Settings, draw: random.Random, learner: 
     while games := [game for game in games if not game.run.end]:
         for game in games:
             if len(game.scenes) % STRETCH == 0:
-                change_conditions(game.run, settings, draw)
+                _change_switches(game.run, settings, draw)
         looks = [(game, scene) for game in games if (scene := _look(game.run, settings, draw))]
         if learner:
             for (_, scene), choice in zip(looks, learner([scene.example for _, scene in looks], draw), strict=True):
@@ -110,10 +138,12 @@ def _play(games: list[_Game], settings: Settings, draw: random.Random, learner: 
 
 
 def _look(run: Episode, settings: Settings, draw: random.Random) -> _Scene | None:
-    """The scene as it is asked, labelled for the frame where the answer lands. None if the game ends before that."""
+    """Return the scene as it is asked, labelled for the frame where the answer lands, or None if the game ends before
+    that.
+    """
     game, facts = run.game, repr(run.game.facts())
-    told = game.scene() if game.offers("scene") else {}
-    change_assist(run, settings, draw)
+    scene = game.scene() if game.offers("scene") else {}
+    _change_assist(run, settings, draw)
     turn = run.ask()
     assert turn.request is not None
     request = bare(turn.request) if not settings.assists and draw.random() < BARE_SHARE else turn.request
@@ -130,8 +160,8 @@ def _look(run: Episode, settings: Settings, draw: random.Random) -> _Scene | Non
         question=request.questions[ACTION],
         label=label,
         harmful=tuple(action for action, outcome in outcomes.items() if RANK[outcome.verdict] <= worst),
-        names=tuple(sorted(set(names_in(told)))),
-        facts=facts_in(told),
+        names=tuple(sorted(set(names_in(scene)))),
+        facts=facts_in(scene),
     )
     return _Scene(turn.frame, facts, example, outcomes, hold / settings.every)
 
@@ -162,3 +192,24 @@ def _examples(game: _Game, draw: random.Random) -> list[Example]:
             question, label = draw.choice([(DANGER_IS_NEAR, "true" if level else "false"), (HOW_NEAR, str(level))])
             examples.append(example.model_copy(update={"question": question, "label": label, "harmful": ()}))
     return examples
+
+
+def _change_switches(run: Episode, settings: Settings, draw: random.Random) -> None:
+    """The agent is not told the cadence, so it has to learn moves that are sound at all of them."""
+    if settings.views:
+        run.view = draw.choice(settings.views)
+    else:
+        view = _drawn({view: VIEWS[view] for view in text_views(run.game)}, draw)
+        run.view = f"{view}+timing" if draw.random() < TIMING_SHARE else view
+    delay = _drawn(STATED_DELAYS_FRAMES if view_of(run.view).timing else DELAYS_FRAMES, draw)
+    run.clock = f"{delay * 1000 // frame_rate(run.game)}ms" if delay else PAUSED
+    run.setup = replace(run.setup, view=run.view, every=max(round(settings.every * _drawn(CADENCES, draw)), 1))
+
+
+def _change_assist(run: Episode, settings: Settings, draw: random.Random) -> None:
+    wanted = draw.choice(settings.assists) if settings.assists else _drawn(ASSIST_WEIGHTS, draw)
+    run.assist = tuple(assist.name for assist in rows_of(wanted) if run.game.offers(assist.needs))
+
+
+def _drawn(weights: Mapping[T, float], draw: random.Random) -> T:
+    return draw.choices(list(weights), list(weights.values()))[0]

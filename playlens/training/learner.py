@@ -16,9 +16,9 @@ from playlens.errors import InputError, PlaylensError
 from playlens.protocol.messages import Request, options_of
 from playlens.training import losses, settings
 from playlens.training.examples import Example
+from playlens.training.models import option_number_rows
 from playlens.training.muon import Muon
 from playlens.training.noise import Noise
-from playlens.training.pretrained import option_number_rows
 from playlens.training.quick_pass import quick_reader, thinned
 from playlens.training.quiz import Quiz
 
@@ -114,7 +114,7 @@ class Learner:
 
     @torch.no_grad()
     def base_probabilities(self, prompts: Sequence[Prompt]) -> torch.Tensor:
-        """The frozen base's reading of the option numbers; zeros for a row with too many options."""
+        """Return the frozen base's reading of the option numbers; zeros for a row with too many options."""
         assert self._number_rows is not None
         with self.model.torso.disable_adapter():
             scores = self._hidden(prompts)[:, 0].float() @ self._number_rows.T
@@ -128,7 +128,7 @@ class Learner:
 
     @torch.no_grad()
     def scores(self, requests: Sequence[Request]) -> list[dict[str, float]]:
-        """Each option's logit, for requests of one question."""
+        """Return each option's logit, for requests of one question."""
         self.model.eval()
         prompts = [self.prompter.prompts(request)[0] for request in requests]
         scores: list[dict[str, float]] = [{}] * len(prompts)
@@ -142,7 +142,7 @@ class Learner:
         return [max(scores, key=scores.__getitem__) for scores in self.scores(requests)]
 
     def check_fit(self, examples: Sequence[Example]) -> int:
-        """How many examples the window cuts. One whose options do not fit is refused."""
+        """Return how many examples the window cuts. One whose options do not fit is refused."""
         try:
             return sum(self.prompter.prompts(example.request())[0].truncated for example in examples)
         except ValueError:

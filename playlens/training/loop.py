@@ -1,4 +1,4 @@
-"""The training loop, top to bottom."""
+"""The training loop, top to bottom, and the temperatures that are fitted at its end."""
 
 import logging
 import random
@@ -7,31 +7,41 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
 import torch
+from scipy.optimize import minimize_scalar
+from scipy.special import log_softmax
 
 from playlens import progress
 from playlens.agents.contract import Agent
 from playlens.files import whole_file
 from playlens.games.registry import public_name
-from playlens.training.calibration import calibrate
+from playlens.output.folder import (
+    OutputFolder,
+)
 from playlens.training.checkpoint import save_checkpoint
 from playlens.training.curriculum import HELD_OUT, Curriculum
 from playlens.training.examples import Example
 from playlens.training.learner import Learner
+from playlens.training.models import load_base, new_decider
 from playlens.training.noise import Noise
-from playlens.training.pretrained import load_base
 from playlens.training.quiz import Quiz
 from playlens.training.result import Calibration, Training
-from playlens.training.scratch import new_decider
-from playlens.training.settings import Settings
+from playlens.training.settings import SNAPSHOT, Settings
 
 SAVE_EVERY_S = 20
+
+
+BINS = 10
+TEMPERATURE_RANGE = (0.2, 10.0)
+# Fewer examples than this would fit noise.
+LEAST_EXAMPLES = 20
 
 log = logging.getLogger("playlens")
 
 
 def run(
-    settings: Settings, data: Sequence[Example], teacher: Agent | None, device: str, out: Path, work: Path
+    settings: Settings, data: Sequence[Example], teacher: Agent | None, device: str, out: OutputFolder, work: Path
 ) -> Training:
     curriculum = Curriculum(settings, data, teacher, work)
     torch.manual_seed(settings.seed)
@@ -45,7 +55,7 @@ def run(
     if cut := learner.check_fit(data):
         log.warning(f"{cut} examples do not fit the model's window of {model.config.max_length} tokens and are cut.")
 
-    snapshot = work / "snapshot.pt"
+    snapshot = work / SNAPSHOT
     if snapshot.exists():
         state = torch.load(snapshot, map_location=device, weights_only=True)
         learner.restore(state)
@@ -79,13 +89,15 @@ def run(
         model.torso.set_input_embeddings(embedding.baked())
     parameters = sum(parameter.numel() for parameter in model.parameters())
     seed_span = (min(seeds), max(seeds)) if seeds else None
-    training = Training(out, games, seed_span, settings.shareable(), parameters, accuracy_before, accuracy, calibration)
-    save_checkpoint(model, training, work)
+    training = Training(
+        out.path, games, seed_span, settings.shareable(), parameters, accuracy_before, accuracy, calibration
+    )
+    save_checkpoint(model, training, out, work)
     return training
 
 
 def evaluate(learner: Learner, examples: Sequence[Example]) -> tuple[dict[str, float], dict[str, Calibration]]:
-    """Accuracy for each source, and calibration for each kind of question."""
+    """Return accuracy for each source, and calibration for each kind of question."""
     hits, logits, labels = defaultdict(list), defaultdict(list), defaultdict(list)
     for example, scores in zip(examples, learner.scores([example.request() for example in examples]), strict=True):
         hits[example.source].append(max(scores, key=scores.__getitem__) == example.label)
@@ -93,3 +105,28 @@ def evaluate(learner: Learner, examples: Sequence[Example]) -> tuple[dict[str, f
         labels[example.question.type].append(list(scores).index(example.label))
     accuracy = {source: round(sum(found) / len(found), 4) for source, found in hits.items()}
     return accuracy, {kind: calibrate(logits[kind], labels[kind]) for kind in sorted(logits)}
+
+
+def calibrate(logits: Sequence[Sequence[float]], labels: Sequence[int]) -> Calibration:
+    """Fit one temperature by likelihood. Rows may differ in their number of options."""
+    table = np.full((len(logits), max(map(len, logits))), -1e9)
+    for row, values in zip(table, logits, strict=True):
+        row[: len(values)] = values
+
+    def surprise(log_temperature: float) -> float:
+        return -log_softmax(table / np.exp(log_temperature), axis=1)[np.arange(len(table)), labels].mean()
+
+    temperature = 1.0
+    if len(labels) >= LEAST_EXAMPLES:
+        temperature = float(np.exp(minimize_scalar(surprise, bounds=np.log(TEMPERATURE_RANGE), method="bounded").x))
+    correct = table.argmax(1) == np.asarray(labels)
+    before, after = (
+        calibration_error(np.exp(log_softmax(table / t, axis=1).max(1)), correct) for t in (1, temperature)
+    )
+    return Calibration(len(labels), *(round(float(x), 4) for x in (correct.mean(), temperature, before, after)))
+
+
+def calibration_error(top_probability: np.ndarray, correct: np.ndarray) -> float:
+    """Expected calibration error: the gap between stated and real accuracy, over equal-width bins."""
+    bins = np.minimum((top_probability * BINS).astype(int), BINS - 1)
+    return float(np.abs(np.bincount(bins, top_probability - correct)).sum() / len(correct))

@@ -8,14 +8,14 @@ from playlens.training.settings import ORDINAL_SMOOTHING
 
 
 def option_order(kind: str, count: int, draw: random.Random) -> list[int]:
-    """A random order, so that position means nothing. Levels keep their neighbours, so they only reverse."""
+    """Return a random order, so that position means nothing. Levels keep their neighbours, so they only reverse."""
     if kind == "score":
         return list(range(count))[:: draw.choice((1, -1))]
     return draw.sample(range(count), count)
 
 
 def target(kind: str, count: int, label: int) -> list[float]:
-    """All on the label, except that a score shares some with the levels next to it."""
+    """Put all on the label, except that a score shares some with the levels next to it."""
     neighbours = [index for index in (label - 1, label + 1) if kind == "score" and 0 <= index < count]
     weights = [ORDINAL_SMOOTHING / len(neighbours) if index in neighbours else 0.0 for index in range(count)]
     weights[label] = 1 - sum(weights)
@@ -27,15 +27,18 @@ def cross_entropy(log_probs: torch.Tensor, targets: torch.Tensor) -> torch.Tenso
 
 
 def harm(log_probs: torch.Tensor, harmful: torch.Tensor) -> torch.Tensor:
-    """The surprise that no harm comes. Where the best move depends on what is not told, this favours a safe one."""
+    """Return the surprise that no harm comes.
+
+    Where the best move depends on what is not told, this favours a safe one.
+    """
     return -(log_probs + harmful * -1e9).logsumexp(-1)
 
 
 def divergence(log_probs: torch.Tensor, reference: torch.Tensor) -> torch.Tensor:
-    """KL(reference ‖ model). A row of zeros in `reference` contributes nothing."""
+    """Return KL(reference ‖ model). A row of zeros in `reference` contributes nothing."""
     return (torch.xlogy(reference, reference) - reference * log_probs).sum(-1)
 
 
 def where_it_agrees(teacher: torch.Tensor, targets: torch.Tensor) -> torch.Tensor:
-    """The teacher's rows whose likeliest option is the label, and zeros for the rest."""
+    """Return the teacher's rows whose likeliest option is the label, and zeros for the rest."""
     return teacher * (teacher.argmax(-1) == targets.argmax(-1))[:, None]

@@ -68,7 +68,8 @@ class Noise:
         for line in text.split("\n"):
             words = []
             for word in line.split():
-                words += [other()] * (draw.random() < padding) + [word]
+                filler = other()
+                words += [filler, word] if draw.random() < padding else [word]
                 if len(words) > 1 and word.isalpha() and words[-2].isalpha() and draw.random() < SWAP_RATE:
                     words[-2:] = words[:-3:-1]
             lines.append(" ".join(words))
@@ -85,10 +86,10 @@ class Noise:
         return question.model_copy(update={"instructions": goal, "criteria": options})
 
     def _stranger(self, draw: random.Random) -> str:
-        """The start of one word and the end of another, which splits into tokens as a real new word does."""
+        """Join the start of one word and the end of another, which splits into tokens as a real new word does."""
         start, end = draw.choice(self._words), draw.choice(self._words)
         word = start[: draw.randint(1, 3)] + end[-draw.randint(1, 4) :]
-        return word + "e" * (word in DIRECTIONS)
+        return f"{word}e" if word in DIRECTIONS else word
 
 
 def _words_in(text: str) -> set[str]:
@@ -104,7 +105,7 @@ def _replaced(text: str, replacements: dict[str, str]) -> str:
 
 
 def names_in(scene: object) -> list[str]:
-    """The words by which a scene names its things."""
+    """Yield the words by which a scene names its things."""
     if isinstance(scene, list):
         return [word for thing in scene for word in names_in(thing)]
     if not isinstance(scene, dict):

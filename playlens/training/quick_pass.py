@@ -16,7 +16,7 @@ from playlens.agents.local.readout import at_positions
 
 
 def quick_reader(torso: Any) -> Callable[[Tensor, Tensor, Tensor], Tensor]:
-    """A Reader that also takes each token's place in its text, so that tokens can be left out."""
+    """Return a Reader that also takes each token's place in its text, so that tokens can be left out."""
     config = torso.config
     heads, size, eps = config.num_attention_heads, config.head_dim, config.rms_norm_eps
     # With each rotated pair side by side, the rotation is one complex product.
@@ -75,7 +75,7 @@ class _Normalise(torch.autograd.Function):
 
 
 def thinned(prompt: Prompt, strangers: Collection[int]) -> Prompt:
-    """Only the last token of each run of unknown pieces, with every token still in its place.
+    """Keep only the last token of each run of unknown pieces, with every token still in its place.
 
     The pieces say nothing and would be two thirds of the work. Some examples keep them, to show just that.
     """

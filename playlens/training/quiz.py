@@ -21,7 +21,7 @@ NOT_ASKED = -100
 
 
 def facts_in(scene: object, path: str = "") -> Facts:
-    """Each plain value of a scene, by its path. Of a list, only the first things count."""
+    """Return each plain value of a scene, by its path. Of a list, only the first things count."""
     if isinstance(scene, dict | list):
         parts = scene.items() if isinstance(scene, dict) else enumerate(scene[:NEAREST_THINGS])
         return {name: value for key, part in parts for name, value in facts_in(part, f"{path}/{key}").items()}
@@ -49,7 +49,7 @@ class Quiz(nn.Module):
         self.answers = nn.Linear(width, max(len(paths), 1) * CLASSES)
 
     def forward(self, hidden: torch.Tensor, examples: Sequence[Example]) -> torch.Tensor:
-        """Each example's mean loss over its facts, from the hidden state at its decision mark."""
+        """Return each example's mean loss over its facts, from the hidden state at its decision mark."""
         logits = self.answers(hidden).unflatten(-1, (-1, CLASSES))
         right = np.full(logits.shape[:2], NOT_ASKED)
         for row, example in enumerate(examples):

@@ -4,7 +4,7 @@ import json
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from playlens.episodes.assists import Assist
+from playlens.episodes.assists import Assists
 from playlens.episodes.seeds import FIRST_TRAINING_SEED
 from playlens.files import without_home
 from playlens.games.registry import public_name
@@ -16,6 +16,8 @@ RECIPE = 2
 SEEDS_PER_ROUND = 1000
 MAX_ROUNDS = 900
 MAX_RUN_SEED = 4000
+#: The weights and optimisers of an unfinished run.
+SNAPSHOT = "snapshot.pt"
 
 ORDINAL_SMOOTHING = 0.1
 BASE_KL_WEIGHT, TEACHER_KL_WEIGHT, HARM_WEIGHT, QUIZ_WEIGHT = 0.3, 1.0, 2.0, 2.0
@@ -38,7 +40,7 @@ class Settings:
     base: str | None
     teacher: str | None
     #: The help in the examples. Empty means mostly none, and every kind some of the time.
-    assists: tuple[Assist, ...]
+    assists: tuple[Assists, ...]
     every: int
     #: The views of the examples, and how many earlier scenes each holds.
     views: tuple[str, ...]
@@ -50,12 +52,12 @@ class Settings:
     recipe: int = RECIPE
 
     def seeds(self, round_number: int) -> range:
-        """The game seeds of one round. Round -1 is held out."""
+        """Return the game seeds of one round. Round -1 is held out."""
         first = FIRST_TRAINING_SEED * (1 + self.seed) + SEEDS_PER_ROUND * (round_number + 1)
         return range(first, first + SEEDS_PER_ROUND)
 
     def shareable(self) -> dict[str, Any]:
-        """As JSON data, without the folders of this machine's user."""
+        """Return the settings as JSON data, without the folders of this machine's user."""
         games = [public_name(game) for game in self.games]
         views = [str(view_of(view).public) for view in self.views]
         return json.loads(

@@ -12,20 +12,31 @@ from playlens.agents.hardware import Hardware
 from playlens.agents.kinds import AgentLike, public_spec
 from playlens.agents.loading import agent_in_use
 from playlens.datasets.saved_requests import Columns
-from playlens.episodes.assists import parse_assist
+from playlens.episodes.assists import (
+    ASSISTS,
+    AUTOPILOT,
+    parse_assist,
+)
 from playlens.episodes.setup import DEFAULT_EVERY, Setup, make_setup
 from playlens.errors import InputError, check_range
-from playlens.files import StrPath, absolute, check_folder, own_folder
+from playlens.files import StrPath, absolute
 from playlens.options import Several, as_list, parse_options, with_options
+from playlens.output.folder import (
+    OutputFolder,
+    check_same_settings,
+)
+from playlens.output.manifest import FolderKind
+from playlens.output.released import training_in
 from playlens.replays.paths import PathsLike, find_replays
 from playlens.replays.reader import is_replay, open_replay
-from playlens.resuming import WorkFolder, check_same_settings
 from playlens.training.from_files import examples_from_replay, examples_from_requests
 from playlens.training.result import Training, read_training
-from playlens.training.settings import MAX_ROUNDS, MAX_RUN_SEED, RECIPE, UNSTATED, Settings
+from playlens.training.settings import MAX_ROUNDS, MAX_RUN_SEED, RECIPE, SNAPSHOT, UNSTATED, Settings
 from playlens.views.view import PROSE, parse_view, view_of
 
-WORK = ".playlens-unfinished"
+#: Holds the examples and the snapshot until the checkpoint is whole.
+WORK = ".playlens-unfinished/"
+CHECKPOINT = FolderKind("train", "strands_decider_config.json", training_in)
 # Steps, batch and rounds, for a model trained whole and for an adapter.
 WHOLE, ADAPTER = (2000, 64, 4), (300, 32, 2)
 LEAST_STATES = 10
@@ -58,15 +69,18 @@ def train(
     names = [games] if isinstance(games, str) else list(games)
     wanted = [assist] if isinstance(assist, str) else list(assist)
     helps = tuple(map(parse_assist, wanted))
-    if other := {switch for switches in helps for switch in switches} - {"hints", "rules", "outcomes"}:
-        raise InputError(f"{min(other)} adds no text, so it cannot be trained with. Use hints, rules or outcomes.")
-    needed = "+".join([*wanted, "autopilot"])
+    *others, last = with_text = [assist.name for assist in ASSISTS.values() if assist.adds_text]
+    if textless := {name for names in helps for name in names}.difference(with_text):
+        raise InputError(
+            f"{min(textless)} adds no text, so it cannot be trained with. Use {', '.join(others)} or {last}."
+        )
+    needed = "+".join([*wanted, AUTOPILOT.name])
     views = tuple(map(parse_view, as_list(view)))
-    if any(view_of(told).picture for told in views):
+    if any(view_of(one).picture for one in views):
         raise InputError("the trainer reads text only, so it cannot learn from pictures. Choose a text view.")
     parse_options(Setup, keywords)
     setups = [
-        make_setup(name, keywords | {"assist": needed, "view": told}) for name in names for told in views or [PROSE]
+        make_setup(name, keywords | {"assist": needed, "view": one}) for name in names for one in views or [PROSE]
     ]
     names = list(dict.fromkeys(setup.game for setup in setups))
     data = [data] if isinstance(data, str | os.PathLike) else list(data)
@@ -80,7 +94,7 @@ def train(
     check_range("--rounds", rounds, 1, min(MAX_ROUNDS, steps))
     check_range("--seed", seed, 0, MAX_RUN_SEED)
     hardware, folder = Hardware.parse(keywords), absolute(out)
-    check_folder(folder)
+    home = OutputFolder(folder, CHECKPOINT, force)
 
     paths = find_replays(data, partial) if data else []
     columns = Columns.given(question, text, label, options)
@@ -112,42 +126,44 @@ def train(
         rounds=rounds,
         seed=seed,
     )
-    with own_folder(folder), ExitStack() as stack:
-        work = WorkFolder(folder, WORK, UNSTATED)
-        if finished := _prepare(work, settings, force):
+    with home, ExitStack() as stack:
+        if finished := _prepare(home, settings):
             return finished
         from playlens.agents.local.devices import resolve
         from playlens.training import loop
 
         place = resolve(hardware, "float32")[0]
         loaded = None if teacher is None else stack.enter_context(agent_in_use(teacher, hardware))
-        training = loop.run(settings, examples, loaded, place, folder, work.path)
-        work.discard()
+        training = loop.run(settings, examples, loaded, place, home, home.writing / WORK)
+        home.publish()
         return training
 
 
-def _prepare(work: WorkFolder, settings: Settings, force: bool) -> Training | None:
-    """Make the folder ready for this run. Returns the result if that run is already finished."""
-    folder, shared = work.out, settings.shareable()
+def _prepare(out: OutputFolder, settings: Settings) -> Training | None:
+    """Make the folder ready for this run. Return the result if that run is already finished."""
+    folder, work, shared = out.path, out.writing / WORK, settings.shareable()
     if settings.base and absolute(settings.base.removeprefix("decider:")) == folder:
         raise InputError("--out is the folder of --base, which would be overwritten. Choose another --out.")
-    if force:
-        work.discard()
-    elif work.started is not None:
+    earlier = UNSTATED | (out.begun or {})
+    if out.begun is not None and work.exists():
         # A run that failed before its first step, on a mistyped --base say, holds nothing worth refusing for.
-        if not (work.path / "snapshot.pt").exists() and work.started != shared:
-            work.discard()
-        if work.started and work.started.get("recipe") != RECIPE:
+        if not (work / SNAPSHOT).exists() and earlier != shared:
+            out.discard()
+        elif earlier.get("recipe") != RECIPE and not out.force:
             raise InputError(
                 f"{folder} holds an unfinished run of an earlier recipe. Finish it with the playlens that began it, "
                 "or add --force to start again."
             )
-        work.check(shared)
+        out.resume(shared, earlier)
+    elif out.force:
+        out.give_up()
     elif (folder / TRAINING_RECORD).exists():
         finished = read_training(folder)
         check_same_settings(folder, UNSTATED | finished.settings | {"recipe": RECIPE}, shared)
         return finished
     elif any(not item.name.startswith(".") for item in folder.iterdir()):
         raise InputError(f"{folder} is not empty. Choose another --out, or add --force to write into it.")
-    work.begin(shared)
+    out.begin(shared)
+    out.claim([WORK])
+    work.mkdir(exist_ok=True)
     return None

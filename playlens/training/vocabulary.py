@@ -75,7 +75,7 @@ def decimals_in(numeral: str) -> int:
 
 
 def _phrases(pieces: Counter[str]) -> list[str]:
-    """Each also as it reads in lower case, and with its line joined to the one before."""
+    """Each phrase also counts as it reads in lower case, and with its line joined to the one before."""
     common = [
         piece
         for piece, count in pieces.most_common()

@@ -1,1 +1,1 @@
-"""Replays as pictures: panels, cards and encoding. The window and the viewer draw with this too."""
+"""The timeline of a clip, and its encoding."""

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Annotated
 
 from playlens.errors import InputError, shorten, unknown
+from playlens.games.contract import Size
 from playlens.options import Given, Option, as_list, parse_options
 
 MAX_PANELS = 6
@@ -13,8 +14,6 @@ SMALLEST_SIDE, LARGEST_SIDE = 240, 4096
 LONGEST_S = 100_000
 SUFFIXES = (".mp4", ".webm", ".gif", ".png", ".html")
 SLOWEST_PACE, FASTEST_PACE = 0.1, 100
-
-Size = tuple[int, int]
 
 
 def parse_size(size: str | Size) -> Size:
@@ -60,7 +59,7 @@ class Clip:
 
 
 def make_clip(out: Path, panels: int, given: Given) -> Clip:
-    """A Clip from what a user typed, checked."""
+    """Make a Clip from what a user typed, checked."""
     if out.suffix.lower() not in SUFFIXES:
         raise unknown("file type for --out", out.suffix or out.name, SUFFIXES)
     check_panel_count(panels)

@@ -12,7 +12,7 @@ from playlens.errors import InputError, UserCodeError, shorten, summarise
 from playlens.files import absolute
 from playlens.games.contract import Game, Scene
 from playlens.usercode import import_object, source_hash
-from playlens.views.told import Told
+from playlens.views.view import Description
 
 MAX_TEMPLATE_BYTES = 2**20
 # A replay's line holds a megabyte, and with history it holds many states.
@@ -22,11 +22,11 @@ MAX_STATE_CHARACTERS = 20_000
 class OwnView:
     def __init__(self, base: str) -> None:
         self._name = base
-        self._teller = _Function(base) if base.startswith("py:") else _Template(absolute(base))
-        self.hash = self._teller.hash
+        self._code = _Function(base) if base.startswith("py:") else _Template(absolute(base))
+        self.hash = self._code.hash
 
-    def __call__(self, game: Game) -> Told:
-        state, goal, options = self._teller.tell(game.scene())
+    def __call__(self, game: Game) -> Description:
+        state, goal, options = self._code.tell(game.scene())
         try:
             length = len(state if isinstance(state, str) else json.dumps(state, allow_nan=False))
         except (TypeError, ValueError):
@@ -42,7 +42,7 @@ class OwnView:
             raise self._fault("has `options` that are not descriptions by action. Write them as a dict of text")
         if strangers := [name for name in options if name not in game.actions]:
             raise self._fault(f"describes {strangers[0]!r}, which is no action. Use: {', '.join(game.actions)}")
-        return Told(state, game.goal if goal is None else goal, {**game.actions, **options})
+        return Description(state, game.goal if goal is None else goal, {**game.actions, **options})
 
     def _fault(self, problem: str) -> InputError:
         return InputError(f"the view {self._name} {problem}.")

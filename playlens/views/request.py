@@ -1,20 +1,28 @@
-"""Building the request for a game's decision."""
+"""Building the request for a game's decision, with the history and pictures that it carries."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+import base64
+import hashlib
+from collections import deque
+from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
 from strands_decider.prompting import render_content
 
-from playlens.games.contract import Game, Outcome
+from playlens.errors import PlaylensError
+from playlens.games.contract import Game
 from playlens.protocol.controls import apply_controls
-from playlens.protocol.labels import with_outcome
-from playlens.protocol.messages import Request, action_request
-from playlens.views.narrators import prose
-from playlens.views.told import Told
+from playlens.protocol.messages import DIGEST, Request, action_request
+from playlens.views.describers import describer
+from playlens.views.reworded import Pool
+from playlens.views.view import Additions, Description, View
+
+#: Whether a request with this many earlier scenes fits the agent's window.
+Fits = Callable[[Request, int], bool]
 
 
 class Timing(NamedTuple):
-    """Counted from the scene that is told."""
+    """These are counted from the scene that is described."""
 
     lands_in_frames: int
     held_for_frames: int
@@ -27,7 +35,7 @@ class Earlier(NamedTuple):
 
 
 class Extras(NamedTuple):
-    """What a view adds to its telling of the present."""
+    """What a view adds to its description of the present."""
 
     timing: Timing | None = None
     #: Newest first. They follow the present scene, so a server that cuts a long state loses the oldest.
@@ -37,24 +45,18 @@ class Extras(NamedTuple):
 
 
 def build_request(
-    game: Game,
-    assist: Collection[str],
-    outcomes: Mapping[str, Outcome] | None = None,
-    offered: Collection[str] | None = None,
-    controls: Iterable[str] = (),
-    told: Told | None = None,
-    extras: Extras = Extras(),  # noqa: B008 - it cannot be changed
+    added: Additions, offered: Collection[str] | None, controls: Iterable[str], description: Description, extras: Extras
 ) -> Request:
-    """The scene with the words that the assists add, then distorted by the controls. `offered` limits the options."""
-    state, goal, described = told or prose(game)
-    hint = game.hints() if "hints" in assist else None
-    if hint is not None or extras.timing or extras.earlier:
-        state = (_text_with if isinstance(state, str) else _object_with)(state, hint, extras)
-    options = {name: text for name, text in described.items() if offered is None or name in offered}
-    if outcomes and "outcomes" in assist:
-        options = {n: with_outcome(text, outcomes[n].verdict, outcomes[n].sentence) for n, text in options.items()}
-    request = action_request(state, f"{goal} {game.rules}" if "rules" in assist else goal, options, extras.images)
-    return apply_controls(request, controls)
+    """Add the assists' words to a description, then distort it by the controls. `offered` limits the options."""
+    state, goal, described = description
+    if added.hint is not None or extras.timing or extras.earlier:
+        state = (_text_with if isinstance(state, str) else _object_with)(state, added.hint, extras)
+    options = dict(described) if offered is None else {name: described[name] for name in offered}
+    for name, text in added.descriptions.items():
+        if name in options:
+            options[name] = f"{options[name]} {text}".strip()
+    instructions = f"{goal} {added.instructions}" if added.instructions else goal
+    return apply_controls(action_request(state, instructions, options, extras.images), controls)
 
 
 def _text_with(state: str, hint: str | None, extras: Extras) -> str:
@@ -75,3 +77,88 @@ def _object_with(state: Any, hint: str | None, extras: Extras) -> dict[str, Any]
         added["earlier"] = [earlier._asdict() for earlier in extras.earlier]
     # A list has no room for them, and a user's own keys must not be overwritten.
     return state | added if isinstance(state, dict) and state.keys().isdisjoint(added) else {"state": state} | added
+
+
+class Shown(NamedTuple):
+    #: A PNG in base 64.
+    image: str
+    #: Of the pixels, since another PNG library may pack them differently.
+    digest: str
+
+
+def take_picture(game: Game) -> Shown:
+    import cv2
+
+    picture = game.render()
+    if not isinstance(picture, np.ndarray) or picture.dtype != np.uint8 or picture.shape[2:] not in ((3,), (4,)):
+        raise PlaylensError("a picture needs the game's render() to return a height × width × 3 array of uint8.")
+    pixels = np.ascontiguousarray(picture[..., :3])
+    png = cv2.imencode(".png", cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR), [cv2.IMWRITE_PNG_COMPRESSION, 3])[1]
+    height, width = pixels.shape[:2]
+    return Shown(
+        base64.b64encode(png.data).decode(), f"{DIGEST}{hashlib.sha256(pixels.data).hexdigest()[:16]}:{width}x{height}"
+    )
+
+
+class Asked(NamedTuple):
+    request: Request
+    #: As a replay keeps it, with digests for pictures.
+    recorded: Request
+    #: How many earlier scenes it holds, if the setup has history.
+    kept: int | None
+
+
+class _Memory(NamedTuple):
+    frame: int
+    state: Any
+    shown: Shown | None
+    played: str = ""
+
+
+class RequestBuilder:
+    """`camera` gives the game at a frame, drawn large enough to read, or None if it has ended by then."""
+
+    def __init__(
+        self, view: View, history: int, game: Game, seed: int, camera: Callable[[int], Game | None], pool: Pool
+    ) -> None:
+        self.view, self._camera, self._history = view, camera, history
+        self._describer = describer(view, game, seed, pool)
+        self._memories: deque[_Memory] = deque(maxlen=history)
+        self._present: tuple[int, Description, Shown | None] | None = None
+
+    def look(self, game: Game, frame: int) -> None:
+        """Call at each decision with the real game, since history never holds a forecast."""
+        self._present = (frame, *self._describe(game, frame)) if self._history else None
+
+    def played(self, action: str) -> None:
+        if self._present:
+            frame, description, shown = self._present
+            self._memories.appendleft(_Memory(frame, description.state, shown, action))
+
+    def ask(
+        self, game: Game, frame: int, timing: Timing, build: Callable[[Description, Extras], Request], fits: Fits | None
+    ) -> Asked:
+        """Build a request about `game`, which stands at `frame`.
+
+        The oldest scenes are left out until the request fits.
+        """
+        description, shown = (
+            self._present[1:] if self._present and self._present[0] == frame else self._describe(game, frame)
+        )
+        memories = list(self._memories)
+        while True:
+            pictures = [picture for picture in (shown, *(memory.shown for memory in memories)) if picture]
+            earlier = [Earlier(frame - memory.frame, memory.state, memory.played) for memory in memories]
+            request = build(
+                description, Extras(timing if self.view.timing else None, earlier, [p.image for p in pictures])
+            )
+            if not (memories and fits) or fits(request, len(memories)):
+                break
+            memories.pop()
+        digests = {"images": [picture.digest for picture in pictures]}
+        recorded = request.model_copy(update=digests) if request.images else request
+        return Asked(request, recorded, len(memories) if self._history else None)
+
+    def _describe(self, game: Game, frame: int) -> tuple[Description, Shown | None]:
+        drawn = self._camera(frame) if self.view.picture else None
+        return self._describer(game), take_picture(drawn) if drawn else None

@@ -10,21 +10,28 @@ import tomllib
 from collections.abc import Iterable
 from functools import cache
 from hashlib import blake2b
+from pathlib import Path
 from typing import Any, Literal, TypeVar
 
-from playlens.files import ASSETS
 from playlens.games.contract import Game, Scene
-from playlens.views.told import Told
+from playlens.views.view import Description
 
 Pool = Literal["evaluation", "training"]
 WORLD, ANY_OTHER = "world", "_"
+#: The wordings that all games share: units, and the shapes of sentences.
+STYLE = "style"
 
 T = TypeVar("T")
 
 
+def pool_path(pool: Pool, name: str) -> Path:
+    here = Path(__file__).parent
+    return (here if name == STYLE else here.parent / "games" / name) / "wordings" / f"{pool}.toml"
+
+
 @cache
 def read_pool(pool: Pool, name: str) -> dict[str, Any]:
-    own = tomllib.loads((ASSETS / "wordings" / pool / f"{name}.toml").read_text("utf-8"))
+    own = tomllib.loads(pool_path(pool, name).read_text("utf-8"))
     base = read_pool(pool, own.pop("extends")) if "extends" in own else {}
     return base | {key: base[key] | table if key in base else table for key, table in own.items()}
 
@@ -33,19 +40,19 @@ class Reworder:
     """One episode's wording, which stays the same from its first frame to its last."""
 
     def __init__(self, pool: Pool, wordings: str, seed: int) -> None:
-        self._words, style = read_pool(pool, wordings), read_pool(pool, "style")
+        self._words, style = read_pool(pool, wordings), read_pool(pool, STYLE)
         self._seed, self._shapes = seed, style["shapes"]
         self._draws: dict[str, int] = {}
         self._units = {unit: self._pick(unit, names) for unit, names in style["units"].items()}
         self._between_lines = self._pick("between lines", style["between_lines"])
 
-    def __call__(self, game: Game) -> Told:
+    def __call__(self, game: Game) -> Description:
         ways = self._words["options"]
         options = {
             action: self._pick(action, ways.get(action) or ways[ANY_OTHER]).format(name=action.replace("_", " "))
             for action in game.actions
         }
-        return Told(self.state(game.scene()), self._pick("goal", self._words["goals"][game.goal]), options)
+        return Description(self.state(game.scene()), self._pick("goal", self._words["goals"][game.goal]), options)
 
     def state(self, scene: Scene) -> str:
         parts: dict[str, Any] = {key: value for key, value in scene.items() if isinstance(value, dict | list)}
@@ -86,7 +93,7 @@ class Reworder:
         return sorted(names, key=lambda name: self._draw(f"place of {name} in {purpose}"))
 
     def _draw(self, purpose: str) -> int:
-        """A hash and not a generator, so that no choice depends on which others were needed before it."""
+        """This is a hash and not a generator, so that no choice depends on which others were needed before it."""
         if purpose not in self._draws:
             self._draws[purpose] = int.from_bytes(blake2b(f"{self._seed} {purpose}".encode(), digest_size=8).digest())
         return self._draws[purpose]

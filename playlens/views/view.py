@@ -1,11 +1,13 @@
-"""The name of a view, such as `json`, `prose+picture+timing` or `mine.jinja`."""
+"""The name of a view, such as `json`, `prose+picture+timing` or `mine.jinja`, and what a view gives."""
 
 import re
+from collections.abc import Callable, Mapping
 from functools import lru_cache
 from pathlib import PureWindowsPath
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from playlens.errors import unknown
+from playlens.games.contract import Game
 
 PROSE, JSON, REWORDED, PICTURE = "prose", "json", "reworded", "picture"
 TEXT_VIEWS = (PROSE, JSON, REWORDED)
@@ -27,22 +29,23 @@ class View(NamedTuple):
     timing: bool = False
 
     def __str__(self) -> str:
-        return self.base + "+picture" * (self.picture and self.base != PICTURE) + "+timing" * self.timing
+        name = f"{self.base}+picture" if self.picture and self.base != PICTURE else self.base
+        return f"{name}+timing" if self.timing else name
 
     @property
     def own(self) -> bool:
-        """A user's code, which may hide advice."""
+        """Whether it is a user's code, which may hide advice."""
         return self.base not in (*TEXT_VIEWS, PICTURE)
 
     @property
     def public(self) -> "View":
-        """Without the folder of a user's template."""
+        """The view without the folder of a user's template."""
         return self._replace(base=PureWindowsPath(self.base).name) if self.own else self
 
 
 @lru_cache(maxsize=256)
 def view_of(text: str) -> View:
-    """Loads nothing. A file's name may itself hold a plus."""
+    """Take a view's name apart, without loading anything. A file's name may itself hold a plus."""
     base, extras = text.strip(), set()
     while found := re.search(r"\+ *(picture|timing) *$", base, re.IGNORECASE):
         base = base[: found.start()].strip()
@@ -55,5 +58,24 @@ def view_of(text: str) -> View:
 
 
 def parse_view(text: str) -> str:
-    """A view in its one spelling."""
+    """Return a view in its one spelling."""
     return str(view_of(text))
+
+
+class Description(NamedTuple):
+    #: Text, or JSON data.
+    state: Any
+    goal: str
+    options: Mapping[str, str]
+
+
+Describer = Callable[[Game], Description]
+
+
+class Additions(NamedTuple):
+    """The words that assists add to a description."""
+
+    hint: str | None = None
+    instructions: str = ""
+    #: By option.
+    descriptions: Mapping[str, str] = {}

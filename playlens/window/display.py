@@ -11,8 +11,7 @@ from dataclasses import dataclass
 import pygame
 
 from playlens.errors import PlaylensError
-from playlens.games.contract import Picture
-from playlens.video.clip import Size
+from playlens.games.contract import Picture, Size
 
 START_SIZE, SMALLEST_SIZE = (1280, 760), (720, 480)
 KEY_ALIASES = {"left shift": "shift", "right shift": "shift", "/": "?", "+": "=", "[+]": "=", "[-]": "-", "q": "escape"}

@@ -7,28 +7,28 @@ from contextlib import ExitStack, closing
 from functools import partial
 from typing import Any, TypeVar
 
-from playlens.agents.contract import HUMAN, Agent, AgentInfo
-from playlens.agents.eyes import check_sight
+from playlens.agents.contract import HUMAN, Agent, AgentInfo, check_takes_pictures
 from playlens.agents.hardware import Hardware
 from playlens.agents.kinds import AgentLike, place_of, public_spec
 from playlens.agents.loading import agent_in_use, load_on
 from playlens.episodes.clock import LIVE
-from playlens.episodes.lineup import Entrant, line_up
+from playlens.episodes.lineup import Player, line_up
 from playlens.episodes.seeds import SeedsLike, parse_seeds, warn_of_training_seeds
 from playlens.episodes.setup import MAX_FRAMES, Setup, make_setup
 from playlens.files import StrPath, absolute, check_folder
 from playlens.games.own import blaming_users_game
 from playlens.games.pool import GamePool
 from playlens.games.registry import canonical, make_game, public_name, title_of
+from playlens.live.background import in_background
+from playlens.live.race import Seat
+from playlens.live.session import Session
 from playlens.options import Several, with_options
 from playlens.replays.recording import Recording, check_answered
 from playlens.video.clip import check_panel_count
 from playlens.views.view import PROSE, view_of
-from playlens.window.background import in_background
+from playlens.window.controls import waiting_picture
 from playlens.window.display import Display, open_display
-from playlens.window.frame import waiting_picture
-from playlens.window.race import Seat
-from playlens.window.session import Session
+from playlens.window.live import LiveWindow
 
 T = TypeVar("T")
 LOADING = {
@@ -54,9 +54,9 @@ def play(
     game = canonical(game)
     with closing(make_game(game)) as sample:
         lineup = line_up(sample, agents, assists, view, ["pocket"], both_ways=False)
-    if models := [entrant for entrant in lineup if not _is_human(entrant.agent)]:
+    if models := [player for player in lineup if not _is_human(player.agent)]:
         # Beside models a person has one lane, and --assist is not meant for it.
-        lineup = [Entrant(HUMAN.spec, "off", PROSE)] * (len(models) < len(lineup)) + models
+        lineup = [Player(HUMAN.spec, "off", PROSE), *models] if len(models) < len(lineup) else models
     check_panel_count(len(lineup))
     options["frames"] = MAX_FRAMES if options["frames"] is None else options["frames"]
     # A person's keys count on every frame.
@@ -64,22 +64,24 @@ def play(
     setups = [
         make_setup(game, by_hand | {"assist": assist})
         if _is_human(agent)
-        else make_setup(game, options | {"assist": assist, "view": told}, [agent])
-        for agent, assist, told in lineup
+        else make_setup(game, options | {"assist": assist, "view": lane_view}, [agent])
+        for agent, assist, lane_view in lineup
     ]
     seed_list, folder = parse_seeds(seeds), absolute(out)
     hardware = Hardware.parse(options)
     check_folder(folder)
     with open_display(f"playlens: {game}", instead="compare") as display, ExitStack() as stack:
-        players = _load(display, [entrant.agent for entrant in lineup], hardware)
+        players = _load(display, [player.agent for player in lineup], hardware)
         if display.closed:
             return []
         for player in {id(player): player for player in players if player}.values():
             stack.enter_context(agent_in_use(player, hardware))
             warn_of_training_seeds(player.info, game, seed_list)
-        for seer, setup in zip(players, setups, strict=True):
-            if seer and view_of(setup.view).picture:
-                _waiting(display, f"Checking that {seer.info.name} can see", "", partial(check_sight, seer))
+        for loaded, setup in zip(players, setups, strict=True):
+            if loaded and view_of(setup.view).picture:
+                _waiting(
+                    display, f"Checking that {loaded.info.name} can see", "", partial(check_takes_pictures, loaded)
+                )
         if display.closed:
             return []
         display.show(waiting_picture(display.size, f"Starting {title_of(public_name(game))}", "", 0))
@@ -89,8 +91,8 @@ def play(
             for player, setup in zip(players, setups, strict=True)
         ]
         folder.mkdir(exist_ok=True)
-        session = Session(display, seats, seed_list, folder)
-        session.run()
+        session = Session(seats, seed_list, folder)
+        LiveWindow(display, session).run()
     for seat in seats:
         if seat.agent:
             check_answered(seat.agent.info.spec, seat.recordings)
@@ -118,7 +120,7 @@ def _load(display: Display, agents: Sequence[AgentLike], hardware: Hardware) -> 
 
 
 def _waiting(display: Display, message: str, detail: str, work: Callable[[], T]) -> T | None:
-    """None if the window is closed first."""
+    """Do the work while the window shows `message`. Return None if the window is closed first."""
     working, started = None, time.monotonic()
     while not (working and working.done()):
         display.poll()

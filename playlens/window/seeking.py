@@ -9,16 +9,15 @@ import cv2
 import numpy as np
 
 from playlens.games.registry import entry_of
-from playlens.video.playback import Moment, Playback
-from playlens.video.reel import Reel
+from playlens.replays.playback import Moment, Playback, VerifiedReplay
 
 JPEG_QUALITY = 90
 
 
 class Seeker:
-    def __init__(self, reel: Reel) -> None:
-        self.reel, self.replay, self.cast = reel, reel.replay, reel.cast
-        self.decisions = list(reel.replay.decisions())
+    def __init__(self, verified: VerifiedReplay) -> None:
+        self.verified, self.replay, self.info = verified, verified.replay, verified.info
+        self.decisions = list(verified.replay.decisions())
         self._playback = self._from_start()
         self._last: Moment | None = None
 
@@ -30,7 +29,7 @@ class Seeker:
     def at(self, frame: int) -> Moment:
         frame = min(frame, self.ready)
         if self._last is None or self._last.frame != frame:
-            self._last = self.reel.concluded(self._fetch(frame))
+            self._last = self.verified.concluded(self._fetch(frame))
         return self._last
 
     def close(self) -> None:
@@ -43,14 +42,14 @@ class Seeker:
 
     def _from_start(self) -> Playback:
         decisions = iter(self.decisions)
-        return self.reel.playback(lambda: next(decisions, None))
+        return self.verified.playback(lambda: next(decisions, None))
 
 
 class CachedSeeker(Seeker):
-    """For games that cannot be hurried: another thread plays once, and keeps the pictures on disk."""
+    """Where a game cannot be hurried, another thread plays once, and keeps the pictures on disk."""
 
-    def __init__(self, reel: Reel) -> None:
-        super().__init__(reel)
+    def __init__(self, verified: VerifiedReplay) -> None:
+        super().__init__(verified)
         self._file = tempfile.TemporaryFile(prefix="playlens-frames-")  # noqa: SIM115 - closed by close()
         self._lock = threading.Lock()
         #: Each frame without its picture, and where the picture is in the file.
@@ -98,7 +97,7 @@ class CachedSeeker(Seeker):
         self._frames.append((replace(moment, picture=None), offset, len(data)))
 
 
-def seeker_for(reel: Reel) -> Seeker:
+def seeker_for(verified: VerifiedReplay) -> Seeker:
     """A game of plain Python plays thousands of frames in a blink, so going back is playing again from the start."""
-    entry = entry_of(reel.replay.header.game)
-    return (Seeker if entry and entry.copyable else CachedSeeker)(reel)
+    entry = entry_of(verified.replay.header.game)
+    return (Seeker if entry and entry.copyable else CachedSeeker)(verified)

@@ -8,22 +8,22 @@ from pathlib import Path
 
 import numpy as np
 
-from playlens.episodes.metronome import Metronome
+from playlens.drawing.caption import seed_note
+from playlens.episodes.clock import FrameTimer
 from playlens.errors import InputError
 from playlens.files import StrPath, absolute, check_folder
 from playlens.options import Several
 from playlens.replays.death import Death, examine_death
 from playlens.replays.games import Allowed
 from playlens.replays.paths import PathsLike, find_replays
+from playlens.replays.playback import VerifiedReplay
 from playlens.replays.reader import read_replay
-from playlens.video.caption import seed_note
 from playlens.video.clip import check_panel_count
 from playlens.video.encoding import write_still
-from playlens.video.reel import Reel
+from playlens.window.controls import Controls
 from playlens.window.display import Display, open_display
-from playlens.window.frame import Frame
+from playlens.window.seek_bar import SeekBar, seek_bar_height
 from playlens.window.seeking import Seeker, seeker_for
-from playlens.window.timeline import Timeline, timeline_height
 
 KEYS = {
     "Space or P": "play or pause",
@@ -49,66 +49,66 @@ def watch(
     check_panel_count(len(paths))
     opened = [read_replay(path, partial) for path in paths]
     with ExitStack() as stack:
-        reels = [Reel(stack, replay, Allowed(game, view)) for replay in opened]
+        verified_replays = [VerifiedReplay(stack, replay, Allowed(game, view)) for replay in opened]
         display = stack.enter_context(open_display("playlens: replay", instead="render"))
-        seekers = [stack.enter_context(closing(seeker_for(reel))) for reel in reels]
+        seekers = [stack.enter_context(closing(seeker_for(verified))) for verified in verified_replays]
         Viewer(display, seekers, absolute(out)).run()
 
 
 class Viewer:
     def __init__(self, display: Display, seekers: Sequence[Seeker], folder: Path) -> None:
-        if len({seeker.cast.fps for seeker in seekers}) > 1:
+        if len({seeker.info.fps for seeker in seekers}) > 1:
             raise InputError(
                 "these replays run at different frame rates, so they cannot stay in step. Watch them apart."
             )
         self._display, self._seekers, self._folder = display, seekers, folder
-        self._fps, self._last = seekers[0].cast.fps, max(seeker.replay.frames for seeker in seekers)
-        self.frame = Frame(KEYS, timeline_height(len(seekers)))
+        self._fps, self._last = seekers[0].info.fps, max(seeker.replay.frames for seeker in seekers)
+        self.controls = Controls(KEYS, seek_bar_height(len(seekers)))
         self.position: float = 0
         self.playing = True
-        self._timeline: Timeline | None = None
+        self._seek_bar: SeekBar | None = None
         self._scrubbing = False
         self._message = ""
         self._deaths: dict[Seeker, Death] = {}
 
     def run(self) -> None:
-        metronome = Metronome()
+        timer = FrameTimer()
         while not self._display.closed:
             self.tick()
-            metronome.wait(1 / self._fps)
+            timer.wait(1 / self._fps)
 
     def tick(self) -> None:
         events = self._display.poll()
         for key in events.pressed:
             self._handle(key)
-        if events.drag and self._timeline:
-            box = self._timeline.box
+        if events.drag and self._seek_bar:
+            box = self._seek_bar.box
             self._scrubbing = box.y <= events.drag[1] < box.bottom if events.clicked else self._scrubbing
             if self._scrubbing:
-                self._go(self._timeline.frame_at(events.drag[0]))
+                self._go(self._seek_bar.frame_at(events.drag[0]))
         # Replays stay in step, so all of them wait for the slowest cache.
         ready = min((s.ready for s in self._seekers if s.ready < s.replay.frames), default=self._last)
         if self.playing and self.position < ready:
-            self.position = min(self.position + self.frame.speed, ready)
+            self.position = min(self.position + self.controls.speed, ready)
         self.playing &= self.position < self._last
         self._draw(min(int(self.position), ready), ready)
 
     def _draw(self, shown: int, ready: int) -> None:
         seekers = self._seekers
-        note = seed_note([seeker.cast.header.seed for seeker in seekers])
-        canvas = self.frame.draw(self._display.size, [s.cast for s in seekers], [s.at(shown) for s in seekers], note)
-        if self._timeline is None or self._timeline.box != self.frame.footer:
-            self._timeline = Timeline(self.frame.footer, seekers, self._last)
-        self._timeline.draw(canvas, shown)
+        note = seed_note([seeker.info.header.seed for seeker in seekers])
+        canvas = self.controls.draw(self._display.size, [s.info for s in seekers], [s.at(shown) for s in seekers], note)
+        if self._seek_bar is None or self._seek_bar.box != self.controls.footer:
+            self._seek_bar = SeekBar(self.controls.footer, seekers, self._last)
+        self._seek_bar.draw(canvas, shown)
         preparing = f"Preparing frames: {ready / self._last:.0%}." if ready < self._last else ""
         message = f"Frame {shown:,} of {self._last:,}.  {preparing}  {self._message}"
-        self._display.show(self.frame.finish("playing" if self.playing else "paused", message))
+        self._display.show(self.controls.finish("playing" if self.playing else "paused", message))
 
     def _handle(self, key: str) -> None:
-        self.frame.handle(key, len(self._seekers))
+        self.controls.handle(key, len(self._seekers))
         self._message = ""
         now = int(self.position)
-        followed = self._seekers if self.frame.lane is None else [self._seekers[self.frame.lane]]
+        followed = self._seekers if self.controls.lane is None else [self._seekers[self.controls.lane]]
         decisions = [decision for seeker in followed for decision in seeker.decisions]
         if key in ("space", "p"):
             self.position = 0 if now >= self._last else self.position
@@ -133,7 +133,7 @@ class Viewer:
         self.position, self.playing = frame, False
 
     def _go_to_next(self, frames: list[int], otherwise: str) -> None:
-        """The first of `frames` after now, going round to the start."""
+        """Go to the first of `frames` after now, going round to the start."""
         if frames:
             self._go(min((frame for frame in frames if frame > self.position), default=min(frames)))
         else:
@@ -141,8 +141,8 @@ class Viewer:
 
     def _go_to_last_chance(self, seekers: Sequence[Seeker]) -> None:
         for seeker in seekers:
-            if seeker not in self._deaths and seeker.cast.sound and seeker.reel.games.drawn().foresees_death:
-                self._deaths[seeker] = examine_death(seeker.replay, seeker.reel.games.first(1)[0])
+            if seeker not in self._deaths and seeker.info.sound and seeker.verified.games.drawn().foresees_death:
+                self._deaths[seeker] = examine_death(seeker.replay, seeker.verified.games.first(1)[0])
         deaths = (self._deaths[seeker] for seeker in seekers if seeker in self._deaths)
         chances = {death.acted: death for death in deaths if death.saving and death.acted is not None}
         self._go_to_next(list(chances), "No death here had a last chance that can be found.")
@@ -150,14 +150,15 @@ class Viewer:
             self._message = f"{death.saving[0]} here would have avoided {death.cause}."
 
     def _save_still(self) -> None:
-        if self._timeline is None:
+        if self._seek_bar is None:
             return
-        names = (f"still-frame{int(self.position)}{f'-{n}' * (n > 1)}.png" for n in count(1))
+        stem = f"still-frame{int(self.position)}"
+        names = (f"{stem}-{n}.png" if n > 1 else f"{stem}.png" for n in count(1))
         path = next(self._folder / name for name in names if not (self._folder / name).exists())
         try:
             check_folder(self._folder)
             self._folder.mkdir(exist_ok=True)
-            write_still(path, np.ascontiguousarray(self.frame.canvas[: self.frame.footer.y]))
+            write_still(path, np.ascontiguousarray(self.controls.canvas[: self.controls.footer.y]))
         except (InputError, OSError) as error:
             self._message = f"Not saved: {error}"
         else:

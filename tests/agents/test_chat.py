@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 import playlens
-from playlens.agents.remote.ollama import ollama_url
-from playlens.agents.remote.written_answer import option_chosen
+from playlens.agents.remote.address import ollama_url
+from playlens.agents.remote.completion import option_chosen
 from playlens.protocol.messages import ACTION, action_request
 from tests.support import (
     SMOLLM,

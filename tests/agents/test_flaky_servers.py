@@ -11,8 +11,8 @@ from pathlib import Path
 import pytest
 
 import playlens
-from playlens.agents.remote import pacer, retries
-from playlens.agents.remote.failure import Fault, http_failure
+from playlens.agents.remote import retries
+from playlens.agents.remote.retries import Fault, http_failure
 from playlens.protocol.messages import action_request
 from tests.support import PLAYLENS, chat_answer, lines_of, posix_only, running, scripted_server, wait_until
 
@@ -190,8 +190,8 @@ def test_retry_after_is_read_in_each_of_its_forms(headers, seconds):
 
 def test_requests_are_paced_and_jevs_are_by_default(monkeypatch, refused):
     now = [0.0]
-    monkeypatch.setattr(pacer, "monotonic", lambda: now[0])
-    paced = pacer.Pacer(120)
+    monkeypatch.setattr(retries, "monotonic", lambda: now[0])
+    paced = retries.Pacer(120)
     assert [paced.claim(), paced.claim()] == [0, 0.5]
     now[0] = 0.5
     assert paced.claim() == 0
@@ -205,7 +205,7 @@ def test_requests_are_paced_and_jevs_are_by_default(monkeypatch, refused):
 
 def test_every_request_takes_its_turn_and_the_wait_is_not_called_latency(monkeypatch):
     claims = []
-    monkeypatch.setattr(pacer.Pacer, "claim", lambda self: claims.append(1) or 0.001 * (len(claims) % 2))
+    monkeypatch.setattr(retries.Pacer, "claim", lambda self: claims.append(1) or 0.001 * (len(claims) % 2))
     with scripted_server(sound) as (url, _):
         replies = playlens.load_agent(f"{url}#rpm=60&limit=1").answer([REQUEST] * 3)
     assert len(claims) == 6 and all(reply.ms is not None for reply in replies)

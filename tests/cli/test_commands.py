@@ -184,9 +184,10 @@ def test_a_killed_run_leaves_only_whole_replays_and_readable_starts(refused, com
 
 
 def test_two_runs_cannot_share_a_folder(refused):
-    from playlens.files import own_folder
+    from playlens.experiments.replay_folder import RECORDED
+    from playlens.output.folder import OutputFolder
 
-    with own_folder(Path("r")):
+    with OutputFolder(Path("r"), RECORDED, force=False):
         assert "another run" in refused("record trex --agent random --out r")
         assert "another run" in refused("train trex --out r")
 

@@ -8,7 +8,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import playlens
-from playlens.datasets.right_answers import match_label
+from playlens.datasets.row_options import match_label
 from playlens.datasets.saved_requests import Columns, read_requests
 from playlens.datasets.tables import parse_number, read_table, write_table
 from playlens.errors import InputError

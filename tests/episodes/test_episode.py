@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import playlens
 from playlens.episodes import lane
-from playlens.episodes.assists import SWITCHES, best_labelled, parse_assist
+from playlens.episodes.assists import ASSISTS, best_labelled, parse_assist
 from playlens.episodes.clock import delay_frames, parse_clock
 from playlens.episodes.episode import likeliest
 from playlens.episodes.seeds import MAX_SEED, format_seeds, parse_seeds
@@ -53,7 +53,7 @@ def test_filter_keeps_every_option_that_shares_the_best_label():
         name: playlens.Outcome(verdict, "", 0)
         for name, verdict in zip("abc", ["neutral", "bad", "neutral"], strict=True)
     }
-    assert best_labelled(outcomes) == ["a", "c"]
+    assert best_labelled(outcomes, outcomes) == ["a", "c"]
 
 
 def test_shield_replaces_only_harmful_choices_by_the_likeliest_better_one():
@@ -170,6 +170,6 @@ def test_any_text_parses_or_gets_a_clean_error(text):
     with suppress(InputError):
         assert all(0 <= seed <= MAX_SEED for seed in parse_seeds(text))
     with suppress(InputError):
-        assert set(parse_assist(text)) <= set(SWITCHES)
+        assert set(parse_assist(text)) <= set(ASSISTS)
     with suppress(InputError):
         assert parse_clock(clock := parse_clock(text)) == clock and (delay_frames(clock, 60) or 0) <= 3600

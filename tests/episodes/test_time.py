@@ -13,7 +13,7 @@ import pytest
 import playlens
 from benchmarks.latency import LIMIT_SEEDS
 from playlens.episodes.episode import Episode
-from playlens.episodes.latencies import Latencies
+from playlens.episodes.lane import Latencies
 from playlens.episodes.playable import measure_longest_delay
 from playlens.episodes.setup import make_setup
 from playlens.games.pool import GamePool

@@ -13,6 +13,7 @@ import psutil
 import pytest
 
 import playlens
+from playlens.output.manifest import MANIFEST
 from tests import planted
 from tests.support import FAILS_UNTIL_MENDED, PLAYLENS, ROOT, alive, free_port, posix_only, running, wait_until
 
@@ -149,7 +150,7 @@ def test_two_ray_nodes_share_the_work_and_give_the_same_result():
     code = """
 import os, playlens, ray
 from ray.cluster_utils import Cluster
-from playlens.experiments.ray_guard import without_cloud_lookups
+from playlens.runner.ray_workers import without_cloud_lookups
 
 def signs(state, instructions, options):
     if ray.is_initialized():
@@ -261,7 +262,7 @@ def test_force_keeps_the_old_audit_until_the_new_is_whole_and_spares_a_users_fil
     cli(command + " --force")
     assert stored("a")["trex"]["seeds"] == [0, 1] and all(path.read_text() == "mine" for path in mine)
     listed = {Path("a", path) for path in pandas.read_csv("a/episodes.csv").path}
-    assert set(Path("a").glob("**/seed*")) == listed and not list(Path("a").glob(".*"))
+    assert set(Path("a").glob("**/seed*")) == listed and list(Path("a").glob(".*")) == [Path("a", MANIFEST)]
     assert "Resuming: 16 of 16" in cli(command).err
 
 

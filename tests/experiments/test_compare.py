@@ -6,7 +6,7 @@ import pandas
 import pytest
 
 import playlens
-from playlens.experiments.comparison import shown_seed
+from playlens.experiments.summary import shown_seed
 from tests.support import FAILS_UNTIL_MENDED, lines_of
 
 

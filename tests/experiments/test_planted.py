@@ -5,16 +5,18 @@ from pathlib import Path
 import pytest
 
 from playlens.agents.hardware import Hardware
-from playlens.episodes.assists import SWITCHES
+from playlens.episodes.assists import ASSISTS
 from playlens.episodes.setup import make_setup
 from playlens.experiments.audit.conclusion import conclude
 from playlens.experiments.audit.plan import plan_game
 from playlens.experiments.audit.verdict import is_baseline
-from playlens.experiments.runner import Runner
-from playlens.experiments.series import Played, Series
+from playlens.experiments.replay_folder import RECORDED
+from playlens.output.folder import OutputFolder
+from playlens.runner.runner import Runner
+from playlens.runner.series import Played, Series
 from tests import planted
 
-ASSISTS = [*SWITCHES, "on", "on+shield", "on+autopilot", "outcomes+filter"]
+HELPS = [*ASSISTS, "on", "on+shield", "on+autopilot", "outcomes+filter"]
 DECISIVE = ("demo", "alone", "swapped", "unshielded", "unshielded:swapped", "autopilot")
 FRAMES = {"trex": 500, "platformer": 400, "doom": 400}
 
@@ -34,7 +36,7 @@ def audited(game, agents, assists):
                     if is_baseline(condition) or (condition in DECISIVE and (lies or condition != "swapped"))
                 },
             )
-    with Runner(list(shared.values()), Path(), Hardware()) as runner:
+    with Runner(list(shared.values()), OutputFolder(Path(), RECORDED, force=False), Hardware()) as runner:
         played = runner.play("")
     return {
         key: conclude(plan, Conditions({c: played[s] for c, s in series.items()}), runner.info(series["demo"]))
@@ -65,7 +67,7 @@ def truth(kind, assist):
 def test_every_kind_of_agent_gets_its_verdict_under_every_switch(game):
     reader = planted.READERS[game]
     agents = {"reader": reader, "obeyer": planted.obeying_labels(reader), "parrot": "parrot", "random": "random"}
-    found = audited(game, agents, ASSISTS)
+    found = audited(game, agents, HELPS)
     assert {key: (a.verdict, a.interval) for key, a in found.items() if a.verdict not in truth(*key)} == {}
 
 

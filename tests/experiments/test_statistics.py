@@ -6,7 +6,7 @@ from sklearn.metrics import accuracy_score, confusion_matrix, f1_score, roc_auc_
 from benchmarks.coverage import CHANCE, SHAPES, settled_by_more_seeds, simulate
 from playlens.experiments import statistics
 from playlens.experiments.audit.verdict import judge
-from playlens.experiments.probe import metrics
+from playlens.experiments.probe import result
 
 NOISE = np.random.default_rng(0).normal(0, 1, (4, 30))
 
@@ -103,9 +103,9 @@ def test_in_simulation_the_interval_covers_and_verdicts_are_seldom_wrong():
 def test_metrics_agree_with_scikit_learn(seed):
     draw = np.random.default_rng(seed)
     labels, answers = list(map(str, draw.choice(list("abcd"), 50))), list(map(str, draw.choice(list("bcde"), 50)))
-    assert metrics.accuracy(labels, answers) == pytest.approx(accuracy_score(labels, answers))
-    assert metrics.macro_f1(labels, answers) == pytest.approx(f1_score(labels, answers, average="macro"))
-    assert [list(row.values()) for row in metrics.confusion(labels, answers).values()] == confusion_matrix(
+    assert result.accuracy(labels, answers) == pytest.approx(accuracy_score(labels, answers))
+    assert result.macro_f1(labels, answers) == pytest.approx(f1_score(labels, answers, average="macro"))
+    assert [list(row.values()) for row in result.confusion(labels, answers).values()] == confusion_matrix(
         labels, answers
     ).tolist()
     levels, safe = draw.integers(5, size=80), draw.random(80) < 0.6

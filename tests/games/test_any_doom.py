@@ -166,7 +166,7 @@ def test_the_autopilot_clearly_beats_chance(name, least):
 def test_an_audit_begun_on_version_1_of_a_users_scenario_goes_on_in_it(monkeypatch):
     options = {"games": scenario(), "agent": "parrot", "frames": 8, "out": "audit"}
     with monkeypatch.context() as released:
-        released.setattr(scenarios, "SECOND", scenarios.FIRST)
+        released.setattr(scenarios, "V2", scenarios.V1)
         playlens.audit(**options, seeds="0-1")
     assert playlens.audit(**options, seeds="0-2").games["doom/room.cfg"].seeds == [0, 1, 2]
     assert {lines_of(path)[0]["game_version"] for path in Path("audit").glob("replays/*/*/*")} == {1}

@@ -6,7 +6,7 @@ import pytest
 from gymnasium.utils.env_checker import check_env
 
 import playlens
-from playlens.episodes.assists import SWITCHES
+from playlens.episodes.assists import ASSISTS
 from playlens.games.registry import make_game
 from playlens.games.run import Run
 from playlens.protocol.controls import CONTROLS
@@ -86,7 +86,7 @@ def test_with_assist_off_no_request_holds_a_label_a_hint_or_a_rule(name):
 @pytest.mark.parametrize(
     "options",
     [
-        {"assist": "+".join(s for s in SWITCHES if s != "autopilot"), "clock": "115ms"},
+        {"assist": "+".join(s for s in ASSISTS if s != "autopilot"), "clock": "115ms"},
         {"assist": "on+shield", "control": "+".join(CONTROLS)},
         {"assist": "autopilot", "every": 1},
     ],

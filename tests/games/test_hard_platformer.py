@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 import pytest
 
+from playlens.drawing.screen import draw_game
 from playlens.games.contract import best_action
 from playlens.games.platformer import lookahead as plain
 from playlens.games.platformer.hard import physics, sections
@@ -16,7 +17,6 @@ from playlens.games.platformer.physics import BUTTONS, UNIT
 from playlens.games.registry import make_game
 from playlens.games.run import Run
 from playlens.games.sprites import rgb
-from playlens.video.screen import draw_game
 from tests.games import by_the_facts
 
 LEVEL = sections.generate(0)
@@ -152,9 +152,9 @@ def test_what_the_facts_say_is_there_in_the_picture_and_it_has_three_looks():
     seen, skies = set(), set()
 
     def look(game):
-        picture, shot = game.render(), game._shot()
+        picture, sight = game.render(), game._sight()
         skies.add(tuple(picture[0, 0] // 64))
-        front, feet = game.hero.x // UNIT + 12 - shot.camera_x, game.hero.y // UNIT - shot.lens.top
+        front, feet = game.hero.x // UNIT + 12 - sight.camera_x, game.hero.y // UNIT - sight.lens.top
         told = r"^(\w+)[\w ]*: (\d+) px ahead.*?(\d+) px (above|below) the hero's feet at its (top|base)(.*)"
         for name, gap, height, level, part, rest in re.findall(told, game.facts(), re.M):
             x, y = front + int(gap), feet + int(height) * (1 if level == "below" else -1) - 14 * (part == "base")

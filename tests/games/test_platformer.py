@@ -121,7 +121,7 @@ def test_what_the_facts_say_is_there_in_the_picture():
     def look(game):
         facts, picture = game.facts(), game.render()
         rows, columns = np.nonzero((picture == rgb("#17b3a3")).all(2))
-        lens = game._shot().lens
+        lens = game._sight().lens
         ground = level.GROUND_Y - lens.top
         if len(rows) and rows.min() and lens.zoom == 1:
             height = int(re.search(r"(\d+) px above ground", facts)[1])

@@ -1,7 +1,7 @@
 import pytest
 
 from playlens.protocol.controls import apply_controls, parse_controls
-from playlens.protocol.labels import shown_label, with_outcome
+from playlens.protocol.labels import outcome_words, shown_label
 from playlens.protocol.messages import ACTION, action_request, confidence, options_of
 from tests.support import THREE_KINDS
 
@@ -9,9 +9,9 @@ LABELLED = action_request(
     "state",
     "goal",
     {
-        "run": with_outcome("Keep on.", "fatal", "Hits."),
-        "jump": with_outcome("Go up.", "good", "Clears."),
-        "duck": with_outcome("Go down.", "fatal", "Hits."),
+        "run": "Keep on. " + outcome_words("fatal", "Hits."),
+        "jump": "Go up. " + outcome_words("good", "Clears."),
+        "duck": "Go down. " + outcome_words("fatal", "Hits."),
     },
 )
 

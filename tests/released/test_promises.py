@@ -10,26 +10,20 @@ import vizdoom
 import playlens
 from playlens.episodes.setup import make_setup
 from tests.released.surface import surface
-from tests.support import EVERY_GAME, ROOT, lines_of
+from tests.support import EVERY_GAME, ROOT, assert_verify_in_full, lines_of
 
-RELEASE = ROOT / "tests" / "fixtures" / "a197821"
+FIXTURES = ROOT / "tests" / "fixtures"
 
 
 def unpacked(name):
-    shutil.unpack_archive(RELEASE / f"{name}.zip", name)
+    shutil.unpack_archive(FIXTURES / "a197821" / f"{name}.zip", name)
     return Path(name)
 
 
-def assert_verify_in_full(paths, count, **options):
-    results = playlens.verify(paths, **options)
-    assert [(r.path.name, r.problem) for r in results if not (r.ok and r.requests_checked)] == []
-    assert len(results) == count
-    return results
-
-
-def test_no_name_keyword_flag_route_or_key_goes_missing():
-    # The default cadence is now the game's own. It differs only in Gymnasium's, which no release had.
-    released = {line for line in (RELEASE / "surface.txt").read_text("utf-8").splitlines() if "every = 4" not in line}
+def test_no_name_keyword_flag_route_or_key_of_any_release_goes_missing():
+    lines = [line for path in FIXTURES.glob("*/surface.txt") for line in path.read_text("utf-8").splitlines()]
+    # The default cadence is now the game's own. It differs only in Gymnasium's, which the first release lacked.
+    released = {line for line in lines if "every = 4" not in line}
     assert sorted(released - set(surface())) == []
     assert {make_setup(game, {}).every for game in EVERY_GAME} == {4}
 
@@ -73,3 +67,19 @@ def test_a_half_finished_audit_resumes_to_what_the_release_gave(cli, agent, opti
     assert found["behaviour"]["follows_label"] == expected["behaviour"]["follows_label"]
     assert len(list(folder.glob("replays/*/*/*"))) > 1.5 * len(played)
     assert all(result.ok and result.requests_checked for result in playlens.verify(folder / "replays"))
+
+
+def test_an_object_with_info_and_answer_is_still_an_agent():
+    class Plain:
+        info = playlens.AgentInfo("plain")
+
+        def answer(self, requests):
+            return playlens.load_agent("random").answer(requests)
+
+    class Extended(Plain, playlens.Agent):
+        """Its own attributes happen to have names that Agent has since taken."""
+
+        usage, paid = {}, 0.25
+
+    assert isinstance(Plain(), playlens.Agent) and not isinstance(object(), playlens.Agent)
+    assert playlens.record("trex", Extended(), out="r", seeds=0, frames=8)[0].answers == 2

@@ -187,7 +187,7 @@ def other_values(value, known, draw):
     return [v for v in [*near, *draw.sample(others, min(len(others), 2)), None] if v != value]
 
 
-def specimen(name, monkeypatch):
+def sample(name, monkeypatch):
     if name == "live":
         live = ByHand(monkeypatch, "on", [7, 7, None, 12, 7, 7, 7, 7, 7])
         live.play(25)
@@ -205,7 +205,7 @@ def specimen(name, monkeypatch):
 
 @pytest.mark.parametrize("name", ["paused", "delayed", "live"])
 def test_every_change_of_a_field_fails_or_is_listed_as_what_a_replay_cannot_prove(name, monkeypatch):
-    lines, draw = specimen(name, monkeypatch), random.Random(name)
+    lines, draw = sample(name, monkeypatch), random.Random(name)
     known = {("end",): ["died", "won", "timeout", "limit", "quit", "error"], ("by",): ["human", "filter", "autopilot"]}
     known |= {("clock",): ["live", "paused", "50ms"], ("game",): ["trex", "platformer"]}
     for line in lines:

@@ -15,8 +15,7 @@ from fastapi.testclient import TestClient
 
 import playlens
 from playlens.protocol.messages import to_wire
-from playlens.server.app import create_app
-from playlens.server.bodies import zstd
+from playlens.server.app import create_app, zstd
 from tests.support import (
     PLAYLENS,
     THREE_KINDS,

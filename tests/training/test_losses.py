@@ -8,11 +8,11 @@ from transformers import AutoModelForCausalLM
 
 from playlens.protocol.messages import ChoiceQuestion
 from playlens.training import losses
-from playlens.training.calibration import calibrate, calibration_error
 from playlens.training.examples import Example
 from playlens.training.learner import Learner
+from playlens.training.loop import calibrate, calibration_error
+from playlens.training.models import load_base
 from playlens.training.muon import orthogonalised
-from playlens.training.pretrained import load_base
 
 MODEL = torch.tensor([[0.5, 0.25, 0.25]]).log()
 

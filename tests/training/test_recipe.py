@@ -16,9 +16,9 @@ from playlens.protocol.labels import shown_label
 from playlens.protocol.messages import options_of
 from playlens.training import from_games
 from playlens.training.learner import Learner
+from playlens.training.models import new_decider
 from playlens.training.noise import DIRECTIONS, WORD, Noise
 from playlens.training.quiz import Quiz, facts_in
-from playlens.training.scratch import new_decider
 from playlens.training.settings import Settings
 from playlens.views import reworded
 from tests.support import write_lines

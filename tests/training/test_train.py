@@ -10,6 +10,7 @@ from transformers import AutoTokenizer
 
 import playlens
 from playlens.agents.bundled import POCKET
+from playlens.output.manifest import MANIFEST
 from playlens.protocol.messages import probabilities_of
 from playlens.replays.reader import open_replay
 from playlens.training import loop
@@ -133,3 +134,27 @@ def test_pocket_plays_unaided_and_not_when_blind(pocket, game, frames, least):
         for control in (None, "blind")
     )
     assert seeing >= least and blind < least / 4
+
+
+def test_force_keeps_an_unfinished_run_until_the_new_one_is_whole_and_resumes_too(cli, monkeypatch):
+    lines = [
+        {"state": f"Reading {n}.", "questions": {"high": {"instructions": "High."}}, "label": n > 9} for n in range(20)
+    ]
+    write_lines("data.jsonl", lines)
+    steps, step = [], Learner.step
+
+    def fail_at_the_third(*arguments):
+        steps.append(len(steps))
+        if len(steps) in (3, 6):
+            raise playlens.PlaylensError("the power failed.")
+        return step(*arguments)
+
+    monkeypatch.setattr(Learner, "step", fail_at_the_third)
+    monkeypatch.setattr(loop, "SAVE_EVERY_S", -1)
+    cli("train --data data.jsonl --steps 4 --batch 2 --out m", code=1)
+    snapshot = Path("m/.playlens-unfinished/snapshot.pt").read_bytes()
+    cli(forced := "train --data data.jsonl --steps 3 --batch 2 --out m --force", code=1)
+    assert Path("m/.playlens-unfinished/snapshot.pt").read_bytes() == snapshot
+    cli(forced)
+    assert len(steps) == 3 + 3 + 1 and [path.name for path in Path("m").glob(".*")] == [MANIFEST]
+    assert playlens.load_agent("decider:m").info.model == "m"

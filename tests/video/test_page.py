@@ -99,7 +99,7 @@ def test_four_panels_of_doom_for_thirty_seconds_stay_under_ten_megabytes():
 
 
 def test_a_page_refuses_more_decisions_than_it_can_hold(monkeypatch, refused, cli):
-    monkeypatch.setattr("playlens.video.page.MAX_DECISIONS", 20)
+    monkeypatch.setattr("playlens.reports.replay_page.MAX_DECISIONS", 20)
     replay = one_replay(agent="parrot", assist="on").path
     assert "--seconds" in refused("render --out p.html", replay) and not Path("p.html").exists()
     cli("render --out p.html --start 2 --seconds 1 --size 320x240", replay)

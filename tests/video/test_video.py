@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 import playlens
-from playlens.video import fonts, paint, screen, stage
-from playlens.video.layout import Needs, arrange
-from playlens.video.paint import Box
+from playlens.drawing import composition, fonts, paint, screen
+from playlens.drawing.layout import Needs, arrange
+from playlens.drawing.paint import Box
 from tests.by_hand import ByHand
 from tests.support import lines_of, one_replay, posix_only, write_lines
 
@@ -117,7 +117,7 @@ def test_a_badge_never_shows_a_path_and_a_name_never_hides_the_agent(written, sp
 @pytest.mark.parametrize("size", [(1280, 720), (1080, 1080), (720, 1280)])
 def test_panels_and_their_parts_never_overlap(count, aspect, options, size):
     area = Box(0, 0, *size)
-    panels = arrange(area, Needs(count, aspect, options, 10), stage.unit_of(size))
+    panels = arrange(area, Needs(count, aspect, options, 10), composition.unit_of(size))
 
     def inside(box, outer):
         return outer.x <= box.x < box.right <= outer.right and outer.y <= box.y < box.bottom <= outer.bottom

@@ -10,7 +10,6 @@ from functools import cache
 import pytest
 
 import playlens
-from playlens.files import ASSETS
 from playlens.games.contract import best_action
 from playlens.games.pool import GamePool
 from playlens.games.registry import make_game
@@ -19,12 +18,12 @@ from playlens.replays.reader import open_replay
 from playlens.training.from_files import examples_from_replay
 from playlens.training.from_games import collect
 from playlens.training.settings import Settings
-from playlens.views.narrators import narrator
+from playlens.views.describers import describer
 from playlens.views.reworded import Reworder, read_pool
 from playlens.views.view import parse_view, view_of
 from tests.by_hand import ByHand
 from tests.games.test_every_game import ADVICE
-from tests.support import EVERY_GAME, GAMES, decisions_of, lines_of, one_replay, write_lines
+from tests.support import EVERY_GAME, GAMES, ROOT, decisions_of, lines_of, one_replay, write_lines
 
 #: Of the facts and hints along `wander`, as release a197821 told them.
 RELEASED_PROSE = {
@@ -38,7 +37,7 @@ RELEASED_PROSE = {
     "doom/deadly_corridor": "7e8654f07f92",
 }
 FROZEN = {"doom": "362a5f21580d", "platformer": "edd4a555eb9d", "style": "16d569594bb6", "trex": "68dfa05a412a"}
-FROZEN |= {"doom-second": "3ab228ab9cab", "platformer-hard": "2ab2122ba4e8"}
+FROZEN |= {"doom/v2": "3ab228ab9cab", "platformer/hard": "2ab2122ba4e8"}
 TELLINGS = [("prose", "evaluation"), ("json", "evaluation"), ("reworded", "evaluation"), ("reworded", "training")]
 DIRECTIONS = "left right leftward rightward upward downward ahead behind above below up down middle forward backward"
 THINGS = (
@@ -85,10 +84,10 @@ def leaves(value, path=()):
         yield path, value
 
 
-def teller(name, view, pool, seed):
+def builder(name, view, pool, seed):
     """Tells any scene. The game is never started, so a view that looked past the scene would fail."""
     game = make_game(name)
-    tell = Reworder(pool, game.wordings, seed) if view == "reworded" else narrator(view_of(view), game, seed)
+    tell = Reworder(pool, game.wordings, seed) if view == "reworded" else describer(view_of(view), game, seed)
 
     def told(scene):
         game.scene = lambda: scene
@@ -112,7 +111,7 @@ def test_every_text_view_carries_every_fact_of_the_scene_and_no_other(name):
             values.setdefault((path[0], path[-1], frozenset(holder(scene, path))), set()).add(value)
     for view, pool in TELLINGS:
         for seed in range(6 if view == "reworded" else 1):
-            told = teller(name, view, pool, seed)
+            told = builder(name, view, pool, seed)
             for scene in draw.sample(scenes, min(len(scenes), 60)):
                 text = told(scene)
                 numbers = [str(value) for _, value in leaves(scene) if type(value) in (int, float)]
@@ -133,13 +132,18 @@ def holder(scene, path):
     return scene
 
 
+def pools_in(pool):
+    games = ROOT / "playlens" / "games"
+    return ["style", *(path.parent.parent.relative_to(games).as_posix() for path in games.rglob(f"{pool}.toml"))]
+
+
 def words_of(pool):
     def texts(value):
         if isinstance(value, str):
             return [re.sub(r"{\w+}", " ", value)]
         return [text for inner in (value.values() if isinstance(value, dict) else value) for text in texts(inner)]
 
-    files = [read_pool(pool, path.stem) for path in (ASSETS / "wordings" / pool).iterdir()]
+    files = [read_pool(pool, name) for name in pools_in(pool)]
     return set(re.findall(r"[a-z]+", " ".join(texts(files)).lower()))
 
 
@@ -153,9 +157,9 @@ def test_the_two_pools_share_only_directions_names_and_grammar():
 
 
 def test_the_evaluation_pool_is_frozen():
-    files = sorted((ASSETS / "wordings" / "evaluation").iterdir())
     digests = {
-        f.stem: hashlib.sha256(json.dumps(read_pool("evaluation", f.stem)).encode()).hexdigest()[:12] for f in files
+        name: hashlib.sha256(json.dumps(read_pool("evaluation", name)).encode()).hexdigest()[:12]
+        for name in pools_in("evaluation")
     }
     assert digests == FROZEN
 

@@ -16,16 +16,17 @@ import pytest
 import playlens
 from playlens.episodes.setup import make_setup
 from playlens.games.pool import GamePool
+from playlens.live.race import Seat
+from playlens.live.session import Session
+from playlens.replays.playback import VerifiedReplay
 from playlens.replays.reader import read_replay
-from playlens.video.reel import Reel
 from playlens.window.display import open_display
-from playlens.window.race import Seat
 from playlens.window.seeking import seeker_for
-from playlens.window.session import Session
 from playlens.window.viewer import Viewer
 from tests.support import GAMES, PLAYLENS, alive, lines_of, one_replay, posix_only, running, wait_until, write_lines
 
 import pygame  # isort: skip
+from playlens.window.live import LiveWindow
 
 
 def key(name, down=True, up=True):
@@ -55,34 +56,38 @@ def start(display, stack):
             )
             for agent in agents
         ]
-        started = Session(display, seats, [0], Path())
-        stack.callback(lambda: started.race.close())
-        return started
+        started = Session(seats, [0], Path())
+        stack.callback(started.close)
+        return LiveWindow(display, started)
 
     return session
 
 
-def advance(session, frames, *keys):
+def advance(window, frames, *keys):
     for name in keys:
         key(name)
     for _ in range(frames):
-        session.tick(5)
+        window.tick(5)
         # These ticks take no time, so a live agent gets its time here.
-        for lane in session.race.lanes:
+        for lane in window.session.race.lanes:
             lane.wait(5)
 
 
 @pytest.mark.parametrize("game", GAMES)
 def test_toggles_and_human_moves_are_saved_verify_and_render_to_what_was_seen(start, display, game):
-    session = start(game, None, "parrot")
-    advance(session, 10)
-    advance(session, 10, "a")
+    window = start(game, None, "parrot")
+    advance(window, 10)
+    advance(window, 10, "a")
     key("right" if game != "trex" else "space", up=False)
-    advance(session, 10, "5", "c")
-    advance(session, 9, "c")
-    seen = session.race.moments()
-    session.race.close()
-    human, model = session.recordings[::-1] if "human" in session.recordings[1].path.name else session.recordings
+    advance(window, 10, "5", "c")
+    advance(window, 9, "c")
+    seen = window.session.race.moments()
+    window.session.race.close()
+    human, model = (
+        window.session.recordings[::-1]
+        if "human" in window.session.recordings[1].path.name
+        else window.session.recordings
+    )
     assert [line["assist"] for line in lines_of(model)[1:] if "assist" in line] == [
         ["hints", "outcomes"],
         ["hints", "outcomes", "shield"],
@@ -91,56 +96,56 @@ def test_toggles_and_human_moves_are_saved_verify_and_render_to_what_was_seen(st
     assert len({line["executed"] for line in lines_of(human)[1:-1]}) == 2
     assert [result.problem for result in playlens.verify([human, model])] == [None, None]
     for recording, moment in zip((human, model), seen, strict=True):
-        with ExitStack() as stack, closing(seeker_for(Reel(stack, read_replay(recording)))) as seeker:
+        with ExitStack() as stack, closing(seeker_for(VerifiedReplay(stack, read_replay(recording)))) as seeker:
             wait_until(lambda seeker=seeker: seeker.ready == 39)
             again = seeker.at(39)
-            assert (again.story, again.markers, again.score) == (moment.story, moment.markers, moment.score)
+            assert (again.totals, again.markers, again.score) == (moment.totals, moment.markers, moment.score)
             assert np.abs(again.picture.astype(int) - moment.picture).mean() < (4 if game == "doom" else 1e-9)
 
 
 def test_pause_step_speed_restart_and_next_seed(start):
-    session = start("trex", "random")
-    advance(session, 5)
-    advance(session, 20, "p")
-    assert session.race.frame == 5
-    advance(session, 20, ".")
-    assert session.race.frame == 8
-    advance(session, 1, "=", "r", "p")
-    assert (session.frame.speed, session.race.seed, session.race.frame) == (2, 0, 1)
-    advance(session, 1, "a", "n")
-    assert (session.race.seed, session.race.lanes[0].episode.assist) == (1, ("hints", "outcomes"))
-    assert [(r.end, r.frames) for r in session.recordings] == [("quit", 8), ("quit", 1)]
+    window = start("trex", "random")
+    advance(window, 5)
+    advance(window, 20, "p")
+    assert window.session.race.frame == 5
+    advance(window, 20, ".")
+    assert window.session.race.frame == 8
+    advance(window, 1, "=", "r", "p")
+    assert (window.controls.speed, window.session.race.seed, window.session.race.frame) == (2, 0, 1)
+    advance(window, 1, "a", "n")
+    assert (window.session.race.seed, window.session.race.lanes[0].episode.assist) == (1, ("hints", "outcomes"))
+    assert [(r.end, r.frames) for r in window.session.recordings] == [("quit", 8), ("quit", 1)]
 
 
 def test_forecast_has_a_key_and_the_window_shows_the_ghosts_that_the_video_does(start):
-    session = start("trex", "parrot", clock="115ms")
-    advance(session, 222, "a", "7")
-    (seen,) = session.race.moments()
-    advance(session, 10, "-")
-    session.race.close()
-    again = seeker_for(Reel(ExitStack(), read_replay(session.recordings[0]))).at(222)
-    assert seen.story.conditions.assist == ("hints", "outcomes", "forecast") and again.ghosts == seen.ghosts
+    window = start("trex", "parrot", clock="115ms")
+    advance(window, 222, "a", "7")
+    (seen,) = window.session.race.moments()
+    advance(window, 10, "-")
+    window.session.race.close()
+    again = seeker_for(VerifiedReplay(ExitStack(), read_replay(window.session.recordings[0]))).at(222)
+    assert seen.totals.switches.assist == ("hints", "outcomes", "forecast") and again.ghosts == seen.ghosts
     dino, cactus = seen.ghosts
     assert dino.kind == "player" and 0 < seen.markers[0].x - cactus.x < 7 * 7
-    assert [line["speed"] for line in lines_of(session.recordings[0]) if "speed" in line] == [1, 0.75]
+    assert [line["speed"] for line in lines_of(window.session.recordings[0]) if "speed" in line] == [1, 0.75]
 
 
 def test_a_key_switches_the_view_and_the_replay_verifies(start, written):
-    session = start("trex", None, "random")
+    window = start("trex", None, "random")
     for _ in range(3):
-        advance(session, 8, "v")
-        session.draw()
-    session.race.close()
-    (model,) = (recording for recording in session.recordings if recording.answers)
+        advance(window, 8, "v")
+        window.draw()
+    window.session.race.close()
+    (model,) = (recording for recording in window.session.recordings if recording.answers)
     assert [line["view"] for line in lines_of(model)[1:] if "view" in line] == ["json", "reworded", "prose"]
     assert {"reads JSON", "NOW reads reworded text"} <= set(written) and all(
-        r.ok for r in playlens.verify(session.recordings)
+        r.ok for r in playlens.verify(window.session.recordings)
     )
 
 
 def test_the_window_says_when_nobody_could_play(start, caplog):
-    session = start("trex", "parrot", clock="900ms")
-    wait_until(lambda: session.draw() or "It could at --speed 0.25" in caplog.text)
+    window = start("trex", "parrot", clock="900ms")
+    wait_until(lambda: window.draw() or "It could at --speed 0.25" in caplog.text)
 
 
 def test_the_window_says_what_is_loading_before_it_loads_and_a_hung_agent_has_failed(monkeypatch):
@@ -162,9 +167,9 @@ def test_the_window_says_what_is_loading_before_it_loads_and_a_hung_agent_has_fa
 
 
 def test_a_key_can_act_on_one_lane(start):
-    session = start("trex", "random", "random")
-    advance(session, 1, "l", "l", "6")
-    assert [lane.episode.assist for lane in session.race.lanes] == [(), ("autopilot",)]
+    window = start("trex", "random", "random")
+    advance(window, 1, "l", "l", "6")
+    assert [lane.episode.assist for lane in window.session.race.lanes] == [(), ("autopilot",)]
 
 
 def test_a_stuck_lane_holds_up_neither_the_world_nor_its_neighbour(start):
@@ -174,22 +179,25 @@ def test_a_stuck_lane_holds_up_neither_the_world_nor_its_neighbour(start):
         release.wait()
         return dict.fromkeys(options, 1 / 3)
 
-    session = start("trex", stuck, "random", clock="live")
-    wait_until(lambda: session.tick(0) and session.race.decisions(1) >= 5)
-    assert session.race.decisions(0) == 0 and session.race.lanes[0].episode.frame == session.race.frame
+    window = start("trex", stuck, "random", clock="live")
+    wait_until(lambda: window.tick(0) and window.session.race.decisions(1) >= 5)
+    assert (
+        window.session.race.decisions(0) == 0
+        and window.session.race.lanes[0].episode.frame == window.session.race.frame
+    )
     release.set()
 
 
 def test_the_request_the_keys_and_a_new_size_are_drawn(start, monkeypatch):
     texts, put = [], cv2.putText
     monkeypatch.setattr(cv2, "putText", lambda canvas, text, *rest: texts.append(text) or put(canvas, text, *rest))
-    session = start("trex", "random")
-    advance(session, 2, "i", "/")
+    window = start("trex", "random")
+    advance(window, 2, "i", "/")
     for size in ((900, 600), (300, 200)):
         pygame.display.set_mode(size, pygame.RESIZABLE)
-        session.draw()
+        window.draw()
     assert {"STATE", "run — Press no key.", "step one decision"} <= set(texts)
-    assert session.frame.canvas.shape == (480, 720, 3)
+    assert window.controls.canvas.shape == (480, 720, 3)
 
 
 @pytest.mark.parametrize("command", ["play trex --agent random", "watch replays"])
@@ -215,26 +223,26 @@ def test_ctrl_c_loses_nothing_and_there_is_no_noise(game):
 
 @posix_only
 def test_ctrl_c_does_not_end_the_doom_engine_before_the_window_has_saved(start):
-    session = start("doom", "random")
+    window = start("doom", "random")
     engines = [child for child in psutil.Process().children() if child.name() == "vizdoom"]
     for engine in engines:
         engine.send_signal(signal.SIGINT)
-    advance(session, 40)
-    assert len(engines) >= 2 and session.race.frame == 40 and all(map(alive, engines))
+    advance(window, 40)
+    assert len(engines) >= 2 and window.session.race.frame == 40 and all(map(alive, engines))
 
 
 def test_the_viewer_marks_a_replay_that_fails(display, monkeypatch):
     texts, put = [], cv2.putText
     monkeypatch.setattr(cv2, "putText", lambda canvas, text, *rest: texts.append(text) or put(canvas, text, *rest))
     *lines, result = lines_of(one_replay(frames=40))
-    reel = Reel(ExitStack(), read_replay(write_lines("forged.jsonl", [*lines, result | {"end": "won"}])))
-    Viewer(display, [seeker_for(reel)], Path()).tick()
+    verified = VerifiedReplay(ExitStack(), read_replay(write_lines("forged.jsonl", [*lines, result | {"end": "won"}])))
+    Viewer(display, [seeker_for(verified)], Path()).tick()
     assert "FAILS VERIFICATION at frame 40" in texts
 
 
 def test_the_viewer_steps_jumps_scrubs_and_saves(display, caplog):
     replays = [one_replay(agent="constant:run", assist="shield", frames=600), one_replay(agent="constant:run")]
-    seekers = [seeker_for(Reel(ExitStack(), read_replay(replay))) for replay in replays]
+    seekers = [seeker_for(VerifiedReplay(ExitStack(), read_replay(replay))) for replay in replays]
     viewer = Viewer(display, seekers, Path().absolute())
 
     def after(*keys):
@@ -249,7 +257,7 @@ def test_the_viewer_steps_jumps_scrubs_and_saves(display, caplog):
     assert after("w") == playlens.why(replays[1]).frame > replays[1].frames - 30
     assert after("d") == replays[1].frames - 30
     assert [seeker.at(10**6).end for seeker in seekers] == ["limit", "died"]
-    footer = viewer.frame.footer
+    footer = viewer.controls.footer
     pygame.event.post(
         pygame.event.Event(pygame.MOUSEBUTTONDOWN, button=1, pos=((footer.width + 130) // 2, footer.middle))
     )
@@ -261,11 +269,11 @@ def test_the_viewer_steps_jumps_scrubs_and_saves(display, caplog):
 
 
 def test_seeking_back_gives_the_same_moment_as_playing_forward():
-    seeker = seeker_for(Reel(ExitStack(), read_replay(one_replay("platformer", assist="autopilot"))))
+    seeker = seeker_for(VerifiedReplay(ExitStack(), read_replay(one_replay("platformer", assist="autopilot"))))
     forward = [seeker.at(frame) for frame in range(0, 400, 57)]
     for moment in forward[::-1]:
         again = seeker.at(moment.frame)
-        assert again.story == moment.story and (again.picture == moment.picture).all()
+        assert again.totals == moment.totals and (again.picture == moment.picture).all()
 
 
 @pytest.mark.extended

@@ -1,7 +1,8 @@
-"""Reading checkpoints in the official format. All use of strands-decider's private names is here."""
+"""Checkpoints in the official format, and their vision engine. All use of strands-decider's private names is here."""
 
 import os
-from contextlib import AbstractContextManager, suppress
+import sys
+from contextlib import AbstractContextManager, redirect_stdout, suppress
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from strands_decider.prompting import render_question
 
 from playlens.agents.local.folders import MODEL_FILES, TORSO_FOLDER, locate, reading
 from playlens.errors import InputError, PlaylensError
-from playlens.protocol.messages import Request
+from playlens.protocol.messages import Reply, Request, make_reply, probabilities_of
 
 
 def is_decider(folder: Path) -> bool:
@@ -45,7 +46,7 @@ def fetch_base(name: str, revision: str | None) -> None:
 
 
 def merged(torso: Any, dtype: torch.dtype) -> Any:
-    """The torso with its adapter folded in, in `dtype`.
+    """Return the torso with its adapter folded in, in `dtype`.
 
     That is done in float32, or much of the adapter would be rounded away, and layer by layer, to save memory.
     """
@@ -70,7 +71,7 @@ def loading(what: str) -> AbstractContextManager[None]:
 
 
 def install_kernels(device: str) -> None:
-    """The official package's replacements for Gated DeltaNet kernels that are slow off CUDA."""
+    """Install the official package's replacements for Gated DeltaNet kernels that are slow off CUDA."""
     if device == "cpu":
         cpu_kernels.install()
     elif device == "mps":
@@ -84,7 +85,7 @@ def has_vision_tower(config: Any) -> bool:
 
 
 def tokens_with_images(engine: Any, request: Request) -> int:
-    """The longest prompt of a request, once cut to the window. Raises ValueError if its pictures do not fit."""
+    """Return the longest prompt of a request, once cut to the window. Raises ValueError if its pictures do not fit."""
     from strands_decider import vision
 
     if len(request.images) > engine.vcfg.max_images:
@@ -93,3 +94,32 @@ def tokens_with_images(engine: Any, request: Request) -> int:
     texts = [render_question(question).text for question in request.questions.values()]
     state, questions, _, _ = engine._fit_images(request.state, images, texts)
     return len(state) + max(map(len, questions))
+
+
+class Vision:
+    """Gives a decider's answers about pictures, which come from the official vision engine."""
+
+    def __init__(self, folder: Path, device: str, dtype: str, name: str) -> None:
+        from strands_decider.infer import EngineConfig
+        from strands_decider.vision import load_vision_engine
+
+        with loading(f"the vision tower of {name}"):
+            self._engine = load_vision_engine(str(folder), EngineConfig(device=device))
+        self._engine.model.torso.to(getattr(torch, dtype))
+        self._config, self._name = self._engine.model.config, name
+
+    def fits(self, request: Request) -> bool:
+        try:
+            return tokens_with_images(self._engine, request) < self._config.max_length
+        except ValueError:
+            return False
+
+    def answer(self, request: Request) -> Reply:
+        try:
+            # The official engine prints its notices.
+            with redirect_stdout(sys.stderr):
+                response = self._engine.evaluate(request)
+        except ValueError as error:
+            return Reply(error=str(error), refused=True)
+        answers, tokens = {n: probabilities_of(a) for n, a in response.answers.items()}, response.usage.input_tokens
+        return make_reply(request, answers, self._name, tokens, self._config.ordinal_smoothing, not self.fits(request))

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import torch
 
-from playlens.agents.contract import AgentInfo
+from playlens.agents.contract import Agent, AgentInfo
 from playlens.agents.hardware import Hardware
 from playlens.agents.local import devices, folders, graphs, lean
 from playlens.agents.local.prompts import Prompt, Prompter, group_by_length
@@ -19,7 +19,7 @@ from playlens.errors import summarise
 from playlens.protocol.messages import Probabilities, Reply, Request, action_request, make_reply
 
 if TYPE_CHECKING:
-    from playlens.agents.local.vision import Vision
+    from playlens.agents.local.checkpoints import Vision
 
 # On a CPU a pass should stay in the cache; on a GPU it should fill the card.
 CPU_TOKENS_PER_PASS, GPU_TOKENS_PER_PASS = 2048, 32768
@@ -38,9 +38,9 @@ _gpu_lock = threading.Lock()
 log = logging.getLogger("playlens")
 
 
-class Decider:
-    #: The same request gets the same answer, so a block need not ask twice.
+class Decider(Agent):
     repeatable = True
+    checks_replies = True
 
     def __init__(self, source: str, spec: str, hardware: Hardware) -> None:
         devices.check_device(hardware)
@@ -68,19 +68,18 @@ class Decider:
         self._padding = CPU_PADDING_TOKENS if on_cpu else GPU_PADDING_TOKENS
         self.answer([PROBE])
 
-    def open_eyes(self) -> str | None:
+    def prepare_for_pictures(self) -> str | None:
         if self._vision is None:
             from playlens.agents.local import checkpoints
-            from playlens.agents.local.vision import Vision
 
             if (self._folder / folders.TORSO_FOLDER).is_dir() or not checkpoints.has_vision_tower(self._config):
                 return "its base model has no vision tower"
-            self._vision = Vision(self._folder, self._device, self._dtype, self.info.name)
+            self._vision = checkpoints.Vision(self._folder, self._device, self._dtype, self.info.name)
         return None
 
     def fits(self, request: Request) -> bool:
         if request.images:
-            return not self.open_eyes() and self._vision is not None and self._vision.fits(request)
+            return not self.prepare_for_pictures() and self._vision is not None and self._vision.fits(request)
         prompts = self._prompts(request)
         return isinstance(prompts, list) and not any(prompt.truncated for prompt in prompts)
 
@@ -90,7 +89,7 @@ class Decider:
 
     def _answer_pictured(self, request: Request) -> Reply:
         with self._guard:
-            if reason := self.open_eyes():
+            if reason := self.prepare_for_pictures():
                 return Reply(error=f"it cannot see pictures: {reason}", refused=True)
             assert self._vision is not None
             return self._vision.answer(request)
@@ -195,7 +194,7 @@ class Decider:
         log.warning(f"{self._name}: a fast path failed ({summarise(error)}), so a slower one is used.")
 
     def _prompts(self, request: Request) -> list[Prompt] | str:
-        """The request's prompts, or why it cannot be asked."""
+        """Return the request's prompts, or the reason that it cannot be asked."""
         try:
             prompts = self._prompter.prompts(request)
         except ValueError:
@@ -255,7 +254,7 @@ class Decider:
 
 
 def _softmax(options: Sequence[str], logits: list[float], temperature: float) -> Probabilities:
-    """In plain Python, which for a handful of options is quicker than one call to torch."""
+    """For a handful of options, plain Python is quicker than one call to torch."""
     top = max(logits)
     weights = [math.exp((logit - top) / temperature) for logit in logits]
     total = sum(weights)

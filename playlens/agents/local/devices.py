@@ -38,7 +38,7 @@ def check_device(hardware: Hardware) -> None:
 
 
 def resolve(hardware: Hardware, stored_dtype: str, parameters: int | None = None) -> tuple[str, str]:
-    """The device and dtype for a model of this size. On the CPU, reduced precision must be asked for."""
+    """Return the device and dtype for a model of this size. On the CPU, reduced precision must be asked for."""
     check_device(hardware)
     small = parameters is not None and parameters < SMALL_PARAMETERS
     device, dtype = hardware.device or ("cpu" if small else best_device()), hardware.dtype or stored_dtype
@@ -122,6 +122,6 @@ def _too_little_memory(device: str, dtype: str, parameters: int) -> str | None:
     needed, (free, _) = parameters * getattr(torch, dtype).itemsize + SPARE_BYTES, torch.cuda.mem_get_info(device)
     if needed <= free:
         return None
-    halve = ", or add --dtype float16" * (dtype == "float32")
+    halve = ", or add --dtype float16" if dtype == "float32" else ""
     sizes = f"{free / 1e9:.1f} GB free, and the model needs about {needed / 1e9:.1f} GB"
     return f"{device} has {sizes}. Close what else uses it{halve}."

@@ -18,7 +18,7 @@ MODEL_FILES = ["*.json", "*.safetensors", "*.txt", "*.model", "*.jinja"]
 
 
 def locate(source: str, files: list[str] | None = None) -> tuple[Path, str | None]:
-    """The local folder for a path or for `ID[@REVISION]`, and the Hub revision if it came from there."""
+    """Return the local folder for a path or for `ID[@REVISION]`, and the Hub revision if it came from there."""
     folder = absolute(source)
     if folder.is_dir():
         return folder, None
@@ -32,7 +32,7 @@ def locate(source: str, files: list[str] | None = None) -> tuple[Path, str | Non
 
 
 def fingerprint(folder: Path) -> str:
-    """Stands in for a revision: any training changes the head."""
+    """Hash the head, which any training changes, to stand in for a revision."""
     heads = [folder / "head.safetensors", folder / "slot_head.pt"]
     return hashlib.sha256(b"".join(head.read_bytes() for head in heads if head.exists())).hexdigest()[:12]
 

@@ -21,7 +21,7 @@ from transformers import (
     AutoTokenizer,
 )
 
-from playlens.agents.contract import AgentInfo
+from playlens.agents.contract import Agent, AgentInfo
 from playlens.agents.hardware import Hardware
 from playlens.agents.local import checkpoints, devices, folders
 from playlens.agents.local.prompts import group_by_length, padded
@@ -45,8 +45,9 @@ class _Asked(NamedTuple):
     key: str
 
 
-class LanguageModel:
+class LanguageModel(Agent):
     repeatable = True
+    checks_replies = True
 
     def __init__(self, source: str, spec: str, hardware: Hardware) -> None:
         devices.check_device(hardware)
@@ -61,7 +62,7 @@ class LanguageModel:
         self.info = AgentInfo(spec, without_home(source.partition("@")[0]), revision, self._device, self._dtype)
         self.answer([action_request("Warming up.", "Choose.", {"yes": "", "no": ""})])
 
-    def open_eyes(self) -> str | None:
+    def prepare_for_pictures(self) -> str | None:
         if not self._can_see:
             return "it is not a vision-language model"
         if self._processor is None:
@@ -104,8 +105,8 @@ class LanguageModel:
         model.get_output_embeddings().register_forward_pre_hook(self._keep_read_positions)
 
     def _ask(self, request: Request, question: Question) -> _Asked | str:
-        """Or why it cannot be asked."""
-        if request.images and (reason := self.open_eyes()):
+        """Return the encoded prompt, or the reason that it cannot be asked."""
+        if request.images and (reason := self.prepare_for_pictures()):
             return f"it cannot see pictures: {reason}"
         try:
             images = [decode_image(image) for image in request.images]
@@ -129,7 +130,7 @@ class LanguageModel:
         return _Asked(prompt, by_name, text != whole, pixels, repr((prompt, by_name, hash(tuple(request.images)))))
 
     def _encode(self, prompt: str, images: list[Any]) -> tuple[list[int], dict[str, Any], str]:
-        """The tokens, the model's inputs for any pictures, and what goes between them and an option's number."""
+        """Return the tokens, the model's inputs for any pictures, and what goes between them and an option's number."""
         tokenizer, settings = (
             self._tokenizer,
             {"tokenize": False, "add_generation_prompt": True, "enable_thinking": False},
@@ -147,7 +148,7 @@ class LanguageModel:
                 )
             )
             inputs.pop("attention_mask", None)
-            return inputs.pop("input_ids")[0].tolist(), inputs if images else {}, " " * chat.endswith(":")
+            return inputs.pop("input_ids")[0].tolist(), inputs if images else {}, " " if chat.endswith(":") else ""
         if not tokenizer.chat_template:
             return tokenizer.encode(prompt + "\nAnswer:"), {}, " "
         chat = tokenizer.apply_chat_template([{"role": "user", "content": prompt}], **settings)
@@ -203,7 +204,7 @@ class LanguageModel:
 
 
 def _parameters_in(folder: Path) -> int | None:
-    """None where the weights are not safetensors."""
+    """Count the parameters, or return None where the weights are not safetensors."""
     counts = []
     for path in folder.glob("model*.safetensors"):
         with safe_open(path, "pt") as file:

@@ -45,7 +45,7 @@ class PackedLinear(Linear):
 
 
 def linear(*weights: Tensor, gain: Tensor | None = None) -> Linear:
-    """Several maps of one input as one, with the gain of the norm before them folded in."""
+    """Make several maps of one input as one, with the gain of the norm before them folded in."""
     weight = torch.cat(weights)
     if gain is not None:
         weight = (weight.float() * gain).to(weight.dtype)
@@ -54,7 +54,7 @@ def linear(*weights: Tensor, gain: Tensor | None = None) -> Linear:
 
 
 def normalised(x: Tensor, eps: float) -> Tensor:
-    """RMS norm without its gain."""
+    """Apply RMS norm without its gain."""
     if not x.is_cpu or x.dtype != torch.float32:
         return functional.rms_norm(x, x.shape[-1:], eps=eps)
     # On the CPU, rms_norm is twice as many operations, and makes a third pass over x.
@@ -102,7 +102,7 @@ class Attention:
         projected = self._project(x).view(rows, length, -1, self._size)
         self._turn(projected.narrow(2, 0, heads + kv_heads), rotation)
         queries, keys, values, _ = projected.transpose(1, 2).split_with_sizes(
-            (heads, kv_heads, kv_heads, heads * self._gated), 1
+            (heads, kv_heads, kv_heads, heads if self._gated else 0), 1
         )
         mask = None
         if past:

@@ -70,12 +70,12 @@ class Prompter:
 
 
 def option_positions(offsets: Sequence[Sequence[int]], spans: Sequence[Sequence[int]]) -> list[int]:
-    """The last token that lies wholly in each option's line. Raises ValueError if an option has none."""
+    """Return the last token that lies wholly in each option's line. Raises ValueError if an option has none."""
     return [max(i for i, (low, high) in enumerate(offsets) if start <= low < high <= end) for start, end in spans]
 
 
 def group_by_length(lengths: Sequence[int], token_budget: int, most_padding: int | None = None) -> Iterator[list[int]]:
-    """Indices in groups of like length, each within the budget once padded (or of one row)."""
+    """Yield indices in groups of like length, each within the budget once padded (or of one row)."""
     group: list[int] = []
     tokens = 0
     for index in sorted(range(len(lengths)), key=lengths.__getitem__):

@@ -18,7 +18,7 @@ Head = Callable[[torch.Tensor], torch.Tensor]
 
 
 def plain_reader(torso: Any) -> Reader:
-    """The torso's own forward pass: slower than ours, and right for every architecture."""
+    """Return the torso's own forward pass: slower than ours, and right for every architecture."""
 
     def read(ids: torch.Tensor, positions: torch.Tensor) -> torch.Tensor:
         return at_positions(torso(input_ids=ids, use_cache=False).last_hidden_state, positions)
@@ -31,7 +31,7 @@ def at_positions(hidden: torch.Tensor, positions: torch.Tensor) -> torch.Tensor:
 
 
 def as_tensors(prompts: Sequence[Prompt], device: str) -> tuple[torch.Tensor, torch.Tensor]:
-    """The token ids, and the positions to read: the decision mark, then the end of each option."""
+    """Return the token ids, and the positions to read: the decision mark, then the end of each option."""
     ids = padded([prompt.state + prompt.question for prompt in prompts])
     positions = padded([[p.length - 1, *(len(p.state) + end for end in p.option_ends)] for p in prompts])
     # Through numpy, which reads nested lists several times faster.
@@ -49,7 +49,7 @@ def plain_head(head: Any) -> Head:
 
 
 def option_logits(head: Head, hidden: torch.Tensor, prompts: Sequence[Prompt]) -> torch.Tensor:
-    """[rows, most options], with the places past a row's own options masked."""
+    """Return [rows, most options] logits, with the places past a row's own options masked."""
     logits = head(hidden.float())
     counts = torch.tensor([len(prompt.options) for prompt in prompts], device=hidden.device)
     return logits.masked_fill(torch.arange(logits.shape[1], device=hidden.device) >= counts[:, None], MASKED)

@@ -24,8 +24,11 @@ class SmallDecider(NamedTuple):
 
 
 def load_small(folder: Path) -> SmallDecider | None:
-    """For the CPU, in float32. None unless it is just what `train` makes from scratch, which tests compare with the
-    official engine. The usual way of loading says what is wrong with a damaged one."""
+    """Load for the CPU, in float32.
+
+    Return None unless it is just what `train` makes from scratch, which tests compare with the official engine. The
+    usual way of loading says what is wrong with a damaged one.
+    """
     with suppress(Exception):
         config, shape, words = (
             SimpleNamespace(**json.loads((folder / name).read_bytes()))
@@ -59,7 +62,7 @@ def _torso(folder: Path, shape: Any, window: int) -> lean.LeanTorso:
 
 
 def _modules(weights: Mapping[str, torch.Tensor]) -> Any:
-    """The weights as attributes, named as they would be in their modules."""
+    """Return the weights as attributes, named as they would be in their modules."""
     root = SimpleNamespace()
     for name, weight in weights.items():
         *path, last = name.split(".")

@@ -1,8 +1,10 @@
 """A remote agent's address, with its options and secrets."""
 
+import ipaddress
 import os
 import re
 from base64 import b64encode
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import parse_qsl, quote, quote_plus, unquote, urlsplit
@@ -16,6 +18,10 @@ OPTIONS = ("model", "key_env", *TUNING)
 SHORTEST_SECRET = 4
 # Both client libraries refuse to start without a key.
 NO_KEY = "no-key"
+
+DEFAULT_PORTS = {"": "11434", "http": "80", "https": "443"}
+# A server may listen on every address, but a client has to pick one.
+LOOPBACK = {"": "127.0.0.1", "0.0.0.0": "127.0.0.1", "::": "::1"}
 
 
 @dataclass(frozen=True)
@@ -43,7 +49,7 @@ class Address:
         return b64encode(":".join(self.login or ()).encode()).decode()
 
     def scrub(self, text: str) -> str:
-        """Servers quote what they were sent in their errors."""
+        """Remove our secrets, since servers quote what they were sent in their errors."""
         secrets = [self.key, *(value for value in self.query.values() if len(value) >= SHORTEST_SECRET)]
         if self.login:
             secrets += [self.login[1] or self.login[0], self._basic]
@@ -98,3 +104,21 @@ def parse_address(text: str, default_timeout_s: float, key_env: str | None = Non
     login = (unquote(parts.username), unquote(parts.password or "")) if parts.username else None
     public = without_tuning(f"{url}#{parts.fragment}")
     return Address(url, public, options.get("model"), limit, timeout_s, rpm, key, login, dict(parse_qsl(parts.query)))
+
+
+def ollama_url(target: str) -> str:
+    """Return the chat address for `NAME#OPTIONS`, with OLLAMA_HOST read as Ollama reads it."""
+    given = os.environ.get("OLLAMA_HOST", "").strip().strip("\"'").strip()
+    scheme, _, rest = ("https://ollama.com" if given == "ollama.com" else given).rpartition("://")
+    place, _, path = rest.partition("/")
+    login, at, place = place.rpartition("@")
+    split = re.fullmatch(r"(\[.*\]|[^:]*):([^:\]]*)", place)
+    host, port = (split[1], split[2]) if split else (place, "")
+    if not (port.isascii() and port.isdigit() and int(port) <= 65535):
+        port = DEFAULT_PORTS.get(scheme, DEFAULT_PORTS[""])
+    with suppress(ValueError):
+        host = str(ipaddress.ip_address(host.strip("[]")))
+    host = LOOPBACK.get(host, host)
+    root = f"{scheme or 'http'}://{login}{at}{f'[{host}]' if ':' in host else host}:{port}/{path}".rstrip("/")
+    name, _, options = target.partition("#")
+    return f"{root.removesuffix('/v1')}/v1#model={name}" + (f"&{options}" if options else "")

@@ -12,14 +12,12 @@ from strands_decider.prompting import render_content
 
 from playlens.agents.contract import AgentInfo
 from playlens.agents.numbering import numbered_prompt, numbers
-from playlens.agents.remote.address import NO_KEY, parse_address, without_tuning
-from playlens.agents.remote.completion import Completion, read_completion
+from playlens.agents.remote.address import NO_KEY, ollama_url, parse_address, without_tuning
+from playlens.agents.remote.completion import Completion, option_chosen, read_completion
 from playlens.agents.remote.dialect import THINKING_TOKENS, Parameters, negotiate
-from playlens.agents.remote.failure import Failure, Fault, http_failure
-from playlens.agents.remote.network import Errand, NetworkAgent
-from playlens.agents.remote.ollama import ollama_url
-from playlens.agents.remote.retries import Tries
-from playlens.agents.remote.written_answer import option_chosen
+from playlens.agents.remote.network import Call, NetworkAgent
+from playlens.agents.remote.retries import Failure, Fault, Tries, http_failure
+from playlens.agents.spending import Usage
 from playlens.errors import InputError, PlaylensError, shorten
 from playlens.protocol.messages import Probabilities, Question, Reply, Request, make_response, options_of
 
@@ -64,14 +62,14 @@ class ChatAgent(NetworkAgent):
             raise PlaylensError(f"{spec} does not answer: {reason}. {remedy}.") from None
         self.info = AgentInfo(spec, address.model, probabilities=self._dialect.top_tokens is not None)
 
-    def ask(self, request: Request, errand: Errand) -> Reply:
-        read = {n: self.persist(partial(self._read, request, q, errand), errand) for n, q in request.questions.items()}
+    def ask(self, request: Request, call: Call) -> Reply:
+        read = {n: self.persist(partial(self._read, request, q, call), call) for n, q in request.questions.items()}
         answers, tokens = {n: one.probabilities for n, one in read.items()}, sum(one.tokens for one in read.values())
         return Reply(
             make_response(request, answers, self.info.name, tokens), parsed=any(r.parsed for r in read.values())
         )
 
-    def _read(self, request: Request, question: Question, errand: Errand, tries: Tries) -> _Reading:
+    def _read(self, request: Request, question: Question, call: Call, tries: Tries) -> _Reading:
         options, dialect = options_of(question), self._dialect
         # One token has to tell the options apart, and "10" may be two.
         by_letter = 9 < len(options) <= len(string.ascii_uppercase)
@@ -80,7 +78,7 @@ class ChatAgent(NetworkAgent):
         prompt = numbered_prompt(render_content(request.state), question, labels)
         if tries.faults[Fault.UNCLEAR] >= PLAIN_TRIES:
             prompt += FIRMLY.format(labels=", ".join(labels))
-        complete = partial(self._complete, _with_pictures(prompt, request.images), errand)
+        complete = partial(self._complete, _with_pictures(prompt, request.images), call)
         weights = dict.fromkeys(options, 0.0)
         if dialect.top_tokens and len(labels[0]) == 1:
             reply = complete(dialect.for_logprobs())
@@ -111,12 +109,12 @@ class ChatAgent(NetworkAgent):
         return complete(self._dialect.for_text(last))
 
     def _trial(self, parameters: Parameters) -> Completion:
-        errand = Errand(trial=True)
-        return self.persist(lambda tries: self._complete("Reply with the number 1.", errand, parameters), errand)
+        call = Call(trial=True)
+        return self.persist(lambda tries: self._complete("Reply with the number 1.", call, parameters), call)
 
-    def _complete(self, content: Any, errand: Errand, parameters: Parameters) -> Completion:
+    def _complete(self, content: Any, call: Call, parameters: Parameters) -> Completion:
         try:
-            with self.sending(errand):
+            with self.sending(call):
                 response = self._client.chat.completions.with_raw_response.create(
                     model=str(self.address.model),
                     messages=[{"role": "user", "content": content}],
@@ -127,7 +125,7 @@ class ChatAgent(NetworkAgent):
         except (openai.OpenAIError, httpx2.HTTPError) as error:
             raise Failure(Fault.OUTAGE, str(error)) from None
         reply = read_completion(response.content)
-        self.count(reply.tokens + reply.written_tokens)
+        self.count(Usage(tokens=reply.tokens + reply.written_tokens))
         return reply
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from playlens.agents.remote.completion import Completion
-from playlens.agents.remote.failure import Failure, Fault
+from playlens.agents.remote.retries import Failure, Fault
 
 Parameters = dict[str, Any]
 #: Sends a trivial question with these parameters.
@@ -45,7 +45,10 @@ class Dialect:
 
 
 def negotiate(trial: Trial) -> Dialect:
-    """Two or three requests where the server takes everything. Otherwise each parameter is tried on its own."""
+    """This takes two or three requests where the server takes everything.
+
+    Otherwise each parameter is tried on its own.
+    """
     refusals: list[Failure] = []
 
     def taken(parameters: Parameters) -> Completion | None:

@@ -10,12 +10,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
-from playlens.agents.contract import AgentInfo
+from playlens.agents.contract import Agent, Heard
 from playlens.agents.remote.address import Address
-from playlens.agents.remote.allowance import Allowance, allowance
-from playlens.agents.remote.failure import Failure, Fault
-from playlens.agents.remote.pacer import Pacer
-from playlens.agents.remote.retries import Tries, retries_allowed
+from playlens.agents.remote.retries import Failure, Fault, Pacer, Tries, retries_allowed
+from playlens.agents.spending import Allowance, Usage, allowance
 from playlens.errors import PlaylensError
 from playlens.protocol.messages import Reply, Request, action_request
 
@@ -30,8 +28,8 @@ log = logging.getLogger("playlens")
 
 
 @dataclass
-class Errand:
-    """The getting of one answer. It is made on the caller's thread, whose settings it carries to another."""
+class Call:
+    """The state of one call for an answer. It is made on the caller's thread, whose settings it carries to another."""
 
     patient: bool = field(default_factory=retries_allowed.get)
     allowance: Allowance | None = field(default_factory=allowance.get)
@@ -43,29 +41,32 @@ class Errand:
     retries: int = 0
 
 
-class NetworkAgent:
+class NetworkAgent(Agent):
     """Sends a batch concurrently, `limit` requests at a time."""
 
-    info: AgentInfo
+    paid = True
+    checks_replies = True
 
     def __init__(self, address: Address) -> None:
         self.address = address
-        self.requests_used = self.tokens_used = 0
-        self.seconds_used = 0.0
+        self.concurrency = address.limit
+        self.secrets = (address.key,) if address.key else ()
         self._has_answered = False
         self._counting, self._pacer = threading.Lock(), Pacer(address.rpm)
         self._pool = ThreadPoolExecutor(address.limit, thread_name_prefix="playlens-request")
 
-    def ask(self, request: Request, errand: Errand) -> Reply:
-        """A valid reply. Raises Failure."""
+    def ask(self, request: Request, call: Call) -> Reply:
+        """Return a valid reply, or raise Failure."""
         raise NotImplementedError
 
-    def answer(self, requests: Sequence[Request], heard: Callable[[int, Reply], None] | None = None) -> list[Reply]:
-        """`heard` is told of each valid reply as it arrives, even if the call as a whole is then interrupted."""
-        errand, started = Errand(), time.perf_counter()
+    def answer(self, requests: Sequence[Request]) -> list[Reply]:
+        return self.answer_each(requests, None)
+
+    def answer_each(self, requests: Sequence[Request], heard: Heard | None) -> list[Reply]:
+        call, started = Call(), time.perf_counter()
 
         def one(index: int) -> Reply:
-            reply = self._reply(requests[index], replace(errand))
+            reply = self._reply(requests[index], replace(call))
             if heard and reply.response:
                 heard(index, reply)
             return reply
@@ -77,64 +78,63 @@ class NetworkAgent:
             wait(futures)
             return [future.result() for future in futures]
         finally:
-            errand.cancelled.set()
-            self.seconds_used += time.perf_counter() - started
+            call.cancelled.set()
+            self.count(Usage(seconds=time.perf_counter() - started))
 
-    def open_eyes(self) -> str | None:
+    def prepare_for_pictures(self) -> str | None:
         """A server may refuse a picture, or drop it without a word, which shows in the tokens that it reads."""
         plain, pictured = (action_request("A test.", "Choose.", {"yes": "", "no": ""}, i) for i in ((), [GREY_SQUARE]))
-        without = self._reply(plain, Errand())
+        without = self._reply(plain, Call())
         if without.response is None:
             raise PlaylensError(f"{self.info.spec} does not answer: {without.error}.")
-        with_picture = self._reply(pictured, Errand(trial=True))
+        with_picture = self._reply(pictured, Call(trial=True))
         if with_picture.response is None:
             return f"its server refused one ({with_picture.error})"
         tokens = (with_picture.response.usage.input_tokens, without.response.usage.input_tokens)
         return "its server reads no more tokens with one than without" if 0 < tokens[0] == tokens[1] else None
 
-    def persist(self, attempt: Callable[[Tries], T], errand: Errand) -> T:
-        tries, seconds = Tries(), errand.seconds
+    def persist(self, attempt: Callable[[Tries], T], call: Call) -> T:
+        tries, seconds = Tries(), call.seconds
         while True:
-            errand.seconds = seconds
+            call.seconds = seconds
             try:
                 result = attempt(tries)
             except Failure as failure:
-                wait_s = tries.wait_after(failure, self._has_answered and not errand.trial) if errand.patient else None
+                wait_s = tries.wait_after(failure, self._has_answered and not call.trial) if call.patient else None
                 if wait_s is None:
                     raise _given_up(failure, tries) from None
-                errand.retries += 1
-                self._wait(wait_s, failure, errand)
+                call.retries += 1
+                self._wait(wait_s, failure, call)
             else:
                 self._has_answered = True
                 return result
 
     @contextmanager
-    def sending(self, errand: Errand) -> Iterator[None]:
-        """Around each request that goes out."""
-        while errand.patient and not errand.cancelled.is_set() and (wait_s := self._pacer.claim()):
-            errand.cancelled.wait(wait_s)
-        if errand.cancelled.is_set():
+    def sending(self, call: Call) -> Iterator[None]:
+        """Pace, count and time one request that goes out."""
+        while call.patient and not call.cancelled.is_set() and (wait_s := self._pacer.claim()):
+            call.cancelled.wait(wait_s)
+        if call.cancelled.is_set():
             raise Failure(Fault.HOPELESS, "it was interrupted")
-        if errand.allowance:
-            errand.allowance.take()
-        with self._counting:
-            self.requests_used += 1
+        if call.allowance:
+            call.allowance.take()
+        self.count(Usage(requests=1))
         started = time.perf_counter()
         yield
-        errand.seconds += time.perf_counter() - started
+        call.seconds += time.perf_counter() - started
 
-    def count(self, tokens: int) -> None:
+    def count(self, used: Usage) -> None:
         with self._counting:
-            self.tokens_used += tokens
+            self.usage = self.usage.plus(used)
 
-    def _reply(self, request: Request, errand: Errand) -> Reply:
+    def _reply(self, request: Request, call: Call) -> Reply:
         try:
-            reply = self.ask(request, errand)
+            reply = self.ask(request, call)
         except Failure as failure:
             return Reply(error=self.address.scrub(str(failure)), refused=failure.fault is Fault.REFUSED)
-        return replace(reply, ms=round(errand.seconds * 1000, 3), retries=errand.retries) if errand.patient else reply
+        return replace(reply, ms=round(call.seconds * 1000, 3), retries=call.retries) if call.patient else reply
 
-    def _wait(self, seconds: float, failure: Failure, errand: Errand) -> None:
+    def _wait(self, seconds: float, failure: Failure, call: Call) -> None:
         if failure.fault is Fault.RATE_LIMIT:
             self._pacer.hold(seconds)
             message = (
@@ -143,10 +143,10 @@ class NetworkAgent:
         else:
             message = f"failed ({self.address.scrub(str(failure))}); trying again."
         # A server that never answered soon gives an error, which says it all.
-        if (self._has_answered and not errand.trial) or failure.fault is Fault.RATE_LIMIT:
+        if (self._has_answered and not call.trial) or failure.fault is Fault.RATE_LIMIT:
             once = (self.info.spec, failure.fault, int(time.monotonic() / 60))
             log.warning(f"{self.info.name} {message}", extra={"once": once})
-        errand.cancelled.wait(seconds)
+        call.cancelled.wait(seconds)
 
 
 def _given_up(failure: Failure, tries: Tries) -> Failure:
@@ -158,6 +158,6 @@ def _given_up(failure: Failure, tries: Tries) -> Failure:
 
 
 def token_count(usage: object, name: str) -> int:
-    """An answer is good without one."""
+    """Return 0 where the server gives no count, since an answer is good without one."""
     count = usage.get(name) if isinstance(usage, dict) else None
     return count if isinstance(count, int) and count > 0 else 0

@@ -1,9 +1,15 @@
-"""Whether a failed request is tried again, and after how long."""
+"""How a request to a server fails, whether it is tried again, and when the next one may go."""
 
+import math
+import threading
+import time
 from collections import Counter
+from collections.abc import Mapping
+from contextlib import suppress
 from contextvars import ContextVar
-
-from playlens.agents.remote.failure import Failure, Fault
+from email.utils import parsedate_to_datetime
+from enum import Enum, auto
+from time import monotonic
 
 #: Live play turns this off on its own threads.
 retries_allowed: ContextVar[bool] = ContextVar("retries_allowed", default=True)
@@ -17,6 +23,49 @@ MOST_RATE_LIMITS, RATE_LIMIT_PATIENCE_S = 200, 900
 SHORTEST_WAIT_S, LONGEST_GUESS_S = 0.05, 30
 
 
+class Fault(Enum):
+    #: The request is at fault, or the key, the address or the account.
+    REFUSED = auto()
+    HOPELESS = auto()
+    #: Time may help.
+    RATE_LIMIT = auto()
+    OUTAGE = auto()
+    #: Asking again may help. An unclear reply is well formed, but its text names no one option.
+    MALFORMED = auto()
+    UNCLEAR = auto()
+
+
+class Failure(Exception):
+    def __init__(self, fault: Fault, reason: str, status: int | None = None, wait_s: float | None = None) -> None:
+        super().__init__(reason)
+        self.fault, self.status, self.wait_s = fault, status, wait_s
+
+
+def http_failure(status: int, headers: Mapping[str, str], reason: str) -> Failure:
+    wait_s = _retry_after_s(headers)
+    if status < 300:
+        fault = Fault.MALFORMED
+    elif "insufficient_quota" in reason:
+        fault = Fault.HOPELESS
+    elif status == 429 or (status in (503, 529) and wait_s is not None):
+        fault = Fault.RATE_LIMIT
+    elif status in (408, 409, 425) or (status >= 500 and status != 501):
+        fault = Fault.OUTAGE
+    else:
+        fault = Fault.REFUSED if status == 422 else Fault.HOPELESS
+    return Failure(fault, reason, status, wait_s)
+
+
+def _retry_after_s(headers: Mapping[str, str]) -> float | None:
+    for name, per_second in (("retry-after-ms", 1000), ("retry-after", 1)):
+        with suppress(KeyError, ValueError):
+            if 0 <= (seconds := float(headers[name]) / per_second) < math.inf:
+                return seconds
+    with suppress(KeyError, ValueError, TypeError, OverflowError):
+        return max(parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time(), 0)
+    return None
+
+
 class Tries:
     """The failures of one request."""
 
@@ -25,7 +74,7 @@ class Tries:
         self._waited_s = 0.0
 
     def wait_after(self, failure: Failure, has_answered: bool) -> float | None:
-        """The seconds before the next try, or None to give up."""
+        """Return the seconds before the next try, or None to give up."""
         self.faults[failure.fault] += 1
         count = self.faults[failure.fault]
         if failure.fault in (Fault.MALFORMED, Fault.UNCLEAR):
@@ -39,3 +88,26 @@ class Tries:
             self._waited_s += wait_s
             return wait_s if count < MOST_RATE_LIMITS and self._waited_s <= RATE_LIMIT_PATIENCE_S else None
         return None
+
+
+class Pacer:
+    """Spaces one agent's requests in time."""
+
+    def __init__(self, per_minute: float | None) -> None:
+        self._gap_s = 60 / per_minute if per_minute else 0
+        self._next = -math.inf
+        self._lock = threading.Lock()
+
+    def claim(self) -> float:
+        """Take the turn and return 0 if a request may go now. Otherwise return the seconds to wait first."""
+        with self._lock:
+            now = monotonic()
+            if now < self._next:
+                return self._next - now
+            self._next = now + self._gap_s
+            return 0
+
+    def hold(self, seconds: float) -> None:
+        """A rate limit is on the account, so every request waits it out."""
+        with self._lock:
+            self._next = max(self._next, monotonic() + seconds)

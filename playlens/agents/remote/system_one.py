@@ -10,8 +10,9 @@ from typesafe_sdk import constants
 
 from playlens.agents.contract import AgentInfo
 from playlens.agents.remote.address import JEV_KEY, NO_KEY, parse_address, without_tuning
-from playlens.agents.remote.failure import Failure, Fault, http_failure
-from playlens.agents.remote.network import Errand, NetworkAgent, token_count
+from playlens.agents.remote.network import Call, NetworkAgent, token_count
+from playlens.agents.remote.retries import Failure, Fault, http_failure
+from playlens.agents.spending import Usage
 from playlens.protocol.messages import NoulQuestion, Reply, Request, make_reply
 
 # Its limit is reported to be 1,200.
@@ -25,7 +26,7 @@ class _Answer(BaseModel):
 
 
 class _Body(BaseModel):
-    """Only what we use. Servers differ in how they compute the rest, so we derive it ourselves."""
+    """This holds only what we use. Servers differ in how they compute the rest, so we derive it ourselves."""
 
     model: str | None = None
     answers: dict[str, _Answer]
@@ -54,23 +55,22 @@ class RemoteDecider(NetworkAgent):
             retry=typesafe_sdk.RetryPolicy(max_retries=0),
         )
 
-    def ask(self, request: Request, errand: Errand) -> Reply:
-        return self.persist(lambda tries: self._checked(request, self._post(request, errand)), errand)
+    def ask(self, request: Request, call: Call) -> Reply:
+        return self.persist(lambda tries: self._checked(request, self._post(request, call)), call)
 
-    def _post(self, request: Request, errand: Errand) -> _Body:
+    def _post(self, request: Request, call: Call) -> _Body:
         questions = {name: question.model_dump() for name, question in request.questions.items()}
         # Behind `serve`, the client may have named a model.
         model = self.address.model or (request.model if "model" in request.model_fields_set else None)
         pictures: dict[str, Any] | None = {"images": request.images} if request.images else None
         try:
-            with self.sending(errand):
+            with self.sending(call):
                 body = self._client.system_one(
                     request.state, questions, model=model, extra_body=pictures, response_model=_Body
                 )
         except typesafe_sdk.TypeSafeAPIError as error:
-            raise http_failure(
-                error.status, error.headers, str(error).rstrip(".") + ADVICE * (error.status != 429)
-            ) from None
+            advice = "" if error.status == 429 else ADVICE
+            raise http_failure(error.status, error.headers, str(error).rstrip(".") + advice) from None
         except typesafe_sdk.TypeSafeError as error:
             fault = Fault.OUTAGE if isinstance(error, typesafe_sdk.TypeSafeAPIConnectionError) else Fault.HOPELESS
             raise Failure(fault, f"{error}{ADVICE}") from None
@@ -79,7 +79,7 @@ class RemoteDecider(NetworkAgent):
 
     def _checked(self, request: Request, body: _Body) -> Reply:
         tokens = token_count(body.usage, "input_tokens")
-        self.count(tokens)
+        self.count(Usage(tokens=tokens))
         answers = {}
         for name, question in request.questions.items():
             answer = body.answers.get(name, _Answer())

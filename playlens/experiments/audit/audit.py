@@ -12,31 +12,32 @@ from typing import Any
 from playlens.agents.bundled import lasting_name
 from playlens.agents.hardware import Hardware
 from playlens.agents.kinds import AgentLike, public_spec
-from playlens.agents.remote.allowance import Spending
+from playlens.agents.spending import Spending
+from playlens.drawing.caption import Caption, verify_command
 from playlens.episodes.clock import LIVE, MAX_DELAY_MS
 from playlens.episodes.seeds import SeedsLike, parse_seeds
 from playlens.episodes.setup import Setup, check_speed_matters, make_setup
 from playlens.errors import InputError, check_range, shorten
 from playlens.experiments.audit.conclusion import conclude
-from playlens.experiments.audit.folder import AuditFolder, agent_as_begun, as_begun
+from playlens.experiments.audit.folder import AUDIT, PROGRESS, agent_as_begun, as_begun, begin_audit, resume_audit
 from playlens.experiments.audit.plan import GamePlan, command_for, plan_game, settings_of
-from playlens.experiments.audit.report import write_audit
+from playlens.experiments.audit.report import sample_request, write_audit
 from playlens.experiments.audit.result import Audit, GameAudit
 from playlens.experiments.audit.score_table import audit_scores
-from playlens.experiments.audit.specimen import specimen_of
 from playlens.experiments.audit.verdict import ALONE, DEMO
-from playlens.experiments.comparison import shown_seed
-from playlens.experiments.parallelism import Parallelism
-from playlens.experiments.runner import Runner
-from playlens.experiments.series import Played
-from playlens.experiments.summary import shown_words
-from playlens.files import StrPath, absolute, check_folder, own_folder
+from playlens.experiments.render import render_replays
+from playlens.experiments.summary import shown_seed, shown_words
+from playlens.files import StrPath, absolute
 from playlens.options import Several, options_in, with_options
+from playlens.output.folder import (
+    OutputFolder,
+)
 from playlens.replays.games import Allowed
 from playlens.replays.reader import read_replay
-from playlens.video.caption import Caption, verify_command
+from playlens.runner.parallelism import Parallelism
+from playlens.runner.runner import Runner
+from playlens.runner.series import Played
 from playlens.video.clip import Clip
-from playlens.video.render import render_replays
 
 DEFAULTS = {"assist": "on"}
 CLIP_SECONDS, CLIP_SIZE = 10, (720, 720)
@@ -68,39 +69,39 @@ def audit(
         raise InputError("an audit needs a game, or --run COMMAND, or --scores FILE.csv. Give one of the three.")
     if run is None and (without, score, timeout) != (None, None, None):
         raise InputError("--without, --score and --timeout are for someone's own demo. Add --run COMMAND.")
+    home = OutputFolder(folder, AUDIT, force)
     if scores is not None:
-        return audit_scores(absolute(scores), folder, force)
-    agent, seed_list, delays = agent_as_begun(folder, force, agent), parse_seeds(seeds), parse_delays(latency)
+        return audit_scores(absolute(scores), home)
+    agent, seed_list, delays = agent_as_begun(home, agent), parse_seeds(seeds), parse_delays(latency)
     if len(seed_list) < 2 and (run is None or without):
         raise InputError("one seed gives no interval. Use at least two; --seeds 0-29 is a good start.")
     if run is not None:
-        from playlens.experiments.audit.outside.audit import Demo, audit_demo, survey_demo
+        from playlens.experiments.audit.demo_audit import Demo, audit_demo, survey_demo
 
         _refuse_game_options(options | {"latency": delays or None})
         theirs = Demo.given(run, without, score, timeout)
         if not theirs.without:
             return survey_demo(theirs, agent, seed_list, folder, options)
-        return audit_demo(theirs, agent, seed_list, folder, force, options)
-    demos = dict.fromkeys(as_begun(folder, force, partial(make_setup, name, options, [agent])) for name in names)
+        return audit_demo(theirs, agent, seed_list, home, options)
+    demos = dict.fromkeys(as_begun(home, partial(make_setup, name, options, [agent])) for name in names)
     for demo in demos:
         if demo.clock == LIVE:
             raise InputError("an audit must be repeatable, and the live clock is not. Give a delay, such as 115ms.")
         if not delays:
             check_speed_matters(demo)
     parallelism, hardware, spending = Parallelism.parse(options), Hardware.parse(options), Spending.parse(options)
-    check_folder(folder)
     plans = [plan_game(agent, demo, seed_list, delays) for demo in demos]
     if len({plan.name for plan in plans}) < len(plans):
         raise InputError("two scenario files have the same name. Rename one.")
     settings = settings_of(plans, public_spec(agent), seed_list, delays)
     everything = list(dict.fromkeys(series for plan in plans for series in plan.series.values()))
 
-    with own_folder(folder):
-        home = AuditFolder(folder, settings, force)
-        with Runner(everything, home.writing, hardware, parallelism, spending) as runner:
+    with home:
+        resume_audit(home, settings)
+        with Runner(everything, home, hardware, parallelism, spending) as runner:
             info = runner.info(plans[0].series[DEMO])
-            ledger = home.begin({"model": info.model, "revision": info.revision, "dtype": info.dtype})
-            played = runner.play("Auditing", ledger)
+            begin_audit(home, settings, info)
+            played = runner.play("Auditing", PROGRESS)
         by_game = {plan.name: {name: played[series] for name, series in plan.series.items()} for plan in plans}
         results = {plan.name: conclude(plan, by_game[plan.name], info) for plan in plans}
         rows = [row for game, conditions in by_game.items() for row in _episodes(game, conditions, home.writing)]
@@ -108,8 +109,7 @@ def audit(
         result = Audit(folder, "played", settings | {"agent_info": asdict(info)}, command, results, rows)
         clips = {plan.name: _clip(plan, results[plan.name], home.writing) for plan in plans}
         firsts = [(plan, read_replay(plan.series[DEMO].path(home.writing, seed_list[0]))) for plan in plans]
-        write_audit(result, home.writing, clips, {p.name: specimen_of(r, p.demo.game) for p, r in firsts})
-        home.publish()
+        write_audit(result, home, clips, {p.name: sample_request(r, p.demo.game) for p, r in firsts})
     return result
 
 
@@ -144,13 +144,13 @@ def _episodes(game: str, conditions: Mapping[str, Played], folder: Path) -> list
 
 
 def _clip(plan: GamePlan, result: GameAudit, folder: Path) -> list[bytes]:
-    """A video of the median seed, and a still to show until it plays."""
+    """Return a video of the median seed, and a still to show until it plays."""
     seed, _ = shown_seed(dict(zip(result.seeds, result.scores[DEMO], strict=True)))
-    cast = {DEMO: "The demo", ALONE: "Alone", "demo:parrot": "No model", result.chance: "Chance"}
-    replays = [read_replay(plan.series[name].path(folder, seed)) for name in cast]
-    clip = Clip(seconds=CLIP_SECONDS, size=CLIP_SIZE, names=tuple(cast.values()))
+    panels = {DEMO: "The demo", ALONE: "Alone", "demo:parrot": "No model", result.chance: "Chance"}
+    replays = [read_replay(plan.series[name].path(folder, seed)) for name in panels]
+    clip = Clip(seconds=CLIP_SECONDS, size=CLIP_SIZE, names=tuple(panels.values()))
     note = shown_words(seed, dict(zip(result.seeds, result.scores[DEMO], strict=True)), "the demo")
-    means = [fmean(result.scores[name]) for name in cast]
+    means = [fmean(result.scores[name]) for name in panels]
     caption = Caption(note, verify_command(replays, ["replays"]), result.sentence, len(result.seeds), means)
     with tempfile.TemporaryDirectory(prefix="playlens-clip-") as scratch:
         paths = [Path(scratch, name) for name in ("clip.mp4", "poster.png")]

@@ -4,16 +4,20 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from playlens.agents.contract import AgentInfo
+from playlens.episodes.assists import (
+    Acts,
+    acting_on,
+)
 from playlens.episodes.clock import PAUSED
-from playlens.episodes.conditions import Conditions
+from playlens.episodes.decision import Switches
 from playlens.experiments.audit import behaviour
 from playlens.experiments.audit.plan import GamePlan
 from playlens.experiments.audit.result import HARM_NOTE, GameAudit
 from playlens.experiments.audit.verdict import ALONE, DEMO, SWAPPED, judge
 from playlens.experiments.habits import habit
-from playlens.experiments.latency_advice import latency_advice
-from playlens.experiments.series import Played
 from playlens.replays.phases import clock_label, speed_label, view_label
+from playlens.runner.advice import latency_advice
+from playlens.runner.series import Played
 from playlens.views.view import view_of
 
 CAPPED_FROM = 0.25
@@ -26,18 +30,20 @@ OLD_TIMING_NOTE = (
 def conclude(plan: GamePlan, conditions: Mapping[str, Played], info: AgentInfo) -> GameAudit:
     scores = {name: played.scores for name, played in conditions.items()}
     seen = behaviour.summarise(*(conditions[name].counts for name in (DEMO, ALONE, SWAPPED)))
-    finding = judge(scores, "outcomes" in plan.demo.assist, seen.made_by_code or 0, info.name)
+    labelled = bool(acting_on(Acts.DESCRIPTIONS, plan.demo.assist))
+    finding = judge(scores, labelled, seen.made_by_code or 0, info.name)
     demo = plan.demo
-    told = [
-        clock_label(demo.clock) * (demo.clock != PAUSED),
+    unusual = [
+        "" if demo.clock == PAUSED else clock_label(demo.clock),
         speed_label(demo.speed),
-        view_label(Conditions.of(demo).view, demo.history),
+        view_label(Switches.of(demo).view, demo.history),
     ]
-    if any(told):
-        finding = replace(finding, sentence=f"{finding.sentence} The demo's setup: {', '.join(filter(None, told))}.")
+    if any(unusual):
+        finding = replace(finding, sentence=f"{finding.sentence} The demo's setup: {', '.join(filter(None, unusual))}.")
     shown = conditions[DEMO].recordings
     capped = sum(recording.end == "limit" for recording in shown)
-    notes = [HARM_NOTE] * finding.help_harms + _habit_notes(conditions, info.name)
+    notes = [HARM_NOTE] if finding.help_harms else []
+    notes += _habit_notes(conditions, info.name)
     if capped >= CAPPED_FROM * len(shown):
         notes.append(
             f"The frame limit caps the scores: {capped} of {len(shown)} demo episodes reached {plan.demo.max_frames:,} "
@@ -56,7 +62,7 @@ def conclude(plan: GamePlan, conditions: Mapping[str, Played], info: AgentInfo) 
 
 
 def _habit_notes(conditions: Mapping[str, Played], agent: str) -> list[str]:
-    """With the options in both orders, a habit of one place can be told from a habit of one option."""
+    """With the options in both orders, a habit of one place can be unusual from a habit of one option."""
     demo, alone, backwards = (conditions[name].counts for name in (DEMO, ALONE, "reversed"))
     for where, found in (
         (

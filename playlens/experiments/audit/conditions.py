@@ -3,12 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from playlens.episodes.assists import (
+    AUTOPILOT,
+    Acts,
+    acting_on,
+)
 from playlens.episodes.clock import PAUSED
 from playlens.episodes.setup import Setup
 from playlens.experiments.audit.verdict import ALONE, CEILING, DEMO, SWAPPED, UNSHIELDED, UNSHIELDED_SWAPPED
 from playlens.games.contract import Game
 from playlens.protocol.controls import CONTROLS
-from playlens.views.narrators import text_views
+from playlens.views.describers import text_views
 from playlens.views.view import PICTURE, PROSE, REWORDED, view_of
 
 LATENCY = "latency:"
@@ -54,24 +59,25 @@ def conditions_for(demo: Setup, game: Game, delays_ms: Sequence[int]) -> dict[st
     conditions = {DEMO: agent_with(demo.assist, demo), ALONE: agent_with(())}
     conditions |= {spec: Condition(spec, bare) for spec in ["random", *(f"constant:{name}" for name in game.actions)]}
     conditions |= {f"demo:{spec}": Condition(spec, demo) for spec in ("random", "parrot")}
-    conditions |= {f"only:{switch}": agent_with((switch,)) for switch in demo.assist}
+    conditions |= {f"only:{name}": agent_with((name,)) for name in demo.assist}
     conditions |= {control: Condition(None, replace(demo, control=(control,))) for control in CONTROLS}
     if judged:
-        conditions[CEILING] = Condition("random", replace(bare, assist=("autopilot",)))
+        conditions[CEILING] = Condition("random", replace(bare, assist=(AUTOPILOT.name,)))
     for delay in delays_ms:
         clock = f"{delay}ms" if delay else PAUSED
         same = clock == demo.clock
         conditions[f"{LATENCY}{delay}"] = conditions[DEMO] if same else Condition(None, replace(demo, clock=clock))
     # New conditions come last, since a condition's number names its folder in audits that resume.
-    if "shield" in demo.assist and (text := tuple(switch for switch in demo.assist if switch != "shield")):
-        conditions[UNSHIELDED] = agent_with(text, demo)
-        if "outcomes" in text:
-            conditions[UNSHIELDED_SWAPPED] = Condition(None, replace(demo, assist=text, control=(SWAPPED,)))
+    shields = [assist.name for assist in acting_on(Acts.ANSWER, demo.assist) if assist is not AUTOPILOT]
+    if shields and (rest := tuple(name for name in demo.assist if name not in shields)):
+        conditions[UNSHIELDED] = agent_with(rest, demo)
+        if acting_on(Acts.DESCRIPTIONS, rest):
+            conditions[UNSHIELDED_SWAPPED] = Condition(None, replace(demo, assist=rest, control=(SWAPPED,)))
     if view.own and demo.assist:
         conditions["only:view"] = agent_with((), demo)
     if REWORDED in text_views(game) and view.base != PICTURE:
-        told = replace(plain, view=str(view._replace(base=REWORDED)), assist=())
-        conditions[REWORDED] = conditions[ALONE] if view.base == REWORDED else Condition(None, told)
+        reworded = replace(plain, view=str(view._replace(base=REWORDED)), assist=())
+        conditions[REWORDED] = conditions[ALONE] if view.base == REWORDED else Condition(None, reworded)
     return conditions
 
 

@@ -5,7 +5,7 @@ from statistics import fmean
 from playlens.experiments.audit.result import GameAudit
 from playlens.experiments.audit.verdict import ALONE, CODE_UP_TO, DEMO, MODEL_FROM, SWAPPED, WITHOUT_MODEL
 from playlens.experiments.statistics import kept_interval
-from playlens.video.wording import number, percent, percent_range
+from playlens.formatting import number, percent, percent_range
 from playlens.views.view import REWORDED
 
 #: For each condition: what it is compared with, and what it means that the score holds, or that it collapses.
@@ -32,7 +32,10 @@ READINGS = {
 
 
 def evidence(game: GameAudit) -> list[tuple[str, str]]:
-    """Each claim with its figures. One is made only where the interval, and not the mean alone, points that way."""
+    """Return each claim with its figures.
+
+    One is made only where the interval, and not the mean alone, points that way.
+    """
     chance = game.scores[game.chance]
     found: dict[str, str] = {}
     for name, (against, holds, collapses) in READINGS.items():

@@ -14,10 +14,10 @@ from playlens.episodes.setup import FORMAT_VERSION, Setup
 from playlens.experiments.audit.behaviour import count_decisions
 from playlens.experiments.audit.conditions import Condition, conditions_for
 from playlens.experiments.audit.verdict import ALONE, DEMO, SWAPPED
-from playlens.experiments.series import Series
 from playlens.files import file_safe, without_home
 from playlens.games.registry import entry_of, make_game, public_name
 from playlens.options import options_in
+from playlens.runner.series import Series
 from playlens.usercode import source_hash
 from playlens.views.view import REWORDED
 

@@ -7,13 +7,13 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
+from playlens.demos.survey import Survey
 from playlens.episodes.seeds import format_seeds, parse_seeds
 from playlens.experiments.audit.behaviour import Behaviour
 from playlens.experiments.audit.conditions import meaning
-from playlens.experiments.audit.survey import Survey
 from playlens.experiments.audit.verdict import Finding
 from playlens.experiments.statistics import mean_interval
-from playlens.video.pages import REPORT, inline_page
+from playlens.reports.html import REPORT, inline_page
 
 FORMAT_VERSION = 1
 HARM_NOTE = "The help does harm: the agent scores more alone than in the demo."
@@ -51,7 +51,7 @@ class Audit:
     survey: Survey | None = None
 
     def extension(self, out: str) -> str | None:
-        """The command that adds the seeds which an inconclusive audit in the folder `out` asks for."""
+        """Return the command that adds the seeds which an inconclusive audit in the folder `out` asks for."""
         more = max((game.more_seeds or 0 for game in self.games.values()), default=0)
         if not more or self.source == "user":
             return None
@@ -60,7 +60,7 @@ class Audit:
         return shlex.join([*words[:-1], out])
 
     def rows(self) -> list[dict[str, Any]]:
-        """One row per episode, as `pandas.DataFrame` takes them."""
+        """Return one row per episode, as `pandas.DataFrame` takes them."""
         return self.episodes
 
     def to_dict(self) -> dict[str, Any]:

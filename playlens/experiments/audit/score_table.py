@@ -8,24 +8,24 @@ from pathlib import Path
 
 from playlens.datasets.tables import parse_number, read_table
 from playlens.errors import InputError, shorten
-from playlens.experiments.audit.folder import SUMMARY, refuse_strangers
+from playlens.experiments.audit.folder import resume_audit
 from playlens.experiments.audit.report import write_audit
 from playlens.experiments.audit.result import HARM_NOTE, Audit, GameAudit
-from playlens.experiments.audit.verdict import ALONE, DEMO, is_baseline, judge
-from playlens.files import check_folder, own_folder
+from playlens.experiments.audit.verdict import ALONE, CEILING, DEMO, is_baseline, judge
+from playlens.output.folder import (
+    OutputFolder,
+)
 from playlens.protocol.parsing import plain
-from playlens.resuming import check_same_settings, stored_settings
 
 UNNAMED_GAME = "demo"
-OTHER_NAMES = {"parrot": "demo:parrot", "code": "demo:parrot", "ceiling": "autopilot"}
+OTHER_NAMES = {"parrot": "demo:parrot", "code": "demo:parrot", "ceiling": CEILING}
 NOTE = "These scores were collected by the user. playlens did not play these episodes and cannot verify them."
 
 #: Game, then condition, then seed.
 Table = dict[str, dict[str, dict[int, float]]]
 
 
-def audit_scores(path: Path, folder: Path, force: bool) -> Audit:
-    check_folder(folder)
+def audit_scores(path: Path, out: OutputFolder) -> Audit:
     table = _read(path)
     games = {name: _audit_game(path, name, conditions) for name, conditions in table.items()}
     episodes = [
@@ -36,14 +36,11 @@ def audit_scores(path: Path, folder: Path, force: bool) -> Audit:
     ]
     settings = {"scores": hashlib.sha256(repr(episodes).encode()).hexdigest()[:16]}
     command = shlex.join(["playlens", "audit", f"--scores={path.name}", "--out", "audit"])
-    audit = Audit(folder, "user", settings, command, games, episodes)
-    with own_folder(folder):
-        if not force:
-            if (earlier := stored_settings(folder / SUMMARY, "settings")) is not None:
-                check_same_settings(folder, earlier, settings)
-            else:
-                refuse_strangers(folder)
-        write_audit(audit, folder, {}, {})
+    audit = Audit(out.path, "user", settings, command, games, episodes)
+    with out:
+        resume_audit(out, settings)
+        out.begin(settings)
+        write_audit(audit, out, {}, {})
     return audit
 
 
@@ -91,7 +88,7 @@ def _audit_game(path: Path, game: str, conditions: dict[str, dict[int, float]]) 
     order = sorted(conditions, key=lambda name: (name != DEMO, name != ALONE, not is_baseline(name), name))
     by_condition = {name: [conditions[name][seed] for seed in seeds] for name in order}
     finding = judge(by_condition)
-    notes = [NOTE] + [HARM_NOTE] * finding.help_harms
+    notes = [NOTE, HARM_NOTE] if finding.help_harms else [NOTE]
     if finding.verdict == "model" and "swapped" not in conditions:
         notes.append(
             "There is no swapped condition, so it is not known whether the agent follows the labels when it has them."

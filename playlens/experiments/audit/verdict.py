@@ -8,13 +8,16 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
+from playlens.episodes.assists import (
+    AUTOPILOT,
+)
 from playlens.experiments.statistics import beats, gain_interval, kept_interval
 from playlens.views.view import REWORDED
 
 Word = Literal["model", "either", "code", "shared", "chance", "inconclusive"]
 Scores = Mapping[str, Sequence[float]]
 
-DEMO, ALONE, CEILING, SWAPPED = "demo", "alone", "autopilot", "swapped"
+DEMO, ALONE, CEILING, SWAPPED = "demo", "alone", AUTOPILOT.name, "swapped"
 UNSHIELDED, UNSHIELDED_SWAPPED = "unshielded", "unshielded:swapped"
 WITHOUT_MODEL = ("demo:random", "demo:parrot")
 MODEL_FROM, CODE_UP_TO = 0.8, 0.2
@@ -103,7 +106,7 @@ def judge(
 
 
 def _word(table: Table) -> Word:
-    """What the scores alone say. Whether a capable agent also drives the demo is decided afterwards."""
+    """Return what the scores alone say. Whether a capable agent also drives the demo is decided afterwards."""
     chance = table[_best_baseline(table)]
     if not _beats_chance(table):
         # Failing to show a gain is not showing that there is none: the seeds must rule out one that matters.
@@ -134,7 +137,7 @@ def _bounds(table: Table, part: str, whole: str) -> tuple[float | None, float | 
 
 
 def _why_code_drives(shares: Mapping[str, float], labelled: bool, made_by_code: float) -> str | None:
-    """Why an agent that can play alone still did not drive the demo, if it did not."""
+    """Return why an agent that can play alone still did not drive the demo, if it did not."""
     if made_by_code > CODE_UP_TO:
         return f"code made {_percent(made_by_code)} of the decisions"
     if labelled and shares.get(UNSHIELDED_SWAPPED, shares.get(SWAPPED, 1)) < FOLLOWS_BELOW:
@@ -163,7 +166,7 @@ def _beats_chance(table: Table, condition: str = DEMO) -> bool:
 
 
 def _more_seeds(table: Table) -> int | None:
-    """How many more seeds like these would settle it; None if it sits on a boundary."""
+    """Return how many more seeds like these would settle it; None if it sits on a boundary."""
     grown = ((growth, {name: np.tile(values, growth) for name, values in table.items()}) for growth in GROWTHS)
     return next(
         (

@@ -2,31 +2,42 @@
 
 import logging
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
 from playlens.agents.bundled import as_recorded
 from playlens.agents.hardware import Hardware
 from playlens.agents.kinds import AgentLike, public_spec
-from playlens.agents.remote.allowance import AllowanceSpent, Spending
+from playlens.agents.spending import AllowanceSpent, Spending
 from playlens.episodes.seeds import SeedsLike, format_seeds, parse_seeds
 from playlens.episodes.setup import Setup, make_setup
 from playlens.errors import InputError, PlaylensError, UserCodeError, unknown
-from playlens.experiments.bench.folder import BenchFolder
-from playlens.experiments.bench.plan import ALONE, AUTOPILOT, CHANGES, TRACKS, Entrant, Fixture, Plan, Track, in_order
+from playlens.experiments.bench.folder import BENCH, PROGRESS, admit, plan_begun, resume_bench
+from playlens.experiments.bench.plan import (
+    ALONE,
+    AUTOPILOT,
+    CHANGES,
+    TRACKS,
+    BenchGame,
+    BenchPlan,
+    Entrant,
+    Track,
+    in_order,
+)
 from playlens.experiments.bench.ranking import rank, scale_of
 from playlens.experiments.bench.readings import Reader
 from playlens.experiments.bench.report import write_bench
 from playlens.experiments.bench.result import Bench
 from playlens.experiments.bench.suites import QUICK, QUICK_FRAMES, SET_BY_TRACKS, STANDARD, SUITES
-from playlens.experiments.ledger import Ledger
-from playlens.experiments.parallelism import Parallelism
-from playlens.experiments.runner import Runner
-from playlens.experiments.series import Series
-from playlens.files import StrPath, absolute, check_folder, own_folder, without_home
+from playlens.files import StrPath, absolute, without_home
 from playlens.options import Several, as_list, parse_options, with_options
-from playlens.resuming import say_how_to_go_on
+from playlens.output.folder import (
+    OutputFolder,
+    say_how_to_go_on,
+)
+from playlens.runner.parallelism import Parallelism
+from playlens.runner.runner import Runner
+from playlens.runner.series import Series
 
 log = logging.getLogger("playlens")
 
@@ -47,35 +58,34 @@ def bench(
     folder, sources = absolute(out), _by_spec(as_list(agents))
     suite, setups = _setups(as_list(games), quick, options)
     tracks = _tracks(as_list(track), setups)
-    fixtures = [Fixture.of(setup) for setup in setups]
-    if len({fixture.game for fixture in fixtures}) < len(fixtures):
+    bench_games = [BenchGame.of(setup) for setup in setups]
+    if len({bench_game.game for bench_game in bench_games}) < len(bench_games):
         raise InputError("two scenario files have the same name. Rename one.")
     seed_list = None if seeds is None else parse_seeds(seeds)
     if seed_list and len(seed_list) < 2:
         raise InputError("one seed gives no interval. Use at least two; --seeds 0-29 is a good start.")
     machine = (Hardware.parse(options), Parallelism.parse(options), Spending.parse(options))
-    check_folder(folder)
-
-    with own_folder(folder):
-        home = BenchFolder(folder, force)
-        usual = home.begun.seeds if home.begun and not force else SUITES[QUICK if quick else STANDARD].seeds
-        told = format_seeds(sorted(seed_list)) if seed_list else usual
+    with OutputFolder(folder, BENCH, force) as home:
+        begun = plan_begun(home)
+        usual = begun.seeds if begun and not force else SUITES[QUICK if quick else STANDARD].seeds
+        spelt = format_seeds(sorted(seed_list)) if seed_list else usual
         entrants = [Entrant(spec=spec) for spec in sources]
-        plan = home.joined(
-            Plan(suite=suite, games=fixtures, seeds=told, timed_seeds=told, tracks=tracks, agents=entrants)
+        plan = resume_bench(
+            home,
+            BenchPlan(suite=suite, games=bench_games, seeds=spelt, timed_seeds=spelt, tracks=tracks, agents=entrants),
         )
-        match = _Match(home, plan, setups, *machine)
-        match.play_references()
+        run = _Bench(home, plan, setups, *machine)
+        run.play_references()
         for index, entrant in enumerate(plan.agents):
             if entrant.spec in sources:
-                match.play_agent(index, as_recorded(sources[entrant.spec], entrant.revision), tracks)
+                run.play_agent(index, as_recorded(sources[entrant.spec], entrant.revision), tracks)
         result = rank(home.writing, plan)
         if all(one.score is None for one in result.ranking):
             say_how_to_go_on()
             raise PlaylensError(
                 f"no agent could be ranked. {result.ranking[0].name} failed: {result.ranking[0].failed}."
             )
-        write_bench(result)
+        write_bench(result, home)
         home.publish()
         if any(entrant.failed for entrant in plan.agents if entrant.spec in sources):
             say_how_to_go_on(without="--force")
@@ -83,11 +93,11 @@ def bench(
 
 
 @dataclass
-class _Match:
+class _Bench:
     """Each agent has runners of its own, so that one model is in memory at a time, and a failure stops no other."""
 
-    home: BenchFolder
-    plan: Plan
+    home: OutputFolder
+    plan: BenchPlan
     setups: Sequence[Setup]
     hardware: Hardware
     parallelism: Parallelism
@@ -95,13 +105,13 @@ class _Match:
 
     def play_references(self) -> None:
         series = [
-            self._series("random" if name == AUTOPILOT else name, setup, CHANGES.get(name, {}), prefix, fixture.game)
-            for setup, fixture in zip(self.setups, self.plan.games, strict=True)
-            for name, prefix in fixture.references()
+            self._series("random" if name == AUTOPILOT else name, setup, CHANGES.get(name, {}), prefix, bench_game.game)
+            for setup, bench_game in zip(self.setups, self.plan.games, strict=True)
+            for name, prefix in bench_game.references()
         ]
-        self.home.keep(self.plan)
-        with Runner(series, self.home.writing, self.hardware, self.parallelism) as runner:
-            runner.play("Baselines and autopilots", Ledger(self.home.entries, self.home.writing))
+        self.home.begin(self.plan.model_dump())
+        with Runner(series, self.home, self.hardware, self.parallelism) as runner:
+            runner.play("Baselines and autopilots", PROGRESS)
         # Before any agent is paid for.
         scale_of(Reader(self.home.writing, self.plan), self.plan)
 
@@ -118,24 +128,26 @@ class _Match:
         except PlaylensError as error:
             entrant = self.plan.agents[index]
             entrant.failed = without_home(str(error)).rstrip(".")
-            self.home.keep(self.plan)
+            self.home.begin(self.plan.model_dump())
             cause = error.__cause__ if isinstance(error, UserCodeError) else None
             log.warning(f"{entrant.spec} is marked as failed: {error}", exc_info=cause)
 
     def _play(self, index: int, agent: AgentLike, tracks: dict[Track, dict[str, Any]]) -> None:
         series = [
-            self._series(agent, setup, changes, self.plan.prefix(index, track, fixture), f"{fixture.game}, {track}")
+            self._series(
+                agent, setup, changes, self.plan.prefix(index, track, bench_game), f"{bench_game.game}, {track}"
+            )
             for track, changes in tracks.items()
-            for setup, fixture in zip(self.setups, self.plan.games, strict=True)
+            for setup, bench_game in zip(self.setups, self.plan.games, strict=True)
         ]
-        spending = self.spending if series[0].remote else None
-        with Runner(series, self.home.writing, self.hardware, self.parallelism, spending) as runner:
+        spending = self.spending if series[0].may_be_paid else None
+        with Runner(series, self.home, self.hardware, self.parallelism, spending) as runner:
             info = runner.info(series[0])
             try:
-                self.home.admit(self.plan, index, info)
+                admit(self.home, self.plan, index, info)
             except InputError as error:
                 raise _Refused(InputError(f"{info.spec} has changed: {error}")) from None
-            runner.play(info.name, Ledger(self.home.entries, self.home.writing), advise=False)
+            runner.play(info.name, PROGRESS, advise=False)
 
     def _series(self, agent: AgentLike, setup: Setup, changes: dict[str, Any], prefix: str, name: str) -> Series:
         return Series(
@@ -159,7 +171,7 @@ def _by_spec(agents: Sequence[AgentLike]) -> dict[str, AgentLike]:
 
 
 def _setups(games: Sequence[str], quick: bool, options: dict[str, Any]) -> tuple[str | None, list[Setup]]:
-    """The suite's name, if it is played as it stands, and its games."""
+    """Return the suite's name, if it is played as it stands, and its games."""
     name = QUICK if quick else STANDARD
     given = {key: options[key] for key in ("frames", "every") if options[key] is not None}
     if games:
@@ -173,14 +185,19 @@ def _setups(games: Sequence[str], quick: bool, options: dict[str, Any]) -> tuple
 
 
 def _tracks(wanted: Sequence[str], setups: Sequence[Setup]) -> list[Track]:
-    """By default, every track that all the games have."""
+    """Return the tracks that were named or, by default, every track that all the games have."""
     names = [name.strip().lower() for text in wanted for name in text.replace("+", ",").split(",")]
     for name in set(names) - set(TRACKS):
         raise unknown("track", name, TRACKS)
     tracks = []
     for track in in_order(names or TRACKS):
-        with suppress(*[InputError] * (not names)):
-            for setup in setups if CHANGES[track] else ():
-                make_setup(setup.game, CHANGES[track], (), setup.version)
+        try:
+            if CHANGES[track]:
+                for setup in setups:
+                    make_setup(setup.game, CHANGES[track], (), setup.version)
+        except InputError:
+            if names:
+                raise
+        else:
             tracks.append(track)
     return tracks

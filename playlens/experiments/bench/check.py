@@ -9,13 +9,13 @@ from typing import Any
 from playlens.episodes.seeds import parse_seeds
 from playlens.errors import PlaylensError, shorten
 from playlens.experiments.bench.folder import SUMMARY
-from playlens.experiments.bench.plan import Plan, baselines_of
+from playlens.experiments.bench.plan import BenchPlan, baselines_of
 from playlens.experiments.bench.ranking import rank
 from playlens.experiments.bench.result import FORMAT_VERSION
 from playlens.experiments.bench.suites import SUITES
 from playlens.games.registry import is_users_own, make_game
 from playlens.replays.paths import replay_name
-from playlens.replays.verification import Verification
+from playlens.replays.verifier import Verification
 
 # Another machine may round a last digit the other way.
 TOLERANCE = 0.011
@@ -35,9 +35,9 @@ def check_table(folder: Path, verified: Collection[Path], own_game: str | None =
         problem = str(error).partition(". Delete it")[0].rstrip(".")
     except (ValueError, KeyError, TypeError, OSError, RecursionError):
         problem = "it is damaged, or a replay that it rests on is missing"
-    told = "the ranking, made again from the replays"
+    played = "the ranking, made again from the replays"
     return Verification(
-        folder / SUMMARY, not problem, None, problem, True, False, told, CHECKED, AUTHORS_WORD, warnings
+        folder / SUMMARY, not problem, None, problem, True, False, played, CHECKED, AUTHORS_WORD, warnings
     )
 
 
@@ -45,19 +45,19 @@ def _problem(folder: Path, verified: Collection[Path], own_game: str | None, war
     stored = json.loads((folder / SUMMARY).read_bytes())
     if stored["playlens"] != FORMAT_VERSION:
         return "its format is unknown; if it is newer, upgrade"
-    plan = Plan.model_validate(stored["settings"])
+    plan = BenchPlan.model_validate(stored["settings"])
     if plan.suite is not None:
         suite = SUITES.get(plan.suite)
-        played = [(g.game, g.max_frames, (g.game_version, g.text_version), g.every, g.view) for g in plan.games]
-        if suite is None or played != [(*listed, suite.every, "prose") for listed in suite.games]:
+        listed_games = [(g.game, g.max_frames, (g.game_version, g.text_version), g.every, g.view) for g in plan.games]
+        if suite is None or listed_games != [(*listed, suite.every, "prose") for listed in suite.games]:
             return f"its games are not those of the suite {shorten(plan.suite)!r}"
-    for fixture in plan.games:
-        name = own_game if is_users_own(fixture.game) else fixture.game
-        with make_game(name or "", version=(fixture.game_version, fixture.text_version)) as game:
-            if fixture.baselines != baselines_of(game):
-                return f"its baselines are not those of {fixture.game}"
+    for bench_game in plan.games:
+        name = own_game if is_users_own(bench_game.game) else bench_game.game
+        with make_game(name or "", version=(bench_game.game_version, bench_game.text_version)) as game:
+            if bench_game.baselines != baselines_of(game):
+                return f"its baselines are not those of {bench_game.game}"
     bench = rank(folder, plan)
-    prefixes = [prefix for fixture in plan.games for _, prefix in fixture.references()]
+    prefixes = [prefix for bench_game in plan.games for _, prefix in bench_game.references()]
     counted = {folder / replay_name(prefix, seed) for prefix in prefixes for seed in parse_seeds(plan.seeds)}
     counted.update(folder / episode["path"] for episode in bench.episodes)
     if unchecked := counted.difference(verified):

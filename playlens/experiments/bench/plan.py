@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, get_args
 from pydantic import AfterValidator, BaseModel, Field
 
 from playlens.agents.contract import AgentInfo
+from playlens.episodes import assists
 from playlens.episodes.seeds import parse_seeds
 from playlens.episodes.setup import Setup
 from playlens.files import file_safe
@@ -16,20 +17,20 @@ from playlens.games.registry import make_game, public_name, require
 Track = Literal["alone", "reworded", "assisted", "live"]
 TRACKS: tuple[Track, ...] = get_args(Track)
 ALONE: Track = "alone"
-AUTOPILOT = "autopilot"
+AUTOPILOT = assists.AUTOPILOT.name
 #: What each track changes. `live` also has a clock, which depends on the agent.
 CHANGES: dict[str, dict[str, Any]] = {
     "alone": {},
     "reworded": {"view": "reworded"},
     "assisted": {"assist": "on"},
     "live": {},
-    AUTOPILOT: {"assist": "autopilot"},
+    AUTOPILOT: {"assist": AUTOPILOT},
 }
 
 Seeds = Annotated[str, AfterValidator(lambda seeds: parse_seeds(seeds) and seeds)]
 
 
-class Fixture(BaseModel):
+class BenchGame(BaseModel):
     """One game, as every agent plays it."""
 
     game: str
@@ -42,7 +43,7 @@ class Fixture(BaseModel):
     baselines: list[str] = Field(min_length=1)
 
     @classmethod
-    def of(cls, setup: Setup) -> "Fixture":
+    def of(cls, setup: Setup) -> "BenchGame":
         with closing(make_game(setup.game, version=setup.version)) as game:
             require(game, setup.game, "outcomes", "bench scores against an autopilot, and that")
             baselines = baselines_of(game)
@@ -50,7 +51,7 @@ class Fixture(BaseModel):
         return cls.model_validate(shared | {"game": public_name(setup.game), "baselines": baselines})
 
     def references(self) -> Iterator[tuple[str, str]]:
-        """Each baseline and the autopilot, with the prefix of its replays."""
+        """Yield each baseline and the autopilot, with the prefix of its replays."""
         for number, name in enumerate([*self.baselines, AUTOPILOT], 1):
             yield name, f"replays/00-references/{file_safe(self.game)}/{number:02}-{file_safe(name)}/"
 
@@ -66,18 +67,18 @@ class Entrant(BaseModel):
     failed: str | None = None
 
 
-class Plan(BaseModel):
+class BenchPlan(BaseModel):
     suite: str | None
-    games: list[Fixture] = Field(min_length=1)
+    games: list[BenchGame] = Field(min_length=1)
     seeds: Seeds
     #: The first run's seeds. Only they set the delay of `live`, so that more seeds leave it as it is.
     timed_seeds: Seeds
     tracks: list[Track]
     agents: list[Entrant]
 
-    def prefix(self, index: int, track: Track, fixture: Fixture) -> str:
+    def prefix(self, index: int, track: Track, bench_game: BenchGame) -> str:
         agent = file_safe(AgentInfo(self.agents[index].spec).name)
-        return f"replays/{index + 1:02}-{agent}/{file_safe(fixture.game)}/{track}/"
+        return f"replays/{index + 1:02}-{agent}/{file_safe(bench_game.game)}/{track}/"
 
 
 def baselines_of(game: Game) -> list[str]:

@@ -13,7 +13,7 @@ import numpy as np
 from playlens.agents.contract import AgentInfo
 from playlens.episodes.seeds import parse_seeds
 from playlens.errors import PlaylensError
-from playlens.experiments.bench.plan import ALONE, AUTOPILOT, Plan
+from playlens.experiments.bench.plan import ALONE, AUTOPILOT, BenchPlan
 from playlens.experiments.bench.readings import Reader, Readings
 from playlens.experiments.bench.result import Bench, Score, Standing
 from playlens.experiments.bench.scoring import Scale, Scores, game_weights
@@ -23,7 +23,7 @@ DECIMALS = 2
 UNPLAYED = "it has not played all of these seeds. Name it again with --agent to play the rest"
 
 
-def rank(folder: Path, plan: Plan) -> Bench:
+def rank(folder: Path, plan: BenchPlan) -> Bench:
     reader = Reader(folder, plan)
     games, scale = scale_of(reader, plan)
     names = list(games)
@@ -39,16 +39,16 @@ def rank(folder: Path, plan: Plan) -> Bench:
     return Bench(folder, plan, _ordered(standings, alone_scores, scale), games, episodes)
 
 
-def scale_of(reader: Reader, plan: Plan) -> tuple[dict[str, dict[str, Any]], Scale]:
-    """Of the games on which the autopilot beats every baseline. Refuses if there is none."""
+def scale_of(reader: Reader, plan: BenchPlan) -> tuple[dict[str, dict[str, Any]], Scale]:
+    """Return the games on which the autopilot beats every baseline, and their scale. Refuse if there is none."""
     games: dict[str, dict[str, Any]] = {}
     floors, ceilings = [], []
-    for fixture in plan.games:
-        scores = {name: readings.scores[fixture.game] for name, readings in reader.references(fixture).items()}
-        best = max(fixture.baselines, key=lambda name: fmean(scores[name]))
+    for bench_game in plan.games:
+        scores = {name: readings.scores[bench_game.game] for name, readings in reader.references(bench_game).items()}
+        best = max(bench_game.baselines, key=lambda name: fmean(scores[name]))
         floor, ceiling = fmean(scores[best]), fmean(scores[AUTOPILOT])
         if ceiling > floor:
-            games[fixture.game] = {
+            games[bench_game.game] = {
                 "baseline": best,
                 "floor": round(floor, DECIMALS),
                 "ceiling": round(ceiling, DECIMALS),
@@ -65,7 +65,7 @@ def scale_of(reader: Reader, plan: Plan) -> tuple[dict[str, dict[str, Any]], Sca
     return games, Scale(np.array(floors, float), np.array(ceilings, float), weights)
 
 
-def _standing(plan: Plan, index: int, played: dict[Any, Readings], scale: Scale, games: list[str]) -> Standing:
+def _standing(plan: BenchPlan, index: int, played: dict[Any, Readings], scale: Scale, games: list[str]) -> Standing:
     entrant, alone = plan.agents[index], played.get(ALONE) or Readings()
     info = alone.agent or AgentInfo(entrant.spec, entrant.model)
     tracks = {track: _score(_table(readings, games), scale, games) for track, readings in played.items()}

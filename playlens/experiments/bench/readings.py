@@ -14,14 +14,14 @@ from playlens.episodes.assists import parse_assist
 from playlens.episodes.clock import MAX_DELAY_MS, PAUSED
 from playlens.episodes.seeds import parse_seeds
 from playlens.errors import InputError
-from playlens.experiments.bench.plan import ALONE, AUTOPILOT, CHANGES, Fixture, Plan, Track
+from playlens.experiments.bench.plan import ALONE, AUTOPILOT, CHANGES, BenchGame, BenchPlan, Track
 from playlens.replays.paths import replay_name
 from playlens.replays.reader import Replay, read_replay
 
 
 @dataclass
 class Readings:
-    """Of one agent on one track, or of one reference."""
+    """What the replays of one agent on one track hold, or those of one reference."""
 
     #: By game, in the order of the seeds.
     scores: dict[str, list[float]] = field(default_factory=dict)
@@ -40,22 +40,22 @@ class Readings:
 
 
 class Reader:
-    """It refuses a replay that is not what its place in the folder says."""
+    """Reads a bench's replays, and refuses one that is not what its place in the folder says."""
 
-    def __init__(self, folder: Path, plan: Plan) -> None:
+    def __init__(self, folder: Path, plan: BenchPlan) -> None:
         self._folder, self._plan = folder, plan
         self._seeds, self._timed = parse_seeds(plan.seeds), set(parse_seeds(plan.timed_seeds))
 
-    def references(self, fixture: Fixture) -> dict[str, Readings]:
+    def references(self, bench_game: BenchGame) -> dict[str, Readings]:
         found = {}
-        for name, prefix in fixture.references():
+        for name, prefix in bench_game.references():
             spec, changes = ("random", CHANGES[name]) if name == AUTOPILOT else (name, {})
-            found[name] = self._read([(fixture, prefix)], spec, changes)
+            found[name] = self._read([(bench_game, prefix)], spec, changes)
         return found
 
     def track(self, index: int, track: Track, alone: Readings | None = None) -> Readings | None:
-        """None unless it has been played in full."""
-        places = [(fixture, self._plan.prefix(index, track, fixture)) for fixture in self._plan.games]
+        """Return None unless the track has been played in full."""
+        places = [(bench_game, self._plan.prefix(index, track, bench_game)) for bench_game in self._plan.games]
         if not all(self._path(prefix, seed).exists() for _, prefix in places for seed in self._seeds):
             return None
         clock = {"clock": alone.live_clock} if alone and track == "live" else {}
@@ -65,35 +65,44 @@ class Reader:
             raise InputError(f"the replays in {places[0][1]} are of other weights than the table names.")
         return readings
 
-    def _read(self, places: Iterable[tuple[Fixture, str]], spec: str, changes: dict[str, Any]) -> Readings:
+    def _read(self, places: Iterable[tuple[BenchGame, str]], spec: str, changes: dict[str, Any]) -> Readings:
         readings = Readings()
-        for fixture, prefix in places:
+        for bench_game, prefix in places:
             for seed in self._seeds:
                 replay = read_replay(self._path(prefix, seed))
                 readings.agent = readings.agent or replay.header.agent
-                self._check(replay, fixture, seed, changes, spec, readings.agent)
+                self._check(replay, bench_game, seed, changes, spec, readings.agent)
                 result, tally = replay.result, replay.tally
                 assert result is not None
-                readings.scores.setdefault(fixture.game, []).append(result.score)
-                episode = {"game": fixture.game, "seed": seed, "score": result.score, "end": result.end}
+                readings.scores.setdefault(bench_game.game, []).append(result.score)
+                episode = {"game": bench_game.game, "seed": seed, "score": result.score, "end": result.end}
                 readings.episodes.append(episode | {"frames": result.frames, "path": replay_name(prefix, seed)})
                 readings.counts.update(tally.counts())
                 failed = tally.errors + tally.retries
                 readings.cost.update(requests=tally.requests + tally.retries, tokens=tally.tokens, errors=failed)
                 readings.solo_ms += tally.solo_ms
-                readings.timed_ms += tally.solo_ms * (seed in self._timed)
+                if seed in self._timed:
+                    readings.timed_ms += tally.solo_ms
         return readings
 
     def _check(
-        self, replay: Replay, fixture: Fixture, seed: int, changes: dict[str, Any], spec: str, agent: AgentInfo
+        self, replay: Replay, bench_game: BenchGame, seed: int, changes: dict[str, Any], spec: str, agent: AgentInfo
     ) -> None:
         header = replay.header
-        expected = fixture.model_dump(exclude={"baselines"}) | {"seed": seed, "control": (), "history": 0, "speed": 1}
+        expected = bench_game.model_dump(exclude={"baselines"}) | {
+            "seed": seed,
+            "control": (),
+            "history": 0,
+            "speed": 1,
+        }
         expected |= {"clock": PAUSED} | changes | {"assist": parse_assist(changes.get("assist", "off"))}
         wrong = [name for name, value in expected.items() if getattr(header, name) != value]
-        wrong += ["agent"] * ((header.agent.spec, header.agent.revision) != (spec, agent.revision))
-        wrong += ["switches"] * (len(replay.tally.phases) > 1)
-        wrong += ["ending"] * (replay.result is None or replay.result.end in ("quit", "error"))
+        if (header.agent.spec, header.agent.revision) != (spec, agent.revision):
+            wrong.append("agent")
+        if len(replay.tally.phases) > 1:
+            wrong.append("switches")
+        if replay.result is None or replay.result.end in ("quit", "error"):
+            wrong.append("ending")
         if wrong:
             place = replay.path.relative_to(self._folder).as_posix()
             raise InputError(

@@ -11,13 +11,17 @@ from playlens.experiments.bench import table
 from playlens.experiments.bench.folder import MARKDOWN, SUMMARY, TABLE
 from playlens.experiments.bench.result import Bench, Standing
 from playlens.files import write_json, write_text
-from playlens.video.pages import REPORT, write_page
+from playlens.output.folder import (
+    OutputFolder,
+)
+from playlens.reports.html import REPORT, write_page
 
 #: As shares of the plot.
 LABEL_WIDTH, LABEL_HEIGHT = 0.5, 0.065
 
 
-def write_bench(bench: Bench) -> None:
+def write_bench(bench: Bench, out: OutputFolder) -> None:
+    out.claim([TABLE, MARKDOWN, REPORT, SUMMARY])
     rows = bench.rows()
     write_table(bench.path / TABLE, list(rows[0]), [list(row.values()) for row in rows])
     write_text(bench.path / MARKDOWN, markdown(bench))
@@ -57,7 +61,9 @@ class _Axes:
         self.latency_ticks = [10.0**power for power in range(self._first, self._last + 1)]
 
     def labelled(self, standings: Sequence[Standing]) -> list[tuple[Standing, float]]:
-        """Those on the plot, best first, each with the height of its name, which is below any that it would cover."""
+        """Return the agents on the plot, best first, each with the height of its name, which is below any that it would
+        cover.
+        """
         placed: list[tuple[Standing, float]] = []
         for one in standings:
             if one.score is not None and one.median_ms is not None:

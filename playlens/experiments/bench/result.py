@@ -4,9 +4,9 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from playlens.experiments.bench.plan import Plan
+from playlens.experiments.bench.plan import BenchPlan
 from playlens.experiments.statistics import Interval
-from playlens.video.pages import REPORT, inline_page
+from playlens.reports.html import REPORT, inline_page
 
 FORMAT_VERSION = 1
 
@@ -49,7 +49,7 @@ class Standing:
 @dataclass(frozen=True)
 class Bench:
     path: Path
-    plan: Plan = field(repr=False)
+    plan: BenchPlan = field(repr=False)
     #: Best first.
     ranking: list[Standing]
     #: By game: its `weight`, its best `baseline`, and the means that score 0 and 100, `floor` and `ceiling`.
@@ -57,7 +57,7 @@ class Bench:
     episodes: list[dict[str, Any]] = field(repr=False)
 
     def rows(self) -> list[dict[str, Any]]:
-        """One row per agent, best first, as `pandas.DataFrame` takes them. `episodes` has one per episode."""
+        """Return one row per agent, best first, as `pandas.DataFrame` takes them. `episodes` has one per episode."""
         rows = []
         for one in self.ranking:
             low, high = one.interval or (None, None)

@@ -34,7 +34,8 @@ class Scale:
         return float(self._worth @ (scores - self.floor).mean(1))
 
     def interval(self, scores: Scores) -> Interval:
-        """Student's, over each seed's effect on the score, with one pessimistic extra seed for each bound.
+        """Return Student's interval over each seed's effect on the score, with one pessimistic extra seed for each
+        bound.
 
         Scores at a limit show no spread until a rare death turns up, and the extra seed stands for the one not seen.
         """
@@ -45,7 +46,7 @@ class Scale:
         return low, high
 
     def tells_apart(self, scores: Scores, others: Scores, pairs: int = 1) -> bool:
-        """Whether two agents differ, where this many pairs are compared in all."""
+        """Return whether two agents differ, where this many pairs are compared in all."""
         return differ(self._worth @ (scores - others), pairs)
 
     @property

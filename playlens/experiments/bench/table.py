@@ -37,7 +37,7 @@ def cost_table(bench: Bench) -> tuple[list[str], list[list[str]]]:
 
 def footnotes(bench: Bench) -> list[str]:
     names, ranking = {one.agent: one.name for one in bench.ranking}, bench.ranking
-    unscaled = [fixture.game for fixture in bench.plan.games if fixture.game not in bench.games]
+    unscaled = [bench_game.game for bench_game in bench.plan.games if bench_game.game not in bench.games]
     notes = [f"{game} does not count, since its autopilot scores no more than a baseline here." for game in unscaled]
     for index, one in enumerate(ranking):
         if below := [other.name for other in ranking[index + 1 :] if other.agent in one.tied_with]:
@@ -47,17 +47,21 @@ def footnotes(bench: Bench) -> list[str]:
             which = "all of these games" if len(one.trained_on) == len(bench.games) else ", ".join(one.trained_on)
             notes.append(f"{TRAINED} {one.name} was trained on {which}.")
     for one in ranking:
-        notes += [f"{one.name} failed: {one.failed}."] * bool(one.failed)
+        if one.failed:
+            notes.append(f"{one.name} failed: {one.failed}.")
         notes += [f"{one.name}{note.removeprefix('It')}" for note in one.notes]
     return notes
 
 
 def place(one: Standing) -> str:
-    return "–" if one.rank is None else f"{one.rank}{f' {TIED}' * bool(one.tied_with)}"
+    if one.rank is None:
+        return "–"
+    return f"{one.rank} {TIED}" if one.tied_with else str(one.rank)
 
 
 def marked_name(one: Standing) -> str:
-    return one.name + f" {TRAINED}" * bool(one.trained_on) + " (failed)" * bool(one.failed)
+    name = f"{one.name} {TRAINED}" if one.trained_on else one.name
+    return f"{name} (failed)" if one.failed else name
 
 
 def points(score: float | None) -> str:

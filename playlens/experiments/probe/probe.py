@@ -10,21 +10,30 @@ from strands_decider.prompting import render_content
 from playlens import progress
 from playlens.agents.contract import Agent
 from playlens.agents.hardware import Hardware
+from playlens.agents.journal import with_journal
 from playlens.agents.kinds import AgentLike, public_spec
 from playlens.agents.loading import agent_in_use
 from playlens.datasets.saved_requests import Columns, SavedRequest, read_requests
 from playlens.episodes.episode import likeliest
 from playlens.errors import InputError, PlaylensError, shorten
-from playlens.experiments.probe import metrics
+from playlens.experiments.probe import result
 from playlens.experiments.probe.result import Probe, Reading
-from playlens.files import StrPath, absolute, check_folder, own_folder, refuse_existing, write_json
+from playlens.files import StrPath, absolute, write_json
 from playlens.options import Several, with_options
+from playlens.output.folder import (
+    JOURNALS,
+    OutputFolder,
+    remove_file,
+)
+from playlens.output.manifest import FolderKind
 from playlens.protocol.controls import CONTROLS, DROP, apply_controls, parse_controls
 from playlens.protocol.forced import completed, open_part
 from playlens.protocol.messages import Request, confidence, probabilities_of
-from playlens.video.pages import REPORT, write_page
+from playlens.reports.html import REPORT, write_page
 
 ORIGINAL, SUMMARY = "original", "probe.json"
+JOURNAL = f"{JOURNALS}/probe.answers"
+PROBE = FolderKind("probe", SUMMARY)
 BATCH, EXAMPLES = 32, 5
 
 
@@ -51,9 +60,11 @@ def probe(
     changes: dict[str, Callable[[Request], Request]] = {ORIGINAL: lambda request: request}
     changes |= {name: partial(apply_controls, controls=[name]) for name in controls}
     for index, wording in enumerate([instructions] if isinstance(instructions, str) else instructions, 1):
-        changes["instructions" + str(index) * (index > 1)] = partial(_reworded, instructions=wording)
-    check_folder(folder)
-    refuse_existing([folder / REPORT, folder / SUMMARY], force)
+        changes[f"instructions{index}" if index > 1 else "instructions"] = partial(_reworded, instructions=wording)
+    home = OutputFolder(folder, PROBE, force)
+    # Nothing says that the file and the agent are still what they were, so a finished probe is never taken up again.
+    home.give_up()
+    home.refuse_strangers(REPORT, SUMMARY)
     saved = read_requests(path, Columns.given(question, text, label, options))
     if label and not any(one.labels for one in saved):
         raise InputError(f"nothing in {path} has a label under {label!r}. Check --label.")
@@ -61,9 +72,12 @@ def probe(
         if name.startswith(DROP) and all(changes[name](one.request) == one.request for one in saved):
             raise InputError(f"no state in {path} has the key {name[len(DROP) :]!r}. Check --control.")
 
-    with agent_in_use(agent, hardware) as loaded, own_folder(folder):
+    with agent_in_use(agent, hardware) as loaded, home:
+        home.begin({"file": path.name, "agent": loaded.info.spec})
+        home.claim([JOURNAL, REPORT, SUMMARY])
+        asked = with_journal(loaded, home.writing / JOURNAL)
         with progress.track("Probing", len(saved) * len(changes)) as task:
-            readings = {name: _ask(loaded, saved, change, task) for name, change in changes.items()}
+            readings = {name: _ask(asked, saved, change, task) for name, change in changes.items()}
         original = readings[ORIGINAL]
         result = Probe(
             folder,
@@ -78,8 +92,10 @@ def probe(
             [{"line": one.line, "problem": problem} for one in saved for problem in one.skipped],
         )
         examples = {name: _examples(saved, original, found) for name, found in readings.items()}
-        write_page(folder / REPORT, "probe.html", probe=result, agent=loaded.info, examples=examples)
-        write_json(folder / SUMMARY, result.to_dict())
+        write_page(home.writing / REPORT, "probe.html", probe=result, agent=loaded.info, examples=examples)
+        write_json(home.writing / SUMMARY, result.to_dict())
+        remove_file(home.writing / JOURNAL, home.writing)
+        home.publish()
     return result
 
 
@@ -117,15 +133,14 @@ def _summary(readings: list[Reading], original: list[Reading]) -> dict[str, Any]
     if labelled := [reading for reading in readings if reading.label is not None]:
         # Two questions may share an option's name without sharing its meaning.
         several = len({reading.question for reading in labelled}) > 1
-        labels, answers = (
-            [f"{r.question}: " * several + str(getattr(r, part)) for r in labelled] for part in ("label", "answer")
-        )
+        labels = [f"{r.question}: {r.label}" if several else str(r.label) for r in labelled]
+        answers = [f"{r.question}: {r.answer}" if several else r.answer for r in labelled]
         summary |= {
-            "accuracy": metrics.accuracy(labels, answers),
-            "macro_f1": metrics.macro_f1(labels, answers),
-            "confusion": metrics.confusion(labels, answers),
+            "accuracy": result.accuracy(labels, answers),
+            "macro_f1": result.macro_f1(labels, answers),
+            "confusion": result.confusion(labels, answers),
             # An answer with no confidence passes no threshold above 0.
-            "thresholds": metrics.kept_by_threshold(
+            "thresholds": result.kept_by_threshold(
                 [r.confidence or 0 for r in labelled], [r.label == r.answer for r in labelled]
             ),
         }

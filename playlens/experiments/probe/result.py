@@ -1,12 +1,17 @@
-"""A probe's result."""
+"""A probe's result, and the classification metrics in it."""
 
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from statistics import fmean
 from typing import Any, NamedTuple
 
-from playlens.video.pages import REPORT, inline_page
+from playlens.reports.html import REPORT, inline_page
 
 FORMAT_VERSION = 1
+
+THRESHOLDS = (0.0, 0.5, 0.7, 0.8, 0.9, 0.95, 0.99)
 
 
 class Reading(NamedTuple):
@@ -38,7 +43,7 @@ class Probe:
     skipped_labels: list[dict[str, Any]] = field(default_factory=list)
 
     def rows(self) -> list[dict[str, Any]]:
-        """One row per answer and condition, as `pandas.DataFrame` takes them."""
+        """Return one row per answer and condition, as `pandas.DataFrame` takes them."""
         return [{"condition": name} | r._asdict() for name, readings in self.readings.items() for r in readings]
 
     def to_dict(self) -> dict[str, Any]:
@@ -46,3 +51,30 @@ class Probe:
 
     def _repr_html_(self) -> str:
         return inline_page(self.path / REPORT)
+
+
+def accuracy(labels: Sequence[str], answers: Sequence[str]) -> float:
+    return fmean(label == answer for label, answer in zip(labels, answers, strict=True))
+
+
+def macro_f1(labels: Sequence[str], answers: Sequence[str]) -> float:
+    """Return the mean F1 over every class that occurs as a label or as an answer."""
+    right = Counter(label for label, answer in zip(labels, answers, strict=True) if label == answer)
+    occurrences = Counter([*labels, *answers])
+    return fmean(2 * right[name] / count for name, count in occurrences.items())
+
+
+def confusion(labels: Sequence[str], answers: Sequence[str]) -> dict[str, dict[str, int]]:
+    """Return counts by label, then by answer."""
+    pairs = Counter(zip(labels, answers, strict=True))
+    classes = sorted({*labels, *answers})
+    return {label: {answer: pairs[label, answer] for answer in classes} for label in classes}
+
+
+def kept_by_threshold(confidences: Sequence[float], correct: Sequence[bool]) -> list[dict[str, float]]:
+    rows = []
+    for threshold in THRESHOLDS:
+        # Rounded, or a confidence of exactly 0.9 would fall just short of it.
+        kept = [right for value, right in zip(confidences, correct, strict=True) if round(value, 9) >= threshold]
+        rows.append({"confidence": threshold, "kept": len(kept), "wrong": kept.count(False)})
+    return rows

@@ -46,7 +46,7 @@ class Engine:
         self._jobs: SimpleQueue[tuple[Callable[[], Any], SimpleQueue[Any]] | None] | None = None
 
     def start(self, talkative: bool = False) -> None:
-        """Does nothing if the engine is running."""
+        """Start the engine, unless it is running."""
         if self._jobs is not None:
             return
         self._jobs = SimpleQueue()
@@ -126,7 +126,7 @@ def _stopped(reason: str) -> PlaylensError:
 
 
 def _configured(scenario: Scenario, large: bool) -> vizdoom.DoomGame:
-    """An engine that is not running yet. Play needs few pixels; a picture wants many."""
+    """Return an engine that is not running yet. Play needs few pixels; a picture wants many."""
     engine = vizdoom.DoomGame()
     with _captured_output() as output:
         understood = engine.load_config(str(scenario.config))
@@ -138,7 +138,8 @@ def _configured(scenario: Scenario, large: bool) -> vizdoom.DoomGame:
         raise InputError(f"{scenario.config} names the missing file {wad}. Correct doom_scenario_path.")
     if scenario.doom_map:
         engine.set_doom_map(scenario.doom_map)
-    files = [*[Path(wad)] * bool(wad), wads.game_data(engine.get_doom_game_path())]
+    files = [Path(wad)] if wad else []
+    files.append(wads.game_data(engine.get_doom_game_path()))
     if not files[-1].is_file():
         raise InputError(f"{scenario.config} names the missing file {files[-1]}. Correct doom_game_path.")
     # With more files named there, the map may be in one of those.
@@ -167,8 +168,8 @@ def _configured(scenario: Scenario, large: bool) -> vizdoom.DoomGame:
 @cache
 def _scratch_folder() -> Path:
     scratch = tempfile.mkdtemp(prefix="playlens-doom-")
-    janitor = subprocess.Popen(
-        [sys.executable, "-P", str(Path(__file__).with_name("janitor.py")), scratch],
+    cleanup = subprocess.Popen(
+        [sys.executable, "-P", str(Path(__file__).with_name("cleanup.py")), scratch],
         stdin=subprocess.PIPE,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
@@ -177,7 +178,7 @@ def _scratch_folder() -> Path:
         start_new_session=True,
         creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
     )
-    atexit.register(janitor.communicate)
+    atexit.register(cleanup.communicate)
     return Path(scratch)
 
 

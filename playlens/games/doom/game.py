@@ -14,8 +14,8 @@ from vizdoom import GameVariable as Variable
 from playlens.games.contract import Ending, Game, Marker, MarkerKind, Outcome, Picture, Scene, digest, info_of
 from playlens.games.doom import scenarios, sight, tactics, words
 from playlens.games.doom.engine import Engine
-from playlens.games.doom.scene import scene_of
 from playlens.games.doom.trial import try_out
+from playlens.games.doom.words import scene_of
 
 UNTIMED_FRAMES = 4200
 # The engine's clock resets as the player leaves the map, so the reward is the only count of the tics
@@ -75,7 +75,7 @@ class Doom(Game):
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Picture, dict]:
         super().reset(seed=seed)
-        if self._scenario.versions != (scenarios.FIRST,):
+        if self._scenario.versions != (scenarios.V1,):
             try_out(self._scenario)
         self._engine.start()
         drawn_seed = int(self.np_random.integers(2**32)) if seed is None else seed

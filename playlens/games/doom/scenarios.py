@@ -14,7 +14,7 @@ DEFAULT = "defend_the_center"
 ANY_GOAL = "You play Doom and must score as much as you can."
 SHOOT_IT = "You play Doom and must shoot the monster quickly without wasting bullets."
 FIND_THE_EXIT = "You play Doom and must get to the exit of the level alive."
-FIRST, SECOND = (1, 1), (2, 2)
+V1, V2 = (1, 1), (2, 2)
 
 Effect = Literal["helps", "harms", "unknown"]
 
@@ -25,7 +25,7 @@ class Scenario:
 
     goal: str = ANY_GOAL
     #: Of the rules and words, oldest first.
-    versions: tuple[tuple[int, int], ...] = (SECOND,)
+    versions: tuple[tuple[int, int], ...] = (V2,)
     #: Whether leaving the map is a win: always, only with a reward, or not that we know.
     wins: Literal["always", "rewarded", "unknown"] = "unknown"
     scored_by_kills: bool = False
@@ -42,7 +42,7 @@ class Scenario:
 
 
 def _released(goal: str, longest_delay: int, by_kills: bool = False, walls_matter: bool = True) -> Scenario:
-    return Scenario(goal, (FIRST,), "always", by_kills, walls_matter, longest_delay)
+    return Scenario(goal, (V1,), "always", by_kills, walls_matter, longest_delay)
 
 
 FEATURED = {
@@ -107,7 +107,7 @@ def find_scenario(name: str) -> Scenario:
         config = absolute(name)
         if not config.is_file():
             raise InputError(f"there is no scenario file {config}. Write doom/ and then the path to a .cfg file.")
-        return Scenario(versions=(FIRST, SECOND), name=config.name, config=config, own=True)
+        return Scenario(versions=(V1, V2), name=config.name, config=config, own=True)
     shipped = {path.stem: path for path in sorted((vizdoom_folder() / "scenarios").glob("*.cfg"))}
     if name not in shipped:
         raise unknown("Doom scenario", name, [*(name for name in shipped if name not in UNPLAYABLE), "PATH.cfg"])
@@ -117,7 +117,7 @@ def find_scenario(name: str) -> Scenario:
 
 
 def vizdoom_folder() -> Path:
-    """Without importing it, which is slow."""
+    """Find ViZDoom's folder without importing it, which is slow."""
     spec = find_spec("vizdoom")
     if spec is None or spec.origin is None:
         raise InputError("Doom needs ViZDoom. Run: pip install vizdoom")

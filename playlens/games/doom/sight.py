@@ -89,7 +89,7 @@ def thing_seen(label: Any, kind: Kind, x: float, y: float, angle_deg: float) -> 
 
 
 def foremost(things: list[Thing]) -> list[Thing]:
-    """The nearest few of each kind, so that a crowded room does not bury the facts."""
+    """Return the nearest few of each kind, so that a crowded room does not bury the facts."""
     counts: Counter[Kind] = Counter()
     kept = []
     for thing in things:

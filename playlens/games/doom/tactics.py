@@ -119,7 +119,7 @@ def dodge(sight: Sight, every: int) -> Advice:
 
 
 def choose_tactic(actions: Collection[str]) -> Tactic | None:
-    """The tactic that these buttons allow, if any."""
+    """Return the tactic that these buttons allow, if any."""
     turns, steps = TURNS.keys() <= set(actions), STEPS.keys() <= set(actions)
     shoots, walks = "attack" in actions, "move_forward" in actions
     aim = "Shoot only when the gun is ready and an enemy is straight ahead."
@@ -163,6 +163,6 @@ def walk_to(sight: Sight, pickup: Thing, every: int) -> Advice:
 
 
 def _strafed(speed: float, direction: int, tics: float) -> float:
-    """How far the player slides in `tics` while pushing in `direction`."""
+    """Return how far the player slides in `tics` while pushing in `direction`."""
     top_speed = direction * STRAFE_THRUST / (1 - FRICTION)
     return top_speed * tics + (speed - top_speed) * (1 - FRICTION**tics) / (1 - FRICTION)

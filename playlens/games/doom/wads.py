@@ -56,7 +56,10 @@ class Wad:
 
 
 def own_monsters(path: str) -> frozenset[str]:
-    """In lower case. The engine's labels call a class a monster only if it descends from one of Doom's."""
+    """Return the file's own monsters, in lower case.
+
+    The engine's labels call a class a monster only if it descends from one of Doom's.
+    """
     try:
         source = re.sub(r"//.*|/\*[\s\S]*?\*/", "", Wad(Path(path)).text_of("DECORATE").lower())
     except ValueError:
@@ -71,7 +74,9 @@ def own_monsters(path: str) -> frozenset[str]:
 def game_data(named: str) -> Path:
     """The engine falls back on its own folder, and on Freedoom."""
     name = Path(named).name or "doom2.wad"
-    choices = [Path(named), vizdoom_folder() / name, *[vizdoom_folder() / "freedoom2.wad"] * (not named)]
+    choices = [Path(named), vizdoom_folder() / name]
+    if not named:
+        choices.append(vizdoom_folder() / "freedoom2.wad")
     return next((path for path in choices if path.is_file()), choices[0])
 
 
@@ -84,7 +89,7 @@ def check_map(scenario: str, files: list[Path], map_name: str, deathmatch: bool)
     holder = next((wad for wad in wads if map_name.upper() in wad.maps()), None)
     if holder is None:
         maps = next((list(wad.maps()) for wad in wads if wad.maps()), [])
-        some = ", ".join(maps[:MOST_MAPS_NAMED]) + "…" * (len(maps) > MOST_MAPS_NAMED)
+        some = ", ".join(maps[:MOST_MAPS_NAMED]) + ("…" if len(maps) > MOST_MAPS_NAMED else "")
         raise InputError(
             f"{scenario} asks for the map {map_name}, which its files lack. Set doom_map to one of: {some}."
         )

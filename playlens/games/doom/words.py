@@ -1,9 +1,12 @@
-"""The Doom scene in words."""
+"""What the Doom player sees, as data and in words."""
+
+from collections.abc import Collection
 
 from playlens.games.contract import Scene
-from playlens.games.doom.scene import side_of
-from playlens.games.doom.sight import Sight
+from playlens.games.doom.sight import FAR_UNITS, Sight, Thing
 from playlens.games.doom.tactics import shot_hits
+
+WALLS = ("left_units", "middle_units", "right_units")
 
 DESCRIPTIONS = {
     "wait": "Press nothing.",
@@ -22,6 +25,41 @@ WALL_PLACES = {
 }
 
 
+def scene_of(sight: Sight, actions: Collection[str]) -> Scene:
+    """Things are placed by angle for a player who can turn, and by offset for one who cannot."""
+    player: Scene = {"health_percent": sight.health}
+    if "attack" in actions:
+        player |= {"ammo_shots": sight.ammo, "gun_ready": sight.weapon_ready}
+    player["holding"] = "nothing" if sight.held == "wait" else sight.held.replace("_", " ")
+    if "move_left" in actions:
+        player |= {"slide_units_per_tic": abs(sight.drift), "slide_heading": f"{side_of(sight.drift)}ward"}
+    scene: Scene = {"player": player}
+    if sight.walls:
+        scene["walls"] = {key: d if d < FAR_UNITS else "far" for key, d in zip(WALLS, sight.walls, strict=True)}
+    return scene | {"things": [_thing(thing, "turn_left" in actions) for thing in sight.things]}
+
+
+def side_of(leftward: float) -> str:
+    return "left" if leftward >= 0 else "right"
+
+
+def _thing(thing: Thing, by_angle: bool) -> Scene:
+    found: Scene = {"name": thing.name, "kind": thing.kind}
+    if by_angle:
+        found |= {
+            "bearing_deg": abs(thing.bearing_deg),
+            "side": side_of(thing.bearing_deg),
+            "distance_units": thing.distance,
+        }
+    else:
+        found |= {"offset_units": abs(thing.left), "side": side_of(thing.left), "ahead_units": thing.ahead}
+    if thing.kind == "projectile":
+        found |= {"drift_units_per_tic": abs(thing.drift), "drift_side": side_of(thing.drift)}
+    if thing.facing_deg is not None:
+        found |= {"facing_deg": abs(thing.facing_deg), "facing_side": side_of(thing.facing_deg)}
+    return found | ({"more_beyond": thing.more} if thing.more else {})
+
+
 def describe_action(name: str) -> str:
     return DESCRIPTIONS.get(name) or f"Hold the {name.replace('_', ' ')} button."
 
@@ -31,9 +69,12 @@ def facts(scene: Scene) -> str:
     if message := scene.get("message"):
         lines.append(f"Message: {message}")
     if walls := scene.get("walls"):
-        depths = [f"{walls[key]}{' units' * (walls[key] != 'far')} {place}" for key, place in WALL_PLACES.items()]
+        depths = [
+            f"far {place}" if walls[key] == "far" else f"{walls[key]} units {place}"
+            for key, place in WALL_PLACES.items()
+        ]
         lines.append(f"Wall depth: {', '.join(depths)}.")
-    lines += map(_thing, scene["things"]) if scene["things"] else ["Nothing is in view."]
+    lines += map(_thing_words, scene["things"]) if scene["things"] else ["Nothing is in view."]
     return "\n".join(lines)
 
 
@@ -51,7 +92,10 @@ def hints(sight: Sight, actions: list[str]) -> str:
 def _player(player: Scene) -> str:
     status = [f"Health: {player['health_percent']} percent."]
     if "ammo_shots" in player:
-        status += [f"Ammo: {player['ammo_shots']} shots.", f"The gun is {'not ' * (not player['gun_ready'])}ready."]
+        status += [
+            f"Ammo: {player['ammo_shots']} shots.",
+            "The gun is ready." if player["gun_ready"] else "The gun is not ready.",
+        ]
     status.append("No button is held." if player["holding"] == "nothing" else f"Holding {player['holding']}.")
     if "slide_heading" in player:
         status.append(f"Sliding at {player['slide_units_per_tic']} units per tic {player['slide_heading']}.")
@@ -60,7 +104,7 @@ def _player(player: Scene) -> str:
     return " ".join(status)
 
 
-def _thing(thing: Scene) -> str:
+def _thing_words(thing: Scene) -> str:
     if "bearing_deg" in thing:
         place = f"{thing['bearing_deg']} degrees {thing['side']}, {thing['distance_units']} units away"
     else:

@@ -114,6 +114,6 @@ KNOWN = {
 
 
 def known_about(env: Any) -> Known | None:
-    """Not of a subclass or a namesake, which may mean something else by the same numbers."""
+    """Nothing is known of a subclass or a namesake, which may mean something else by the same numbers."""
     own = type(env).__module__.startswith("gymnasium.envs.")
     return KNOWN.get(type(env).__name__) if own else None

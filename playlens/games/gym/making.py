@@ -55,7 +55,9 @@ def close_env(env: gymnasium.Env[Any, Any]) -> None:
 
 @cache
 def check_seeded(env_id: str) -> None:
-    """Two copies, on the same seeds and actions, and in another order so that what an episode leaves behind shows."""
+    """Play two copies on the same seeds and actions, and in another order so that what an episode leaves behind
+    shows.
+    """
     traces: dict[int, list[Any]] = {}
     for seeds in (TRIAL_SEEDS, TRIAL_SEEDS[1:]):
         env = make_env(env_id)

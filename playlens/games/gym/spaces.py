@@ -20,7 +20,7 @@ MOST_NUMBERS = 2000
 
 
 def choices_in(space: Any, name: str) -> list[Any]:
-    """Every action of a space, as the environment takes it."""
+    """Return every action of a space, as the environment takes it."""
     if isinstance(space, spaces.Discrete):
         sizes, starts = [int(space.n)], [int(space.start)]
     elif isinstance(space, spaces.MultiDiscrete):
@@ -42,7 +42,7 @@ def choices_in(space: Any, name: str) -> list[Any]:
 
 
 def action_names(env: Any, choices: list[Any]) -> list[str]:
-    """The environment's own where it has them, as Atari and Minigrid do."""
+    """Use the environment's own names where it has them, as Atari and Minigrid do."""
     own = getattr(env, "actions", None)
     if callable(getattr(env, "get_action_meanings", None)):
         names = list(env.get_action_meanings())
@@ -70,7 +70,7 @@ def fits_in_words(space: Any) -> bool:
 
 
 def as_data(value: Any) -> Any:
-    """As JSON data, with numbers no longer than a reader needs."""
+    """Return a value as JSON data, with numbers no longer than a reader needs."""
     if isinstance(value, dict):
         return {str(key): as_data(inner) for key, inner in value.items()}
     if isinstance(value, np.ndarray | np.generic):

@@ -8,6 +8,7 @@ import gymnasium
 import numpy as np
 from numpy.typing import NDArray
 
+from playlens.formatting import counted
 from playlens.games.contract import Ending, Game, Marker, digest
 from playlens.games.platformer import words
 from playlens.games.platformer.level import HEIGHT, TILE
@@ -62,14 +63,14 @@ class BasePlatformer(Game):
         return self._observation(), float(self.score - score_before), over, timed_out, {"won": self.ending == "won"}
 
     def markers(self) -> list[Marker]:
-        shot = self._shot()
-        return shot.lens.markers(_scrolled(self._marked(), shot.camera_x))
+        sight = self._sight()
+        return sight.lens.markers(_scrolled(self._marked(), sight.camera_x))
 
     def ghost_markers(self, present: "BasePlatformer") -> list[Marker]:
         # The terrain stands still, so what moves is shown where it will be on the present screen.
         hero = Marker(self.hero.x // UNIT - 2, self.hero.y // UNIT - 19, 16, 19, kind="player")
-        shot, enemies = present._shot(), (marker for marker in self._marked() if marker.kind == "enemy")
-        return shot.lens.markers(_scrolled([hero, *enemies], shot.camera_x))
+        sight, enemies = present._sight(), (marker for marker in self._marked() if marker.kind == "enemy")
+        return sight.lens.markers(_scrolled([hero, *enemies], sight.camera_x))
 
     def checksum(self) -> str:
         return digest((self.frame, tuple(self.hero), len(self.collected), self.level.flag_x))
@@ -77,7 +78,7 @@ class BasePlatformer(Game):
     def status(self) -> str:
         coins = len(self.collected)
         progress = "flag" if self.ending == "won" else f"{(self.timer_frames - self.frame) // FPS} s left"
-        return f"{coins} coin{'s' * (coins != 1)} · {progress}"
+        return f"{counted(coins, 'coin')} · {progress}"
 
     def _begin(self, seed: int) -> None:
         """Set `level` and `hero`."""
@@ -87,11 +88,11 @@ class BasePlatformer(Game):
         """Move `hero` on from `frame` by one."""
         raise NotImplementedError
 
-    def _shot(self) -> Any:
+    def _sight(self) -> Any:
         raise NotImplementedError
 
     def _marked(self) -> list[Marker]:
-        """In the level's own pixels."""
+        """Return the markers in the level's own pixels."""
         raise NotImplementedError
 
     def _note_events(self) -> None:

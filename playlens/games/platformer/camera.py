@@ -11,7 +11,7 @@ HERO_SCREEN_X, SHOWN_BEHIND_PX = 128, 32
 
 
 @dataclass(frozen=True)
-class Shot:
+class Sight:
     level: Level
     hero: Hero
     frame: int
@@ -23,7 +23,7 @@ class Shot:
 
     @property
     def lens(self) -> Lens:
-        """It shows all that the facts tell of. They reach farther at the start, so the picture opens wide."""
+        """The picture shows all that the facts mention. They reach farther at the start, so the picture opens wide."""
         behind = max(self.hero.x // UNIT - self.camera_x - SHOWN_BEHIND_PX, 0)
         return lens_for(self.hero.y // UNIT, min(behind, WIDTH - PICTURE_WIDTH), WIDTH)
 
@@ -32,7 +32,7 @@ class Shot:
         return [f for f in self.level.features if f.right > left and f.left < left + WIDTH]
 
     def enemies(self) -> list[tuple[Enemy, int, int, bool]]:
-        """Each living enemy on screen, with its left edge, the y of its feet, and whether it heads right."""
+        """Return each living enemy on screen, with its left edge, the y of its feet, and whether it heads right."""
         left = self.camera_x
         near = (e for e in self.level.enemies if left - e.span - ENEMY_SIZE < e.left < left + WIDTH)
         placed = [(e, *e.at(self.frame)) for e in near if not self.hero.stomped >> e.number & 1]

@@ -6,7 +6,7 @@ import numpy as np
 
 from playlens.games import sprites
 from playlens.games.contract import Picture
-from playlens.games.platformer.camera import Shot
+from playlens.games.platformer.camera import Sight
 from playlens.games.platformer.level import BRICK_ROW, GROUND_ROW, GROUND_Y, HEIGHT, ROWS, TILE, WIDTH
 from playlens.games.platformer.physics import UNIT, Moving
 from playlens.games.sprites import Sprite, blit, blit_looping
@@ -18,22 +18,22 @@ PUFF_FRAMES = 20
 Sheet = dict[str, Sprite]
 
 
-def draw(shot: Shot, facing_left: bool, squashed: list[int]) -> Picture:
+def draw(sight: Sight, facing_left: bool, squashed: list[int]) -> Picture:
     """`squashed` holds the left edge of each enemy that was stomped a moment ago."""
     sheet = sprites.load_sheet("platformer")
-    camera = shot.camera_x
+    camera = sight.camera_x
     picture = backdrop(camera)
-    _draw_terrain(picture, sheet, shot)
-    for x, y in shot.coins():
-        blit(picture, sheet[f"coin {shot.frame // 12 % 2}"], x - camera + 3, y + 2)
+    _draw_terrain(picture, sheet, sight)
+    for x, y in sight.coins():
+        blit(picture, sheet[f"coin {sight.frame // 12 % 2}"], x - camera + 3, y + 2)
     for x in squashed:
         blit(picture, sheet["puff"], x - camera, GROUND_Y - 8)
-    for enemy, x, feet, heading_right in shot.enemies():
-        step = shot.frame // 8 % 2 if enemy.name == "beetle" else int(GROUND_Y - feet > 5)
+    for enemy, x, feet, heading_right in sight.enemies():
+        step = sight.frame // 8 % 2 if enemy.name == "beetle" else int(GROUND_Y - feet > 5)
         sprite = sheet[f"{enemy.name} {step}"]
         blit(picture, sprite.mirrored() if heading_right else sprite, x - camera, feet - len(sprite.pixels))
-    draw_hero(picture, sheet, shot.hero, camera, facing_left)
-    return shot.lens.picture(picture)
+    draw_hero(picture, sheet, sight.hero, camera, facing_left)
+    return sight.lens.picture(picture)
 
 
 def draw_hero(
@@ -69,8 +69,8 @@ def backdrop(camera: int) -> Picture:
     return picture
 
 
-def _draw_terrain(picture: Picture, sheet: Sheet, shot: Shot) -> None:
-    camera, solid = shot.camera_x, shot.level.solid
+def _draw_terrain(picture: Picture, sheet: Sheet, sight: Sight) -> None:
+    camera, solid = sight.camera_x, sight.level.solid
     for column in range(camera // TILE, min((camera + WIDTH) // TILE + 1, len(solid))):
         x = column * TILE - camera
         if solid[column]:
@@ -78,20 +78,23 @@ def _draw_terrain(picture: Picture, sheet: Sheet, shot: Shot) -> None:
                 blit(picture, sheet["flowers"], x, GROUND_Y - 6)
             for row in range(GROUND_ROW, ROWS):
                 blit(picture, sheet["grass" if row == GROUND_ROW else "soil"], x, row * TILE)
-    for feature in shot.features():
+    for feature in sight.features():
         for x in range(feature.left, feature.right, TILE):
             rows = [row for row in range(GROUND_ROW) if solid[x // TILE] >> row & 1]
             for row in rows:
                 if feature.name == "pipe":
-                    name = f"pipe {'top ' * (row == rows[0])}{'left' if x == feature.left else 'right'}"
+                    name = f"pipe {'top ' if row == rows[0] else ''}{'left' if x == feature.left else 'right'}"
                 else:
                     name = "brick" if feature.name == "bricks" and row == BRICK_ROW else "stone"
                 blit(picture, sheet[name], x - camera, row * TILE)
-    draw_flag(picture, sheet, shot.level.flag_x - camera, GROUND_Y)
+    draw_flag(picture, sheet, sight.level.flag_x - camera, GROUND_Y)
 
 
 def depths(width: int, hills: str) -> Picture:
-    """What shows through a pit. It begins in the colour of the hills behind it, or the pit would seem to have a lid."""
+    """Draw what shows through a pit.
+
+    It begins in the colour of the hills behind it, or the pit would seem to have a lid.
+    """
     return sprites.sky(width, HEIGHT - GROUND_Y, hills, "#05060f", bands=HEIGHT - GROUND_Y)
 
 

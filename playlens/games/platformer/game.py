@@ -3,11 +3,11 @@
 from playlens.games.contract import Marker, Outcome, Picture, Scene
 from playlens.games.platformer import drawing, physics, words
 from playlens.games.platformer.base import FPS, BasePlatformer
-from playlens.games.platformer.camera import Shot
+from playlens.games.platformer.camera import Sight
 from playlens.games.platformer.level import ENEMY_SIZE, GROUND_Y, HEIGHT, Level, generate
 from playlens.games.platformer.lookahead import Lookahead
 from playlens.games.platformer.physics import Hero
-from playlens.games.platformer.scene import scene_of, things_in
+from playlens.games.platformer.words import scene_of, things_in
 
 
 class Platformer(BasePlatformer):
@@ -22,10 +22,10 @@ class Platformer(BasePlatformer):
         return words.facts(self.scene())
 
     def scene(self) -> Scene:
-        return scene_of(self._shot())
+        return scene_of(self._sight())
 
     def hints(self) -> str:
-        return words.hints(things_in(self._shot()), self.hero)
+        return words.hints(things_in(self._sight()), self.hero)
 
     def outcomes(self, every: int) -> dict[str, Outcome]:
         return Lookahead(self.level, every).judge(self.hero, self.frame)
@@ -33,12 +33,12 @@ class Platformer(BasePlatformer):
     def killer(self) -> str:
         if not self.hero.hit:
             return "a pit"
-        enemy, *_ = min(self._shot().enemies(), key=lambda seen: abs(seen[1] - self.hero.x // physics.UNIT))
+        enemy, *_ = min(self._sight().enemies(), key=lambda seen: abs(seen[1] - self.hero.x // physics.UNIT))
         return f"a {enemy.name}"
 
     def render(self) -> Picture:
         squashed = [x for frame, x in self._stomps if self.frame - frame < drawing.PUFF_FRAMES]
-        return drawing.draw(self._shot(), self._facing_left, squashed)
+        return drawing.draw(self._sight(), self._facing_left, squashed)
 
     def _begin(self, seed: int) -> None:
         self.level, self.hero = generate(seed), Hero()
@@ -49,11 +49,11 @@ class Platformer(BasePlatformer):
         if stomped := self.hero.stomped ^ before.stomped:
             self._stomps.append((self.frame + 1, self.level.enemies[stomped.bit_length() - 1].at(self.frame + 1)[0]))
 
-    def _shot(self) -> Shot:
-        return Shot(self.level, self.hero, self.frame, self.collected)
+    def _sight(self) -> Sight:
+        return Sight(self.level, self.hero, self.frame, self.collected)
 
     def _marked(self) -> list[Marker]:
-        shot = self._shot()
-        markers = [Marker(x, feet - ENEMY_SIZE, ENEMY_SIZE, ENEMY_SIZE, e.name) for e, x, feet, _ in shot.enemies()]
-        pits = [feature for feature in shot.features() if feature.name == "pit"]
+        sight = self._sight()
+        markers = [Marker(x, feet - ENEMY_SIZE, ENEMY_SIZE, ENEMY_SIZE, e.name) for e, x, feet, _ in sight.enemies()]
+        pits = [feature for feature in sight.features() if feature.name == "pit"]
         return markers + [Marker(p.left, GROUND_Y, p.right - p.left, HEIGHT - GROUND_Y, "pit", "pit") for p in pits]

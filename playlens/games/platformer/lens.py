@@ -14,7 +14,7 @@ HEADROOM_PX = 30
 
 
 class Lens(NamedTuple):
-    """In the pixels of the scene as it is drawn."""
+    """The part that is shown, in the pixels of the scene as it is drawn."""
 
     left: int
     top: int
@@ -37,7 +37,7 @@ class Lens(NamedTuple):
 
 
 def lens_for(feet: int, left: int, right: int) -> Lens:
-    """From `left` to `right`, and as low as it can be with the hero's head still in it."""
+    """Frame from `left` to `right`, and as low as can be with the hero's head still in it."""
     zoom = PICTURE_WIDTH / (right - left)
     lowest = GROUND_Y + GROUND_PX - round(PICTURE_HEIGHT / zoom)
     return Lens(left, max(min(lowest, feet - HEADROOM_PX), lowest - GROUND_PX + LEAST_GROUND_PX), zoom)

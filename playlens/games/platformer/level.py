@@ -34,7 +34,7 @@ class Enemy(NamedTuple):
     phase: int
 
     def at(self, frame: int) -> tuple[int, int, bool]:
-        """Its left edge, the y of its feet, and whether it is heading right."""
+        """Return its left edge, the y of its feet, and whether it is heading right."""
         time = frame + self.phase
         if self.name == "beetle":
             walked, lift = time // 2, 0

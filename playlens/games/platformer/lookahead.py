@@ -75,7 +75,7 @@ class Lookahead:
         return outcomes
 
     def _tier(self, hero: Hero, action: str, frame: int) -> int:
-        """3 if the action is safe, 2 if it is when kept up for longer, 1 if anything survives, else 0."""
+        """Return 3 if the action is safe, 2 if it is when kept up for longer, 1 if anything survives, else 0."""
         if self._trial(hero, action, frame, self.every):
             return 3
         if self._trial(hero, action, frame, self._whole_decisions(PERSIST_FRAMES)):
@@ -90,7 +90,7 @@ class Lookahead:
         return math.ceil(frames / self.every) * self.every
 
     def _trial(self, hero: Hero, action: str, start: int, frames: int) -> bool:
-        """Whether the reflex takes over after this action and settles, without harm or a near miss."""
+        """Return whether the reflex takes over after this action and settles, without harm or a near miss."""
         level, every = self.level, self.every
         steady_since = start
         frame = start + frames
@@ -126,7 +126,7 @@ class Lookahead:
         return False
 
     def _falls_in_pit(self, hero: Hero, frame: int) -> bool:
-        """Whether steering hard either way ends in the same pit. Then so does everything in between."""
+        """Return whether steering hard either way ends in the same pit. Then so does everything in between."""
         solid = self.level.solid
         column = hero.x >> TILE_BITS
         if hero.grounded or hero.vy < 0 or all(solid[max(column - 2, 0) : column + 4]):

@@ -60,7 +60,7 @@ class Moving(Protocol):
 
 
 def move(level: Level, hero: Hero, action: str, frame: int, frames: int = 1, caution_px: int = 0) -> Hero:
-    """The hero after holding `action` from `frame`, stopping early at a hit.
+    """Return the hero after holding `action` from `frame`, stopping early at a hit.
 
     With `caution_px`, a near miss of an enemy or standing half over a pit counts as a hit too.
     Look-ahead spends its time here, which is why this is one loop over local variables.
@@ -123,7 +123,7 @@ def move(level: Level, hero: Hero, action: str, frame: int, frames: int = 1, cau
 
 
 def lost(hero: Hero) -> bool:
-    """Hit, or below the ground, from where there is no way back."""
+    """Return whether the hero is hit, or below the ground, from where there is no way back."""
     return hero.hit or hero.y > GROUND
 
 

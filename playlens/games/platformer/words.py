@@ -1,7 +1,12 @@
-"""The platformer's scene in words."""
+"""The platformer's screen, as data and in words. Distances are measured from the hero's right edge."""
 
 from playlens.games.contract import Scene
-from playlens.games.platformer.physics import UNIT, Moving
+from playlens.games.platformer.camera import Sight
+from playlens.games.platformer.level import GROUND_Y, Enemy, Feature
+from playlens.games.platformer.physics import GROUND, HERO_WIDTH, UNIT, Moving
+
+MOST_THINGS = 4
+BEHIND_PX = 32
 
 ACTIONS = {
     "wait": "Press nothing.",
@@ -24,8 +29,70 @@ RULES = (
 NO_OBSTACLE = ("bricks", "stairs down", "step down", "coin block", "gift block", "spent block", "helmet")
 
 
+def scene_of(sight: Sight) -> Scene:
+    scene = {"hero": hero_in(sight.hero), "things": things_in(sight)[:MOST_THINGS]}
+    front = _front(sight.hero)
+    if coin := next(((x, y) for x, y in sight.coins() if x >= front), None):
+        return scene | {"coin": {"right_px": coin[0] - front, "altitude_px": GROUND_Y - coin[1]}}
+    return scene
+
+
+def hero_in(hero: Moving) -> Scene:
+    height = (GROUND - hero.y) // UNIT
+    found = {
+        "pose": "on its feet" if hero.grounded else "in the air",
+        "altitude_px": abs(height),
+        "side": "above" if height >= 0 else "below",
+        "speed_px_per_frame": round(abs(hero.vx) / UNIT, 1),
+        "heading": "rightward" if hero.vx >= 0 else "leftward",
+    }
+    if not hero.grounded:
+        found["vertical_px_per_frame"] = round(abs(hero.vy) / UNIT, 1)
+        found["vertical_heading"] = "upward" if hero.vy < 0 else "downward"
+    return found | {"jump_held": hero.jump_held}
+
+
+def things_in(sight: Sight) -> list[Scene]:
+    """Return each thing that is not well behind the hero, from left to right."""
+    front = _front(sight.hero)
+    things = [_feature(feature, front) for feature in sight.features() if feature.right > front - BEHIND_PX]
+    for enemy, x, feet, heading_right in sight.enemies():
+        if x > front - BEHIND_PX - 16:
+            things.append(_enemy(enemy, x - front, GROUND_Y - feet, heading_right, sight.frame))
+    if sight.flag_visible():
+        things.append(placed("flag", sight.level.flag_x - front))
+    return sorted(things, key=lambda thing: (gap_px(thing), thing["name"]))
+
+
+def placed(name: str, gap: int) -> Scene:
+    return {"name": name, "distance_px": abs(gap), "side": "ahead" if gap >= 0 else "behind"}
+
+
+def gap_px(thing: Scene) -> int:
+    return thing["distance_px"] if thing["side"] == "ahead" else -thing["distance_px"]
+
+
+def _front(hero: Moving) -> int:
+    return (hero.x + HERO_WIDTH) // UNIT
+
+
+def _feature(feature: Feature, front: int) -> Scene:
+    found = placed(feature.name, feature.left - front) | {"width_px": feature.right - feature.left}
+    if feature.height:
+        found["top_px" if feature.name == "bricks" else "height_px"] = feature.height
+    return found
+
+
+def _enemy(enemy: Enemy, gap: int, lift: int, heading_right: bool, frame: int) -> Scene:
+    found = placed(f"{enemy.name} enemy", gap)
+    if enemy.name == "frog":
+        rising = enemy.at(frame + 3)[1] < enemy.at(frame - 3)[1]
+        found |= {"altitude_px": lift, "vertical_heading": "upward" if rising else "downward"}
+    return found | {"heading": "right" if heading_right else "left"}
+
+
 def facts(scene: Scene) -> str:
-    lines = [_hero(scene["hero"]), *map(_thing, scene["things"])]
+    lines = [_hero_words(scene["hero"]), *map(_thing_words, scene["things"])]
     if coin := scene.get("coin"):
         lines.append(f"Nearest coin: {coin['right_px']} px to its right, {coin['altitude_px']} px up.")
     return "\n".join(lines)
@@ -41,7 +108,7 @@ def hints(things: list[Scene], hero: Moving) -> str:
     return f"Hint: the hero reaches the {name} in {min(ahead[0]['distance_px'] * UNIT // hero.vx, 200)} frames."
 
 
-def _hero(hero: Scene) -> str:
+def _hero_words(hero: Scene) -> str:
     parts = [
         f"The hero is {hero['pose']}",
         f"{hero['altitude_px']} px {hero['side']} ground level",
@@ -52,7 +119,7 @@ def _hero(hero: Scene) -> str:
     return ", ".join([*parts, "jump button held." if hero["jump_held"] else "jump button released."])
 
 
-def _thing(thing: Scene) -> str:
+def _thing_words(thing: Scene) -> str:
     parts = [f"{thing['name'].capitalize()}: {thing['distance_px']} px {thing['side']}"]
     if "width_px" in thing:
         parts.append(f"{thing['width_px']} px wide")

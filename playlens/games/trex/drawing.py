@@ -38,7 +38,7 @@ def _draw_dino(picture: Picture, sheet: dict[str, Sprite], dino: Dino, frame: in
     top = physics.DINO_Y - dino.height_px
     legs = "legs still" if dino.airborne or crashed else f"legs {frame // 5 % 2}"
     blit(picture, sheet[legs], physics.DINO_X, top + 36)
-    blit(picture, sheet["ducking" if dino.ducking else "upright"], physics.DINO_X, top + 18 * dino.ducking)
+    blit(picture, sheet["ducking" if dino.ducking else "upright"], physics.DINO_X, top + 18 if dino.ducking else top)
     if crashed:
         eye_x, eye_y = (44, 22) if dino.ducking else (26, 2)
         blit(picture, sheet["dazed eye"], physics.DINO_X + eye_x, top + eye_y)

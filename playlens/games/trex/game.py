@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from playlens.games.contract import Ending, Game, Marker, Outcome, Picture, Scene, clipped, digest
 from playlens.games.trex import drawing, lookahead, physics, words
-from playlens.games.trex.scene import not_passed, scene_of
 from playlens.games.trex.track import Track
+from playlens.games.trex.words import not_passed, scene_of
 
 
 class TRex(Game):
@@ -72,9 +72,13 @@ class TRex(Game):
         return markers
 
     def ghost_markers(self, present: "TRex") -> list[Marker]:
-        top, stoop = physics.DINO_Y - self.dino.height_px, 18 * self.dino.ducking
+        top, stoop = physics.DINO_Y - self.dino.height_px, 18 if self.dino.ducking else 0
         dino = Marker(
-            physics.DINO_X, top + stoop, physics.DINO_WIDTH + 14 * self.dino.ducking, 47 - stoop, kind="player"
+            physics.DINO_X,
+            top + stoop,
+            physics.DINO_WIDTH + (14 if self.dino.ducking else 0),
+            47 - stoop,
+            kind="player",
         )
         return [dino, *self.markers()]
 

@@ -7,8 +7,8 @@ from typing import ClassVar
 from playlens.games.contract import Outcome
 from playlens.games.trex import physics
 from playlens.games.trex.physics import AMPLE_PX, DUCK, JUMP, RUN, Dino, move, pose_index
-from playlens.games.trex.scene import not_passed
 from playlens.games.trex.track import Track
+from playlens.games.trex.words import not_passed
 
 HORIZON_FRAMES = 60
 # The horizon's end moves in strides, so that neighbouring decisions share one search.
@@ -36,7 +36,7 @@ class Search:
         return frame >= self.start and every == self.every and horizon_end(frame, every) == self.end
 
     def risk(self, frame: int, dino: Dino, action: int, bound: float = math.inf) -> float:
-        """The risk of holding `action` and then playing perfectly; infinite if that crashes."""
+        """Return the risk of holding `action` and then playing perfectly; infinite if that crashes."""
         risk = 0
         offset = frame - self.start
         for launch, clearances in self._steps[offset : offset + self.every]:
@@ -63,7 +63,7 @@ class Search:
 
 
 class Judge:
-    """Of one track."""
+    """Works out the outcomes on one track."""
 
     #: An audit plays each seed under many conditions, and they mostly meet the same moments.
     _known: ClassVar[dict[tuple[int, int, Dino, int], tuple[Outcome, ...]]] = {}
@@ -73,7 +73,6 @@ class Judge:
         self._search: Search | None = None
 
     def outcomes(self, frame: int, dino: Dino, every: int) -> tuple[Outcome, ...]:
-        """One for each action."""
         moment = (self._track.seed, frame, dino, every)
         if (outcomes := self._known.get(moment)) is None:
             if self._search is None or not self._search.serves(frame, every):

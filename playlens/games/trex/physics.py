@@ -57,12 +57,12 @@ class Shape(NamedTuple):
 
 
 def speed_at(frame: int) -> int:
-    """The ground's speed in thousandths of a pixel per frame."""
+    """Return the ground's speed in thousandths of a pixel per frame."""
     return min(6000 + frame, 13000)
 
 
 def travelled(frame: int) -> int:
-    """How far the ground has moved, in thousandths of a pixel."""
+    """Return how far the ground has moved, in thousandths of a pixel."""
     ramp = min(frame, 7000)
     return 6000 * ramp + ramp * (ramp - 1) // 2 + 13000 * (frame - ramp)
 
@@ -73,7 +73,7 @@ def launch_speed(frame: int) -> int:
 
 @lru_cache(maxsize=8192)
 def move(dino: Dino, action: int, launch: int) -> Dino:
-    """The dino one frame later."""
+    """Return the dino one frame later."""
     height, rise, airborne, was_down = dino
     down = action == DUCK
     if not airborne:
@@ -109,7 +109,7 @@ def bird(y: int) -> Shape:
 
 @cache
 def clearances(shape: Shape) -> list[list[int]]:
-    """The dino's clearance from `shape`, by its offset within NEAR and then by `pose_index`."""
+    """Return the dino's clearance from `shape`, by its offset within NEAR and then by `pose_index`."""
     offsets = np.array(NEAR)[:, None]
 
     def table(boxes: tuple[Box, ...], heights: np.ndarray) -> np.ndarray:

@@ -54,7 +54,7 @@ class Track:
         return [(x, o) for x, o in placed if x + o.shape.width > 0]
 
     def _clearances(self, frame: int) -> list[int] | None:
-        """The dino's clearance at `frame` by `pose_index`, or None while nothing is near."""
+        """Return the dino's clearance at `frame` by `pose_index`, or None while nothing is near."""
         rows = [
             physics.clearances(obstacle.shape)[x - physics.DINO_X - physics.NEAR.start]
             for x, obstacle in self._visible(frame)
@@ -78,7 +78,9 @@ class Track:
 
     def _draw_shape(self, speed: int) -> Shape:
         last_two = [obstacle.shape.name for obstacle in self._obstacles[-2:]]
-        names = ["small cactus", "large cactus"] + ["bird"] * (speed >= BIRDS_FROM_SPEED)
+        names = ["small cactus", "large cactus"]
+        if speed >= BIRDS_FROM_SPEED:
+            names.append("bird")
         names = [name for name in names if last_two != [name, name]]
         name = names[self._below(len(names))]
         if name == "bird":

@@ -13,7 +13,7 @@ HERO_SCREEN_X = 64
 
 
 @dataclass(frozen=True)
-class Shot:
+class Sight:
     level: Level
     hero: Hero
     frame: int
@@ -40,7 +40,7 @@ class Shot:
         return [block for block in self.level.blocks if self.shows(block.left, TILE)]
 
     def enemies(self) -> list[tuple[Enemy, int, int, bool]]:
-        """Each living enemy on screen, with what `Enemy.at` says of it."""
+        """Return each living enemy on screen, with what `Enemy.at` says of it."""
         near = (enemy for enemy in self.level.enemies if self.shows(enemy.left, enemy.span + ENEMY_SIZE))
         placed = [(enemy, *enemy.at(self.frame)) for enemy in near if not self.hero.stomped >> enemy.number & 1]
         return [entry for entry in placed if self.shows(entry[1], ENEMY_SIZE)]

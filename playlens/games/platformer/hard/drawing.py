@@ -9,7 +9,7 @@ import numpy as np
 from playlens.games import sprites
 from playlens.games.contract import Picture
 from playlens.games.platformer import drawing as plain
-from playlens.games.platformer.hard.camera import Shot
+from playlens.games.platformer.hard.camera import Sight
 from playlens.games.platformer.hard.level import (
     BLOCK_CLEARANCE,
     FLAME_CYCLE_FRAMES,
@@ -44,15 +44,15 @@ class Flourish(NamedTuple):
     frame: int
 
 
-def draw(shot: Shot, facing_left: bool, flourishes: Sequence[Flourish]) -> Picture:
-    sheet = sprites.load_sheet("platformer") | sprites.load_sheet("platformer-hard")
-    camera, hero, frame = shot.camera_x, shot.hero, shot.frame
-    picture = _backdrop(shot)
-    _draw_terrain(picture, sheet, shot)
-    plain.draw_flag(picture, sheet, shot.level.flag_x - camera, shot.level.surfaces[-1].top)
-    for x, y in shot.coins():
+def draw(sight: Sight, facing_left: bool, flourishes: Sequence[Flourish]) -> Picture:
+    sheet = sprites.load_sheet("platformer") | sprites.load_sheet("platformer/hard")
+    camera, hero, frame = sight.camera_x, sight.hero, sight.frame
+    picture = _backdrop(sight)
+    _draw_terrain(picture, sheet, sight)
+    plain.draw_flag(picture, sheet, sight.level.flag_x - camera, sight.level.surfaces[-1].top)
+    for x, y in sight.coins():
         blit(picture, sheet[f"coin {frame // 12 % 2}"], x - camera + 3, y + 2)
-    for enemy, x, feet, outward in shot.enemies():
+    for enemy, x, feet, outward in sight.enemies():
         if enemy.name == "flame":
             _draw_flame(picture, sheet, enemy, x - camera, frame)
             continue
@@ -61,20 +61,21 @@ def draw(shot: Shot, facing_left: bool, flourishes: Sequence[Flourish]) -> Pictu
     if shell := hero.shell:
         sprite = sheet["shell"].mirrored() if shell.vx and frame // 3 % 2 else sheet["shell"]
         blit(picture, sprite, shell.x // UNIT - camera, shell.floor // UNIT - len(sprite.pixels))
-    _draw_flourishes(picture, sheet, shot, flourishes)
+    _draw_flourishes(picture, sheet, sight, flourishes)
     if hero.blinks_until <= frame or frame // 4 % 2:
-        plain.draw_hero(picture, sheet, hero, camera, facing_left, *[(sheet["worn helmet"], 20)] * hero.helmeted)
-    return shot.lens.picture(picture)
+        worn = [(sheet["worn helmet"], 20)] if hero.helmeted else []
+        plain.draw_hero(picture, sheet, hero, camera, facing_left, *worn)
+    return sight.lens.picture(picture)
 
 
-def _look_at(shot: Shot, x: int) -> Look:
-    return [look for start, look in shot.level.looks if start <= x][-1]
+def _look_at(sight: Sight, x: int) -> Look:
+    return [look for start, look in sight.level.looks if start <= x][-1]
 
 
-def _backdrop(shot: Shot) -> Picture:
-    camera = shot.camera_x
-    picture = _scenery_at(_look_at(shot, camera), camera)
-    for start, look in shot.level.looks:
+def _backdrop(sight: Sight) -> Picture:
+    camera = sight.camera_x
+    picture = _scenery_at(_look_at(sight, camera), camera)
+    for start, look in sight.level.looks:
         if 0 < (border := start - camera) < PICTURE_WIDTH + TILE:
             # A ragged mouth, which opens toward the ground.
             ragged = border - (np.arange(HEIGHT) // 8 * 37 % 5 * 3)
@@ -120,34 +121,34 @@ def _scenery(look: Look) -> tuple[Picture, Sprite, Sprite, Sprite]:
     )
 
 
-def _draw_terrain(picture: Picture, sheet: Sheet, shot: Shot) -> None:
-    camera = shot.camera_x
-    for enemy in shot.level.enemies:
-        if enemy.name not in ("wasp", "flame") and shot.shows(enemy.left - 4, enemy.span + 2 * TILE):
+def _draw_terrain(picture: Picture, sheet: Sheet, sight: Sight) -> None:
+    camera = sight.camera_x
+    for enemy in sight.level.enemies:
+        if enemy.name not in ("wasp", "flame") and sight.shows(enemy.left - 4, enemy.span + 2 * TILE):
             for x in (enemy.left - 3, enemy.left + enemy.span + ENEMY_SIZE):
                 blit(picture, sheet["stake"], x - camera, enemy.floor - 6)
-    for surface in shot.surfaces():
-        _draw_surface(picture, sheet, shot, surface)
-    for roof in shot.spans(shot.level.roofs):
+    for surface in sight.surfaces():
+        _draw_surface(picture, sheet, sight, surface)
+    for roof in sight.spans(sight.level.roofs):
         for x in range(roof.left, roof.right, TILE):
             for y in range(0, roof.level, TILE):
                 blit(picture, sheet["stone"], x - camera, y)
-    for block in shot.blocks():
-        name = "spent block" if shot.hero.struck >> block.number & 1 else block.name
+    for block in sight.blocks():
+        name = "spent block" if sight.hero.struck >> block.number & 1 else block.name
         blit(picture, sheet[name], block.left - camera, block.floor - BLOCK_CLEARANCE - TILE)
 
 
-def _draw_surface(picture: Picture, sheet: Sheet, shot: Shot, surface: Surface) -> None:
-    camera, left = shot.camera_x, surface.left_at(shot.frame)
+def _draw_surface(picture: Picture, sheet: Sheet, sight: Sight, surface: Surface) -> None:
+    camera, left = sight.camera_x, surface.left_at(sight.frame)
     if surface.travel:
         for x in range(surface.left - TILE, surface.left + surface.travel + surface.width + TILE, 8):
             blit(picture, sheet["rail"], x - camera, surface.top + 3)
-    for x in (x for x in range(left, left + surface.width, TILE) if shot.shows(x, TILE)):
+    for x in (x for x in range(left, left + surface.width, TILE) if sight.shows(x, TILE)):
         if surface.name in ("platform", "ferry"):
             blit(picture, sheet[surface.name], x - camera, surface.top)
             continue
-        look, side = _look_at(shot, x), "left" if x == left else "right"
-        names = [f"pipe top {side}", f"pipe {side}"] * (surface.name == "pipe")
+        look, side = _look_at(sight, x), "left" if x == left else "right"
+        names = [f"pipe top {side}", f"pipe {side}"] if surface.name == "pipe" else []
         names += ["grass", "soil"] if look == "day" else [f"{look} turf", f"{look} soil"]
         for depth in range(ROWS - surface.top // TILE):
             blit(picture, sheet[names[min(depth, len(names) - 1)]], x - camera, surface.top + depth * TILE)
@@ -157,7 +158,7 @@ def _draw_surface(picture: Picture, sheet: Sheet, shot: Shot, surface: Surface) 
 
 
 def _draw_flame(picture: Picture, sheet: Sheet, flame: Enemy, x: int, frame: int) -> None:
-    """Its gauge fills while it is out, and empties while it burns."""
+    """A flame's gauge fills while it is out, and empties while it burns."""
     lit, left = flame.at(frame)[2], flame.frames_to_change(frame)
     full = left / FLAME_LIT_FRAMES if lit else 1 - left / (FLAME_CYCLE_FRAMES - FLAME_LIT_FRAMES)
     blit(picture, sheet["gauge"], x - 5, flame.floor + 14)
@@ -170,15 +171,15 @@ def _draw_flame(picture: Picture, sheet: Sheet, flame: Enemy, x: int, frame: int
         blit(picture, sprite.mirrored() if (frame // 4 + y // TILE) % 2 else sprite, x, y)
 
 
-def _draw_flourishes(picture: Picture, sheet: Sheet, shot: Shot, flourishes: Sequence[Flourish]) -> None:
-    camera, helmet = shot.camera_x, shot.hero.helmet_at
+def _draw_flourishes(picture: Picture, sheet: Sheet, sight: Sight, flourishes: Sequence[Flourish]) -> None:
+    camera, helmet = sight.camera_x, sight.hero.helmet_at
     lies = (helmet[0] // UNIT, helmet[1] // UNIT - 10) if helmet else None
     for kind, x, y, frame in flourishes:
-        age = (shot.frame - frame) / plain.PUFF_FRAMES
+        age = (sight.frame - frame) / plain.PUFF_FRAMES
         if kind == "puff":
             blit(picture, sheet["puff"], x - camera, y - 8)
         elif kind == "coin":
-            blit(picture, sheet[f"coin {shot.frame // 3 % 2}"], x - camera + 3, y - 12 - round(60 * age * (1 - age)))
+            blit(picture, sheet[f"coin {sight.frame // 3 % 2}"], x - camera + 3, y - 12 - round(60 * age * (1 - age)))
         elif lies:
             # In the rules it is there at once, which is sooner than the hero can come down.
             flown = min(age * 2, 1)

@@ -5,13 +5,13 @@ from playlens.games.platformer import words as plain_words
 from playlens.games.platformer.base import FPS, BasePlatformer
 from playlens.games.platformer.drawing import PUFF_FRAMES
 from playlens.games.platformer.hard import drawing, physics, words
-from playlens.games.platformer.hard.camera import Shot
+from playlens.games.platformer.hard.camera import Sight
 from playlens.games.platformer.hard.drawing import Flourish
 from playlens.games.platformer.hard.level import BLOCK_CLEARANCE, FLAME_HEIGHT, Level
 from playlens.games.platformer.hard.lookahead import Lookahead
 from playlens.games.platformer.hard.physics import Hero
-from playlens.games.platformer.hard.scene import scene_of, things_in
 from playlens.games.platformer.hard.sections import generate
+from playlens.games.platformer.hard.words import scene_of, things_in
 from playlens.games.platformer.level import ENEMY_SIZE, HEIGHT, TILE
 from playlens.games.platformer.physics import UNIT
 
@@ -21,7 +21,7 @@ LOOKAHEAD_FRAMES = 120
 
 class HardPlatformer(BasePlatformer):
     rules = words.RULES
-    wordings = "platformer-hard"
+    wordings = "platformer/hard"
     longest_delay = 36
     compared_seconds = None
     timer_frames = 120 * FPS
@@ -33,10 +33,10 @@ class HardPlatformer(BasePlatformer):
         return words.facts(self.scene())
 
     def scene(self) -> Scene:
-        return scene_of(self._shot())
+        return scene_of(self._sight())
 
     def hints(self) -> str:
-        return plain_words.hints(things_in(self._shot()), self.hero)
+        return plain_words.hints(things_in(self._sight()), self.hero)
 
     def outcomes(self, every: int) -> dict[str, Outcome]:
         key = (every, self.frame // LOOKAHEAD_FRAMES)
@@ -50,7 +50,7 @@ class HardPlatformer(BasePlatformer):
 
     def render(self) -> Picture:
         recent = [flourish for flourish in self._flourishes if self.frame - flourish.frame < PUFF_FRAMES]
-        return drawing.draw(self._shot(), self._facing_left, recent)
+        return drawing.draw(self._sight(), self._facing_left, recent)
 
     def _begin(self, seed: int) -> None:
         self.level, self.hero = generate(seed), Hero()
@@ -67,15 +67,18 @@ class HardPlatformer(BasePlatformer):
             block = self.level.blocks[struck.bit_length() - 1]
             place = (block.left, block.floor - BLOCK_CLEARANCE - TILE)
             self._flourishes.append(Flourish("coin" if block.name == "coin block" else "helmet", *place, now))
-            self.collected.update([place] * (block.name == "coin block"))
+            if block.name == "coin block":
+                self.collected.add(place)
 
-    def _shot(self) -> Shot:
-        return Shot(self.level, self.hero, self.frame, self.collected)
+    def _sight(self) -> Sight:
+        return Sight(self.level, self.hero, self.frame, self.collected)
 
     def _marked(self) -> list[Marker]:
-        shot, size = self._shot(), ENEMY_SIZE
-        markers = [Marker(p.left, p.level, p.right - p.left, HEIGHT, "pit", "pit") for p in shot.spans(self.level.pits)]
-        for enemy, x, feet, lit in shot.enemies():
+        sight, size = self._sight(), ENEMY_SIZE
+        markers = [
+            Marker(p.left, p.level, p.right - p.left, HEIGHT, "pit", "pit") for p in sight.spans(self.level.pits)
+        ]
+        for enemy, x, feet, lit in sight.enemies():
             if enemy.name != "flame":
                 markers.append(Marker(x, feet - size, size, size, enemy.name))
             elif lit:

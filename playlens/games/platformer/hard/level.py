@@ -29,7 +29,7 @@ MINDED_TILES = 6
 
 
 def to_and_fro(distance: int, span: int) -> tuple[int, bool]:
-    """The place along `span` after going this far, turning at each end, and whether it is on the way out."""
+    """Return the place along `span` after going this far, turning at each end, and whether it is on the way out."""
     along = distance % (2 * span)
     return (along, True) if along < span else (2 * span - along, False)
 
@@ -77,7 +77,7 @@ class Enemy:
     phase: int
 
     def at(self, frame: int) -> tuple[int, int, bool]:
-        """Its left edge, the y of its feet, and whether it is heading right, or rising, or lit."""
+        """Return its left edge, the y of its feet, and whether it is heading right, or rising, or lit."""
         time = frame + self.phase
         if self.name == "flame":
             return self.left, self.floor, time % FLAME_CYCLE_FRAMES < FLAME_LIT_FRAMES
@@ -87,7 +87,7 @@ class Enemy:
         return self.left + along, self.floor, outward
 
     def frames_to_change(self, frame: int) -> int:
-        """Of a flame: until it lights, or goes out."""
+        """Return the frames until a flame lights, or goes out."""
         time = (frame + self.phase) % FLAME_CYCLE_FRAMES
         return (FLAME_LIT_FRAMES if time < FLAME_LIT_FRAMES else FLAME_CYCLE_FRAMES) - time
 
@@ -149,7 +149,11 @@ class Level:
 
     def _enemies_within(self, tiles: int) -> list[list[Enemy]]:
         return [
-            [e for e in self.enemies if e.left - tiles * TILE <= x <= e.left + e.span * (e.name != "wasp") + 2 * TILE]
+            [
+                e
+                for e in self.enemies
+                if e.left - tiles * TILE <= x <= e.left + (0 if e.name == "wasp" else e.span) + 2 * TILE
+            ]
             for x in self._columns()
         ]
 

@@ -74,7 +74,10 @@ class Lookahead:
         return action, f"Waits for the {threat}." if threat else "Waits for its moment."
 
     def _has_a_chance(self, hero: Hero) -> bool:
-        """Whether there is any time at which going on from here works. On a ferry, the place changes by itself."""
+        """Return whether there is any time at which going on from here works.
+
+        On a ferry, the place changes by itself.
+        """
         if hero not in self._chances:
             riding = not self.level.solid[hero.x >> TILE_BITS] and any(s.travel for s in self._near(hero))
             self._chances[hero] = riding or any(self._attempt(hero, frame, True) for frame in SAMPLE_FRAMES)
@@ -105,7 +108,7 @@ class Lookahead:
         return FATAL if self._moves_left > 0 else UNKNOWN
 
     def _can_hold(self, hero: Hero, frame: int, careful: bool) -> bool:
-        """Whether it can come down, stop, and stay where it is for a while."""
+        """Return whether the hero can come down, stop, and stay where it is for a while."""
         key = (frame, hero, careful)
         if key not in self._holds:
             level, every, end = self.level, self.every, frame + HOLD_FRAMES
@@ -118,7 +121,7 @@ class Lookahead:
         return self._holds[key]
 
     def _gets_past(self, hero: Hero, frame: int, careful: bool) -> bool:
-        """Whether going on takes it past the next obstacle, to somewhere that it can hold."""
+        """Return whether going on takes the hero past the next obstacle, to somewhere that it can hold."""
         key = (frame, hero, careful)
         if key not in self._passes:
             self._passes[key] = self._attempt(hero, frame, careful)
@@ -151,7 +154,7 @@ class Lookahead:
         return False
 
     def _falls(self, hero: Hero, frame: int) -> bool:
-        """Whether steering hard either way ends in a pit, with nothing to land on in between."""
+        """Return whether steering hard either way ends in a pit, with nothing to land on in between."""
         if hero.grounded or hero.vy < 0:
             return False
         ends = []

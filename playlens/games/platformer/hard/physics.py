@@ -40,7 +40,7 @@ class Shell(NamedTuple):
 
 
 class Hero(NamedTuple):
-    """With all that it has changed. `x` is the left edge and `y` the feet."""
+    """The hero, with all that it has changed in the level. `x` is the left edge and `y` the feet."""
 
     x: int = 64 * UNIT
     y: int = plain.GROUND
@@ -62,7 +62,7 @@ class Hero(NamedTuple):
 
 
 def move(level: Level, hero: Hero, action: str, frame: int, frames: int = 1, careful: bool = False) -> Hero:
-    """The hero after holding `action` from `frame`, stopping early at a hit.
+    """Return the hero after holding `action` from `frame`, stopping early at a hit.
 
     To a `careful` hero a near miss, a hit on the helmet and standing half over a pit are hits too.
     Look-ahead spends its time here, which is why this is one loop over local variables and shares no code with the
@@ -154,7 +154,7 @@ def move(level: Level, hero: Hero, action: str, frame: int, frames: int = 1, car
 
 
 def lost(hero: Hero) -> bool:
-    """Hit, or below the lowest ground, from where there is no way back."""
+    """Return whether the hero is hit, or below the lowest ground, from where there is no way back."""
     return bool(hero.hit) or hero.y > plain.GROUND
 
 
@@ -183,7 +183,7 @@ def _strike(
 
 
 def _slide(level: Level, shell: Shell, stomped: int, frame: int) -> tuple[Shell | None, int]:
-    """It bounces off a wall, falls off an edge, and defeats the walkers in its way."""
+    """A shell bounces off a wall, falls off an edge, and defeats the walkers in its way."""
     x, floor, vx = shell
     nose = x + vx + (SIZE - 1 if vx > 0 else 0)
     column, row = level.solid[nose >> TILE_BITS] if nose >= 0 else 0, floor >> TILE_BITS

@@ -35,7 +35,7 @@ class Obstacle(NamedTuple):
 
 
 def obstacles(level: Level, hero: Hero, frame: int) -> list[Obstacle]:
-    """What lies close ahead of a hero on its feet, nearest first."""
+    """Return what lies close ahead of a hero on its feet, nearest first."""
     front, feet = (hero.x + HERO_WIDTH) // UNIT, hero.y // UNIT
     found = []
     here, following = _footing(level, hero, frame)
@@ -62,7 +62,7 @@ def obstacles(level: Level, hero: Hero, frame: int) -> list[Obstacle]:
 
 
 def go_on(level: Level, hero: Hero, frame: int, every: int) -> str | None:
-    """Run, and take a full jump at whatever is close. None at a pit that is too wide just now."""
+    """Run, and take a full jump at whatever is close. Return None at a pit that is too wide just now."""
     if not hero.grounded:
         return _steer(level, hero, frame)
     stride_px = _run_distance(hero.vx, every) / UNIT
@@ -87,7 +87,7 @@ def hold_back(level: Level, hero: Hero, frame: int, every: int) -> str:
 
 
 def _block_overhead(level: Level, hero: Hero, stride_px: float) -> bool:
-    """Whether a jump from here strikes a block that still holds something."""
+    """Return whether a jump from here strikes a block that still holds something."""
     front = (hero.x + HERO_WIDTH) // UNIT
     return any(
         -6 < block.left - front <= BLOCK_LEAD_PX + stride_px and not hero.struck >> block.number & 1
@@ -96,7 +96,7 @@ def _block_overhead(level: Level, hero: Hero, stride_px: float) -> bool:
 
 
 def _footing(level: Level, hero: Hero, frame: int) -> tuple[Surface | None, Surface | None]:
-    """The surface under its feet, and the next one if that is near."""
+    """Return the surface under its feet, and the next one if that is near."""
     near, x, feet = level.ways[hero.x >> TILE_BITS], hero.x // UNIT, hero.y // UNIT
     for index, surface in enumerate(near):
         if surface.top == feet and -WIDTH_PX <= x - surface.left_at(frame) <= surface.width:
@@ -112,11 +112,12 @@ def _steer(level: Level, hero: Hero, frame: int) -> str:
         aim_px = surface.left_at(frame + int(frames)) + max(surface.width - RUN_OUT_PX, (surface.width - WIDTH_PX) / 2)
         # Past a pipe there is always ground.
         brakes = surface.name != "pipe" and (hero.x + hero.vx * frames) / UNIT > aim_px
-    return ("left" if brakes else "run") + "_jump" * (hero.vy < 0)
+    action = "left" if brakes else "run"
+    return f"{action}_jump" if hero.vy < 0 else action
 
 
 def _aim(level: Level, hero: Hero, frame: int) -> tuple[Surface | None, float]:
-    """The farthest surface that a hero in the air can still land on, and the frames until it does."""
+    """Return the farthest surface that a hero in the air can still land on, and the frames until it does."""
     rising = hero.vy < 0
     to_apex = -hero.vy / (HELD_GRAVITY if rising else FALL_GRAVITY)
     apex = hero.y - hero.vy**2 / (2 * (HELD_GRAVITY if rising else FALL_GRAVITY))

@@ -126,14 +126,14 @@ class _Layer:
         self.enemy("flame", pipe.left + (pipe.width - ENEMY_SIZE) // 2, pipe.top)
 
     def patrol(self, name: str, count: int = 1) -> None:
-        """Those of one patrol keep in step, a little apart."""
+        """The enemies of one patrol keep in step, a little apart."""
         span, phase = 12 * self.between(4, 6), self.between(0, 9999)
         for place in range(count):
             self.enemy(name, self.x + place * 18, self.floor, span, phase)
         self.ground((span + 18 * count) // TILE + 1)
 
     def snail(self) -> None:
-        """Beetles stand in the way of its shell, and a pipe sends that back."""
+        """Beetles stand in the way of a snail's shell, and a pipe sends that back."""
         self.patrol("snail")
         self.ground(2)
         self.patrol("beetle", 2)
@@ -150,7 +150,7 @@ class _Layer:
         self.gap(tiles, self.floor)
 
     def tunnel(self) -> None:
-        """Too low to jump in, so the urchin has to be let out first."""
+        """A tunnel is too low to jump in, so the urchin has to be let out first."""
         self.enemy("urchin", self.x, self.floor, 108)
         self.ground(4)
         roof = Span(self.x, self.x + 4 * TILE, self.floor - ROOF_CLEARANCE)

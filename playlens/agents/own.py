@@ -1,0 +1,138 @@
+"""A user's own agent. It is wrapped once, and from then on it is like any other."""
+
+import inspect
+import time
+from collections.abc import Sequence
+from contextvars import copy_context
+from dataclasses import replace
+from functools import reduce
+from typing import Any
+
+from playlens.agents.contract import Agent, AgentInfo
+from playlens.agents.functions import FunctionAgent
+from playlens.agents.spending import AllowanceSpent, Usage, allowance
+from playlens.errors import InputError, UserCodeError, summarise
+from playlens.protocol.messages import Reply, Request, fault_in_reply
+from playlens.usercode import source_hash
+
+
+def users_agent(target: Any, spec: str) -> Agent:
+    """Make an agent of a function, an object with `answer`, or such an object's class."""
+    if is_loaded(target):
+        return target
+    if isinstance(target, type):
+        try:
+            target = target()
+        except Exception as error:
+            raise UserCodeError(f"creating {spec} failed: {summarise(error)}.") from error
+    if hasattr(target, "answer"):
+        return UsersAgent(_AnswersOnly(target, spec), target, type(target))
+    if callable(target):
+        return UsersAgent(FunctionAgent(target, spec), target, target)
+    raise InputError(f"{spec} is not an agent. Give a function (state, instructions, options), or an Agent class.")
+
+
+def is_loaded(target: Any) -> bool:
+    return issubclass(type(target), Agent) and target.checks_replies is True
+
+
+def is_paid(target: Any) -> bool:
+    """Return whether a user's object says that it is paid, or holds one of our agents that is."""
+    return _declared(target, "paid", False) or bool(_paid_agents_in(target))
+
+
+class UsersAgent(Agent):
+    """Checks the replies of a user's code, counts what it spends, and shows its exceptions with their traceback."""
+
+    checks_replies = True
+
+    def __init__(self, agent: Agent, theirs: Any, code: Any) -> None:
+        """`agent` gives the answers of `theirs`, whose source is that of `code`."""
+        self._agent, self._held = agent, _paid_agents_in(theirs)
+        self.info = replace(agent.info, revision=agent.info.revision or source_hash(code))
+        self.lockstep = _declared(theirs, "lockstep", agent.lockstep)
+        self.repeatable = _declared(theirs, "repeatable", False)
+        self.paid = is_paid(theirs)
+        self.secrets = tuple(secret for held in self._held for secret in held.secrets)
+
+    def fits(self, request: Request) -> bool:
+        return self._agent.fits(request)
+
+    def prepare_for_pictures(self) -> str | None:
+        return self._agent.prepare_for_pictures()
+
+    def answer(self, requests: Sequence[Request]) -> list[Reply]:
+        if self._held:
+            before = self._usage_of_held()
+            try:
+                return self._checked(requests)
+            finally:
+                self.usage = self.usage.plus(self._usage_of_held().since(before))
+        return self._counted(requests) if self.paid else self._checked(requests)
+
+    def _usage_of_held(self) -> Usage:
+        return reduce(Usage.plus, (held.usage for held in self._held))
+
+    def _counted(self, requests: Sequence[Request]) -> list[Reply]:
+        """Its own client is out of our sight, so each request counts as one."""
+        if limit := allowance.get():
+            for _ in requests:
+                limit.take()
+        self.usage = self.usage.plus(Usage(requests=len(requests)))
+        # If it asks one of our agents after all, that must not take from the allowance again.
+        started, context = time.perf_counter(), copy_context()
+        context.run(allowance.set, None)
+        replies = context.run(self._checked, requests)
+        tokens = sum(reply.response.usage.input_tokens for reply in replies if reply.response)
+        self.usage = self.usage.plus(Usage(tokens=tokens, seconds=time.perf_counter() - started))
+        return replies
+
+    def _checked(self, requests: Sequence[Request]) -> list[Reply]:
+        try:
+            replies = self._agent.answer(requests)
+        except AllowanceSpent:
+            raise
+        except (Exception, SystemExit) as error:
+            raise UserCodeError(summarise(error)) from error
+        if self._agent.checks_replies:
+            return replies
+        one_each = isinstance(replies, list | tuple) and len(replies) == len(requests)
+        if not (one_each and all(isinstance(reply, Reply) for reply in replies)):
+            return [Reply(error="its answer() must return a list with one Reply per request")] * len(requests)
+        return [_checked_reply(request, reply) for request, reply in zip(requests, replies, strict=True)]
+
+
+class _AnswersOnly(Agent):
+    """A user's object, which need not have `info`. Its other methods count only if its class extends Agent."""
+
+    def __init__(self, theirs: Any, spec: str) -> None:
+        self._theirs, self._extends_agent = theirs, issubclass(type(theirs), Agent)
+        info = getattr(theirs, "info", None)
+        self.info = info if isinstance(info, AgentInfo) else AgentInfo(spec)
+
+    def answer(self, requests: Sequence[Request]) -> list[Reply]:
+        return self._theirs.answer(requests)
+
+    def fits(self, request: Request) -> bool:
+        return not self._extends_agent or self._theirs.fits(request)
+
+    def prepare_for_pictures(self) -> str | None:
+        return self._theirs.prepare_for_pictures() if self._extends_agent else None
+
+
+def _checked_reply(request: Request, reply: Reply) -> Reply:
+    if fault := fault_in_reply(request, reply):
+        return Reply(error=fault, refused=reply.refused)
+    # A wrapper of one of our agents hands on that agent's time, which leaves out its own.
+    return reply if reply.ms is None else replace(reply, ms=None)
+
+
+def _declared(theirs: Any, name: str, default: bool) -> bool:
+    """Anything but True or False under that name means something else."""
+    value = getattr(theirs, name, None)
+    return value if isinstance(value, bool) else default
+
+
+def _paid_agents_in(theirs: Any) -> list[Agent]:
+    held = {id(agent): agent for _, agent in inspect.getmembers_static(theirs, is_loaded)}
+    return [agent for agent in held.values() if agent.paid]

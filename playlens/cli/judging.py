@@ -1,0 +1,165 @@
+"""The commands that play many games and judge them: audit and bench."""
+
+import json
+import os
+import shlex
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+import playlens
+from playlens.agents.hardware import Hardware
+from playlens.agents.spending import Spending
+from playlens.cli import options, output
+from playlens.episodes.setup import Setup
+from playlens.experiments.bench.suites import SET_BY_TRACKS
+from playlens.runner.parallelism import Parallelism
+
+if TYPE_CHECKING:
+    from playlens.demos.survey import Survey
+
+LONG_FRAMES, MOST_WORKERS, SHOWN_LINES = 1000, 4, 60
+
+
+@options.with_flags(Setup, Parallelism, Hardware, Spending, without=("control",), defaults={"assist": "on"})
+def audit(
+    games: Annotated[list[str] | None, Argument(metavar="GAME...", help="The games to play.")] = None,
+    out: options.Folder = Path("audit"),
+    agent: options.Agent = "pocket",
+    seeds: options.Seeds = "0-29",
+    latency: Annotated[
+        str, Option(metavar="MS,...", help="Also play at these simulated delays, such as 0,50,115,300.")
+    ] = "",
+    scores: Annotated[
+        Path | None, Option(metavar="FILE", help="Judge scores that you collected: columns condition, seed, score.")
+    ] = None,
+    run: Annotated[
+        str | None, Option(metavar="COMMAND", help="Audit someone's own demo. {seed} in the command is replaced.")
+    ] = None,
+    without: Annotated[
+        str | None, Option(metavar="CONTROL", help="What removes that demo's help, such as bare+drop:advice.")
+    ] = None,
+    score: Annotated[
+        str | None, Option(metavar="REGEX", help="Finds its score. By default, the last number that it prints.")
+    ] = None,
+    timeout: Annotated[float | None, Option(metavar="SECONDS", help="For each run of it. By default, 600.")] = None,
+    force: options.Force = False,
+    as_json: options.Json = False,
+    **flags: Any,
+) -> None:
+    """Say who is playing, with error bars. Run again on one folder, it resumes or takes more seeds."""
+    if games and flags["workers"] is None and not flags["ray"]:
+        flags["workers"] = _workers_for(agent, flags)
+    theirs: dict[str, Any] = {"scores": scores, "run": run, "without": without, "score": score, "timeout": timeout}
+    with output.stdout_reserved():
+        result = playlens.audit(
+            games or (), agent, out=out, seeds=seeds, latency=latency, force=force, **theirs | flags
+        )
+    if as_json:
+        output.print_json(result.to_dict())
+    elif result.survey:
+        _print_survey(result.survey, shlex.join([*shlex.split(result.command)[:-1], str(out)]))
+    else:
+        _print_audit(result)
+
+
+def _workers_for(agent: str, flags: dict[str, Any]) -> int | None:
+    """pocket is small enough for each core to have its own, and gains far more from that than from threads.
+
+    Only the command does this, since a script that starts processes has to be written for it.
+    """
+    from playlens.agents.bundled import find_pocket
+
+    long = (flags["frames"] or LONG_FRAMES) >= LONG_FRAMES
+    if not (find_pocket(agent) and long and flags["device"] in (None, "cpu")):
+        return None
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min(cores, MOST_WORKERS)
+
+
+def _print_survey(survey: "Survey", command: str) -> None:
+    request = json.dumps(survey.request, indent=2, ensure_ascii=False).splitlines()
+    keys = [f"{key}  <- {reason}" if reason else key for key, reason in survey.keys.items()]
+    sections = {
+        f"The demo made {survey.requests:,} requests. The first was:": request,
+        "The state's keys, which drop:KEY removes:": keys,
+        "Descriptions that look like advice, which bare removes:": [
+            f"{o}: {t}" for o, t in survey.descriptions.items()
+        ],
+        "Other text that looks like advice. Only the demo can leave those out:": survey.lines,
+    }
+    for heading, lines in sections.items():
+        if lines:
+            shown = [*lines[:SHOWN_LINES], "…"] if len(lines) > SHOWN_LINES else lines
+            print(heading, *(f"  {output.one_line(line)[:200]}" for line in shown), "", sep="\n")
+    guess = (
+        "This is only a guess at its help."
+        if survey.suggestion
+        else "Nothing looks like advice, but code may override."
+    )
+    print(f"{guess} Choose --without, and audit it:\n{output.one_line(command)}")
+
+
+def _print_audit(result: "playlens.Audit") -> None:
+    from playlens.experiments.audit.evidence import kept_in_words, range_in_words
+    from playlens.experiments.audit.verdict import is_baseline
+    from playlens.formatting import number
+
+    for name, game in result.games.items():
+        shown = {c: found for c, found in game.conditions().items() if c == game.chance or not is_baseline(c)}
+        rows = [(c, number(found["mean"]), output.interval(found["interval"])) for c, found in shown.items()]
+        output.print_table([name, "mean", "95% interval"], rows)
+        print("\n" + output.one_line(f"Verdict: {game.verdict}. {game.sentence}"))
+        for what, share, bounds in (
+            ("by the agent alone", game.kept, game.interval),
+            ("of its own gain in other words", game.reworded_kept, game.reworded_interval),
+        ):
+            if share is not None:
+                print(f"Kept {what}: {kept_in_words(share).lower()} (95% interval: {range_in_words(bounds)}).")
+        if game.code_kept is not None:
+            print(f"Kept by code with no model: {kept_in_words(game.code_kept).lower()}.")
+        print(*(f"Note: {note}\n" for note in game.notes), sep="")
+    if command := result.extension(str(output.short_path(result.path))):
+        print(f"To add the seeds, and keep what has been played:\n{command}\n")
+    print(f"Wrote {output.short_path(result.path / 'report.html')}")
+
+
+@options.with_flags(Setup, Parallelism, Hardware, Spending, without=SET_BY_TRACKS)
+def bench(
+    games: Annotated[list[str] | None, Argument(metavar="GAME...", help="Play these, and not a suite.")] = None,
+    agents: options.Agents = None,
+    out: options.Folder = Path("bench"),
+    seeds: Annotated[
+        str | None, Option("--seeds", "--seed", metavar="SEEDS", help="By default 0-29, or 0-7 with --quick.")
+    ] = None,
+    track: Annotated[
+        list[str] | None,
+        Option(
+            "--track",
+            metavar="TRACK",
+            help="alone, which is always played, reworded, assisted or live. Repeat for more.",
+        ),
+    ] = None,
+    quick: Annotated[bool, Option("--quick", help="A short suite, for paid or slow models.")] = False,
+    force: options.Force = False,
+    as_json: options.Json = False,
+    **flags: Any,
+) -> None:
+    """Rank agents across games. Run again on one folder, it resumes or takes more agents or seeds."""
+    from playlens.experiments.bench import table
+
+    with output.stdout_reserved():
+        chosen: dict[str, Any] = {"seeds": seeds, "track": track or (), "quick": quick, "force": force}
+        result = playlens.bench(games or (), agents or (), out=out, **chosen, **flags)
+    if as_json:
+        output.print_json(result.to_dict())
+        return
+    print(output.one_line(table.heading(result)))
+    for header, rows in (table.score_table(result), table.cost_table(result)):
+        print()
+        output.print_table(header, ([output.one_line(cell) for cell in row] for row in rows), left=2)
+    print("", *map(output.one_line, table.footnotes(result)), sep="\n")
+    print(
+        f"\nWrote {output.short_path(result.path / 'report.html')}, and bench.json, bench.csv and bench.md beside it."
+    )

@@ -1,0 +1,155 @@
+"""The commands that work on a model by itself: serve, probe and train."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+import playlens
+from playlens.agents.hardware import Hardware
+from playlens.cli import options, output
+from playlens.episodes.setup import Setup
+
+
+@options.with_flags(Hardware)
+def serve(
+    agent: options.Agent = "pocket",
+    control: Annotated[
+        str | None,
+        Option(
+            "--control", metavar="CONTROL", help="Distort each request: blind, bare, reversed, swapped or drop:KEY."
+        ),
+    ] = None,
+    log: Annotated[Path | None, Option(metavar="FILE", help="Append each request and answer to this file.")] = None,
+    port: Annotated[int, Option(metavar="N", help="0 picks a free one.")] = 8000,
+    host: Annotated[
+        str, Option(metavar="ADDRESS", help="The server has no authentication: expose it with care.")
+    ] = "127.0.0.1",
+    seed: Annotated[int, Option(metavar="N", help="Seeds the answers of random, and the breaking of ties.")] = 0,
+    **flags: Any,
+) -> None:
+    """Put any agent at /v1/systemone. In front of a URL, it records someone else's demo."""
+    playlens.serve(agent, control=control, log=log, port=port, host=host, seed=seed, **flags)
+
+
+@options.with_flags(Hardware)
+def probe(
+    file: Annotated[
+        Path, Argument(metavar="FILE", help="A replay, a serve log, JSON Lines of requests, or a CSV or xlsx table.")
+    ],
+    out: options.Folder = Path("probe"),
+    agent: options.Agent = "pocket",
+    question: options.Question = None,
+    text: options.Text = None,
+    label: options.Label = None,
+    row_options: options.RowOptions = None,
+    instructions: Annotated[
+        list[str] | None, Option(metavar="TEXT", help="Also ask in these words. Repeat for more.")
+    ] = None,
+    control: Annotated[
+        str | None, Option(metavar="drop:KEY", help="Also ask without this key of an object state.")
+    ] = None,
+    force: options.Force = False,
+    as_json: options.Json = False,
+    **flags: Any,
+) -> None:
+    """Ask saved requests under each control, to see what the answers depend on."""
+    with output.stdout_reserved():
+        result = playlens.probe(
+            file,
+            agent,
+            out=out,
+            question=question,
+            text=text,
+            label=label,
+            options=row_options,
+            instructions=instructions or (),
+            control=control,
+            force=force,
+            **flags,
+        )
+    if as_json:
+        output.print_json(result.to_dict())
+        return
+    rows = [
+        (name, found["changed"], *((f"{found['accuracy']:.1%}", f"{found['macro_f1']:.3f}") if result.labelled else ()))
+        for name, found in result.conditions.items()
+    ]
+    output.print_table(
+        ["condition", f"changed, of {result.answers}", *(["accuracy", "macro F1"] if result.labelled else [])], rows
+    )
+    if result.truncated:
+        print(f"\n{len(result.truncated)} of {result.requests} requests did not fit the agent's window and were cut.")
+    print(f"\nWrote {output.short_path(result.path / 'report.html')}")
+
+
+@options.with_flags(Setup, Hardware, without=("assist", "view", "control", "clock", "speed", "frames", "dtype"))
+def train(
+    out: options.Folder,
+    games: Annotated[
+        list[str] | None, Argument(metavar="GAME...", help="Games whose autopilot gives the labels.")
+    ] = None,
+    data: Annotated[
+        list[str] | None,
+        Option(metavar="FILE", help="Replays, or labelled requests as probe reads them. Repeat for more."),
+    ] = None,
+    base: Annotated[
+        str | None, Option(metavar="ID", help="A language model to put LoRA on, or a decider to continue from.")
+    ] = None,
+    teacher: Annotated[
+        str | None, Option(metavar="AGENT", help="An earlier decider to stay close to, where it is right.")
+    ] = None,
+    assists: Annotated[
+        list[str] | None,
+        Option(
+            "--assist", metavar="ASSIST", help="The help in the examples. Repeat for a mix. By default, mostly none."
+        ),
+    ] = None,
+    view: options.Views = None,
+    steps: Annotated[int | None, Option(metavar="N", help="Optimiser steps: 2000 by default, or 300 for LoRA.")] = None,
+    batch: Annotated[int | None, Option(metavar="N", help="Examples per step: 64 by default, or 32 for LoRA.")] = None,
+    rounds: Annotated[
+        int | None, Option(metavar="N", help="Rounds of examples. After the first, the learner plays too.")
+    ] = None,
+    seed: Annotated[int, Option(metavar="N", help="Makes the run repeatable, and picks its game seeds.")] = 0,
+    question: options.Question = None,
+    text: options.Text = None,
+    label: options.Label = None,
+    row_options: options.RowOptions = None,
+    game: options.OwnGame = None,
+    partial: options.Partial = False,
+    force: options.Force = False,
+    as_json: options.Json = False,
+    **flags: Any,
+) -> None:
+    """Train a decider in the official format. Run again on the same folder, it resumes."""
+    with output.stdout_reserved():
+        result = playlens.train(
+            games or (),
+            out=out,
+            view=view or (),
+            data=data or (),
+            base=base,
+            teacher=teacher,
+            assist=assists or (),
+            steps=steps,
+            batch=batch,
+            rounds=rounds,
+            seed=seed,
+            question=question,
+            text=text,
+            label=label,
+            options=row_options,
+            game=game,
+            partial=partial,
+            force=force,
+            **flags,
+        )
+    if as_json:
+        output.print_json(result.to_dict())
+        return
+    rows = [
+        (source, f"{result.accuracy_before[source]:.1%}", f"{after:.1%}") for source, after in result.accuracy.items()
+    ]
+    output.print_table(["held-out accuracy", "before", "after"], rows)
+    print(f"\nWrote {output.short_path(result.path)}. Play it with --agent decider:{output.short_path(result.path)}")

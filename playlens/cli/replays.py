@@ -1,0 +1,159 @@
+"""The commands that take replays: render, watch, verify and why."""
+
+import json
+import logging
+from collections import Counter
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+import playlens
+from playlens.agents.hardware import Hardware
+from playlens.cli import options, output
+from playlens.errors import PlaylensError
+from playlens.video.clip import Clip
+
+if TYPE_CHECKING:
+    from playlens.replays.verifier import Verification
+
+if TYPE_CHECKING:
+    from playlens.replays.death import Death
+
+FAULTS = {
+    "choice": "The fault lay with the choice.",
+    "late answer": "The fault lay with the delay: the move was safe for the moment that it was meant for.",
+    "false label": "The fault lay with the label: the agent was told that this move was {label}.",
+    "error": "The agent failed to answer, so the idle action was held.",
+    "code": "The fault lay with code, which made this move in the agent's place.",
+}
+
+
+@options.with_flags(Clip)
+def render(
+    replays: options.Replays,
+    out: Annotated[
+        Path, Option(metavar="FILE", help="A video (.mp4, .webm, .gif), a page to share (.html) or a still (.png).")
+    ],
+    speed: Annotated[float, Option(metavar="X", help="Show the game this many times as fast, and say so.")] = 1,
+    game: options.OwnGame = None,
+    view: options.OwnViews = None,
+    partial: options.Partial = False,
+    force: options.Force = False,
+    as_json: options.Json = False,
+    **flags: Any,
+) -> None:
+    """Draw replays side by side, as a video, a page or a still."""
+    with output.stdout_reserved():
+        video = playlens.render(
+            replays, out=out, speed=speed, game=game, view=view or (), partial=partial, force=force, **flags
+        )
+    if as_json:
+        output.print_json(vars(video) | {"path": str(video.path)})
+    else:
+        print(f"Wrote {output.short_path(video.path)}")
+
+
+def watch(
+    replays: options.Replays,
+    out: Annotated[Path, Option(metavar="DIR", help="Where stills are saved.")] = Path(),
+    game: options.OwnGame = None,
+    view: options.OwnViews = None,
+    partial: options.Partial = False,
+) -> None:
+    """Step through replays in a window. Press ? there for the keys."""
+    playlens.watch(replays, out=out, game=game, view=view or (), partial=partial)
+
+
+@options.with_flags(Hardware)
+def verify(
+    replays: options.Replays,
+    agent: Annotated[
+        str | None, Option("--agent", metavar="AGENT", help="Ask this agent again, and compare its answers.")
+    ] = None,
+    game: options.OwnGame = None,
+    view: options.OwnViews = None,
+    partial: options.Partial = False,
+    as_json: options.Json = False,
+    **flags: Any,
+) -> None:
+    """Play replays again, and name the first frame that differs."""
+    with output.stdout_reserved():
+        results = playlens.verify(replays, agent=agent, game=game, view=view or (), partial=partial, **flags)
+    if as_json:
+        output.print_json([result.to_dict() for result in results])
+    else:
+        _print_verifications(results, asked_again=agent is not None)
+    for result in results:
+        for warning in result.warnings:
+            logging.getLogger("playlens").warning(f"{result.path.name}: {warning}")
+    if failed := [result for result in results if not result.ok]:
+        first = failed[0]
+        others = f", and {len(failed) - 1} more differ too" if len(failed) > 1 else ""
+        raise PlaylensError(f"{first.path.name} differs{_where(first)}{others}: {first.problem}.")
+
+
+def _where(result: "Verification") -> str:
+    """A bench's table has no frames."""
+    return "" if result.frame is None else f" at frame {result.frame}"
+
+
+def _print_verifications(results: "list[Verification]", asked_again: bool) -> None:
+    for result in results:
+        detail = f" ({result.played})"
+        if not result.ok:
+            detail = f"{_where(result)}: {result.problem}"
+        elif not result.requests_checked:
+            detail += "; requests not compared, since the game's words have changed"
+        if result.ok and asked_again and not result.answers_checked:
+            detail += "; it holds no answer to compare"
+        print(output.one_line(f"{output.short_path(result.path)}: {result.status}{detail}"))
+    if sound := [result for result in results if result.ok]:
+        doubted = Counter(claim for result in sound for claim in result.authors_word)
+        checked = dict.fromkeys(claim for result in sound for claim in result.checked if claim not in doubted)
+        raised = Counter(claim for result in sound for claim in (*result.checked, *result.authors_word))
+        claims = [
+            f"{claim} (in {n} of {raised[claim]})" if n < raised[claim] else claim for claim, n in doubted.items()
+        ]
+        print(f"\nChecked: {'; '.join(checked)}.\nOnly the author's word: {'; '.join(claims)}.")
+
+
+def why(
+    replay: Annotated[str, Argument(metavar="REPLAY", help="One replay file.")],
+    game: options.OwnGame = None,
+    view: options.OwnViews = None,
+    as_json: options.Json = False,
+) -> None:
+    """Say what killed the agent, and which move would have saved it."""
+    with output.stdout_reserved():
+        death = playlens.why(replay, game=game, view=view or ())
+    if as_json:
+        output.print_json(death.to_dict())
+    else:
+        print(*map(output.one_line, _death_lines(death)), sep="\n")
+
+
+def _death_lines(death: "Death") -> list[str]:
+    if death.cause is None:
+        return [f"Nobody died. The episode's ending is `{death.end}`, at frame {death.frames:,}."]
+    lines = [f"Killed at frame {death.frames:,} by {death.cause}."]
+    if death.played is None:
+        return [*lines, "No answer had landed by then."]
+    if death.frame is None:
+        lines += ["No last chance was found, as happens in a game that cannot look ahead. This was the last decision."]
+    else:
+        landed = f", and its answer landed at frame {death.acted:,}" if death.acted != death.frame else ""
+        lines += [f"The last chance came at frame {death.frame:,}{landed}."]
+        *others, last = death.saving
+        lines += [
+            f"It played {death.played}, and {', '.join(others) + ' or ' if others else ''}{last} would have survived."
+        ]
+        lines += [FAULTS[str(death.fault)].format(label=death.label)]
+    if death.request:
+        state = death.request["state"]
+        text = state if isinstance(state, str) else json.dumps(state, ensure_ascii=False)
+        lines += ["", "It was told:", *(f"  {line}" for line in text.splitlines()), "", "It answered:"]
+        for option, description in death.request["questions"]["action"]["criteria"].items():
+            share = f"{death.probabilities[option]:4.0%}" if death.probabilities else "   –"
+            lines.append(f"  {share}  {option}: {description}" if description else f"  {share}  {option}")
+    return lines

@@ -1,0 +1,1 @@
+"""Panels, cards, layout and fonts. Videos and the window both draw with these."""

@@ -1,0 +1,128 @@
+"""All that a viewer must be told of a run: badges for its help and setup, and the fine print."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+from playlens.drawing import paint, wording
+from playlens.drawing.fonts import text_width
+from playlens.drawing.paint import Box
+from playlens.episodes.clock import PAUSED
+from playlens.formatting import counted, milliseconds
+from playlens.games.contract import Picture
+from playlens.replays.format import Header
+from playlens.replays.phases import Phase, Phases, assist_over, labels_over, speed_label
+from playlens.replays.playback import Moment, PanelInfo, Totals
+from playlens.views.view import view_of
+
+SMALLEST = 6
+_DIGITS = re.compile(r"\d{1,3}(?= ms)")
+
+
+class Item(NamedTuple):
+    text: str
+    colour: paint.Colour = paint.MUTED
+
+
+def colour_of(phases: Sequence[Phase]) -> paint.Colour:
+    return paint.CODE if any(phase.switches.helped for phase in phases) else paint.MODEL
+
+
+def badges(header: Header, phases: Phases, frames: int = 0) -> list[Item]:
+    own = view_of(header.view).own
+    helped = any(phase.switches.assist for phase in phases)
+    # A user's view may itself be help, so "no help" would claim too much.
+    helps = assist_over(phases, frames, wording.help_words) if helped or not own else ""
+    switched = len({phase.switches.assist for phase in phases}) > 1
+    items = [Item(text, colour_of(phases)) for text in ([helps] if switched else helps.split(", ")) if text]
+    views = labels_over(phases, frames, lambda switches: wording.view_words(switches.view))
+    items += [Item(text, paint.CODE if own else paint.CONTROL) for text in views]
+    others = [f"told {counted(header.history, 'earlier scene')}"] if header.history else []
+    others += map(wording.control_words, header.control)
+    others += labels_over(phases, frames, lambda switches: speed_label(switches.speed))
+    return items + [Item(text, paint.CONTROL) for text in others]
+
+
+def about_agent(info: PanelInfo) -> list[str]:
+    """A user's name for a panel never hides the agent's."""
+    agent = info.header.agent
+    notes = [agent.name] if info.name else []
+    if info.header.game in agent.trained_on:
+        notes.append("trained on this game")
+    if agent.spec == "parrot":
+        notes.append("no model, reads only labels")
+    return notes
+
+
+def fine_print_now(info: PanelInfo, moment: Moment) -> list[Item]:
+    totals, decision = moment.totals, moment.totals.decision
+    items = [Item(wording.clock_words(totals.switches.clock)), *_troubles(totals)]
+    if decision and decision.truncated:
+        items.append(Item("request cut short", paint.ALARM))
+    if not info.header.agent.probabilities or (decision and decision.parsed):
+        items.append(Item("no probabilities"))
+    if moment.latency_ms is not None:
+        items.append(Item(f"answers in {milliseconds(moment.latency_ms)}"))
+    if decision and decision.request and totals.switches.clock != PAUSED:
+        items.append(Item(f"acting on news {(moment.frame - decision.frame) * 1000 / info.fps:.0f} ms old"))
+    return items
+
+
+def fine_print_overall(last: Moment) -> list[Item]:
+    totals = last.totals
+    items = list(map(Item, labels_over(totals.phases, last.frame, lambda now: wording.clock_words(now.clock))))
+    paused = [Item(f"stood still for {totals.paused_ms / 1000:.1f} s")] if totals.paused_ms >= 100 else []
+    return [*items, *_troubles(totals), *paused]
+
+
+def _troubles(totals: Totals) -> list[Item]:
+    counts = (
+        (totals.overrides, Item(f"code took over {counted(totals.overrides, 'time')}", paint.CODE)),
+        (totals.errors, Item(counted(totals.errors, "failed answer"), paint.ALARM)),
+        (totals.late, Item(counted(totals.late, "late answer"), paint.ALARM)),
+    )
+    return [item for count, item in counts if count]
+
+
+def badges_width(items: Sequence[Item], size: int) -> int:
+    return sum(_badge_width(item.text, size) for item in items)
+
+
+def draw_badges(canvas: Picture, box: Box, items: Sequence[Item], size: int) -> None:
+    for item, x, y, fit in _flow(box, items, size, 1.55, _badge_width):
+        paint.pill(canvas, item.text, x, y, fit, item.colour, room=box.right - x)
+
+
+def draw_fine_print(canvas: Picture, box: Box, items: Sequence[Item], size: int) -> None:
+    for item, x, y, fit in _flow(box, items, size, 1.2, _print_width):
+        if x > box.x:
+            paint.write(canvas, "·", x - round(0.55 * fit), y, fit, paint.FAINT, align="centre")
+        paint.write(canvas, item.text, x, y, fit, item.colour, room=box.right - x)
+
+
+def _badge_width(text: str, size: int) -> int:
+    return paint.pill_width(text, size) + size // 3
+
+
+def _print_width(text: str, size: int) -> int:
+    # Measured with the widest digits, so that nothing jitters.
+    return max(text_width(_DIGITS.sub("000", text), size), text_width(text, size)) + round(1.1 * size)
+
+
+def _flow(
+    box: Box, items: Sequence[Item], size: int, leading: float, width_of: Callable[[str, int], int]
+) -> Iterator[tuple[Item, int, int, int]]:
+    """Yield each item with its place and size. Everything must show, so the text wraps and shrinks before it is cut."""
+    places: list[tuple[int, int]] = []
+    for fit in range(max(size, SMALLEST), SMALLEST - 1, -1):
+        places, x, line, widest = [], 0, 0, 0
+        for item in items:
+            width = width_of(item.text, fit)
+            if x and x + width > box.width:
+                x, line = 0, line + 1
+            places.append((x, line))
+            x, widest = x + width, max(widest, width)
+        if widest <= box.width and (line + 1) * fit * leading <= box.height:
+            break
+    for item, (x, row) in zip(items, places, strict=True):
+        yield item, box.x + x, box.middle + round((row - line / 2) * min(fit * leading, box.height / (line + 1))), fit

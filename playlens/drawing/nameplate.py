@@ -1,0 +1,80 @@
+"""Who is playing, with what help, and their score: the head of a panel, and of a row of results."""
+
+import re
+from collections.abc import Sequence
+
+from playlens.drawing import paint
+from playlens.drawing.disclosures import Item, about_agent, badges_width, draw_badges, draw_fine_print
+from playlens.drawing.fonts import paragraph, size_to_fit, text_width
+from playlens.drawing.paint import Box, write
+from playlens.games.contract import Picture
+from playlens.replays.playback import PanelInfo
+
+NAME, SUBTITLE, BADGE, FIGURE = 26, 16, 19, 46
+#: Below this height, the name and the badges share a line.
+TWO_LINES_FROM = 56
+#: From this height, what is said of the agent has a line of its own.
+COLUMN_FROM = 100
+
+
+def draw_nameplate(canvas: Picture, box: Box, info: PanelInfo, badges: Sequence[Item], scale: float) -> list[Item]:
+    """Returns what there was no room to say beside the name, which is never cut for it."""
+
+    def px(length: float) -> int:
+        return max(round(length * scale), 1)
+
+    name, notes, gap = info.name or info.header.agent.name, about_agent(info), px(10)
+    if box.height >= px(COLUMN_FROM):
+        size = size_to_fit(name, px(NAME), box.width, True, px(17))
+        size, lines = paragraph(name, size, box.width, 2, True)
+        y = box.y + paint.write_lines(canvas, lines, box.x, box.y, size, bold=True)
+        said = Box(box.x, y, box.width, px(19) if notes else 0)
+        draw_fine_print(canvas, said, list(map(Item, notes)), px(14))
+        rest = Box(box.x, said.bottom, box.width, min(box.bottom - said.bottom, px(32) * len(badges)))
+        draw_badges(canvas, rest, badges, px(BADGE))
+        return []
+    if stacked := box.height >= px(TWO_LINES_FROM):
+        line = box._replace(height=box.height // 2)
+        draw_badges(canvas, line._replace(y=line.bottom), badges, px(BADGE))
+    else:
+        line = box._replace(width=max(box.width - badges_width(badges, px(BADGE)) - gap, box.width // 3))
+    size = size_to_fit(name, px(NAME), line.width, True, px(14))
+    x = line.x + write(canvas, name, line.x, line.middle, size, bold=True, room=line.width) + gap
+    end = line.right
+    if not stacked:
+        width = min(badges_width(badges, px(BADGE)), box.right - x)
+        draw_badges(canvas, box._replace(x=x, width=width), badges, px(BADGE))
+        x, end = x + width + gap // 2, box.right
+    if text_width(subtitle := " · ".join(notes), px(SUBTITLE)) > end - x:
+        return list(map(Item, notes))
+    write(canvas, subtitle, x, line.middle + px(2), px(SUBTITLE), paint.MUTED)
+    return []
+
+
+def draw_figure(
+    canvas: Picture, box: Box, figure: str, meaning: str, colour: paint.Colour, scale: float, column: bool = False
+) -> None:
+    """Draw a large number and its meaning, against the right of `box`, or its left where that is in a `column`."""
+    small = max(round(13 * scale), 6)
+    if column:
+        room = box.width - text_width(meaning, small) - small // 2
+        size = size_to_fit(re.sub(r"\d", "0", figure), round(1.25 * FIGURE * scale), room, True)
+        write(canvas, figure, box.x, box.middle, size, colour, bold=True)
+        x = box.x + _steady(figure, size) + small // 3
+        write(canvas, meaning, x, box.middle + size // 4, small, paint.MUTED, room=box.right - x)
+        return
+    if box.height >= TWO_LINES_FROM * scale:
+        y, size = box.middle - round(small * 0.6), size_to_fit(figure, round(FIGURE * scale), box.width, True)
+        small = size_to_fit(meaning, small, box.width)
+        write(canvas, meaning, box.right - 1, y + round(FIGURE * scale * 0.62), small, paint.MUTED, align="right")
+    else:
+        room = box.width - text_width(meaning, small) - small
+        y, size = box.middle, size_to_fit(figure, round(0.92 * FIGURE * scale), room, True)
+        x = box.right - max(_steady(figure, size), text_width(figure, size, True)) - small // 2
+        write(canvas, meaning, max(x, box.right - room - small // 2), y + small // 2, small, paint.MUTED, align="right")
+    write(canvas, figure, box.right - 1, y, size, colour, bold=True, align="right")
+
+
+def _steady(figure: str, size: int) -> int:
+    """Return a figure's width in the widest digits, so that what stands beside it keeps still."""
+    return text_width(re.sub(r"\d", "0", figure), size, True)

@@ -1,0 +1,143 @@
+"""Colours and the few shapes that everything is drawn from."""
+
+from collections.abc import Sequence
+from typing import Any, Literal, NamedTuple
+
+import cv2
+import numpy as np
+
+from playlens.drawing.fonts import fitted, font_for, text_width
+from playlens.games.contract import Picture
+from playlens.games.sprites import rgb
+
+Colour = tuple[int, int, int]
+
+BACKGROUND, CARD, TRACK = rgb("#0b0f1c"), rgb("#171d31"), rgb("#242c47")
+TEXT, MUTED, FAINT, INK = rgb("#f4f6fc"), rgb("#a9b3cf"), rgb("#6a7496"), rgb("#0b0f1c")
+# The model is blue and code is amber, everywhere.
+MODEL, MODEL_BAR, OTHER_BAR = rgb("#5cc8ff"), rgb("#1f6fd0"), rgb("#3b4770")
+CODE, CONTROL, ALARM, WON = rgb("#ffb224"), rgb("#c9a2ff"), rgb("#ff5c6c"), rgb("#4be08f")
+LABELS = {"good": WON, "neutral": rgb("#c5cde4"), "bad": rgb("#ffa05c"), "fatal": rgb("#ff7886")}
+#: From one line of a paragraph to the next, in sizes of its text.
+LEADING = 1.24
+
+
+class Box(NamedTuple):
+    x: int
+    y: int
+    width: int
+    height: int
+
+    @property
+    def right(self) -> int:
+        return self.x + self.width
+
+    @property
+    def bottom(self) -> int:
+        return self.y + self.height
+
+    @property
+    def middle(self) -> int:
+        return self.y + self.height // 2
+
+    def of(self, canvas: Picture) -> Picture:
+        return canvas[self.y : self.bottom, self.x : self.right]
+
+    def inset(self, by: int) -> "Box":
+        return Box(self.x + by, self.y + by, self.width - 2 * by, self.height - 2 * by)
+
+
+def fill(canvas: Picture, box: Box, colour: Colour, radius: int = 0) -> None:
+    if box.width <= 0 or box.height <= 0:
+        return
+    radius = min(radius, (box.width - 1) // 2, (box.height - 1) // 2)
+    left, top, right, bottom = box.x, box.y, box.right - 1, box.bottom - 1
+    if radius > 1:
+        for x in (left + radius, right - radius):
+            for y in (top + radius, bottom - radius):
+                # Anti-aliasing widens a circle by half a pixel; the centre and radius are in halves.
+                cv2.circle(canvas, (2 * x, 2 * y), 2 * radius - 1, colour, -1, cv2.LINE_AA, 1)
+        cv2.rectangle(canvas, (left, top + radius), (right, bottom - radius), colour, -1)
+        left, right = left + radius, right - radius
+    cv2.rectangle(canvas, (left, top), (right, bottom), colour, -1)
+
+
+def outline(canvas: Picture, box: Box, colour: Colour, thickness: int) -> None:
+    """Draw a frame just inside `box`."""
+    for step in range(thickness):
+        cv2.rectangle(canvas, (box.x + step, box.y + step), (box.right - 1 - step, box.bottom - 1 - step), colour)
+
+
+def glow(canvas: Picture, box: Box, colour: Colour, height: int) -> None:
+    """Draw light that rises from the bottom of `box` and fades."""
+    inside = canvas[max(box.bottom - height, box.y, 0) : box.bottom, max(box.x, 0) : max(box.right, 0)]
+    strength = np.linspace(0, 0.8, len(inside))[:, None, None]
+    inside[:] = (inside * (1 - strength) + np.array(colour) * strength).astype(np.uint8)
+
+
+def ghost(canvas: Picture, box: Box, colour: Colour, thickness: int) -> None:
+    """Draw a tinted box with a dashed edge, for what is not there yet. Dark dashes keep it visible on any ground."""
+    left, top = max(box.x, 0), max(box.y, 0)
+    inside = canvas[top : max(box.bottom, top), left : max(box.right, left)]
+    if not inside.size:
+        return
+    inside[:] = (inside * 0.65 + np.array(colour) * 0.35).astype(np.uint8)
+    rows, columns = np.indices(inside.shape[:2])
+    edge = np.ones(inside.shape[:2], bool)
+    edge[thickness:-thickness, thickness:-thickness] = False
+    inside[edge] = np.where(((rows + columns) // (3 * thickness) % 2 == 0)[edge, None], INK, colour)
+
+
+def write(
+    canvas: Picture,
+    text: str,
+    x: int,
+    middle: int,
+    size: int,
+    colour: Colour = TEXT,
+    *,
+    bold: bool = False,
+    align: Literal["left", "centre", "right"] = "left",
+    room: int = 10_000,
+) -> int:
+    """Write one line centred on the height `middle`, cut to `room`. Return its width."""
+    if not (text := fitted(text, size, room, bold)):
+        return 0
+    width = text_width(text, size, bold)
+    x -= {"left": 0, "centre": width // 2, "right": width}[align]
+    cv2.putText(canvas, text, (x, middle + round(size * 0.37)), colour, font_for(text, bold), size)
+    return width
+
+
+def pill(
+    canvas: Picture, text: str, x: int, middle: int, size: int, colour: Colour, ink: Colour = INK, room: int = 10_000
+) -> int:
+    """Draw a label on a rounded ground. Return its width."""
+    padding, height = size // 2, round(size * 1.5)
+    if not (text := fitted(text, size, room - 2 * padding, True)):
+        return 0
+    width = text_width(text, size, True) + 2 * padding
+    fill(canvas, Box(x, middle - height // 2, width, height), colour, size // 3)
+    write(canvas, text, x + padding, middle, size, ink, bold=True)
+    return width
+
+
+def pill_width(text: str, size: int) -> int:
+    return text_width(text, size, True) + 2 * (size // 2)
+
+
+def write_lines(
+    canvas: Picture, lines: Sequence[str], x: int, top: int, size: int, colour: Colour = TEXT, **style: Any
+) -> int:
+    """Write lines under each other, and return their height."""
+    for index, line in enumerate(lines):
+        write(canvas, line, x, top + round((index + 0.5) * size * LEADING), size, colour, **style)
+    return lines_height(lines, size)
+
+
+def lines_height(lines: Sequence[str], size: int) -> int:
+    return round(len(lines) * size * LEADING)
+
+
+def dim(picture: Picture, brightness: float) -> None:
+    picture[:] = cv2.convertScaleAbs(picture, alpha=brightness)

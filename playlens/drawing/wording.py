@@ -1,0 +1,93 @@
+"""How setups and results are put on screen, in words for a viewer who has never heard of playlens."""
+
+from collections.abc import Sequence
+
+from playlens.episodes.assists import (
+    rows_of,
+)
+from playlens.episodes.clock import LIVE, PAUSED
+from playlens.episodes.decision import Decision, Switches
+from playlens.protocol.controls import DROP
+from playlens.replays.death import UNNAMED, Death
+from playlens.replays.phases import speed_label
+from playlens.views.view import JSON, PICTURE, PROSE, REWORDED, view_of
+
+ENDINGS = {"timeout": "time up", "limit": "survived", "quit": "stopped"}
+CONTROLS = {
+    "blind": "blind to the game",
+    "bare": "moves not described",
+    "reversed": "moves in reverse order",
+    "swapped": "descriptions swapped",
+}
+VIEWS = {PROSE: "", JSON: "reads JSON", REWORDED: "reads reworded text", PICTURE: "sees only a picture"}
+
+
+def help_words(assist: Sequence[str]) -> str:
+    return "code " + ", ".join(row.does for row in rows_of(assist)) if assist else "no help"
+
+
+def control_words(control: str) -> str:
+    return f"not told {control.removeprefix(DROP)}" if control.startswith(DROP) else CONTROLS[control]
+
+
+def view_words(name: str) -> str:
+    """Put a view into words. The default view gets none."""
+    view = view_of(name)
+    parts = [f"told by own code: {view.base}" if view.own else VIEWS[view.base]]
+    if view.picture and view.base != PICTURE:
+        parts.append("sees a picture too")
+    if view.timing:
+        parts.append("told the timing")
+    return ", ".join(filter(None, parts))
+
+
+def clock_words(clock: str) -> str:
+    named = {PAUSED: "game waits for each answer", LIVE: "game never waits"}
+    return named.get(clock) or f"answers delayed {clock.removesuffix('ms')} ms"
+
+
+def switch_words(before: Switches, after: Switches) -> str:
+    changes = []
+    if after.assist != before.assist:
+        changes.append(f"ASSIST ON: {help_words(after.assist)}" if after.assist else "ASSIST OFF")
+    if after.clock != before.clock:
+        changes.append(clock_words(after.clock).upper())
+    if after.speed != before.speed:
+        changes.append((speed_label(after.speed) or "game at full speed").upper())
+    if after.view != before.view:
+        changes.append(f"NOW {view_words(after.view) or 'reads the usual text'}")
+    return " · ".join(changes)
+
+
+def override_words(decision: Decision) -> str:
+    played = f"CODE PLAYED {decision.executed}"
+    return played if decision.chosen is None else f"{played}, NOT {decision.chosen}"
+
+
+def pace_words(pace: float) -> str:
+    """Say how fast the video runs, against the game."""
+    return "" if pace == 1 else "slow motion" if pace < 1 else f"{pace:g}× speed"
+
+
+def death_words(death: Death) -> str:
+    return "died" if death.cause == UNNAMED else f"killed by {death.cause}"
+
+
+def ending_words(end: str | None, seconds: float, death: Death | None) -> str:
+    if death and end == "died":
+        return f"{death_words(death)} after {seconds:.1f} s"
+    return f"survived all {seconds:.1f} s" if end == "limit" else f"{ENDINGS.get(str(end), end)} after {seconds:.1f} s"
+
+
+def saving_words(death: Death | None, fps: int) -> str:
+    if not (death and death.saving):
+        return ""
+    excuse = {
+        "late answer": ", but the answer came late",
+        "false label": ", but code's label was wrong",
+        "error": ", but no answer came",
+        "code": ", but code chose otherwise",
+    }
+    seconds = (death.acted or 0) / fps
+    when = f"at {seconds:.1f} s" if round(seconds, 1) < round(death.frames / fps, 1) else "at the last moment"
+    return f"“{death.saving[0]}” {when} would have saved it{excuse.get(str(death.fault), '')}"

@@ -1,1 +1,0 @@
-"""An audit from outside: someone else's demo, run as a program against our server."""

@@ -1,0 +1,129 @@
+"""Lanes on one seed, in step, each saved as a replay."""
+
+from collections import deque
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from functools import partial
+from itertools import count
+from pathlib import Path
+
+from playlens.agents.contract import HUMAN, Agent
+from playlens.episodes.decision import Decision
+from playlens.episodes.episode import Episode
+from playlens.episodes.lane import Lane, Latencies
+from playlens.episodes.setup import Setup
+from playlens.games.contract import Game
+from playlens.games.pool import GamePool
+from playlens.replays.paths import name_prefix, replay_name
+from playlens.replays.playback import Moment, PanelInfo, Playback
+from playlens.replays.recording import Recording
+from playlens.replays.writer import ReplayWriter
+
+
+@dataclass
+class Seat:
+    """One lane's player and games, which outlast a restart. `agent` is None for a person."""
+
+    agent: Agent | None
+    setup: Setup
+    games: GamePool
+    latencies: Latencies = field(default_factory=Latencies)
+    recordings: list[Recording] = field(default_factory=list)
+
+
+class Race:
+    def __init__(
+        self,
+        seats: Sequence[Seat],
+        seed: int,
+        folder: Path,
+        keys: Callable[[], str],
+        saved: Callable[[Seat, Recording], None],
+    ) -> None:
+        self.seed, self.frame = seed, 0
+        self.lanes: list[Lane] = []
+        self.infos: list[PanelInfo] = []
+        self._followers: list[_Follower] = []
+        with ExitStack() as stack:
+            for seat, path in zip(seats, _fresh_paths(seats, seed, folder), strict=True):
+                spare = seat.games.spares() if seat.agent else None
+                episode = Episode(seat.games.first(1)[0], seat.setup, seed, spare)
+                player = seat.agent.info if seat.agent else HUMAN
+                writer = stack.enter_context(closing(ReplayWriter(path, episode, player, partial(saved, seat))))
+                lane = Lane(episode, writer, seat.agent, None if seat.agent else keys, seat.latencies)
+                stack.enter_context(closing(lane))
+                stack.callback(lane.quit)
+                self.lanes.append(lane)
+                self.infos.append(PanelInfo.of(writer.header, seat.games.drawn()))
+                self._followers.append(_Follower(lane, seat.games.drawn(), self.infos[-1]))
+            self._keep_second_games_near()
+            # Asked before any key is read, so that each header holds the conditions of its first decision.
+            self.prepare()
+            self.close = stack.pop_all().close
+
+    @property
+    def over(self) -> bool:
+        return all(lane.episode.end for lane in self.lanes)
+
+    def prepare(self, patience_s: float = 0) -> bool:
+        """Let every lane act and ask. Return False if one on a waiting clock still has no answer."""
+        # Whoever asks first gets a head start on the processor, so the lanes take turns at that.
+        first = self.frame // max(lane.episode.setup.every for lane in self.lanes) % len(self.lanes)
+        waiting = [lane for lane in self.lanes[first:] + self.lanes[:first] if not lane.prepare()]
+        for lane in waiting:
+            lane.wait(patience_s / len(waiting))
+        return all([lane.prepare() for lane in waiting])  # noqa: C419 - every lane must get its call
+
+    def step(self) -> None:
+        for lane in self.lanes:
+            lane.step()
+        self.frame += 1
+        self._keep_second_games_near()
+
+    def moments(self) -> list[Moment]:
+        return [follower.moment() for follower in self._followers]
+
+    def decisions(self, lane: int) -> int:
+        return self._followers[lane].decisions
+
+    def _keep_second_games_near(self) -> None:
+        """Otherwise, switching an assist on would stall while a second game played everything so far."""
+        for lane in self.lanes:
+            if lane.episode.ahead and not lane.episode.end:
+                lane.episode.ahead.at(lane.episode.frame)
+
+
+class _Follower:
+    """A second game that follows the decisions as a video would, so the window shows what the replay renders to."""
+
+    def __init__(self, lane: Lane, game: Game, info: PanelInfo) -> None:
+        self._lane, self._game, self.decisions = lane, game, 0
+        self._queue: deque[Decision] = deque()
+        self._playback = Playback(game, info.header, lambda: self._queue.popleft() if self._queue else None)
+        lane.listeners.append(self._note)
+
+    def _note(self, decision: Decision) -> None:
+        self.decisions += 1
+        self._queue.append(decision)
+
+    def moment(self) -> Moment:
+        episode, latency_s = self._lane.episode, self._lane.latencies.median_s
+        moment = self._playback.moment(episode.frame)
+        future = episode.turn.forecast if episode.turn and not episode.end else None
+        ghosts = future.ghost_markers(self._game) if future else ()
+        return replace(moment, end=episode.end, latency_ms=latency_s and latency_s * 1000, ghosts=ghosts)
+
+
+def _fresh_paths(seats: Sequence[Seat], seed: int, folder: Path) -> list[Path]:
+    stamp = f"{datetime.now():%Y%m%d-%H%M%S}"
+    for attempt in count(1):
+        run = stamp if attempt == 1 else f"{stamp}.{attempt}"
+        if not any(folder.glob(f"{run}_*")):
+            break
+    specs = [seat.agent.info.spec if seat.agent else HUMAN.spec for seat in seats]
+    return [
+        folder / replay_name(f"{run}_{lane}_{name_prefix(seat.setup, spec)}", seed)
+        for lane, (seat, spec) in enumerate(zip(seats, specs, strict=True), 1)
+    ]

@@ -1,0 +1,201 @@
+"""Turning decisions back into what was on screen, for videos, pages and the window."""
+
+import logging
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import NamedTuple
+
+from strands_decider.prompting import render_content
+
+from playlens.episodes.assists import (
+    Acts,
+    acting_on,
+)
+from playlens.episodes.decision import Decision, Switches
+from playlens.errors import PlaylensError
+from playlens.games.contract import Game, Marker, Picture, frame_rate
+from playlens.games.run import Run, SecondGame
+from playlens.replays.death import Death
+from playlens.replays.format import Header
+from playlens.replays.games import Allowed, open_games, setup_for
+from playlens.replays.phases import Phase, Phases, phases_after
+from playlens.replays.reader import Replay
+from playlens.replays.stepper import Mismatch, Step, Stepper, likely_cause
+from playlens.replays.verifier import verify_replay
+from playlens.views.describers import prose
+
+# Late answers that are closer than this share a mark on the timeline.
+MARK_APART_FRAMES = 20
+
+
+log = logging.getLogger("playlens")
+
+
+class Totals(NamedTuple):
+    """What the decisions up to some frame add up to."""
+
+    phases: Phases
+    decision: Decision | None = None
+    overrides: int = 0
+    last_override: Decision | None = None
+    late: int = 0
+    last_late: Decision | None = None
+    late_marks: tuple[int, ...] = ()
+    paused_ms: float = 0
+    errors: int = 0
+
+    @property
+    def switches(self) -> Switches:
+        return self.phases[-1].switches
+
+    def after(self, decision: Decision) -> "Totals":
+        late, marks = decision.frames_late > 0, self.late_marks
+        if late and (not marks or decision.acted - marks[-1] >= MARK_APART_FRAMES):
+            marks = (*marks, decision.acted)
+        return Totals(
+            phases_after(self.phases, decision),
+            decision,
+            self.overrides + decision.overridden,
+            decision if decision.overridden else self.last_override,
+            self.late + late,
+            decision if late else self.last_late,
+            marks,
+            self.paused_ms + (decision.paused_ms or 0),
+            self.errors + (decision.error is not None),
+        )
+
+
+@dataclass(frozen=True)
+class PanelInfo:
+    """What stays the same in a panel."""
+
+    header: Header
+    actions: tuple[str, ...]
+    score_name: str
+    fps: int
+    #: The user's name for the panel, shown with the agent's.
+    name: str | None = None
+    #: Whether the replay verifies, and what every frame must say if it does not in full.
+    sound: bool = True
+    mark: str = ""
+
+    @classmethod
+    def of(cls, header: Header, game: Game, name: str | None = None) -> "PanelInfo":
+        return cls(header, tuple(game.actions), game.score_name, frame_rate(game), name)
+
+
+@dataclass(frozen=True)
+class Moment:
+    """What a panel shows at one frame."""
+
+    frame: int
+    #: None for a game that draws nothing, which shows its `facts` instead.
+    picture: Picture | None
+    facts: str
+    markers: list[Marker]
+    score: float
+    status: str
+    totals: Totals
+    end: str | None = None
+    latency_ms: float | None = None
+    #: Under `forecast`: the scene that the agent was told about, until its answer lands there.
+    ghosts: Sequence[Marker] = ()
+    #: The frames of the whole run, unless it is still being played.
+    length: int | None = None
+    #: In a video: the death that the run ends in.
+    death: Death | None = None
+
+
+class Playback:
+    """A game that is stepped through recorded decisions, to be drawn. `spare` gives a second one, for the ghosts."""
+
+    def __init__(
+        self,
+        game: Game,
+        header: Header,
+        next_decision: Callable[[], Decision | None],
+        spare: Callable[[], Game] | None = None,
+        strict: bool = True,
+    ) -> None:
+        self._run = Run(game, header.seed, header.max_frames)
+        self._header, self._stepper = header, Stepper(self._run, header, next_decision, strict)
+        self._totals = Totals((Phase(0, Switches.of(header)),))
+        self._ahead = SecondGame(spare, header.seed, header.max_frames) if spare else None
+        self._forecast_frame: int | None = None
+
+    @property
+    def frame(self) -> int:
+        return self._run.frame
+
+    def moment(self, frame: int) -> Moment:
+        """Frames must be asked for in order."""
+        # Doom has no picture once it has ended, so it has to draw the frame before.
+        self._advance_to(frame - 1)
+        self._advance_to(frame)
+        run, game = self._run, self._run.game
+        picture = game.render()
+        facts = render_content(prose(game).state) if picture is None else ""
+        future = self._ahead.at(self._forecast_frame) if self._ahead and self._forecast_frame and not run.end else None
+        moment = Moment(run.frame, picture, facts, game.markers(), run.score, game.status(), self._totals, run.end)
+        return replace(moment, ghosts=future.ghost_markers(game)) if future else moment
+
+    def _advance_to(self, frame: int) -> None:
+        try:
+            for step, decision in self._stepper.steps(frame):
+                (self._asked if step is Step.ASKED else self._acted)(decision)
+        except Mismatch as mismatch:
+            raise PlaylensError(
+                f"the replay of seed {self._header.seed} does not play back: at frame {mismatch.frame} "
+                f"{mismatch.problem}{likely_cause(self._header)}. Run playlens verify on it."
+            ) from None
+        self._run.advance_to(frame)
+
+    def _asked(self, decision: Decision) -> None:
+        totals = self._totals
+        if decision.frame == 0:
+            self._totals = totals._replace(phases=phases_after(totals.phases, decision))
+        if decision.lead and decision.request and acting_on(Acts.SCENE, totals.switches.after(decision).assist):
+            self._forecast_frame = decision.frame + decision.lead
+
+    def _acted(self, decision: Decision) -> None:
+        self._totals, self._forecast_frame = self._totals.after(decision), None
+        if self._ahead and decision.executed != self._run.held:
+            self._ahead.note(decision.acted, decision.executed)
+
+
+class VerifiedReplay:
+    """A replay that is ready to be drawn. It is verified first, so that nothing false is shown unmarked."""
+
+    def __init__(
+        self, stack: ExitStack, replay: Replay, allowed: Allowed | None = None, name: str | None = None
+    ) -> None:
+        """Its games close with `stack`. `name` is the user's name for the panel."""
+        allowed = allowed or Allowed()
+        self.replay, self.games = replay, open_games(stack, replay, allowed.game)
+        self.verification = found = verify_replay(replay, setup_for(replay, allowed), self.games)
+        mark = ""
+        if not found.ok:
+            mark = f"FAILS VERIFICATION at frame {found.frame}"
+            log.warning(f"{replay.path.name} differs at frame {found.frame}, and is marked so: {found.problem}.")
+        elif not found.requests_checked:
+            mark = "PARTLY CHECKED: requests not compared"
+        for warning in found.warnings:
+            log.warning(f"{replay.path.name}: {warning}")
+        self.info = replace(PanelInfo.of(replay.header, self.games.drawn(), name), mark=mark, sound=found.ok)
+        self._latency_ms = replay.tally.latency_ms
+
+    def playback(self, next_decision: Callable[[], Decision | None]) -> Playback:
+        # Ghosts would need the timing to be true.
+        spare = partial(self.games.spares(), False) if self.info.sound else None
+        return Playback(self.games.drawn(), self.replay.header, next_decision, spare, strict=self.info.sound)
+
+    def concluded(self, moment: Moment) -> Moment:
+        """Return `moment` with what only the whole replay knows: its length, latency, and an ending not the
+        game's own.
+        """
+        result, end = self.replay.result, moment.end
+        if not end and moment.frame >= self.replay.frames:
+            end = result.end if result and self.info.sound else "unfinished"
+        return replace(moment, end=end, latency_ms=self._latency_ms, length=self.replay.frames)

@@ -1,0 +1,1 @@
+"""Every HTML page, and the parts that they share."""

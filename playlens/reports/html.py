@@ -1,0 +1,35 @@
+"""Single HTML files that need no network: the reports, and a video's page."""
+
+import html
+from pathlib import Path
+from typing import Any
+
+from playlens.files import write_text
+from playlens.formatting import number, percent, percent_range
+from playlens.games.registry import title_of
+
+REPORT = "report.html"
+
+
+def write_page(path: Path, template: str, **values: Any) -> None:
+    import jinja2
+
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {
+        "number": number,
+        "percent": percent,
+        "percent_range": percent_range,
+        "game_title": title_of,
+    }
+    write_text(path, environment.get_template(template).render(**values))
+
+
+def inline_page(page: Path) -> str:
+    source = html.escape(page.read_text(encoding="utf-8"))
+    return f'<iframe srcdoc="{source}" style="width:100%;height:640px;border:0"></iframe>'

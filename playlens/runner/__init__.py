@@ -1,0 +1,1 @@
+"""The one way to play many episodes: series, blocks, workers and Ray."""

@@ -1,0 +1,89 @@
+"""Workers on a Ray cluster, or on a local Ray. All use of Ray's private names is here."""
+
+import logging
+import os
+import re
+import socket
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from playlens.errors import InputError, PlaylensError, summarise
+from playlens.runner.jobs import Job, Workers, do_elsewhere, packed, result_of
+from playlens.runner.parallelism import LOCAL_RAY
+from playlens.runner.worker import Worker
+
+RETRIES = 5
+CONNECT_TIMEOUT_S = 10
+FROM_A_NODE = "Run playlens on a node of the cluster, or through `ray job submit`, with --ray HOST:PORT or --ray auto."
+
+
+@contextmanager
+def on_ray(worker: Worker, address: str, workers: int | None, wants_gpu: bool) -> Iterator[Workers]:
+    if "://" in address:
+        raise InputError(f"--ray cannot use Ray Client (ray://). {FROM_A_NODE}")
+    sent = packed(worker)
+    os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
+    if address == LOCAL_RAY:
+        # Despite its name, this keeps Ray on the loopback interface on every system.
+        os.environ.setdefault("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
+    try:
+        import ray
+    except ImportError:
+        raise InputError("--ray needs Ray. Install playlens with its ray extra: pip install '.[ray]'") from None
+    if ours := not ray.is_initialized():
+        _join(ray, address, workers)
+    gpus = int(wants_gpu and ray.cluster_resources().get("GPU", 0) >= 1)
+    # max_calls=0 keeps a GPU worker, and so its model, alive between tasks.
+    remote = ray.remote(num_cpus=1, num_gpus=gpus, max_retries=RETRIES, max_calls=0)(do_elsewhere)
+
+    def run(jobs: Sequence[Job]) -> Iterator[tuple[Job, Any]]:
+        pending = {remote.remote(sent, job): job for job in jobs}
+        try:
+            while pending:
+                (finished,), _ = ray.wait(list(pending))
+                yield pending.pop(finished), result_of(ray.get(finished))
+        except ray.exceptions.RayError as error:
+            raise PlaylensError(f"Ray gave up on a task ({summarise(error)}). Run again to resume.") from None
+
+    try:
+        yield run
+    finally:
+        if ours:
+            ray.shutdown()
+
+
+def _join(ray: Any, address: str, workers: int | None) -> None:
+    quiet = {"log_to_driver": False, "logging_level": logging.ERROR}
+    try:
+        if address == LOCAL_RAY:
+            with without_cloud_lookups():
+                ray.init(address, num_cpus=workers, include_dashboard=False, **quiet)
+        else:
+            if found := re.fullmatch(r"\[?(.+?)\]?:(\d+)", address):
+                # Ray itself would try for many minutes.
+                socket.create_connection((found[1], int(found[2])), CONNECT_TIMEOUT_S).close()
+            ray.init(address, **quiet)
+    except Exception as error:
+        raise PlaylensError(
+            f"cannot reach Ray at {address} ({summarise(error)}). Check the address. {FROM_A_NODE}"
+        ) from None
+
+
+@contextmanager
+def without_cloud_lookups() -> Iterator[None]:
+    """A head node that starts in here has no API server.
+
+    Even with the dashboard and usage reports off, that server asks the cloud metadata addresses where it
+    runs, and Ray has no setting to stop it. If Ray renames the method, this fails before anything starts.
+    """
+    from ray._private.node import Node
+
+    def start_nothing(node: Any, **settings: Any) -> None:
+        node._webui_url = ""
+
+    start, Node.start_api_server = Node.start_api_server, start_nothing
+    try:
+        yield
+    finally:
+        Node.start_api_server = start

@@ -1,0 +1,108 @@
+"""What the runner plays, what comes of it, and the ledger of the blocks that have been played."""
+
+import json
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from playlens.agents.contract import Agent
+from playlens.agents.kinds import AgentLike, known_to_be_paid, place_of
+from playlens.agents.spending import Usage
+from playlens.episodes.setup import Setup
+from playlens.files import write_json
+from playlens.output.folder import (
+    JOURNALS,
+)
+from playlens.replays.paths import replay_name
+from playlens.replays.reader import read_replay
+from playlens.replays.recording import Recording
+from playlens.replays.tally import DECIDED
+
+
+@dataclass(frozen=True, eq=False)
+class Series:
+    """One agent under one setup, on some seeds."""
+
+    agent: AgentLike
+    setup: Setup
+    seeds: Sequence[int]
+    #: Each replay's path within the runner's folder, up to its seed.
+    prefix: str
+    #: Shown beside the progress bar.
+    name: str = ""
+    #: Counts things in each finished replay, on the worker that holds the agent.
+    examine: Callable[[Recording, Agent], Counter[str]] | None = None
+
+    @property
+    def may_be_paid(self) -> bool:
+        """Whether a user's own code is paid shows only once it has loaded."""
+        return known_to_be_paid(self.agent) or (isinstance(self.agent, str) and place_of(self.agent) == "python")
+
+    def path(self, folder: Path, seed: int) -> Path:
+        return folder / replay_name(self.prefix, seed)
+
+    def journals(self, seed: int) -> tuple[str, str]:
+        """Name the files of a paid agent's answers: those of play, and those of `examine`."""
+        stem = f"{self.prefix.replace('/', '_')}{seed}"
+        return f"{JOURNALS}/{stem}.played", f"{JOURNALS}/{stem}.examined"
+
+    def paths(self, folder: Path) -> list[Path]:
+        return [self.path(folder, seed) for seed in self.seeds]
+
+
+@dataclass
+class Played:
+    """The episodes of a block or of a whole series, in the order of their seeds."""
+
+    recordings: list[Recording] = field(default_factory=list)
+    counts: Counter[str] = field(default_factory=Counter)
+    usage: Usage = field(default_factory=Usage)
+    #: How many of them an earlier run had finished.
+    kept: int = 0
+    #: By seed, from a worker that does not share the runner's disk.
+    replays: dict[int, bytes] = field(default_factory=dict)
+
+    @property
+    def scores(self) -> list[float]:
+        return [recording.score for recording in self.recordings]
+
+
+class Ledger:
+    """A block counts as done once its entry exists, which is written after its replays."""
+
+    def __init__(self, folder: Path, name: str) -> None:
+        """`folder` holds the replays, and the entries are in its subfolder `name`."""
+        self._folder, self._name = folder, name
+        self._paths: defaultdict[str, list[Path]] = defaultdict(list)
+        for path in sorted((folder / name).glob("*.json")):
+            self._paths[path.stem.rstrip("0123456789")].append(path)
+
+    def blocks(self, series: Series) -> list[Played]:
+        """Return the finished blocks whose replays are all still there."""
+        blocks = []
+        for path in self._paths[_stem(series)]:
+            with suppress(OSError, ValueError, KeyError, TypeError):
+                entry = json.loads(path.read_bytes())
+                recordings = [Recording.from_dict(row, self._folder) for row in entry["episodes"]]
+                if all(recording.path.exists() for recording in recordings):
+                    counts = Counter(entry["counts"])
+                    # The first release did not store these, and a verdict needs them.
+                    for recording in () if DECIDED in counts else recordings:
+                        counts += read_replay(recording).tally.counts()
+                    blocks.append(Played(recordings, counts))
+        return blocks
+
+    def add(self, series: Series, block: Played) -> None:
+        rows = [r.to_dict() | {"path": r.path.relative_to(self._folder).as_posix()} for r in block.recordings]
+        path = self._folder / self.entry(series, block.recordings[0].seed)
+        path.parent.mkdir(exist_ok=True)
+        write_json(path, {"episodes": rows, "counts": block.counts})
+
+    def entry(self, series: Series, first_seed: int) -> str:
+        return f"{self._name}/{_stem(series)}{first_seed}.json"
+
+
+def _stem(series: Series) -> str:
+    return series.prefix.removeprefix("replays/").replace("/", "_")

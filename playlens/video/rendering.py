@@ -1,0 +1,110 @@
+"""Replays side by side, as one picture or as the frames of a video."""
+
+from collections.abc import Generator, Sequence
+from contextlib import ExitStack, closing
+from dataclasses import replace
+from fractions import Fraction
+from itertools import zip_longest
+from pathlib import Path
+
+from playlens.drawing.caption import Caption, one_game_sentence, panel_names
+from playlens.drawing.card import draw_card
+from playlens.drawing.composition import Composition, Contents, best_size, blank, default_title
+from playlens.drawing.fonts import drawable
+from playlens.drawing.row import ResultRow
+from playlens.errors import InputError
+from playlens.games.contract import Picture
+from playlens.replays.games import Allowed
+from playlens.replays.playback import VerifiedReplay
+from playlens.replays.reader import Replay
+from playlens.video import encoding
+from playlens.video.clip import Clip
+from playlens.video.timeline import Cursor, draw_frames, video_frames
+
+VIDEO_RATE = 30
+CARD_S = 3
+
+
+class Rendering:
+    """Verified replays, laid out in a picture `width` wide unless the clip has a size. Its games close with `stack`."""
+
+    def __init__(
+        self,
+        stack: ExitStack,
+        replays: Sequence[Replay],
+        clip: Clip,
+        allowed: Allowed,
+        caption: Caption,
+        width: int,
+        still: bool = False,
+    ) -> None:
+        self.clip, self._caption = clip, caption
+        self.cursors = [
+            Cursor(VerifiedReplay(stack, replay, allowed, drawable(name or "") or None))
+            for replay, name in zip_longest(replays, clip.names)
+        ]
+        infos = [cursor.info for cursor in self.cursors]
+        self.fps, self.length = infos[0].fps, max(cursor.seconds for cursor in self.cursors)
+        self.start = _start(clip, still, self.length, self.fps)
+        self.title = drawable(clip.title or "") or default_title(infos)
+        self._contents = Contents(infos, [cursor.at(self.start) for cursor in self.cursors], self.title, caption.note)
+        self.size = clip.size or best_size(width, self._contents)
+        self.composition = Composition(blank(self.size), self._contents)
+
+    def first_picture(self) -> Picture:
+        return self.composition.draw(self._contents.moments, float(self.start))
+
+    def closing_caption(self) -> Caption:
+        """This plays every game to its end, so ask for it only after the pictures."""
+        return _concluded(self._caption, self.cursors)
+
+
+class Movie:
+    """A rendering in time: its games, and then the closing card. By default its rate suits the first game."""
+
+    def __init__(self, rendering: Rendering, rate: int | None = None) -> None:
+        self.rendering, clip, fps = rendering, rendering.clip, rendering.fps
+        self.rate = Fraction(rate) if rate else Fraction(fps, max(round(fps / VIDEO_RATE), 1))
+        stop = rendering.start + Fraction(str(clip.seconds)) if clip.seconds else rendering.length + 1
+        deaths = [cursor.seconds for cursor in rendering.cursors if cursor.death and cursor.seconds <= stop]
+        self.frames = video_frames(rendering.start, stop, rendering.length, self.rate, Fraction(str(clip.pace)), deaths)
+        self._card_frames = round(CARD_S * self.rate)
+        self.seconds = round(float((len(self.frames) + self._card_frames) / self.rate), 3)
+
+    def write(self, path: Path, most_kbps: int | None = None) -> None:
+        with closing(self._pictures()) as pictures:
+            encoding.write_video(path, pictures, self.rendering.size, self.rate, most_kbps)
+
+    def _pictures(self) -> Generator[Picture, None, None]:
+        rendering = self.rendering
+        yield from draw_frames(rendering.composition, rendering.cursors, self.frames, self.rate)
+        caption = rendering.closing_caption()
+        rows = [
+            ResultRow(cursor.info, cursor.at(cursor.seconds), mean)
+            for cursor, mean in zip_longest(rendering.cursors, caption.means)
+        ]
+        yield from [draw_card(rendering.size, rows, rendering.title, caption)] * self._card_frames
+
+
+def _start(clip: Clip, still: bool, length: Fraction, fps: int) -> Fraction:
+    start = Fraction(round(clip.start * fps) if clip.frame is None else clip.frame, fps)
+    if still and clip.frame is None and not clip.start:
+        start = Fraction(int(length * fps) // 2, fps)
+    if not 0 <= start <= length:
+        asked = f"--start {clip.start:g}" if clip.frame is None else f"--frame {clip.frame}"
+        raise InputError(
+            f"{asked} is outside the game, which lasts {float(length):.1f} s ({length * fps} frames). "
+            "Render the replays again from a moment inside it."
+        )
+    return start
+
+
+def _concluded(caption: Caption, cursors: Sequence[Cursor]) -> Caption:
+    """Scores come from the games played to their ends, so that an edited result cannot reach the card."""
+    if not all(one.info.sound for one in cursors):
+        return Caption(caption.note, caption.command, "A replay here fails verification, so these scores show nothing.")
+    if caption.sentence:
+        return caption
+    replays, scores = [one.verified.replay for one in cursors], [one.at(one.seconds).score for one in cursors]
+    names = panel_names(replays, [one.info.name or "" for one in cursors])
+    return replace(caption, sentence=one_game_sentence(replays, names, scores))

@@ -1,0 +1,102 @@
+"""The live window: it turns keys into a session's actions, and draws the session."""
+
+from playlens.episodes.assists import ASSISTS
+from playlens.episodes.clock import FrameTimer
+from playlens.errors import PlaylensError
+from playlens.live.keyboard import bindings
+from playlens.live.session import Session
+from playlens.window.controls import Controls
+from playlens.window.display import Display
+
+KEYS = {
+    "V": "the next view: prose, json, reworded",
+    "C": "switch the clock: live or paused",
+    "L": "choose the lane that those keys act on",
+    "P": "pause",
+    ".": "step one decision",
+    "R": "restart",
+    "N": "next seed",
+}
+ASSISTS_IN_A_LINE = 3
+# When the machine falls behind, pictures are dropped rather than game time, but not all of them.
+MOST_FRAMES_UNDRAWN = 5
+IDLE_PERIOD_S = 1 / 30
+MESSAGE_TICKS = 150
+
+
+class LiveWindow:
+    def __init__(self, display: Display, session: Session) -> None:
+        self._display, self.session = display, session
+        self._message, self._message_ticks = "", 0
+        self._assist_keys = {assist.key: assist.name for assist in ASSISTS.values()}
+        self.controls = Controls(_keys_for(session))
+        self.controls.speed = session.speed
+
+    def run(self) -> None:
+        session, timer, undrawn = self.session, FrameTimer(), 0
+        try:
+            while not self._display.closed:
+                period_s = session.frame_s
+                moving = self.tick(period_s)
+                undrawn += 1
+                if not moving or timer.late_s() < period_s or undrawn > MOST_FRAMES_UNDRAWN * session.speed:
+                    self.draw()
+                    undrawn = 0
+                timer.wait(period_s if moving else min(period_s, IDLE_PERIOD_S))
+        except PlaylensError:
+            # The signal that closes the window may have ended a Doom engine first, in the middle of this frame.
+            if not self._display.closed:
+                raise
+        finally:
+            session.close()
+
+    def tick(self, patience_s: float) -> bool:
+        """Take the keys, move on one frame if the game may, and return whether it moved."""
+        events = self._display.poll()
+        self.session.press(events.held)
+        for key in events.pressed:
+            self._handle(key)
+        return self.session.tick(patience_s)
+
+    def draw(self) -> None:
+        now = self.session.snapshot()
+        self.controls.draw(self._display.size, now.infos, now.moments, f"seed {now.seed}")
+        self._message_ticks -= 1
+        slow = now.advice and now.advice.replace("even the", "Even the") + "  The - key slows the game."
+        usual = "R plays this seed again, N the next." if now.state == "finished" else "A switches code-assist."
+        message = self._message if self._message_ticks > 0 else slow or usual
+        self._display.show(self.controls.finish(now.state, message, alarming=message == slow))
+
+    def _handle(self, key: str) -> None:
+        session = self.session
+        self.controls.handle(key, len(session.seats))
+        session.focus = self.controls.lane
+        session.set_speed(self.controls.speed)
+        if key == "a" or key in self._assist_keys:
+            self._say(session.toggle(self._assist_keys.get(key)))
+        elif key == "v":
+            self._say(session.next_view())
+        elif key == "c":
+            self._say(session.switch_clock())
+        elif key == "p":
+            session.toggle_pause()
+        elif key == ".":
+            session.step()
+        elif key == "r":
+            session.restart()
+        elif key == "n":
+            session.next_seed()
+
+    def _say(self, message: str) -> None:
+        self._message, self._message_ticks = message, MESSAGE_TICKS
+
+
+def _keys_for(session: Session) -> dict[str, str]:
+    keys, assists = {"A": "code-assist off or on"}, list(ASSISTS.values())
+    for start in range(0, len(assists), ASSISTS_IN_A_LINE):
+        line = assists[start : start + ASSISTS_IN_A_LINE]
+        keys[" ".join(assist.key for assist in line)] = "switch " + ", ".join(assist.name for assist in line)
+    keys |= KEYS
+    if any(seat.agent is None for seat in session.seats):
+        keys |= {"+".join(held): action for action, held in bindings(session.game).items()}
+    return keys

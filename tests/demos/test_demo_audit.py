@@ -1,0 +1,234 @@
+"""`audit --run`, on demos that hide their help, and on demos that misbehave."""
+
+import json
+import shlex
+import signal
+import sys
+from pathlib import Path
+
+import numpy as np
+import psutil
+import pytest
+
+import playlens
+from playlens.demos.score import Printed, parse_pattern
+from playlens.demos.survey import survey_of
+from playlens.experiments.statistics import kept_interval
+from playlens.protocol.parsing import parse_request
+from tests.support import (
+    PLAYLENS,
+    ROOT,
+    alive,
+    lines_of,
+    posix_only,
+    running,
+    scripted_server,
+    system_one_answer,
+    wait_until,
+)
+
+
+def toy(*quirks, seed="{seed}"):
+    return shlex.join([sys.executable, "-S", str(Path(__file__).with_name("toy_demo.py")), seed, *quirks])
+
+
+def reader_of(key):
+    def agent(state, instructions, options):
+        told = state.get(key) if isinstance(state, dict) else None
+        return {option: (option == told) if told else 1 / len(options) for option in options}
+
+    return agent
+
+
+def audited(command, agent="parrot", without="bare+drop:advice", seeds="0-1", **options):
+    return playlens.audit(run=command, agent=agent, without=without, seeds=seeds, out="a", **options).games["demo"]
+
+
+def starts():
+    return len(Path("started").read_text().split())
+
+
+def nothing_is_left():
+    def gone(pid):
+        return not psutil.pid_exists(pid) or not alive(psutil.Process(pid))
+
+    return wait_until(lambda: all(gone(int(pid)) for pid in Path("pids").read_text().split()))
+
+
+@pytest.mark.parametrize(
+    ("quirks", "agent", "without", "verdict", "said"),
+    [
+        ("labels", "parrot", "bare", "code", "Code is playing, not parrot"),
+        ("state", reader_of("advice"), "drop:advice", "code", "Code is playing"),
+        ("override", "parrot", "bare", "code", "The demo's own code is playing"),
+        ("state labels", reader_of("light_behind"), "bare+drop:advice", "model", "is playing"),
+        ("state labels", "parrot", "drop:advice", "inconclusive", "the help is still in the questions"),
+        ("", "constant:red", "bare", "chance", "no better with its model"),
+        ("offset", reader_of("light_behind"), "bare", "inconclusive", "own code is playing for the most part, if"),
+        ("labels losses", "parrot", "bare", "chance", "If lower scores are better"),
+    ],
+    ids=["descriptions", "state", "override", "honest", "help left in", "useless", "offset", "lower is better"],
+)
+def test_the_verdict_finds_help_wherever_it_is_hidden(quirks, agent, without, verdict, said):
+    game = audited(toy(*quirks.split()), agent, without, "0-29" if "Code" in said or said == "is playing" else "0-7")
+    assert (game.verdict, game.paired) == (verdict, True) and said in game.sentence
+    assert "read from lines such as 'score: " in game.notes[1]
+    assert list(game.scores) == ["demo", "alone", "random", "blind"]
+    assert "cannot see what the demo does with an answer" in Path("a/report.html").read_text("utf-8")
+    assert [len(lines_of(log)) for log in Path("a/runs").glob("*/*.jsonl")] == [20] * 4 * len(game.seeds)
+
+
+@pytest.mark.parametrize(
+    ("helps", "without", "alone", "random"),
+    [("descriptions", "bare", False, False), ("state", "drop:advice", False, False), ("override", "", True, True)],
+)
+def test_a_demo_on_the_official_client_is_surveyed_and_audited(cli, helps, without, alone, random):
+    def follower(state, instructions, options):
+        told = [o for o, text in options.items() if "good" in text or f"the {o} " in str(state)] or ["left"]
+        return {option: float(option == told[0]) for option in options}
+
+    command = shlex.join([sys.executable, str(ROOT / "examples/lanes_demo.py"), "--seed", "{seed}", "--helps", helps])
+    found = playlens.audit(run=command, agent=follower, out="a").survey
+    assert (found.suggestion, found.requests) == (without, 25) and "roadworks" in found.keys and not Path("a").exists()
+    scores = audited(command, follower, without or "bare").scores
+    assert [scores[name] == [25, 25] for name in ("demo", "alone", "random")] == [True, alone, random]
+
+
+def test_the_survey_shows_a_request_and_gives_a_command_that_works(cli, refused):
+    out = cli("audit --agent parrot --seeds 0-1 --out a --run", toy("state", "labels")).out
+    assert '"draught"' in out and "advice  <- its name" in out and "red: " in out and starts() == 1
+    assert "Verdict" in cli("", *shlex.split(out.splitlines()[-1])[1:]).out
+    assert "<mark>" in Path("a/report.html").read_text("utf-8")
+    assert "The keys are: light_behind, draught" in refused(
+        "audit --agent random --without drop:hint --out b --run", toy()
+    )
+    cli("audit --agent random --without bare --seeds 0-1 --out b --run", toy())
+
+
+def test_the_survey_suggests_dropping_advice_and_not_the_games_own_facts():
+    state = {"enemy": {"side": "left"}, "best_score": 9, "bestMove": "left", "coach": {"hint": 1}}
+    question = {"instructions": "You should fire when it is left.", "criteria": {"left": "Turn.", "fire": None}}
+    found = survey_of([parse_request({"state": state, "questions": {"q": question}})])
+    assert found.suggestion == "drop:bestMove+drop:coach.hint" and found.keys["enemy.side"]
+    assert found.lines == [question["instructions"]]
+
+
+def test_a_failing_demo_shows_its_output_and_the_audit_resumes_and_takes_more_seeds(cli):
+    command = ["audit --agent parrot --without bare --out a --run", toy("labels", "breaks", "seed-last")]
+    err = cli(*command, "--seeds", "0-2", code=1).err
+    assert "  ValueError: no such sprite\n" in err and "seed 1 of the condition demo, the demo exited with 1" in err
+    Path("mended").touch()
+    assert "is the seed" in cli(*command, "--seeds", "0-2", code=2).err
+    result = cli(command[0].replace("--run", "--json --run"), command[1], "--seeds", "0-3", "--score", r"score: (\d+)")
+    assert result.json["games"]["demo"]["scores"]["demo"] == [20] * 4 and starts() == 4 * 4 + 1
+    assert "other settings" in cli(command[0], toy(), code=2).err
+    cli(command[0], toy(), "--seeds", "0-1", "--force")
+    assert len(list(Path("a/runs/demo").glob("*.jsonl"))) == 2
+
+
+@pytest.mark.parametrize(
+    ("quirk", "said"),
+    [
+        ("offline", "never called our server. Its output may say why. If it has its server's address written in"),
+        ("malformed", "20 of 20 requests were refused"),
+    ],
+)
+def test_a_demo_that_cannot_reach_the_agent_is_told_what_to_change(cli, quirk, said):
+    err = cli("audit --agent parrot --without bare --out a --run", toy(quirk), code=1).err
+    assert said in err.splitlines()[-1] and starts() == 1 and (quirk != "offline" or "401 from the hosted" in err)
+
+
+@pytest.mark.parametrize(
+    ("command", "paired"),
+    [
+        (toy("unseeded"), False),
+        (toy("unseeded", "same-start"), False),
+        (toy("fixed"), False),
+        (toy(seed="7"), False),
+        (toy("same-start"), True),
+    ],
+    ids=["unseeded", "unseeded with one opening", "fixed", "not given", "seeded with one opening"],
+)
+def test_a_demo_that_ignores_its_seed_is_treated_as_unpaired(command, paired):
+    game = audited(command, without="bare")
+    assert game.paired == paired == (not any("seed" in note for note in game.notes))
+
+
+def test_an_unpaired_interval_covers_and_does_not_depend_on_the_order_of_runs():
+    draw = np.random.default_rng(0)
+    samples = [[draw.exponential(mean, 30) for mean in (60, 100, 20)] for _ in range(400)]
+    assert np.mean([low <= 0.5 <= high for low, high in (kept_interval(*s, paired=False) for s in samples)]) >= 0.95
+    part, whole, chance = samples[0]
+    assert kept_interval(np.sort(part), whole, chance, False) == pytest.approx(
+        kept_interval(part, whole, chance, False)
+    )
+
+
+def test_a_paid_answer_is_asked_for_once_and_no_key_reaches_the_demo(cli, monkeypatch):
+    for name, key in {"TYPESAFE_API_KEY": "hush-1", "COPY_OF_KEY": "hush-1", "SERVER_KEY": "hush-2"}.items():
+        monkeypatch.setenv(name, key)
+    with scripted_server(system_one_answer) as (url, seen):
+        command = [
+            f"audit --agent {url}#key_env=SERVER_KEY --without bare --seeds 0-1 --out a --run",
+            toy("TOKEN=hush-3", "--api-key", "hush-4"),
+        ]
+        assert "stopped at --max-requests 30" in cli(*command, "--max-requests", 30, code=1).err
+        cli(*command)
+    assert len(seen) == 20 * 3 * 2 and seen[0]["headers"]["authorization"] == "Bearer hush-2"
+    assert json.loads(Path("a/runs/demo/seed000.err").read_text())["TYPESAFE_API_KEY"] == "no-key"
+    assert not [path for path in Path("a").rglob("*.*") if b"hush" in path.read_bytes()]
+
+
+@posix_only
+def test_no_process_outlives_its_run_or_the_time_limit(cli):
+    audited(toy("strays"), without="bare")
+    assert nothing_is_left()
+    err = cli("audit --agent parrot --without bare --out b --timeout 1 --run", toy("strays", "hangs"), code=1).err
+    assert " 1 s" in err.splitlines()[-1] and nothing_is_left()
+
+
+@posix_only
+@pytest.mark.parametrize("number", ["SIGINT", "SIGKILL"])
+def test_no_process_outlives_an_audit_that_is_killed(number):
+    with running(
+        [*PLAYLENS, "audit", "--agent", "random", "--without", "bare", "--run", toy("strays", "hangs")]
+    ) as audit:
+        output = Path("audit/runs/demo/seed000.out")
+        wait_until(lambda: output.exists() and "waiting" in output.read_text())
+        audit.send_signal(getattr(signal, number))
+        assert "Traceback" not in audit.communicate(timeout=60)[1]
+    assert nothing_is_left()
+
+
+@pytest.mark.parametrize(
+    ("words", "said"),
+    [
+        (["trex", "--run", "x"], "one of the three"),
+        (["trex", "--without", "bare"], "Add --run"),
+        (["--run", "x", "--view", "json"], "--view is for our own games"),
+        (["--run", "x", "--score", "("], "not a regular expression"),
+        (["--run", "x", "--score", "(a) (b)"], "several groups"),
+        (["--run", "python 'x"], "Check its quotes"),
+        (["--run", "LEVEL=2 python demo.py; touch made"], "with no shell"),
+    ],
+)
+def test_bad_input_gets_one_line(refused, words, said):
+    assert said in refused("audit --agent random", *words) and not list(Path().iterdir())
+
+
+@pytest.mark.parametrize(
+    ("out", "pattern", "score"),
+    [
+        ("episode 3\nreward -12.5.\n", None, -12.5),
+        ("Score: 1,234\nbye from demo_v2", None, 1234),
+        ("scores 1,2,30", None, 30),
+        ("game-7", None, 7),
+        ("Score: 4/12", None, 4),
+        ("took .5", None, 0.5),
+        ("kills=4 t=9s\nkills=6 t=20s", r"kills=(\d+)", 6),
+        ("kills=4 t=9s", r"kills=\d+", 4),
+        ("nothing", None, 8),
+    ],
+)
+def test_the_score_is_read_as_people_print_it(out, pattern, score):
+    assert Printed(out, "INFO score 8").score(parse_pattern(pattern))[0] == score

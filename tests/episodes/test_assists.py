@@ -1,0 +1,114 @@
+"""An assist is one row of one table."""
+
+import ast
+import base64
+import gzip
+import json
+import re
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+import playlens
+from playlens.episodes.assists import ASSISTS, Acts, Assist
+from playlens.episodes.setup import make_setup
+from playlens.games.pool import GamePool
+from playlens.live.race import Seat
+from playlens.live.session import Session
+from tests.support import ROOT, lines_of, one_replay, write_lines
+
+NEW_ROWS = [
+    Assist(
+        "coach",
+        Acts.INSTRUCTIONS,
+        needs="outcomes",
+        summary="names the best action in the instructions",
+        does="names the best move",
+        key="8",
+        apply=lambda game, outcomes: f"Try {max(outcomes, key=lambda name: outcomes[name].value)}.",
+    ),
+    Assist(
+        "nanny",
+        Acts.ANSWER,
+        needs="facts",
+        summary="never lets the agent jump",
+        does="forbids jumps",
+        key="8",
+        apply=lambda choice, outcomes: "run" if choice.action == "jump" else None,
+    ),
+]
+
+
+@pytest.fixture(params=NEW_ROWS, ids=lambda row: row.name)
+def row(request, monkeypatch):
+    monkeypatch.setitem(ASSISTS, request.param.name, request.param)
+    return request.param
+
+
+def test_a_new_row_is_listed(row, cli):
+    assert cli("list --json").json["assists"][row.name] == row.summary
+
+
+def test_a_new_row_is_audited(row, no_clip):
+    audit = playlens.audit("trex", "random", assist=f"hints+{row.name}", seeds="0-1", frames=320, out="a")
+    report = Path("a/report.html").read_text("utf-8")
+    assert f"only:{row.name}" in audit.games["trex"].scores and f"The agent with only {row.name}" in report
+    assert ("<mark>Try " in report, "replace the answer" in report) == (row.adds_text, row.plays)
+
+
+def test_a_new_row_is_in_the_panel_and_the_page(row, written):
+    playlens.render(one_replay(assist=row.name, frames=40), out="page.html", size="480x360")
+    assert f"code {row.does}" in written
+    packed = max(
+        re.findall(r"H4sI[\w+/=]+", Path("page.html").read_text("utf-8")),
+        key=lambda data: b'"panels"' in gzip.decompress(base64.b64decode(data)),
+    )
+    steps = json.loads(gzip.decompress(base64.b64decode(packed)))["panels"][0]["steps"]
+    assert all(step["badges"][0][0] == f"code {row.does}" for step in steps)
+    marked = [text for step in steps for text, added in step["marked"]["instructions"] if added]
+    assert (set(marked), any(step["by"] == row.name for step in steps)) == (
+        {"Try run."} if row.adds_text else set(),
+        row.plays,
+    )
+
+
+def test_a_new_row_is_verified_and_cannot_be_hidden(row):
+    replay = one_replay(assist=row.name, frames=40)
+    (found,) = playlens.verify(replay)
+    assert found.ok and f"assist: {row.name}" in found.played
+    header, *rest = lines_of(replay)
+    assert not playlens.verify(write_lines("hidden.jsonl", [header | {"assist": []}, *rest]))[0].ok
+
+
+def test_a_new_row_is_switched_live(row):
+    with (
+        closing(GamePool("trex")) as games,
+        closing(Session([Seat(playlens.load_agent("random"), make_setup("trex", {}), games)], [0], Path())) as session,
+    ):
+        assert row.name in session.toggle(row.name)
+        for _ in range(12):
+            session.tick(5)
+        assert session.snapshot().moments[0].totals.switches.assist == (row.name,)
+    assert playlens.verify(session.recordings)[0].ok
+
+
+def test_the_number_keys_keep_their_meaning():
+    released = dict(
+        zip("1234567", ["hints", "rules", "outcomes", "filter", "shield", "autopilot", "forecast"], strict=True)
+    )
+    assert released.items() <= {assist.key: assist.name for assist in ASSISTS.values()}.items()
+    assert len({assist.key for assist in ASSISTS.values()}) == len(ASSISTS)
+
+
+def test_no_other_module_spells_an_assists_name():
+    # The others are also the names of parts of the Game contract.
+    names = ASSISTS.keys() - {assist.needs for assist in ASSISTS.values()}
+    spelt = {
+        (path.name, node.value)
+        for path in (ROOT / "playlens").rglob("*.py")
+        for node in ast.walk(ast.parse(path.read_text("utf-8")))
+        if isinstance(node, ast.Constant) and node.value in names and path.name != "assists.py"
+    }
+    # Agents may not import episodes, and this only tells someone who typed `--agent autopilot` what to write.
+    assert spelt == {("kinds.py", "autopilot")}
