@@ -19,11 +19,11 @@ from tests.support import lines_of
 class ByHand:
     """A live lane whose every answer comes after a scripted number of frames. None stands for an error."""
 
-    def __init__(self, monkeypatch, assist, takes, view="prose"):
+    def __init__(self, monkeypatch, assist, takes, view="prose", clock="live"):
         self.takes, self.now, self.waiting = iter(takes), 0, None
         monkeypatch.setattr(lanes, "AgentThread", lambda agent: self)
         monkeypatch.setattr(lanes, "time", SimpleNamespace(monotonic=lambda: self.now))
-        games, setup = GamePool("trex"), make_setup("trex", {"assist": assist, "clock": "live", "view": view})
+        games, setup = GamePool("trex"), make_setup("trex", {"assist": assist, "clock": clock, "view": view})
         self.episode = Episode(*games.first(1), setup, 0, games.spares())
         writer = ReplayWriter(Path("live.jsonl"), self.episode, AgentInfo("parrot"))
         self.lane = lanes.Lane(self.episode, writer, playlens.load_agent("parrot"))

@@ -2,7 +2,7 @@
 
 from abc import ABCMeta
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import PureWindowsPath
 from urllib.parse import urlsplit
 
@@ -12,9 +12,25 @@ from playlens.protocol.messages import Reply, Request
 
 # The official config refuses unknown keys, so what we know of a checkpoint's training goes beside it.
 TRAINING_RECORD = "playlens_training.json"
+#: The key of a server's word among the settings of a folder.
+SERVED = "served"
 
 #: Is told the place of a request in its batch, and the reply.
 Heard = Callable[[int, Reply], None]
+
+
+@dataclass(frozen=True)
+class Served:
+    """What `playlens serve` says that it runs. Nothing but its word stands behind this."""
+
+    name: str
+    revision: str | None = None
+    dtype: str | None = None
+    #: The controls by which it distorts each request.
+    control: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        return f"{self.name} under {'+'.join(self.control)}" if self.control else self.name
 
 
 @dataclass(frozen=True)
@@ -31,6 +47,8 @@ class AgentInfo:
     training_seeds: tuple[int, int] | None = None
     #: False when the agent only names an option, so its 100% means nothing.
     probabilities: bool = True
+    #: Where this is set, `trained_on` and `training_seeds` are the server's word too.
+    served: Served | None = None
 
     @property
     def name(self) -> str:
@@ -46,7 +64,15 @@ class AgentInfo:
 
 def weights_of(info: AgentInfo) -> dict[str, str | None]:
     """Return what a spec stood for when it was loaded, which must not change while a folder's run goes on."""
-    return {"model": info.model, "revision": info.revision, "dtype": info.dtype}
+    weights = {"model": info.model, "revision": info.revision, "dtype": info.dtype}
+    if served := info.served:
+        weights[SERVED] = " ".join(filter(None, [served.name, served.revision, served.dtype, *served.control]))
+    return weights
+
+
+def without_servers_word(info: AgentInfo) -> AgentInfo:
+    """Older servers and older replays lack it, so it tells two agents apart only where both have it."""
+    return replace(info, served=None, trained_on=(), training_seeds=None) if info.served else info
 
 
 class _AnythingThatAnswers(ABCMeta):

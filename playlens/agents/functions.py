@@ -50,6 +50,15 @@ class Baseline(FunctionAgent):
         return None
 
 
+def names_baseline(spec: str) -> bool:
+    """Return whether a replay's spec is one of our agents with no model, whose answers anyone can check."""
+    return spec in ("random", "parrot") or (spec.startswith("constant:") and spec != "constant:")
+
+
+def baseline(spec: str) -> Baseline:
+    return Baseline({"random": uniform, "parrot": parrot}.get(spec) or constant(spec.partition(":")[2]), spec)
+
+
 def uniform(state: Any, instructions: Any, options: Mapping[str, str]) -> Probabilities:
     return _spread(options, list(options))
 

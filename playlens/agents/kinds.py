@@ -5,11 +5,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple, Protocol
 
-from playlens.agents import functions
 from playlens.agents.bundled import POCKETS, find_pocket
 from playlens.agents.contract import Agent, AgentInfo
+from playlens.agents.functions import baseline, names_baseline
 from playlens.agents.hardware import Hardware
-from playlens.agents.own import is_paid, users_agent
+from playlens.agents.own import is_loaded, is_paid, users_agent
 from playlens.agents.remote.address import parse_address, without_tuning
 from playlens.errors import InputError, unknown
 from playlens.files import without_home
@@ -82,8 +82,7 @@ def _chat(spec: Spec, hardware: Hardware) -> Agent:
 
 
 def _baseline(spec: Spec, hardware: Hardware) -> Agent:
-    policy = {"random": functions.uniform, "parrot": functions.parrot}.get(spec.kind)
-    return functions.Baseline(policy or functions.constant(spec.target), spec.public)
+    return baseline(spec.public)
 
 
 def _python(spec: Spec, hardware: Hardware) -> Agent:
@@ -169,9 +168,18 @@ def known_to_be_paid(agent: AgentLike) -> bool:
 
 
 def is_remote(spec: str) -> bool:
+    return _place_named(spec) == "remote"
+
+
+def may_answer_in_writing(spec: str) -> bool:
+    """A user's class may wrap a chat model, and call itself anything."""
+    return spec.startswith(("chat:", "ollama:")) or _place_named(spec) in (None, "python")
+
+
+def _place_named(spec: str) -> Place | None:
     """The spec may come from a file, and so may be anything."""
-    kind = KINDS.get(re.split("[:#]", spec, maxsplit=1)[0])
-    return kind is not None and kind.place == "remote"
+    kind = KINDS.get(re.split("[:#@]", spec, maxsplit=1)[0])
+    return kind.place if kind else None
 
 
 def is_paced(spec: str) -> bool:
@@ -179,11 +187,13 @@ def is_paced(spec: str) -> bool:
 
 
 def public_spec(agent: AgentLike) -> str:
-    """Return what a replay calls the agent, without loading it."""
+    """Return what a replay calls the agent, without loading it. A class may name itself once it has loaded."""
     if isinstance(agent, str):
         return parse_spec(agent).public
     info = getattr(agent, "info", None)
-    return info.spec if isinstance(info, AgentInfo) else f"py:{getattr(agent, '__name__', type(agent).__name__)}"
+    if isinstance(info, AgentInfo) and (is_loaded(agent) or not names_baseline(info.spec)):
+        return info.spec
+    return f"py:{getattr(agent, '__name__', type(agent).__name__)}"
 
 
 def checkpoint_source(name: str) -> str:

@@ -9,7 +9,7 @@ from functools import reduce
 from typing import Any
 
 from playlens.agents.contract import Agent, AgentInfo
-from playlens.agents.functions import FunctionAgent
+from playlens.agents.functions import FunctionAgent, names_baseline
 from playlens.agents.spending import AllowanceSpent, Usage, allowance
 from playlens.errors import InputError, UserCodeError, summarise
 from playlens.protocol.messages import Reply, Request, fault_in_reply
@@ -109,6 +109,9 @@ class _AnswersOnly(Agent):
         self._theirs, self._extends_agent = theirs, issubclass(type(theirs), Agent)
         info = getattr(theirs, "info", None)
         self.info = info if isinstance(info, AgentInfo) else AgentInfo(spec)
+        if names_baseline(self.info.spec):
+            # `verify` would hold its answers to that baseline's.
+            self.info = replace(self.info, spec=spec)
 
     def answer(self, requests: Sequence[Request]) -> list[Reply]:
         return self._theirs.answer(requests)

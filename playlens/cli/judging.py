@@ -13,11 +13,14 @@ from playlens.agents.hardware import Hardware
 from playlens.agents.spending import Spending
 from playlens.cli import options, output
 from playlens.episodes.setup import Setup
+from playlens.errors import PlaylensError
 from playlens.experiments.bench.suites import SET_BY_TRACKS
+from playlens.formatting import listed
 from playlens.runner.parallelism import Parallelism
 
 if TYPE_CHECKING:
     from playlens.demos.survey import Survey
+    from playlens.experiments.bench.result import Bench
 
 LONG_FRAMES, MOST_WORKERS, SHOWN_LINES = 1000, 4, 60
 
@@ -147,14 +150,24 @@ def bench(
     **flags: Any,
 ) -> None:
     """Rank agents across games. Run again on one folder, it resumes or takes more agents or seeds."""
-    from playlens.experiments.bench import table
+    from playlens.agents.kinds import public_spec
 
     with output.stdout_reserved():
         chosen: dict[str, Any] = {"seeds": seeds, "track": track or (), "quick": quick, "force": force}
         result = playlens.bench(games or (), agents or (), out=out, **chosen, **flags)
     if as_json:
         output.print_json(result.to_dict())
-        return
+    else:
+        _print_bench(result)
+    named = set(map(public_spec, agents or ()))
+    if failed := [entrant for entrant in result.plan.agents if entrant.failed and entrant.spec in named]:
+        others = f" So did {listed([entrant.spec for entrant in failed[1:]])}." if failed[1:] else ""
+        raise PlaylensError(f"{failed[0].spec} failed: {failed[0].failed}.{others} Mend that and go on as above.")
+
+
+def _print_bench(result: "Bench") -> None:
+    from playlens.experiments.bench import table
+
     print(output.one_line(table.heading(result)))
     for header, rows in (table.score_table(result), table.cost_table(result)):
         print()

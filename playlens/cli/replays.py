@@ -94,18 +94,18 @@ def verify(
 
 
 def _where(result: "Verification") -> str:
-    """A bench's table has no frames."""
+    """A verdict or a ranking has no frames."""
     return "" if result.frame is None else f" at frame {result.frame}"
 
 
 def _print_verifications(results: "list[Verification]", asked_again: bool) -> None:
     for result in results:
-        detail = f" ({result.played})"
+        detail, is_summary = f" ({result.played})", result.path.suffix == ".json"
         if not result.ok:
             detail = f"{_where(result)}: {result.problem}"
-        elif not result.requests_checked:
+        elif not (result.requests_checked or is_summary):
             detail += "; requests not compared, since the game's words have changed"
-        if result.ok and asked_again and not result.answers_checked:
+        if result.ok and asked_again and not (result.answers_checked or is_summary):
             detail += "; it holds no answer to compare"
         print(output.one_line(f"{output.short_path(result.path)}: {result.status}{detail}"))
     if sound := [result for result in results if result.ok]:

@@ -47,6 +47,8 @@ def about_agent(info: PanelInfo) -> list[str]:
     """A user's name for a panel never hides the agent's."""
     agent = info.header.agent
     notes = [agent.name] if info.name else []
+    if agent.served:
+        notes.append(f"its server says: {agent.served}")
     if info.header.game in agent.trained_on:
         notes.append("trained on this game")
     if agent.spec == "parrot":
@@ -68,11 +70,12 @@ def fine_print_now(info: PanelInfo, moment: Moment) -> list[Item]:
     return items
 
 
-def fine_print_overall(last: Moment) -> list[Item]:
+def fine_print_overall(info: PanelInfo, last: Moment) -> list[Item]:
     totals = last.totals
     items = list(map(Item, labels_over(totals.phases, last.frame, lambda now: wording.clock_words(now.clock))))
     paused = [Item(f"stood still for {totals.paused_ms / 1000:.1f} s")] if totals.paused_ms >= 100 else []
-    return [*items, *_troubles(totals), *paused]
+    unasked = [Item(info.unasked, paint.ALARM)] if info.unasked else []
+    return [*items, *_troubles(totals), *paused, *unasked]
 
 
 def _troubles(totals: Totals) -> list[Item]:

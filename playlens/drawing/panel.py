@@ -8,10 +8,7 @@ from playlens.drawing.layout import PanelLayout
 from playlens.drawing.nameplate import draw_figure, draw_nameplate
 from playlens.drawing.paint import Box, fill, write
 from playlens.drawing.screen import draw_screen
-from playlens.episodes.assists import (
-    Acts,
-    acting_on,
-)
+from playlens.episodes.assists import Acts, acting_on
 from playlens.formatting import number
 from playlens.games.contract import Picture
 from playlens.protocol.labels import shown_label

@@ -61,4 +61,4 @@ def draw_row(canvas: Picture, box: Box, row: ResultRow, scale: float, share: flo
         ending = f"this game: {number(last.score)}, {ending}"
     items = [Item(ending, paint.ALARM if last.end == "died" else paint.TEXT), *unsaid]
     fine_print = Box(plate.x, y, plate.width, inner.bottom - y)
-    disclosures.draw_fine_print(canvas, fine_print, items + disclosures.fine_print_overall(last), px(15))
+    disclosures.draw_fine_print(canvas, fine_print, items + disclosures.fine_print_overall(info, last), px(15))

@@ -2,9 +2,7 @@
 
 from collections.abc import Sequence
 
-from playlens.episodes.assists import (
-    rows_of,
-)
+from playlens.episodes.assists import rows_of
 from playlens.episodes.clock import LIVE, PAUSED
 from playlens.episodes.decision import Decision, Switches
 from playlens.protocol.controls import DROP

@@ -26,6 +26,7 @@ class Turn:
     """A decision that is in flight. Without a request, nobody is asked and `forced` is played."""
 
     frame: int
+    score: float
     check: str
     switches: Switches
     #: After how many frames the answer lands, or None if that is whenever it comes.
@@ -97,7 +98,7 @@ class Episode(Run):
         """
         check, switches = self.game.checksum(), self.switches
         if pressed is not None:
-            self.turn = Turn(self.frame, check, switches, 0, None, forced=(pressed, "human"))
+            self.turn = Turn(self.frame, self.score, check, switches, 0, None, forced=(pressed, "human"))
             return self.turn
         if self.view != self._recorded.view:
             self._describe_in(self.view)
@@ -114,7 +115,7 @@ class Episode(Run):
             offered = assist.apply(offered or list(self.game.actions), outcomes)
             if len(offered) == 1:
                 lead, forced = lead if next_lead else 0, (offered[0], assist.name)
-                self.turn = Turn(self.frame, check, switches, lead, next_lead, outcomes, forced=forced)
+                self.turn = Turn(self.frame, self.score, check, switches, lead, next_lead, outcomes, forced=forced)
                 return self.turn
         game = self.game
         for assist in forecasts:
@@ -122,7 +123,7 @@ class Episode(Run):
         forecast, frame = (None, self.frame) if game is self.game else (game, lands)
         build = partial(build_request, additions(self.assist, game, outcomes), offered, self.setup.control)
         asked = self._builder.ask(game, frame, Timing(lands - frame, hold), build, fits)
-        self.turn = Turn(self.frame, check, switches, lead, next_lead, outcomes, asked, None, forecast)
+        self.turn = Turn(self.frame, self.score, check, switches, lead, next_lead, outcomes, asked, None, forecast)
         return self.turn
 
     def act(self, answer: Answer | None = None, paused_ms: float | None = None) -> Decision:

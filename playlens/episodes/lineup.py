@@ -4,10 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from playlens.agents.kinds import AgentLike
-from playlens.episodes.assists import (
-    ON,
-    rows_of,
-)
+from playlens.episodes.assists import ON, rows_of
 from playlens.games.contract import Game
 from playlens.options import Several, as_list
 from playlens.views.view import PROSE

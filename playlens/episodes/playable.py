@@ -8,12 +8,7 @@ from functools import cache
 from statistics import fmean
 
 from playlens.episodes.answer import Answer
-from playlens.episodes.assists import (
-    AUTOPILOT,
-    FORECAST,
-    Assists,
-    rows_of,
-)
+from playlens.episodes.assists import AUTOPILOT, FORECAST, Assists, rows_of
 from playlens.episodes.clock import PAUSED, SPEEDS
 from playlens.episodes.episode import Episode
 from playlens.episodes.seeds import FIRST_TRAINING_SEED

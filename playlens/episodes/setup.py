@@ -8,12 +8,7 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 from typing import Annotated, Any
 
-from playlens.episodes.assists import (
-    ASSISTS,
-    Assists,
-    parse_assist,
-    rows_of,
-)
+from playlens.episodes.assists import ASSISTS, Assists, parse_assist, rows_of
 from playlens.episodes.clock import FASTEST, PAUSED, SLOWEST, parse_clock
 from playlens.errors import InputError, unknown
 from playlens.games import registry

@@ -30,9 +30,7 @@ from playlens.files import StrPath, absolute, check_output, file_safe
 from playlens.games.contract import frame_rate
 from playlens.games.registry import canonical, make_game, public_name
 from playlens.options import Several, with_options
-from playlens.output.folder import (
-    OutputFolder,
-)
+from playlens.output.folder import OutputFolder
 from playlens.replays.games import Allowed
 from playlens.replays.paths import name_prefix
 from playlens.replays.reader import Replay, read_replay

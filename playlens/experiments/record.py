@@ -14,10 +14,7 @@ from playlens.errors import InputError
 from playlens.experiments.replay_folder import RECORDED, as_published, refuse_other_runs
 from playlens.files import StrPath, absolute
 from playlens.options import with_options
-from playlens.output.folder import (
-    OutputFolder,
-    already_exists,
-)
+from playlens.output.folder import OutputFolder, already_exists
 from playlens.replays.paths import name_prefix
 from playlens.replays.reader import read_replay
 from playlens.replays.recording import Recording

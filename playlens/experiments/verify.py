@@ -1,26 +1,32 @@
 """`verify`: check replays."""
 
 import os
+from collections.abc import Sequence
 from contextlib import ExitStack, closing
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from playlens import progress
 from playlens.agents.bundled import as_recorded
-from playlens.agents.hardware import Hardware
-from playlens.agents.kinds import AgentLike, place_of
+from playlens.agents.functions import names_baseline
+from playlens.agents.hardware import DTYPES, Hardware
+from playlens.agents.kinds import AgentLike, place_of, public_spec
 from playlens.agents.loading import agent_in_use
-from playlens.files import absolute
+from playlens.errors import InputError
+from playlens.files import StrPath, absolute
 from playlens.games.own import blaming_users_game
 from playlens.games.pool import GamePool
 from playlens.games.registry import Version
 from playlens.options import Several, with_options
-from playlens.output.folder import (
-    STAGING,
-)
+from playlens.output.manifest import stored_object
+from playlens.replays.answer_check import AnswerJudge
 from playlens.replays.games import Allowed, game_name_for, setup_for
 from playlens.replays.paths import PathsLike, find_replays
-from playlens.replays.reader import open_replay
+from playlens.replays.reader import ReplayFile, open_replay
 from playlens.replays.verifier import Verification, verify_replay
+
+SUMMARIES = ("audit.json", "bench.json")
 
 
 @with_options(Hardware)
@@ -35,37 +41,73 @@ def verify(
 ) -> list[Verification]:
     """Check that replays are consistent. With `agent`, also that it gives the recorded answers.
 
-    A bench's folder gives one more result, for its table.
+    The folder of an audit or a bench gives one more result, for its verdict or its ranking.
     """
-    hardware = Hardware.parse(options)
+    hardware, allowed = Hardware.parse(options), Allowed(game, view)
     if agent is not None:
         place_of(agent)
     given = [replays] if isinstance(replays, str | os.PathLike) else list(replays)
     files = [open_replay(path, partial) for path in find_replays(given, partial)]
     names = [game_name_for(file, game) for file in files]
-    setups = [setup_for(file, Allowed(game, view)) for file in files]
+    setups = [setup_for(file, allowed) for file in files]
+    summaries = _summaries(given, [file.path for file in files])
     results = []
     with ExitStack() as stack:
-        sources = [as_recorded(agent, file.header.agent.revision) for file in files]
-        # A user's object need not be hashable.
-        keys = [source if isinstance(source, str) else "" for source in sources]
-        loaded = {
-            key: stack.enter_context(agent_in_use(source, hardware))
-            for key, source in dict(zip(keys, sources, strict=True)).items()
-            if source is not None
-        }
+        judges = _judges(stack, agent, hardware, files, [summary.parent for summary in summaries])
         task = stack.enter_context(progress.track("Verifying", len(files)))
         pools: dict[tuple[str, Version], GamePool] = {}
-        for file, name, setup, who in zip(files, names, setups, keys, strict=True):
+        for file, name, setup, judge in zip(files, names, setups, judges, strict=True):
             key = (name, file.header.version)
             if key not in pools:
                 pools[key] = stack.enter_context(closing(GamePool(*key)))
             with blaming_users_game(name):
-                results.append(verify_replay(file, setup, pools[key], loaded.get(who)))
+                results.append(verify_replay(file, setup, pools[key], judge))
             task.advance()
-    benches = [path.parent for name in given for path in sorted(absolute(name).rglob("bench.json"))]
-    if benches := [home for home in dict.fromkeys(benches) if home.name != STAGING and (home / "replays").is_dir()]:
+    if summaries:
+        from playlens.experiments.audit.check import check_verdict
         from playlens.experiments.bench.check import check_table
 
-        results += [check_table(home, {file.path for file in files}, game) for home in benches]
+        verified = {result.path: result for result in results}
+        for summary in summaries:
+            check = check_table if summary.name == "bench.json" else check_verdict
+            results.append(check(summary.parent, verified, allowed))
     return results
+
+
+def _summaries(given: Sequence[StrPath], replays: Sequence[Path]) -> list[Path]:
+    """Find the verdicts and rankings that stand above any of these replays, within the folders that were given."""
+    found = [path for name in given for summary in SUMMARIES for path in sorted(absolute(name).rglob(summary))]
+    return [
+        path
+        for path in dict.fromkeys(found)
+        if any(replay.is_relative_to(path.parent) for replay in replays)
+        and ((path.parent / "replays").is_dir() or "playlens" in (stored_object(path) or ()))
+    ]
+
+
+def _judges(
+    stack: ExitStack, agent: AgentLike | None, hardware: Hardware, files: Sequence[ReplayFile], folders: Sequence[Path]
+) -> list[AnswerJudge | None]:
+    """Load the agent as each replay says that it ran, and once for all that say the same."""
+    if agent is None:
+        return [None] * len(files)
+    loaded: dict[tuple[str, str | None], AnswerJudge] = {}
+    judges: list[AnswerJudge | None] = []
+    for file in files:
+        claimed = file.header.agent
+        # Every audit and bench has its baselines, which are not the agent's replays and are checked anyway.
+        if names_baseline(claimed.spec) and any(map(file.path.is_relative_to, folders)):
+            judges.append(None)
+            continue
+        ran = claimed.served or claimed
+        source = as_recorded(agent, ran.revision)
+        recorded_dtype = ran.dtype if ran.dtype in DTYPES and place_of(source) == "local" else None
+        dtype = hardware.dtype or recorded_dtype
+        # A user's object need not be hashable.
+        key = (source if isinstance(source, str) else "", dtype)
+        if key not in loaded:
+            loaded[key] = AnswerJudge(stack.enter_context(agent_in_use(source, replace(hardware, dtype=dtype))))
+        judges.append(loaded[key])
+    if not loaded and not names_baseline(spec := public_spec(agent)):
+        raise InputError(f"only baselines played these replays, so {spec} has nothing to check. Leave --agent out.")
+    return judges

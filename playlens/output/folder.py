@@ -104,6 +104,11 @@ class OutputFolder:
             write_listing(self.writing, self._kind, None)
         self._listing = Listing()
 
+    def would_replace(self) -> bool:
+        """Return whether publishing would remove or overwrite anything."""
+        names = read_listing(self.path, self._kind).files | self._listing.files
+        return self.force and any((self.path / name).exists() for name in names)
+
     def publish(self) -> None:
         """Clear the work in progress away and, under --force, put the new output in the place of the old."""
         claimed = self._listing.files

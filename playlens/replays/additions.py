@@ -6,12 +6,7 @@ from typing import NamedTuple
 
 from strands_decider.prompting import render_content
 
-from playlens.episodes.assists import (
-    Acts,
-    acting_on,
-    additions,
-    rows_of,
-)
+from playlens.episodes.assists import Acts, acting_on, additions, rows_of
 from playlens.episodes.decision import Decision, Switches
 from playlens.games.contract import Game
 from playlens.games.run import Run

@@ -1,56 +1,165 @@
 """Asking an agent a replay's requests again, to see whether it gives the recorded answers."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import cycle
+from typing import NamedTuple
+
 from playlens.agents.contract import Agent, AgentInfo
 from playlens.agents.kinds import is_remote
-from playlens.episodes.answer import consult
+from playlens.episodes.answer import Answer, consult
 from playlens.episodes.batch import BLOCK_SEEDS
 from playlens.episodes.decision import Decision
 from playlens.errors import PlaylensError, shorten
-from playlens.protocol.messages import ACTION, Request
+from playlens.protocol.messages import ACTION, Probabilities, Request
 from playlens.replays.stepper import Mismatch
 
-TOLERANCE = 1e-3
+#: How far a batch's shape or another device may move a probability, from `python -m benchmarks.precision`.
+TOLERANCES = {"float32": 0.001, "float16": 0.02, "bfloat16": 0.1}
+#: A server counts as repeatable once so many requests, asked again, have all got the same answer.
+REPEATS = 300
+# After this many, a server that plainly differs from itself as often as from the replay is asked no more.
+FEWEST_REPEATS = 100
+#: The share of honest replays that a server which is not repeatable may fail.
+FALSE_ALARMS = 0.001
+
+
+@dataclass
+class AnswerJudge:
+    """The agent that replays are checked against, and what has been learnt of it on the way."""
+
+    agent: Agent
+    found_repeatable: bool = False
+
+    @property
+    def may_vary(self) -> bool:
+        """Behind a server there may be sampling, or several machines."""
+        return self.agent.paid and not (self.agent.repeatable or self.found_repeatable)
+
+
+class _Asked(NamedTuple):
+    decision: Decision
+    request: Request
+    answer: Probabilities
 
 
 class AnswerCheck:
-    """Asks in batches as the decisions come, and stops asking at the first difference."""
+    """Asks in batches as the decisions come. Unless the agent may vary, it stops at the first difference."""
 
-    def __init__(self, agent: Agent, claimed: AgentInfo) -> None:
-        self._agent, info = agent, agent.info
+    def __init__(self, judge: AnswerJudge, claimed: AgentInfo) -> None:
+        self._judge, info = judge, judge.agent.info
         self._waiting: list[tuple[Decision, Request]] = []
-        self.compared = False
+        self._asked: list[_Asked] = []
+        self._dtype = max(_dtype_of(claimed), _dtype_of(info), key=TOLERANCES.__getitem__)
         self.same_revision = bool(claimed.revision) and claimed.revision == info.revision
         self.same_name = claimed.spec == info.spec
+        self.compared = False
+        #: Whether the agent was found to vary, so that it was judged by how often it agrees.
+        self.by_agreement = False
+        self.warning = ""
         problem = _other_identity(claimed, info)
         self._first = Mismatch(0, problem) if problem else None
+        self._settled = bool(problem)
+
+    @property
+    def latitude(self) -> str:
+        """What was checked, where that is less than each probability to three places."""
+        if self.by_agreement:
+            return "that the agent, which is not repeatable, agrees with the replay about as often as with itself"
+        return (
+            ""
+            if self._dtype == "float32"
+            else f"probabilities to within {TOLERANCES[self._dtype]:g}, for {self._dtype}"
+        )
 
     def add(self, decision: Decision, request: Request) -> None:
-        if decision.weights and ACTION in request.questions and not self._first:
+        if decision.weights and ACTION in request.questions and not self._settled:
             self._waiting.append((decision, request))
             if len(self._waiting) == BLOCK_SEEDS:
-                self.finish()
+                self._compare()
 
     def finish(self) -> Mismatch | None:
-        waiting, self._waiting = self._waiting, []
-        if waiting:
-            self.compared, self._first = True, self._compare(waiting)
-        return self._first
+        if self._waiting:
+            self._compare()
+        return self._judge_by_agreement() if self._first and not self._settled else self._first
 
-    def _compare(self, asked: list[tuple[Decision, Request]]) -> Mismatch | None:
-        info, answers = self._agent.info, consult(self._agent, [request for _, request in asked])
+    def _compare(self) -> None:
+        waiting, self._waiting, self.compared = self._waiting, [], True
+        for (decision, request), answer in zip(waiting, self._consult(waiting), strict=True):
+            self._first = self._first or self._difference(decision, answer)
+            if self._judge.may_vary:
+                self._asked.append(_Asked(decision, request, answer.probabilities or {}))
+        self._settled = bool(self._first) and not self._judge.may_vary
+
+    def _consult(self, asked: Sequence[tuple[Decision, Request]]) -> list[Answer]:
+        agent = self._judge.agent
+        answers = consult(agent, [request for _, request in asked])
         for (decision, _), answer in zip(asked, answers, strict=True):
             if answer.probabilities is None:
-                raise PlaylensError(f"the agent {info.spec} failed at frame {decision.frame}: {answer.error}.")
-            for option, given in answer.probabilities.items():
-                recorded = (decision.weights or {}).get(option, 0)
-                if abs(given - recorded) > TOLERANCE:
-                    problem = f"{info.name} gives {shorten(option)!r} {given:.4f}, but {recorded:.4f} is recorded"
-                    return Mismatch(decision.frame, problem)
-            if self.same_revision and info.device and answer.tokens != decision.tokens:
-                return Mismatch(
-                    decision.frame, f"{info.name} reads {answer.tokens} tokens, but {decision.tokens} are recorded"
-                )
+                raise PlaylensError(f"the agent {agent.info.spec} failed at frame {decision.frame}: {answer.error}.")
+        return answers
+
+    def _difference(self, decision: Decision, answer: Answer) -> Mismatch | None:
+        info = self._judge.agent.info
+        for option, given in (answer.probabilities or {}).items():
+            recorded = (decision.weights or {}).get(option, 0)
+            if abs(given - recorded) > TOLERANCES[self._dtype]:
+                problem = f"{info.name} gives {shorten(option)!r} {given:.4f}, but {recorded:.4f} is recorded"
+                return Mismatch(decision.frame, problem)
+        if self.same_revision and info.device and answer.tokens != decision.tokens:
+            return Mismatch(
+                decision.frame, f"{info.name} reads {answer.tokens} tokens, but {decision.tokens} are recorded"
+            )
         return None
+
+    def _judge_by_agreement(self) -> Mismatch | None:
+        """An honest replay is one more draw from the agent, so it differs from a new draw as two new draws do."""
+        from scipy.stats import hypergeom
+
+        count, name = len(self._asked), self._judge.agent.info.name
+        differing = [one.decision.frame for one in self._asked if _other_choice(one.decision.weights or {}, one.answer)]
+        repeats, moved, changed = self._ask_again(len(differing) / count)
+        if not moved:
+            self._judge.found_repeatable = True
+            return self._first
+        self.by_agreement = True
+        rates = (
+            f"it makes the recorded choice in {count - len(differing):,} of {count:,} requests, and repeats its own "
+            f"in {repeats - changed:,} of {repeats:,}"
+        )
+        # Fisher's exact test, one-sided.
+        if hypergeom.sf(len(differing) - 1, count + repeats, len(differing) + changed, count) < FALSE_ALARMS:
+            return Mismatch(differing[0], f"{name} is not repeatable, but that does not explain the replay: {rates}")
+        self.warning = f"{name} is not repeatable, so it was judged by how often it agrees: {rates}."
+        return None
+
+    def _ask_again(self, share_differing: float) -> tuple[int, int, int]:
+        """Return how many requests were repeated, how many answers moved at all, and how many choices changed."""
+        latest, repeats, moved, changed = [one.answer for one in self._asked], 0, 0, 0
+        for start in cycle(range(0, len(latest), BLOCK_SEEDS)):
+            batch = [(one.decision, one.request) for one in self._asked[start : start + BLOCK_SEEDS]]
+            for index, answer in enumerate(self._consult(batch), start):
+                before, latest[index] = latest[index], answer.probabilities or {}
+                moved += any(abs(p - before[option]) > TOLERANCES["float32"] for option, p in latest[index].items())
+                changed += _other_choice(before, latest[index])
+            repeats += len(batch)
+            explained = moved and repeats >= FEWEST_REPEATS and changed / repeats >= share_differing
+            if explained or repeats >= max(REPEATS, len(latest) if moved else 0):
+                break
+        return repeats, moved, changed
+
+
+def _other_choice(first: Probabilities, second: Probabilities) -> bool:
+    """Return whether no option is among the likeliest of both."""
+    return not any(p == max(first.values()) and second[name] == max(second.values()) for name, p in first.items())
+
+
+def _dtype_of(info: AgentInfo) -> str:
+    """A server that does not say is taken to run as models on a GPU do."""
+    ran = info.served or info
+    if ran.dtype in TOLERANCES:
+        return str(ran.dtype)
+    return "bfloat16" if is_remote(info.spec) and not info.served else "float32"
 
 
 def _other_identity(claimed: AgentInfo, found: AgentInfo) -> str | None:

@@ -5,12 +5,10 @@ from collections.abc import Iterator
 from strands_decider.prompting import render_content
 
 from playlens.agents.contract import HUMAN
+from playlens.agents.functions import names_baseline
+from playlens.agents.kinds import may_answer_in_writing
 from playlens.episodes.answer import Answer
-from playlens.episodes.assists import (
-    Acts,
-    acting_on,
-    rows_of,
-)
+from playlens.episodes.assists import Acts, acting_on, rows_of
 from playlens.episodes.clock import LIVE, UNNOTICED_PAUSE_MS, delay_frames
 from playlens.episodes.decision import Decision, Switches
 from playlens.episodes.episode import Episode, likeliest
@@ -18,12 +16,12 @@ from playlens.errors import shorten
 from playlens.games.contract import frame_rate
 from playlens.protocol.messages import ACTION, Request, fault_in_probabilities, options_of, to_wire
 from playlens.replays.format import Header, Result
+from playlens.replays.gaps import longest_last_wait, longest_live_wait
 from playlens.replays.stepper import Mismatch
+from playlens.replays.tally import Tally
 from playlens.views.describers import switchable
 from playlens.views.view import PROSE, view_of
 
-#: The kinds of agent that may answer in writing. A user's class may wrap one of the others.
-WRITERS = ("chat:", "ollama:", "py:")
 #: Why each kind of doubt is only a warning in format 1.
 FORMAT_1_EXCUSES = {
     "first switch": "In format 1, a key pressed as the window opened did that. Badges follow the decisions.",
@@ -78,11 +76,13 @@ def check_roles(episode: Episode, header: Header, recorded: Decision) -> None:
             raise differs("the agent's decision has no request")
     elif person or ACTION not in recorded.request.questions:
         raise differs("the request's question differs from what the game gives")
-    elif recorded.parsed and (recorded.probabilities or not header.agent.spec.startswith(WRITERS)):
+    elif recorded.parsed and (recorded.probabilities or not may_answer_in_writing(header.agent.spec)):
         raise differs("its answer is said to be read from text, which this one cannot have been")
     elif recorded.error is None:
         if fault := fault_in_probabilities(recorded.request.questions[ACTION], recorded.weights):
             raise differs(f"the answer is not valid: {fault}")
+    elif names_baseline(header.agent.spec) and episode.clock != LIVE:
+        raise differs(f"{shorten(header.agent.spec)} is said to have failed, which it never does")
     elif recorded.weights or recorded.executed != episode.idle:
         raise differs("after an error there is no answer, and the idle action is held")
 
@@ -164,13 +164,16 @@ def check_result(episode: Episode, result: Result) -> None:
     ):
         if found != recorded:
             raise Mismatch(episode.frame, f"the {name} is {found}, but {recorded} is recorded")
-    delay = delay_frames(episode.clock, frame_rate(episode.game), episode.speed)
-    # Format 1 does not say whether the window switched the clock for a last request that was never answered.
-    unsure = episode.setup.format_version == 1 and (
-        delay or result.end == "quit" or episode.setup.clock != episode.clock
-    )
-    if delay is not None and not (result.clock_switched or unsure) and episode.next_ask + delay < result.frames:
-        raise Mismatch(episode.next_ask, "the last decisions are missing")
+
+
+def check_waits(episode: Episode, header: Header, tally: Tally, result: Result | None) -> None:
+    fps, (waited, asked) = frame_rate(episode.game), tally.longest_live_wait
+    if waited > longest_live_wait(tally, fps):
+        raise Mismatch(asked, f"a request is out for {waited:,} frames, and would have timed out long before")
+    # Format 1 does not say whether the window switched the clock for a last request.
+    switched = bool(result and result.clock_switched) or header.format_version == 1
+    if result and (waited := result.frames - episode.next_ask) > longest_last_wait(header, tally, fps, switched):
+        raise Mismatch(episode.next_ask, f"the last decisions are missing: nobody is asked for {waited:,} frames")
 
 
 def _differing_part(rebuilt: Request | None, recorded: Request | None) -> str | None:

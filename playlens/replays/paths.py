@@ -12,9 +12,7 @@ from playlens.episodes.setup import DEFAULT_EVERY, Setup
 from playlens.errors import InputError
 from playlens.files import PARTIAL, StrPath, absolute, file_safe
 from playlens.games.registry import public_name
-from playlens.output.folder import (
-    STAGING,
-)
+from playlens.output.folder import STAGING
 from playlens.views.view import View, view_of
 
 SUFFIX = ".jsonl.gz"

@@ -9,10 +9,7 @@ from typing import NamedTuple
 
 from strands_decider.prompting import render_content
 
-from playlens.episodes.assists import (
-    Acts,
-    acting_on,
-)
+from playlens.episodes.assists import Acts, acting_on
 from playlens.episodes.decision import Decision, Switches
 from playlens.errors import PlaylensError
 from playlens.games.contract import Game, Marker, Picture, frame_rate
@@ -80,6 +77,8 @@ class PanelInfo:
     #: Whether the replay verifies, and what every frame must say if it does not in full.
     sound: bool = True
     mark: str = ""
+    #: Says so if the game ran on for long with nobody asked.
+    unasked: str = ""
 
     @classmethod
     def of(cls, header: Header, game: Game, name: str | None = None) -> "PanelInfo":
@@ -183,7 +182,9 @@ class VerifiedReplay:
             mark = "PARTLY CHECKED: requests not compared"
         for warning in found.warnings:
             log.warning(f"{replay.path.name}: {warning}")
-        self.info = replace(PanelInfo.of(replay.header, self.games.drawn(), name), mark=mark, sound=found.ok)
+        self.info = replace(
+            PanelInfo.of(replay.header, self.games.drawn(), name), mark=mark, sound=found.ok, unasked=found.unasked
+        )
         self._latency_ms = replay.tally.latency_ms
 
     def playback(self, next_decision: Callable[[], Decision | None]) -> Playback:

@@ -5,6 +5,7 @@ from array import array
 from collections import Counter
 from pathlib import Path
 
+from playlens.episodes.clock import LIVE
 from playlens.episodes.decision import Decision, Switches
 from playlens.episodes.setup import Setup
 from playlens.protocol.messages import ACTION, ChoiceQuestion
@@ -21,6 +22,8 @@ class Tally:
         self.decisions = self.overrides = self.errors = self.late = self.requests = self.answers = 0
         self.tokens = self.retries = 0
         self.paused_ms = 0.0
+        #: The most frames for which a request was out on the live clock, and the frame of its asking.
+        self.longest_live_wait = (0, 0)
         self.phases: Phases = (Phase(0, Switches.of(setup)),)
         #: Decisions that code made, or whose options it narrowed, also where the agent agreed.
         self.by_code = 0
@@ -39,6 +42,8 @@ class Tally:
         self.retries += decision.retries or 0
         self.paused_ms += decision.paused_ms or 0
         self.phases = phases_after(self.phases, decision)
+        if (waited := decision.acted - decision.frame) and self.phases[-1].switches.clock == LIVE:
+            self.longest_live_wait = max(self.longest_live_wait, (waited, decision.frame))
         narrowed = len(decision.weights or ()) in range(1, len(decision.outcomes or ()))
         self.by_code += decision.by not in ("agent", "human") or narrowed
         question = decision.request.questions.get(ACTION) if decision.request else None
@@ -49,6 +54,10 @@ class Tally:
             self._ms.append(decision.ms)
             if decision.batch == 1:
                 self.solo_ms.append(decision.ms)
+
+    @property
+    def batched(self) -> bool:
+        return len(self.solo_ms) < len(self._ms)
 
     @property
     def latency_ms(self) -> float | None:

@@ -1,19 +1,25 @@
 """Playing one replay again, to find the first frame where it is not what it claims."""
 
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from playlens.agents.contract import Agent
+from playlens.agents.functions import baseline, names_baseline
 from playlens.episodes.decision import Decision
 from playlens.episodes.episode import Episode
 from playlens.episodes.setup import Setup
+from playlens.errors import shorten
+from playlens.formatting import counted
+from playlens.games.contract import frame_rate
 from playlens.games.pool import GamePool
 from playlens.games.registry import entry_of
+from playlens.protocol.messages import Request
 from playlens.replays import checks
-from playlens.replays.answer_check import AnswerCheck
+from playlens.replays.answer_check import AnswerCheck, AnswerJudge
 from playlens.replays.format import Header, Result
 from playlens.replays.games import check_same_game
+from playlens.replays.gaps import LONG_WAIT_S, usual_last_wait
 from playlens.replays.phases import assist_over, clock_over, view_over
 from playlens.replays.reader import ReplayFile
 from playlens.replays.stepper import Mismatch, Step, Stepper, likely_cause
@@ -30,7 +36,8 @@ class Verification:
     ok: bool
     frame: int | None
     problem: str | None
-    #: False where a user's game has lost the words that it had, so only actions and the score were checked.
+    #: False where a user's game has lost the words that it had, so only actions and the score were checked. For a
+    #: folder's summary: False where it does not rest on replays that were checked in full.
     requests_checked: bool
     answers_checked: bool
     #: The agent, help and clock, as the decisions show them.
@@ -39,6 +46,8 @@ class Verification:
     checked: list[str]
     authors_word: list[str]
     warnings: list[str]
+    #: Where the game ran on for long without a decision: for how many frames, in a clause.
+    unasked: str = ""
 
     @property
     def status(self) -> Literal["ok", "partly checked", "differs"]:
@@ -48,52 +57,55 @@ class Verification:
         return asdict(self) | {"path": str(self.path), "status": self.status}
 
 
-def verify_replay(replay: ReplayFile, setup: Setup, games: GamePool, agent: Agent | None = None) -> Verification:
+def verify_replay(replay: ReplayFile, setup: Setup, games: GamePool, judge: AnswerJudge | None = None) -> Verification:
     """This makes one pass over the file. `setup` is its header, with any view of the user's own as they named it."""
-    return _Verifier(replay, setup, games, agent).run()
+    return _Verifier(replay, setup, games, judge).run()
 
 
 class _Verifier:
-    def __init__(self, replay: ReplayFile, setup: Setup, games: GamePool, agent: Agent | None) -> None:
-        self._path, self._header, self._lines = replay.path, replay.header, replay.lines()
+    def __init__(self, replay: ReplayFile, setup: Setup, games: GamePool, judge: AnswerJudge | None) -> None:
+        header = replay.header
+        self._path, self._header, self._lines = replay.path, header, replay.lines()
         (game,) = games.first(1)
         check_same_game(replay, game)
-        check_view(view_of(setup.view), game, replay.header.game)
-        self._episode = Episode(game, setup, replay.header.seed, games.spares())
-        self._same_words = replay.header.text_version == game.text_version
-        self._answers = AnswerCheck(agent, replay.header.agent) if agent else None
-        self._tally = Tally(replay.header)
+        check_view(view_of(setup.view), game, header.game)
+        self._episode = Episode(game, setup, header.seed, games.spares())
+        self._same_words = header.text_version == game.text_version
+        self._answers = [AnswerCheck(judge, header.agent)] if judge else []
+        # Our baselines need no model, so their answers are never the author's word.
+        if names_baseline(header.agent.spec) and not (judge and judge.agent.info.spec == header.agent.spec):
+            own = baseline(header.agent.spec)
+            self._answers.append(AnswerCheck(AnswerJudge(own), own.info))
+        self._tally = Tally(header)
         self._result: Result | None = None
         self._warnings: dict[str, str] = {}
 
     def run(self) -> Verification:
-        header, answers, mismatches = self._header, self._answers, []
+        mismatches, unasked = [], ""
         try:
             self._play_again()
+            unasked = self._unasked()
         except Mismatch as mismatch:
-            mismatches.append(Mismatch(mismatch.frame, mismatch.problem + likely_cause(header)))
+            mismatches.append(Mismatch(mismatch.frame, mismatch.problem + likely_cause(self._header)))
             # A damaged line further on is an error, whatever differs before it.
             while self._next_decision():
                 pass
-        if answers and (differing := answers.finish()):
-            mismatches.append(differing)
+        mismatches += filter(None, [answers.finish() for answers in self._answers])
         first = min(mismatches, key=lambda mismatch: mismatch.frame, default=None)
-        phases, frames = self._tally.phases, self._episode.frame
-        view = f", {views}" if (views := view_over(phases, frames, header.history)) else ""
-        tally = self._tally
-        errors = f", errors for {tally.errors:,} of {tally.requests:,} requests" if tally.errors else ""
-        if not (tally.answers or tally.decisions):
-            errors += ", no answers"
+        warnings = [*self._warnings.values(), *(answers.warning for answers in self._answers if answers.warning)]
+        if unasked:
+            warnings.append(f"{unasked}, while one action was held. That part of the score is not the agent's play.")
         return Verification(
             self._path,
             first is None,
             first.frame if first else None,
             first.problem if first else None,
             self._same_words,
-            bool(answers and answers.compared),
-            f"{header.agent.name}, {assist_over(phases, frames)}, {clock_over(phases, frames)}{view}{errors}",
+            any(answers.compared for answers in self._answers),
+            ", ".join(filter(None, [*self._played(), unasked])),
             *self._scope(),
-            list(self._warnings.values()),
+            warnings,
+            unasked,
         )
 
     def _play_again(self) -> None:
@@ -116,10 +128,11 @@ class _Verifier:
                 self._warnings.setdefault(kind, f"at frame {decision.frame} {doubt}. {checks.FORMAT_1_EXCUSES[kind]}")
             if self._same_words:
                 request = checks.ask_again(episode, header, decision)
-                if self._answers and request and request.images:
-                    self._answers.add(decision, request)
+                if request and request.images:
+                    self._ask(decision, request)
         if self._result:
             checks.check_result(episode, self._result)
+        checks.check_waits(episode, header, self._tally, self._result)
 
     def _next_decision(self) -> Decision | None:
         for line in self._lines:
@@ -128,28 +141,62 @@ class _Verifier:
                 continue
             self._tally.add(line)
             # One with pictures holds only their digests, so it is asked once they have been drawn again.
-            if self._answers and line.request and not line.request.images:
-                self._answers.add(line, line.request)
+            if line.request and not line.request.images:
+                self._ask(line, line.request)
             return line
         return None
 
+    def _ask(self, decision: Decision, request: Request) -> None:
+        for answers in self._answers:
+            answers.add(decision, request)
+
+    def _played(self) -> Iterator[str]:
+        header, tally, frames = self._header, self._tally, self._episode.frame
+        yield header.agent.name
+        if header.agent.served:
+            yield f"whose server says that it runs {shorten(str(header.agent.served))}"
+        yield assist_over(tally.phases, frames)
+        yield clock_over(tally.phases, frames)
+        yield view_over(tally.phases, frames, header.history)
+        if header.control:
+            yield f"control: {'+'.join(header.control)}"
+        if header.every > self._episode.game.default_every:
+            yield f"a decision every {header.every} frames"
+        if tally.errors:
+            yield f"errors for {tally.errors:,} of {tally.requests:,} requests"
+        if not (tally.answers or tally.decisions):
+            yield "no answers"
+
+    def _unasked(self) -> str:
+        episode, tally, fps = self._episode, self._tally, frame_rate(self._episode.game)
+        at_the_end, (waited, asked) = episode.frame - episode.next_ask, tally.longest_live_wait
+        gaps = []
+        if waited > LONG_WAIT_S * fps * min(phase.switches.speed for phase in tally.phases):
+            gaps.append(f"{counted(waited, 'frame')} after frame {asked:,}")
+        if self._result and at_the_end > usual_last_wait(self._header, tally, fps):
+            gaps.append(f"the last {counted(at_the_end, 'frame')}")
+        return f"nobody was asked for {' and '.join(gaps)}" if gaps else ""
+
     def _scope(self) -> tuple[list[str], list[str]]:
         """Return what was checked, and what is the author's word."""
-        answers = self._answers
+        compared = [answers for answers in self._answers if answers.compared]
+        exactly = any(not answers.by_agreement for answers in compared)
         claims = {
             "the game's course": True,
             "the score and ending": self._result is not None,
             "every request and label": self._same_words,
             "the help and the clock": self._same_words,
-            "that the answers are this agent's": bool(answers and answers.compared and not self._tally.errors),
-            "the agent's revision": bool(answers and answers.same_revision),
-            "the agent's name": bool(answers and answers.same_name),
-            "timings and errors": False,
-            "that this run was not picked from many, or cut short": False,
+            "that the answers are this agent's": exactly and not self._tally.errors,
+            **{answers.latitude: True for answers in compared if answers.latitude},
         }
-        return [claim for claim, checked in claims.items() if checked], [
-            c for c, checked in claims.items() if not checked
-        ]
+        if self._header.agent.revision or not names_baseline(self._header.agent.spec):
+            claims["the agent's revision"] = any(answers.same_revision for answers in self._answers)
+        claims["the agent's name"] = any(answers.same_name for answers in self._answers)
+        if self._header.agent.served:
+            claims["what its server says that it runs"] = False
+        claims |= {"timings and errors": False, "that this run was not picked from many, or cut short": False}
+        checked = [claim for claim, was_checked in claims.items() if was_checked]
+        return checked, [claim for claim in claims if claim not in checked]
 
 
 def _check_words_existed(header: Header, current: int) -> None:

@@ -11,7 +11,9 @@ from playlens.agents.contract import AgentInfo
 from playlens.episodes.decision import Decision
 from playlens.episodes.episode import Episode
 from playlens.files import partial_path
+from playlens.games.contract import frame_rate
 from playlens.replays.format import Result, header_of
+from playlens.replays.gaps import longest_last_wait
 from playlens.replays.recording import Recording
 from playlens.replays.tally import Tally
 
@@ -52,6 +54,11 @@ class ReplayWriter:
         switched = turn is not None and (turn.switches.clock, turn.switches.speed) != (last.clock, last.speed)
         self.tally.requests += turn is not None and turn.request is not None
         result = Result(end=episode.end, frames=episode.frame, score=episode.score, clock_switched=switched)
+        if turn and episode.frame - turn.frame > longest_last_wait(
+            self.header, self.tally, frame_rate(episode.game), switched
+        ):
+            # Nothing could tell so long a wait from a forgery, so the replay ends where that request went out.
+            result = Result(end="quit", frames=turn.frame, score=turn.score)
         self._lines.append(result.model_dump_json(exclude_defaults=True))
         self._flush()
         self._file.close()

@@ -12,10 +12,7 @@ from typing import Any
 
 from playlens.drawing import disclosures, wording
 from playlens.drawing.caption import panel_names, verify_command
-from playlens.episodes.assists import (
-    Acts,
-    acting_on,
-)
+from playlens.episodes.assists import Acts, acting_on
 from playlens.episodes.decision import Decision, Switches
 from playlens.errors import InputError
 from playlens.formatting import counted

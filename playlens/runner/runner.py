@@ -18,12 +18,7 @@ from playlens.episodes.clock import LIVE
 from playlens.episodes.seeds import warn_of_training_seeds
 from playlens.errors import InputError, PlaylensError
 from playlens.files import whole_file
-from playlens.output.folder import (
-    JOURNALS,
-    OutputFolder,
-    remove_file,
-    say_how_to_go_on,
-)
+from playlens.output.folder import JOURNALS, OutputFolder, remove_file, say_how_to_go_on
 from playlens.replays.paths import replay_name
 from playlens.replays.recording import check_answered
 from playlens.runner.advice import Estimate, latency_advice
@@ -53,6 +48,7 @@ class Runner:
         self._series, self._out, self._folder, self._hardware = list(series), out, out.writing, hardware
         self._parallelism, self._cap = parallelism or Parallelism(), spending.allowance if spending else None
         self._infos: dict[object, AgentInfo] = {}
+        self._played_first = 0
         self._paid: set[object] = set()
         self._usage: defaultdict[object, Usage] = defaultdict(Usage)
         self._estimates: dict[object, Estimate] = {}
@@ -88,29 +84,59 @@ class Runner:
     def info(self, series: Series) -> AgentInfo:
         return self._infos[identity(series.agent)]
 
-    def play(self, label: str, ledger_name: str | None = None, advise: bool = True) -> dict[Series, Played]:
+    def play(
+        self, label: str, ledger_name: str | None = None, only: Sequence[Series] | None = None, advise: bool = True
+    ) -> dict[Series, Played]:
         """Play whatever the folder does not hold yet, and return everything. `advise` says how to go on.
 
         With `ledger_name`, finished blocks are noted in that subfolder, and a later run need not read their replays.
         """
         ledger = Ledger(self._folder, ledger_name) if ledger_name else None
-        done = {series: ledger.blocks(series) if ledger else [] for series in self._series}
-        jobs = [
-            ("play", index, block, ledger is not None)
-            for index, series in enumerate(self._series)
-            for block in blocks(missing_seeds(series, done[series]))
-        ]
-        self._claim(ledger, jobs)
+        done, jobs = self._work_left(ledger, self._series if only is None else only)
         afresh = f" To start afresh, delete {self._folder}." if self._out.force else ""
-        if before := sum(map(len, done.values())):
-            log.info(f"Resuming: {before} of {before + len(jobs)} blocks were played before.{afresh}")
-        for series in {(identity(s.agent), s.setup.game): s for s in self._series}.values():
+        finished = sum(map(len, done.values()))
+        if before := finished - self._played_first:
+            log.info(f"Resuming: {before} of {finished + len(jobs)} blocks were played before.{afresh}")
+        for series in {(identity(s.agent), s.setup.game): s for s in done}.values():
             warn_of_training_seeds(self.info(series), series.setup.game, series.seeds)
         for info in self._infos.values():
             announce(info)
         self._estimate(jobs)
+        self._do(label, ledger, done, jobs, advise)
+        if not ledger and (kept := sum(block.kept for blocks_of in done.values() for block in blocks_of)):
+            log.info(f"Resumed: {kept:,} finished replays were kept.{afresh}")
+        return {series: self._joined(series, played) for series, played in done.items()}
+
+    def play_first(self, label: str, ledger_name: str, some: Sequence[Series]) -> dict[Series, Played]:
+        """Play the series that decide what else is worth playing. `play` then counts them among its own."""
+        ledger = Ledger(self._folder, ledger_name)
+        done, jobs = self._work_left(ledger, some)
+        self._do(label, ledger, done, jobs, advise=True)
+        self._played_first += len(jobs)
+        return {series: _in_order(series, played) for series, played in done.items()}
+
+    def has_played(self, series: Series, ledger_name: str) -> bool:
+        return not missing_seeds(series, Ledger(self._folder, ledger_name).blocks(series))
+
+    def _work_left(
+        self, ledger: Ledger | None, wanted: Sequence[Series]
+    ) -> tuple[dict[Series, list[Played]], list[Job]]:
+        done = {series: ledger.blocks(series) if ledger else [] for series in dict.fromkeys(wanted)}
+        jobs: list[Job] = [
+            ("play", index, block, ledger is not None)
+            for index, series in enumerate(self._series)
+            if series in done
+            for block in blocks(missing_seeds(series, done[series]))
+        ]
+        return done, jobs
+
+    def _do(
+        self, label: str, ledger: Ledger | None, done: dict[Series, list[Played]], jobs: Sequence[Job], advise: bool
+    ) -> None:
+        """Do the jobs, and add their blocks to `done`."""
+        self._claim(ledger, jobs)
         try:
-            for series, block in self._with_progress(label, jobs):
+            for series, block in self._with_progress(label, list(done), jobs):
                 self._bring_home(series, block)
                 if ledger:
                     ledger.add(series, block)
@@ -124,9 +150,6 @@ class Runner:
             if advise:
                 self._say_what_is_kept(error)
             raise
-        if not ledger and (kept := sum(block.kept for blocks_of in done.values() for block in blocks_of)):
-            log.info(f"Resumed: {kept:,} finished replays were kept.{afresh}")
-        return {series: self._joined(series, played) for series, played in done.items()}
 
     def _claim(self, ledger: Ledger | None, jobs: Sequence[Job]) -> None:
         names = [replay_name(series.prefix, seed) for series in self._series for seed in series.seeds]
@@ -145,10 +168,14 @@ class Runner:
                 episodes = [series.setup for series, seeds in mine if identity(series.agent) == key for _ in seeds]
                 self._estimates[key] = Estimate(self._infos[key].spec, episodes, self._dispatch.at_once(first))
 
-    def _with_progress(self, label: str, jobs: Sequence[Job]) -> Iterator[tuple[Series, Played]]:
+    def _with_progress(
+        self, label: str, shown: Sequence[Series], jobs: Sequence[Job]
+    ) -> Iterator[tuple[Series, Played]]:
         """Do the jobs under a progress bar, which moves within an episode where that is played here."""
         efforts = [1 if place_of(series.agent) == "baseline" else MODEL_EFFORT for series in self._series]
-        total = sum(effort * len(series.seeds) for effort, series in zip(efforts, self._series, strict=True))
+        total = sum(
+            effort * len(series.seeds) for effort, series in zip(efforts, self._series, strict=True) if series in shown
+        )
         here = self._dispatch.here
 
         def advance(index: int, episodes: float) -> None:
@@ -195,10 +222,7 @@ class Runner:
                 scratch.write_bytes(content)
 
     def _joined(self, series: Series, played: Sequence[Played]) -> Played:
-        by_seed = {recording.seed: recording for block in played for recording in block.recordings}
-        whole = Played([by_seed[seed] for seed in series.seeds])
-        for block in played:
-            whole.counts += block.counts
+        whole = _in_order(series, played)
         # On the other clocks, the first failure has stopped the run already.
         if series.setup.clock == LIVE:
             for recording in whole.recordings:
@@ -213,6 +237,14 @@ class Runner:
         for key, info in self._infos.items():
             # A block that failed here has used something too.
             self._usage[key].plus(self._dispatch.here.take_usage(self._firsts[key])).report(info.spec)
+
+
+def _in_order(series: Series, played: Sequence[Played]) -> Played:
+    by_seed = {recording.seed: recording for block in played for recording in block.recordings}
+    whole = Played([by_seed[seed] for seed in series.seeds])
+    for block in played:
+        whole.counts += block.counts
+    return whole
 
 
 def missing_seeds(series: Series, played: Sequence[Played]) -> list[int]:

@@ -12,9 +12,7 @@ from playlens.agents.kinds import AgentLike, known_to_be_paid, place_of
 from playlens.agents.spending import Usage
 from playlens.episodes.setup import Setup
 from playlens.files import write_json
-from playlens.output.folder import (
-    JOURNALS,
-)
+from playlens.output.folder import JOURNALS
 from playlens.replays.paths import replay_name
 from playlens.replays.reader import read_replay
 from playlens.replays.recording import Recording

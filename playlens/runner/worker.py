@@ -3,10 +3,11 @@
 import tempfile
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from playlens.agents.contract import Agent, AgentInfo, check_takes_pictures
+from playlens.agents.contract import Agent, AgentInfo, check_takes_pictures, without_servers_word
 from playlens.agents.hardware import Hardware
 from playlens.agents.journal import Journal, with_journal
 from playlens.agents.kinds import AgentLike
@@ -122,7 +123,10 @@ def finished_replay(path: Path, setup: Setup, seed: int, agent: AgentInfo) -> Re
         return None
     with suppress(InputError):
         replay = read_replay(path)
-        if replay.header.to_json() == header_of(setup, seed, agent).to_json():
+        then, now = replay.header, header_of(setup, seed, agent)
+        if not (then.agent.served and agent.served):
+            then, now = (replace(header, agent=without_servers_word(header.agent)) for header in (then, now))
+        if then.to_json() == now.to_json():
             return replay
     return None
 

@@ -8,6 +8,7 @@ import sys
 import time
 import zlib
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict
 from datetime import UTC, datetime
 from typing import IO, Any
 from uuid import uuid4
@@ -17,7 +18,7 @@ from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from playlens.agents.contract import Agent
+from playlens.agents.contract import Agent, Served
 from playlens.errors import PlaylensError, UserCodeError, summarise
 from playlens.protocol.controls import DROP, apply_controls
 from playlens.protocol.forced import completed, open_part
@@ -118,9 +119,15 @@ def create_app(agent: Agent, controls: tuple[str, ...], log_file: IO[bytes] | No
         body = getattr(incoming.state, "body", b"")[:KEPT_BYTES].decode(errors="replace")
         return respond(error.status_code, {"detail": detail}, "refused", None, error=reason, refused=True, body=body)
 
+    # In front of another of our servers, it hands that one's word on.
+    info = agent.info
+    served = info.served or Served(info.name, info.revision, info.dtype)
+    runs = asdict(served) | {"control": (*controls, *served.control)}
+    runs |= {"trained_on": info.trained_on, "training_seeds": info.training_seeds}
+
     @app.get("/health")
     async def health() -> dict[str, Any]:
-        return {"status": "ok", "model": agent.info.name, "control": controls, **requests.counts}
+        return {"status": "ok", "model": agent.info.name, "control": controls, "runs": runs, **requests.counts}
 
     @app.get("/v1/models")
     async def models() -> JSONResponse:

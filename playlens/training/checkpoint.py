@@ -9,10 +9,7 @@ from playlens.agents.contract import TRAINING_RECORD
 from playlens.agents.local import checkpoints
 from playlens.agents.local.folders import TORSO_FOLDER
 from playlens.files import write_json
-from playlens.output.folder import (
-    OutputFolder,
-    remove_file,
-)
+from playlens.output.folder import OutputFolder, remove_file
 from playlens.training.result import Training
 from playlens.training.settings import ORDINAL_SMOOTHING
 

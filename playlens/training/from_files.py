@@ -6,11 +6,7 @@ from itertools import cycle, product
 from pathlib import Path
 
 from playlens.datasets.saved_requests import Columns, SavedRequest, read_requests
-from playlens.episodes.assists import (
-    Assists,
-    additions,
-    rows_of,
-)
+from playlens.episodes.assists import Assists, additions, rows_of
 from playlens.episodes.decision import Decision
 from playlens.errors import InputError
 from playlens.games.contract import Game

@@ -6,15 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
 from playlens.episodes.answer import Answer
-from playlens.episodes.assists import (
-    HINTS,
-    ON,
-    OUTCOMES,
-    RULES,
-    Assists,
-    Outcomes,
-    rows_of,
-)
+from playlens.episodes.assists import HINTS, ON, OUTCOMES, RULES, Assists, Outcomes, rows_of
 from playlens.episodes.clock import PAUSED
 from playlens.episodes.episode import Episode
 from playlens.episodes.setup import Setup

@@ -16,9 +16,7 @@ from playlens import progress
 from playlens.agents.contract import Agent
 from playlens.files import whole_file
 from playlens.games.registry import public_name
-from playlens.output.folder import (
-    OutputFolder,
-)
+from playlens.output.folder import OutputFolder
 from playlens.training.checkpoint import save_checkpoint
 from playlens.training.curriculum import HELD_OUT, Curriculum
 from playlens.training.examples import Example

@@ -12,19 +12,12 @@ from playlens.agents.hardware import Hardware
 from playlens.agents.kinds import AgentLike, public_spec
 from playlens.agents.loading import agent_in_use
 from playlens.datasets.saved_requests import Columns
-from playlens.episodes.assists import (
-    ASSISTS,
-    AUTOPILOT,
-    parse_assist,
-)
+from playlens.episodes.assists import ASSISTS, AUTOPILOT, parse_assist
 from playlens.episodes.setup import DEFAULT_EVERY, Setup, make_setup
 from playlens.errors import InputError, check_range
 from playlens.files import StrPath, absolute
 from playlens.options import Several, as_list, parse_options, with_options
-from playlens.output.folder import (
-    OutputFolder,
-    check_same_settings,
-)
+from playlens.output.folder import OutputFolder, check_same_settings
 from playlens.output.manifest import FolderKind
 from playlens.output.released import training_in
 from playlens.replays.paths import PathsLike, find_replays

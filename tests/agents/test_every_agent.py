@@ -4,10 +4,24 @@ from pathlib import Path
 import pytest
 
 import playlens
+from playlens.agents.kinds import KINDS, public_spec
 from playlens.protocol.messages import ACTION, action_request, fault_in_reply, probabilities_of
-from tests.support import THREE_KINDS, chat_answer, lines_of, one_replay, scripted_server, system_one_answer
+from playlens.window.live import LiveWindow
+from tests import doors
+from tests.support import (
+    ROOT,
+    THREE_KINDS,
+    chat_answer,
+    lines_of,
+    one_replay,
+    scripted_server,
+    system_one_answer,
+    write_lines,
+)
 
-MINE = """
+MINE = '''
+from dataclasses import replace
+
 import playlens
 
 def last(state, instructions, options):
@@ -18,9 +32,17 @@ class Even:
     def answer(self, requests):
         return playlens.load_agent("random").answer(requests)
 
+class Named(Even):
+    """As in the manual, it has a name of its own. It hands on a chat model's answers, which were read from text."""
+
+    info = playlens.AgentInfo("named by itself")
+
+    def answer(self, requests):
+        return [replace(reply, parsed=True) for reply in playlens.load_agent(last).answer(requests)]
+
 def raises(state, instructions, options):
     return {}["oops"]
-"""
+'''
 SPECS = [
     "random",
     "parrot",
@@ -30,6 +52,7 @@ SPECS = [
     "lm",
     "py:mine:last",
     "py:mine:Even",
+    "py:mine:Named",
     "http",
     "jev",
     "chat",
@@ -38,20 +61,54 @@ SPECS = [
 
 
 @pytest.fixture(params=SPECS)
-def agent(request, monkeypatch):
+def spec(request, monkeypatch):
     Path("mine.py").write_text(MINE)
     kind = request.param
     with scripted_server(chat_answer if kind in ("chat", "ollama") else system_one_answer) as (url, _):
         for name, value in {"TYPESAFE_BASE_URL": url, "TYPESAFE_API_KEY": "key", "OLLAMA_HOST": url}.items():
             monkeypatch.setenv(name, value)
         if kind in ("decider", "lm"):
-            yield playlens.load_agent(
-                f"{kind}:{request.getfixturevalue('tiny_qwen' if kind == 'decider' else 'tiny_lm')}"
-            )
+            yield f"{kind}:{request.getfixturevalue('tiny_qwen' if kind == 'decider' else 'tiny_lm')}"
         else:
-            yield playlens.load_agent(
-                {"http": url, "chat": f"chat:{url}#model=m", "ollama": "ollama:m:1b"}.get(kind, kind)
-            )
+            yield {"http": url, "chat": f"chat:{url}#model=m", "ollama": "ollama:m:1b"}.get(kind, kind)
+
+
+@pytest.fixture
+def agent(spec):
+    return playlens.load_agent(spec)
+
+
+def test_every_kind_is_here():
+    assert {name.partition(":")[0] for name in SPECS} == KINDS.keys() - {"https", "strands"}
+
+
+@pytest.mark.extended
+def test_it_works_in_every_command(spec, cli, no_clip, monkeypatch):
+    spec = spec.replace("constant:jump", "constant:red")
+    played, own = f"{doors.GAME} --seeds 0-1 --frames 3 --agent {spec}", f"--game {doors.GAME}"
+    replay, _ = cli(f"record {played} --out r --json").json
+    cli(f"compare {played} --out c.csv")
+    cli(f"audit {played} --out a")
+    (row,) = cli(f"bench {played} --out b --json").json["ranking"]
+    assert row["rank"] == 1 and row["agent"] == public_spec(spec)
+    with monkeypatch.context() as patch:
+        patch.setattr(LiveWindow, "run", play_to_the_end)
+        assert cli(f"play {played} --clock paused --out w --json").json[0]["answers"] == 3
+    results = cli(f"verify r c-replays a b w {own} --agent {spec} --json").json
+    assert [result["answers_checked"] for result in results] == [True] * (len(results) - 2) + [False] * 2
+    cli(f"render {replay['path']} {own} --out still.png")
+    cli(f"why {replay['path']} {own}")
+    assert cli(f"probe {replay['path']} --agent {spec} --out p --json").json["answers"] == 3
+    # This one puts the agent behind our server.
+    cli(f"audit --agent {spec} --run", f"{sys.executable} -S {ROOT / 'tests/demos/toy_demo.py'} {{seed}}")
+    lines = [{"state": f"At {n}.", "questions": {"far": {"instructions": "Far."}}, "label": n > 5} for n in range(12)]
+    cli(f"train --data {write_lines('data.jsonl', lines)} --teacher {spec} --steps 1 --batch 2 --out t")
+
+
+def play_to_the_end(window):
+    while not window.session.race.over:
+        window.tick(5)
+    window.session.close()
 
 
 def test_it_answers_every_kind_of_question_and_many_options(agent):

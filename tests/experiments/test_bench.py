@@ -12,8 +12,10 @@ from playlens.experiments.bench.check import check_table
 from playlens.experiments.bench.scoring import Scale, game_weights
 from playlens.experiments.bench.suites import SUITES
 from playlens.output.manifest import MANIFEST
+from playlens.replays.games import Allowed
 from playlens.replays.paths import find_replays
-from tests import planted
+from playlens.replays.verifier import Verification
+from tests import doors, planted
 from tests.support import FAILS_UNTIL_MENDED, lines_of, posix_only, scripted_server, system_one_answer, write_lines
 
 SMALL = {"seeds": "0-5", "frames": 440}
@@ -72,7 +74,7 @@ def test_more_seeds_agents_and_workers_give_what_one_run_gives(reference, cli):
 def test_an_agent_that_fails_is_marked_stops_no_other_and_can_go_on(cli):
     Path("flaky.py").write_text(FAILS_UNTIL_MENDED.format(answers=70))
     words = f"{WORDS} --seeds 0-1 --track alone --agent py:flaky:f --agent decider:./<b>|gone --agent pocket"
-    result = cli(words)
+    result = cli(words, code=1)
     assert "f (failed)" in result.out and "pocket †" in result.out and "pocket was trained on" in result.out
     assert [(one["score"] is None, one["errors"]) for one in stored("b")["ranking"]] == [
         (False, 0),
@@ -82,7 +84,7 @@ def test_an_agent_that_fails_is_marked_stops_no_other_and_can_go_on(cli):
     assert "<b>|gone" not in Path("b/report.html").read_text("utf-8") + Path("b/bench.md").read_text("utf-8")
     assert playlens.verify("b")[-1].ok
     Path("mended").touch()
-    cli(words)
+    cli(words, code=1)
     assert [one["failed"] is None for one in stored("b")["ranking"]] == [True, True, False]
 
 
@@ -94,6 +96,12 @@ def test_a_servers_failed_tries_are_its_errors_and_a_cap_stops_the_whole_bench(c
     # A request that is still out when a live episode ends has no line in its replay.
     assert 0 <= len(seen) - one["requests"] <= 3 and 0 <= len(seen) // 50 - one["errors"] <= 1
     assert one["tokens"] == 7 * (one["requests"] - one["errors"])
+
+
+def checked(folder, replays):
+    """The table alone, as if these replays had verified."""
+    sound = Verification(folder, True, None, None, True, True, "", [], [], [])
+    return check_table(folder, dict.fromkeys(replays, sound), Allowed())
 
 
 def edit_summary(change):
@@ -118,6 +126,7 @@ def pass_off(source, target):
         (edit_summary(lambda summary: summary["settings"].update(suite="standard-1")), "not those of the suite"),
         (edit_summary(lambda summary: summary["settings"]["games"][0]["baselines"].pop()), "baselines are not those"),
         (edit_summary(lambda summary: summary.pop("settings")), "damaged"),
+        (edit_summary(lambda summary: summary["settings"].update(timed_seeds="99")), "timed_seeds"),
         (pass_off("02-parrot/trex/assisted", "02-parrot/trex/alone"), "by its assist"),
         (pass_off("03-*/trex/alone", "02-parrot/trex/alone"), "by its agent"),
         (pass_off("03-*/trex/alone", "03-*/trex/live"), "by its clock"),
@@ -126,20 +135,27 @@ def pass_off(source, target):
 )
 def test_verify_makes_the_table_again(copy, forge, problem):
     forge(copy)
-    assert problem in check_table(copy, set(copy.rglob("*.gz"))).problem
+    assert problem in checked(copy, copy.rglob("*.gz")).problem
 
 
 @posix_only
 def test_replays_behind_a_link_do_not_count_unchecked(copy):
     (copy / "replays/01-random").rename("elsewhere")
     (copy / "replays/01-random").symlink_to(Path("elsewhere").absolute())
-    assert "link to elsewhere" in check_table(copy, set(find_replays(copy))).problem
+    assert "link to elsewhere" in checked(copy, find_replays(copy)).problem
 
 
-def test_after_a_forced_run_the_command_that_goes_on_is_not_forced(cli):
+def test_timed_seeds_that_are_not_all_the_seeds_are_the_authors_word():
+    for seeds in ("0-1", "0-5"):
+        playlens.bench(doors.GAME, doors.sees, out="b", seeds=seeds, track="live")
+        found = playlens.verify("b", game=doors.GAME)[-1]
+        assert found.ok and any("timed seeds, 0-1" in claim for claim in found.authors_word) == (seeds == "0-5")
+
+
+def test_after_a_forced_run_with_nothing_to_replace_the_command_that_goes_on_is_not_forced(cli):
     with scripted_server(lambda body, count: (401, {}) if count == 9 else system_one_answer(body)) as (url, seen):
         words = f"{WORDS} --seeds 0-1 --track alone --agent random --agent {url}"
-        assert f"To go on: playlens {words}\n" in cli(f"{words} --force").err
+        assert f"To go on: playlens {words}\n" in cli(f"{words} --force", code=1).err
         assert "kept" not in Path("b/bench.md").read_text("utf-8")
         ranking = cli(f"{words} --json").json["ranking"]
     assert len(seen) == ranking[0]["requests"] + 1 == ranking[1]["requests"] + 1

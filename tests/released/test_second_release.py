@@ -108,7 +108,8 @@ def test_an_audit_of_a_demo_gives_its_verdict_again_without_running_it(folders, 
 def test_a_probe_gives_what_it_gave(folders, cli):
     replay = min(Path("compare-replays").glob("2_*"))
     again = cli(f"probe {replay} --agent parrot --out again --json").json
-    assert {key: again[key] for key in stored("probe/probe.json")} == stored("probe/probe.json")
+    before = stored("probe/probe.json")
+    assert before.pop("agent").items() <= again["agent"].items() and before.items() <= again.items()
 
 
 def test_paid_answers_of_a_stopped_run_are_not_asked_for_again(folders, cli, monkeypatch):

@@ -123,14 +123,14 @@ def test_a_baseline_is_its_name_and_a_server_may_be_anyone():
     assert [verified(lines, agent=agent).ok for agent in ("parrot", "random")] == [True, False]
     with scripted_server(system_one_answer) as (url, _):
         found = verified(lines, agent=url)
-    assert found.ok and found.answers_checked and "the agent's revision" in found.authors_word
+    assert found.ok and found.answers_checked and "the agent's revision" not in found.checked
 
 
 def test_verify_prints_what_it_checked_and_what_is_the_authors_word(cli):
-    path = one_replay(agent="parrot", assist="on").path
-    for options, where in (("", 1), ("--agent parrot", 0)):
+    path = one_replay(agent="pocket", assist="on", frames=40).path
+    for options, where in (("", 1), ("--agent pocket", 0)):
         first, _, *scope = cli(f"verify {options}", path).out.splitlines()
-        assert first.endswith(": ok (parrot, assist on: hints+outcomes, paused clock)")
+        assert first.endswith(": ok (pocket, assist on: hints+outcomes, paused clock)")
         assert "the agent's name" in scope[where] and "every request" in scope[0] and "timings" in scope[1]
 
 

@@ -1,14 +1,15 @@
 """Any server that speaks /v1/systemone, Jev included."""
 
 import os
-from typing import Any
+from dataclasses import replace
+from typing import Annotated, Any
 
 import httpx2
 import typesafe_sdk
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 from typesafe_sdk import constants
 
-from playlens.agents.contract import AgentInfo
+from playlens.agents.contract import AgentInfo, Served
 from playlens.agents.remote.address import JEV_KEY, NO_KEY, parse_address, without_tuning
 from playlens.agents.remote.network import Call, NetworkAgent, token_count
 from playlens.agents.remote.retries import Failure, Fault, http_failure
@@ -17,7 +18,11 @@ from playlens.protocol.messages import NoulQuestion, Reply, Request, make_reply
 
 # Its limit is reported to be 1,200.
 JEV_RPM = 1000
+HEALTH_TIMEOUT_S = 3
 ADVICE = ". Check that the server is up and speaks /v1/systemone"
+
+
+_Short = Annotated[str, Field(max_length=200)]
 
 
 class _Answer(BaseModel):
@@ -33,6 +38,21 @@ class _Body(BaseModel):
     usage: Any = None
 
 
+class _Runs(BaseModel):
+    """What our own server says of its agent, at /health."""
+
+    name: _Short
+    revision: _Short | None
+    dtype: _Short | None
+    control: tuple[_Short, ...] = Field(max_length=20)
+    trained_on: tuple[_Short, ...] = Field(max_length=100)
+    training_seeds: tuple[int, int] | None
+
+
+class _Health(BaseModel):
+    runs: _Runs
+
+
 class RemoteDecider(NetworkAgent):
     def __init__(self, spec: str) -> None:
         name, mark, options = spec.partition("#")
@@ -43,13 +63,15 @@ class RemoteDecider(NetworkAgent):
             address = parse_address(spec, constants.DEFAULT_TIMEOUT)
         super().__init__(address)
         self.info = AgentInfo(without_tuning(spec) if name == "jev" else address.public, address.model)
+        root = address.url.removesuffix("/systemone").removesuffix("/v1")
+        client = httpx2.Client(event_hooks={"request": [address.sign]}, params=address.query, timeout=address.timeout_s)
+        if not address.url.startswith(constants.DEFAULT_BASE_URL):
+            self.info = _with_servers_word(self.info, client, root)
         self._client = typesafe_sdk.TypeSafeClient(
             api_key=address.key or NO_KEY,
-            base_url=address.url.removesuffix("/systemone").removesuffix("/v1"),
+            base_url=root,
             model=address.model,
-            http_client=httpx2.Client(
-                event_hooks={"request": [address.sign]}, params=address.query, timeout=address.timeout_s
-            ),
+            http_client=client,
             # `strands-decider serve` refuses compressed bodies.
             compression=False,
             retry=typesafe_sdk.RetryPolicy(max_retries=0),
@@ -91,3 +113,13 @@ class RemoteDecider(NetworkAgent):
         if reply.error:
             raise Failure(Fault.MALFORMED, reply.error)
         return reply
+
+
+def _with_servers_word(info: AgentInfo, client: httpx2.Client, root: str) -> AgentInfo:
+    """Other servers say nothing of the kind, and one that is down is reported by the first real request."""
+    try:
+        runs = _Health.model_validate_json(client.get(f"{root}/health", timeout=HEALTH_TIMEOUT_S).content).runs
+    except (httpx2.HTTPError, httpx2.InvalidURL, ValueError):
+        return info
+    served = Served(runs.name, runs.revision, runs.dtype, runs.control)
+    return replace(info, served=served, trained_on=runs.trained_on, training_seeds=runs.training_seeds)

@@ -18,7 +18,7 @@ from playlens.episodes.clock import LIVE, MAX_DELAY_MS
 from playlens.episodes.seeds import SeedsLike, parse_seeds
 from playlens.episodes.setup import Setup, check_speed_matters, make_setup
 from playlens.errors import InputError, check_range, shorten
-from playlens.experiments.audit.conclusion import conclude
+from playlens.experiments.audit.conclusion import conclude, too_short
 from playlens.experiments.audit.folder import AUDIT, PROGRESS, agent_as_begun, as_begun, begin_audit, resume_audit
 from playlens.experiments.audit.plan import GamePlan, command_for, plan_game, settings_of
 from playlens.experiments.audit.report import sample_request, write_audit
@@ -29,9 +29,7 @@ from playlens.experiments.render import render_replays
 from playlens.experiments.summary import shown_seed, shown_words
 from playlens.files import StrPath, absolute
 from playlens.options import Several, options_in, with_options
-from playlens.output.folder import (
-    OutputFolder,
-)
+from playlens.output.folder import OutputFolder
 from playlens.replays.games import Allowed
 from playlens.replays.reader import read_replay
 from playlens.runner.parallelism import Parallelism
@@ -101,16 +99,29 @@ def audit(
         with Runner(everything, home, hardware, parallelism, spending) as runner:
             info = runner.info(plans[0].series[DEMO])
             begin_audit(home, settings, info)
-            played = runner.play("Auditing", PROGRESS)
-        by_game = {plan.name: {name: played[series] for name, series in plan.series.items()} for plan in plans}
+            by_game = _play(runner, plans)
         results = {plan.name: conclude(plan, by_game[plan.name], info) for plan in plans}
         rows = [row for game, conditions in by_game.items() for row in _episodes(game, conditions, home.writing)]
         command = command_for(plans, settings | {"agent": lasting_name(info)}, options["frames"], hardware.dtype)
         result = Audit(folder, "played", settings | {"agent_info": asdict(info)}, command, results, rows)
-        clips = {plan.name: _clip(plan, results[plan.name], home.writing) for plan in plans}
-        firsts = [(plan, read_replay(plan.series[DEMO].path(home.writing, seed_list[0]))) for plan in plans]
+        shown = [plan for plan in plans if DEMO in by_game[plan.name]]
+        clips = {plan.name: _clip(plan, results[plan.name], home.writing) for plan in shown}
+        firsts = [(plan, read_replay(plan.series[DEMO].path(home.writing, seed_list[0]))) for plan in shown]
         write_audit(result, home, clips, {p.name: sample_request(r, p.demo.game) for p, r in firsts})
     return result
+
+
+def _play(runner: Runner, plans: Sequence[GamePlan]) -> dict[str, dict[str, Played]]:
+    """Return each game's episodes by condition. What needs no model comes first, and may show that to be enough."""
+    free = runner.play_first("Baselines and autopilots", PROGRESS, [s for p in plans for s in p.without_model.values()])
+    wanted = {}
+    for plan in plans:
+        short = too_short({name: free[series] for name, series in plan.without_model.items()})
+        # What an earlier release played in such games is still reported.
+        whole = not short or all(runner.has_played(series, PROGRESS) for series in plan.series.values())
+        wanted[plan.name] = plan.series if whole else plan.without_model
+    played = runner.play("Auditing", PROGRESS, [series for named in wanted.values() for series in named.values()])
+    return {game: {name: played[series] for name, series in named.items()} for game, named in wanted.items()}
 
 
 def _refuse_game_options(given: dict[str, Any]) -> None:

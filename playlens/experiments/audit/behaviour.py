@@ -38,8 +38,8 @@ class Behaviour:
     made_by_code: float | None
 
 
-def count_decisions(recording: Recording, agent: Agent, reverse: bool) -> Counter[str]:
-    """With `reverse`, a sample is also asked again with its options reversed."""
+def count_decisions(recording: Recording, agent: Agent | None = None, reverse: bool = False) -> Counter[str]:
+    """With `reverse`, `agent` is also asked a sample again with its options reversed."""
     counts: Counter[str] = Counter()
     sample, seed = [], recording.seed
     for index, decision in enumerate(read_decisions(recording.path)):
@@ -57,10 +57,10 @@ def count_decisions(recording: Recording, agent: Agent, reverse: bool) -> Counte
         # A replay keeps only a digest of a picture, which cannot be shown again.
         if reverse and not decision.request.images and index % REVERSE_ONE_IN == seed % REVERSE_ONE_IN:
             sample.append(decision)
-        if len(sample) == REVERSE_BATCH:
+        if agent and len(sample) == REVERSE_BATCH:
             counts += _reversals(sample, seed, agent)
             sample = []
-    return counts + _reversals(sample, seed, agent) if sample else counts
+    return counts + _reversals(sample, seed, agent) if agent and sample else counts
 
 
 def summarise(demo: Counter[str], alone: Counter[str], swapped: Counter[str]) -> Behaviour:

@@ -2,18 +2,25 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from statistics import fmean
 
 from playlens.agents.contract import AgentInfo
-from playlens.episodes.assists import (
-    Acts,
-    acting_on,
-)
+from playlens.episodes.assists import Acts, acting_on
 from playlens.episodes.clock import PAUSED
 from playlens.episodes.decision import Switches
 from playlens.experiments.audit import behaviour
 from playlens.experiments.audit.plan import GamePlan
 from playlens.experiments.audit.result import HARM_NOTE, GameAudit
-from playlens.experiments.audit.verdict import ALONE, DEMO, SWAPPED, judge
+from playlens.experiments.audit.verdict import (
+    ALONE,
+    CEILING,
+    DEMO,
+    SWAPPED,
+    ceiling_is_chance,
+    is_baseline,
+    judge,
+    no_room_to_gain,
+)
 from playlens.experiments.habits import habit
 from playlens.replays.phases import clock_label, speed_label, view_label
 from playlens.runner.advice import latency_advice
@@ -21,6 +28,7 @@ from playlens.runner.series import Played
 from playlens.views.view import view_of
 
 CAPPED_FROM = 0.25
+TOO_SHORT = "The games are too short to tell"
 OLD_TIMING_NOTE = (
     "This audit began in replay format 1, where labels describe the frame of the asking, so under a delay they are "
     "stale. A new audit judges the frame where the answer lands."
@@ -29,9 +37,23 @@ OLD_TIMING_NOTE = (
 
 def conclude(plan: GamePlan, conditions: Mapping[str, Played], info: AgentInfo) -> GameAudit:
     scores = {name: played.scores for name, played in conditions.items()}
+    remedy = f"Raise --frames above {plan.demo.max_frames:,}, and add --force."
+    if DEMO not in conditions:
+        seeds = [recording.seed for recording in conditions[CEILING].recordings]
+        return GameAudit(
+            **vars(no_room_to_gain(scores, remedy)),
+            seeds=seeds,
+            scores=scores,
+            notes=[],
+            behaviour=None,
+            headline=TOO_SHORT,
+        )
     seen = behaviour.summarise(*(conditions[name].counts for name in (DEMO, ALONE, SWAPPED)))
     labelled = bool(acting_on(Acts.DESCRIPTIONS, plan.demo.assist))
     finding = judge(scores, labelled, seen.made_by_code or 0, info.name)
+    headline = None
+    if finding.verdict == "chance" and ceiling_is_chance(scores) and _cut_off(conditions):
+        finding, headline = no_room_to_gain(scores, remedy), TOO_SHORT
     demo = plan.demo
     unusual = [
         "" if demo.clock == PAUSED else clock_label(demo.clock),
@@ -53,12 +75,29 @@ def conclude(plan: GamePlan, conditions: Mapping[str, Played], info: AgentInfo) 
         notes.append("The demo's view is the user's code and may hide advice, so it counts as help: alone plays prose.")
     if plan.name in info.trained_on:
         notes.append("The agent was trained on this game, so this says nothing of games that it has not seen.")
+    if info.served:
+        notes.append(f"Its server says that it runs {info.served}. That is the server's word.")
     delayed = {name: series.setup for name, series in plan.series.items() if series.setup.clock != PAUSED}
     advice = (latency_advice(setup, info, conditions[name]) for name, setup in delayed.items())
     notes += [f"The agent is not to blame where {text}" for text in dict.fromkeys(advice) if text]
     if delayed and plan.demo.assist and plan.demo.format_version == 1:
         notes.append(OLD_TIMING_NOTE)
-    return GameAudit(**vars(finding), seeds=[r.seed for r in shown], scores=scores, notes=notes, behaviour=seen)
+    return GameAudit(
+        **vars(finding), seeds=[r.seed for r in shown], scores=scores, notes=notes, behaviour=seen, headline=headline
+    )
+
+
+def too_short(conditions: Mapping[str, Played]) -> bool:
+    """Return whether the frame limit comes before the autopilot beats any baseline. No agent is then worth asking."""
+    if CEILING not in conditions:
+        return False
+    worst = min(fmean(played.scores) for name, played in conditions.items() if is_baseline(name))
+    return fmean(conditions[CEILING].scores) <= worst and _cut_off(conditions)
+
+
+def _cut_off(conditions: Mapping[str, Played]) -> bool:
+    """An autopilot that plays its games to their ends and gains nothing is just weak, and an agent may do better."""
+    return any(recording.end == "limit" for recording in conditions[CEILING].recordings)
 
 
 def _habit_notes(conditions: Mapping[str, Played], agent: str) -> list[str]:

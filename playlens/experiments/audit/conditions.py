@@ -3,11 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from playlens.episodes.assists import (
-    AUTOPILOT,
-    Acts,
-    acting_on,
-)
+from playlens.episodes.assists import AUTOPILOT, Acts, acting_on
 from playlens.episodes.clock import PAUSED
 from playlens.episodes.setup import Setup
 from playlens.experiments.audit.verdict import ALONE, CEILING, DEMO, SWAPPED, UNSHIELDED, UNSHIELDED_SWAPPED

@@ -30,10 +30,7 @@ from playlens.experiments.audit.result import Audit
 from playlens.experiments.audit.score_table import UNNAMED_GAME
 from playlens.experiments.audit.verdict import ALONE, DEMO
 from playlens.files import without_home
-from playlens.output.folder import (
-    OutputFolder,
-    say_how_to_go_on,
-)
+from playlens.output.folder import OutputFolder, say_how_to_go_on
 from playlens.protocol.controls import DROP, apply_controls, parse_controls
 
 TIMEOUT_S = 600

@@ -7,12 +7,12 @@ from dataclasses import replace
 from typing import Any
 
 from playlens.agents.bundled import as_recorded, find_pocket
-from playlens.agents.contract import AgentInfo, weights_of
-from playlens.agents.kinds import AgentLike, is_remote
-from playlens.agents.remote.address import without_tuning
+from playlens.agents.contract import SERVED, AgentInfo, weights_of
+from playlens.agents.kinds import AgentLike
 from playlens.episodes.seeds import are_among
 from playlens.episodes.setup import Setup
 from playlens.experiments.audit.plan import UNSTATED
+from playlens.experiments.summary_check import lasting_spec
 from playlens.games.registry import Version, entry_of, public_name
 from playlens.output.folder import OutputFolder
 from playlens.output.manifest import FolderKind
@@ -32,17 +32,17 @@ def resume_audit(out: OutputFolder, settings: dict[str, Any]) -> None:
     earlier = UNSTATED | (out.begun or {})
     if "seeds" in settings and are_among(earlier.get("seeds"), settings["seeds"]):
         earlier["seeds"] = settings["seeds"]
-    # The first release kept a server's limit and timeout in its spec.
-    if is_remote(agent := str(earlier.get("agent"))):
-        earlier["agent"] = without_tuning(agent)
+    earlier["agent"] = lasting_spec(str(earlier.get("agent")))
     out.resume(settings, earlier)
     out.refuse_strangers(REPORT, EPISODES, SUMMARY, "replays", RUNS, f"{PROGRESS}/*")
 
 
 def begin_audit(out: OutputFolder, settings: dict[str, Any], agent: AgentInfo) -> None:
     """Call this once the agent has loaded, as one spec can name other weights tomorrow."""
-    out.resume(weights_of(agent))
-    out.begin(settings | weights_of(agent))
+    weights, begun = weights_of(agent), out.begun or {}
+    # A server's word counts only where there is one from both times.
+    out.resume(weights, {SERVED: weights.get(SERVED)} | begun)
+    out.begin((out.begun or {}) | settings | weights)
 
 
 def as_begun(out: OutputFolder, demo: Callable[[Version | None], Setup]) -> Setup:

@@ -13,7 +13,7 @@ from playlens.episodes.seeds import format_seeds
 from playlens.episodes.setup import FORMAT_VERSION, Setup
 from playlens.experiments.audit.behaviour import count_decisions
 from playlens.experiments.audit.conditions import Condition, conditions_for
-from playlens.experiments.audit.verdict import ALONE, DEMO, SWAPPED
+from playlens.experiments.audit.verdict import ALONE, CEILING, DEMO, SWAPPED, WITHOUT_MODEL, is_baseline
 from playlens.files import file_safe, without_home
 from playlens.games.registry import entry_of, make_game, public_name
 from playlens.options import options_in
@@ -38,6 +38,12 @@ class GamePlan:
     @property
     def name(self) -> str:
         return public_name(self.demo.game)
+
+    @property
+    def without_model(self) -> dict[str, Series]:
+        """The conditions that ask the agent nothing."""
+        free = (CEILING, *WITHOUT_MODEL)
+        return {name: series for name, series in self.series.items() if is_baseline(name) or name in free}
 
 
 def plan_game(agent: AgentLike, demo: Setup, seeds: Sequence[int], delays_ms: Sequence[int]) -> GamePlan:

@@ -8,11 +8,7 @@ from statistics import fmean
 from typing import NamedTuple
 
 from playlens.datasets.tables import write_table
-from playlens.episodes.assists import (
-    Acts,
-    parse_assist,
-    rows_of,
-)
+from playlens.episodes.assists import Acts, parse_assist, rows_of
 from playlens.episodes.decision import Decision
 from playlens.experiments.audit import evidence
 from playlens.experiments.audit.conditions import LATENCY
@@ -20,9 +16,7 @@ from playlens.experiments.audit.folder import EPISODES, SUMMARY
 from playlens.experiments.audit.result import Audit, GameAudit
 from playlens.experiments.statistics import mean_interval
 from playlens.files import write_json
-from playlens.output.folder import (
-    OutputFolder,
-)
+from playlens.output.folder import OutputFolder
 from playlens.protocol.labels import RANK
 from playlens.replays.additions import MarkedRequest, marked_decisions
 from playlens.replays.games import open_games

@@ -11,10 +11,16 @@ from playlens.errors import InputError, shorten
 from playlens.experiments.audit.folder import resume_audit
 from playlens.experiments.audit.report import write_audit
 from playlens.experiments.audit.result import HARM_NOTE, Audit, GameAudit
-from playlens.experiments.audit.verdict import ALONE, CEILING, DEMO, is_baseline, judge
-from playlens.output.folder import (
-    OutputFolder,
+from playlens.experiments.audit.verdict import (
+    ALONE,
+    CEILING,
+    DEMO,
+    ceiling_is_chance,
+    is_baseline,
+    judge,
+    no_room_to_gain,
 )
+from playlens.output.folder import OutputFolder
 from playlens.protocol.parsing import plain
 
 UNNAMED_GAME = "demo"
@@ -88,6 +94,8 @@ def _audit_game(path: Path, game: str, conditions: dict[str, dict[int, float]]) 
     order = sorted(conditions, key=lambda name: (name != DEMO, name != ALONE, not is_baseline(name), name))
     by_condition = {name: [conditions[name][seed] for seed in seeds] for name in order}
     finding = judge(by_condition)
+    if finding.verdict == "chance" and ceiling_is_chance(by_condition):
+        finding = no_room_to_gain(by_condition, "Collect the scores of longer games.")
     notes = [NOTE, HARM_NOTE] if finding.help_harms else [NOTE]
     if finding.verdict == "model" and "swapped" not in conditions:
         notes.append(

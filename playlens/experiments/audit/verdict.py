@@ -8,9 +8,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from playlens.episodes.assists import (
-    AUTOPILOT,
-)
+from playlens.episodes.assists import AUTOPILOT
 from playlens.experiments.statistics import beats, gain_interval, kept_interval
 from playlens.views.view import REWORDED
 
@@ -103,6 +101,19 @@ def judge(
     return Finding(
         word, sentence, round(shares[ALONE], 4), (low, high), code_kept, chance_name, more_seeds, harms, *reworded
     )
+
+
+def no_room_to_gain(scores: Scores, remedy: str) -> Finding:
+    """Where even the autopilot gains nothing over chance, that the demo does not says nothing of it."""
+    sentence = (
+        f"Even the autopilot does no better than chance in these games, so they cannot show who is playing. {remedy}"
+    )
+    chance = _best_baseline(Table(scores, paired=True))
+    return Finding("inconclusive", sentence, None, (None, None), None, chance, None, False, None, None)
+
+
+def ceiling_is_chance(scores: Scores) -> bool:
+    return CEILING in scores and _reach(Table(scores, paired=True)) <= 0
 
 
 def _word(table: Table) -> Word:

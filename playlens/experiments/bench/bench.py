@@ -31,10 +31,7 @@ from playlens.experiments.bench.result import Bench
 from playlens.experiments.bench.suites import QUICK, QUICK_FRAMES, SET_BY_TRACKS, STANDARD, SUITES
 from playlens.files import StrPath, absolute, without_home
 from playlens.options import Several, as_list, parse_options, with_options
-from playlens.output.folder import (
-    OutputFolder,
-    say_how_to_go_on,
-)
+from playlens.output.folder import OutputFolder, say_how_to_go_on
 from playlens.runner.parallelism import Parallelism
 from playlens.runner.runner import Runner
 from playlens.runner.series import Series
@@ -54,7 +51,10 @@ def bench(
     force: bool = False,
     **options: Any,
 ) -> Bench:
-    """Rank agents on a suite, or on `games`, into the folder `out`. Run again, it takes more agents or seeds."""
+    """Rank agents on a suite, or on `games`, into the folder `out`. Run again, it takes more agents or seeds.
+
+    An agent that fails stops no other: its row has `failed`, and `force` then replaces nothing.
+    """
     folder, sources = absolute(out), _by_spec(as_list(agents))
     suite, setups = _setups(as_list(games), quick, options)
     tracks = _tracks(as_list(track), setups)
@@ -86,8 +86,13 @@ def bench(
                 f"no agent could be ranked. {result.ranking[0].name} failed: {result.ranking[0].failed}."
             )
         write_bench(result, home)
+        failed = any(entrant.failed for entrant in plan.agents if entrant.spec in sources)
+        if failed and home.would_replace():
+            log.warning(f"the earlier output in {folder} is kept, and is replaced only once every agent has played.")
+            say_how_to_go_on()
+            return result
         home.publish()
-        if any(entrant.failed for entrant in plan.agents if entrant.spec in sources):
+        if failed:
             say_how_to_go_on(without="--force")
     return replace(result, path=folder)
 

@@ -1,6 +1,6 @@
 """What a bench's folder holds, and what a run may add to it."""
 
-from playlens.agents.contract import AgentInfo, weights_of
+from playlens.agents.contract import SERVED, AgentInfo, weights_of
 from playlens.episodes.seeds import are_among
 from playlens.experiments.bench.plan import BenchPlan, in_order
 from playlens.output.folder import OutputFolder, check_same_settings
@@ -38,10 +38,12 @@ def resume_bench(out: OutputFolder, wanted: BenchPlan) -> BenchPlan:
 
 def admit(out: OutputFolder, plan: BenchPlan, index: int, info: AgentInfo) -> None:
     """One spec can name other weights tomorrow, and their replays must not mix."""
-    entrant = plan.agents[index]
+    entrant, weights = plan.agents[index], weights_of(info)
     if entrant.loaded and any(out.writing.glob(f"replays/{index + 1:02}-*/*/*/*.jsonl.gz")):
-        check_same_settings(out.path, entrant.model_dump(), weights_of(info))
-    plan.agents[index] = entrant.model_copy(update=weights_of(info) | {"loaded": True, "failed": None})
+        # A server's word counts only where there is one from both times.
+        check_same_settings(out.path, entrant.model_dump() | {SERVED: entrant.served or weights.get(SERVED)}, weights)
+    played_as = None if info.spec == entrant.spec else info.spec
+    plan.agents[index] = entrant.model_copy(update=weights | {"played_as": played_as, "loaded": True, "failed": None})
     out.begin(plan.model_dump())
 
 

@@ -62,9 +62,16 @@ class Entrant(BaseModel):
     model: str | None = None
     revision: str | None = None
     dtype: str | None = None
+    served: str | None = None
+    #: The spec in its replays, where a user's class has given itself another.
+    played_as: str | None = None
     loaded: bool = False
     #: Why its last run stopped.
     failed: str | None = None
+
+    @property
+    def recorded_spec(self) -> str:
+        return self.played_as if self.played_as and self.spec.startswith("py:") else self.spec
 
 
 class BenchPlan(BaseModel):

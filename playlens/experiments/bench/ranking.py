@@ -74,6 +74,8 @@ def _standing(plan: BenchPlan, index: int, played: dict[Any, Readings], scale: S
     trained_on = [game for game in games if game in info.trained_on]
     notes = [f"It {found}." for found in [habit(alone.counts)] if found]
     first, last = info.training_seeds or (0, -1)
+    if info.served:
+        notes.append(f"It is {info.served}, says its server.")
     if trained_on and any(first <= seed <= last for seed in parse_seeds(plan.seeds)):
         notes.append("It was trained on some of these very seeds.")
     return Standing(

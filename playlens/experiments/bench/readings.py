@@ -5,7 +5,7 @@ import statistics
 from array import array
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -15,8 +15,9 @@ from playlens.episodes.clock import MAX_DELAY_MS, PAUSED
 from playlens.episodes.seeds import parse_seeds
 from playlens.errors import InputError
 from playlens.experiments.bench.plan import ALONE, AUTOPILOT, CHANGES, BenchGame, BenchPlan, Track
+from playlens.experiments.summary_check import check_place
 from playlens.replays.paths import replay_name
-from playlens.replays.reader import Replay, read_replay
+from playlens.replays.reader import read_replay
 
 
 @dataclass
@@ -59,7 +60,7 @@ class Reader:
         if not all(self._path(prefix, seed).exists() for _, prefix in places for seed in self._seeds):
             return None
         clock = {"clock": alone.live_clock} if alone and track == "live" else {}
-        readings = self._read(places, self._plan.agents[index].spec, CHANGES[track] | clock)
+        readings = self._read(places, self._plan.agents[index].recorded_spec, CHANGES[track] | clock)
         assert readings.agent and (alone or track == ALONE)
         if readings.agent.revision != self._plan.agents[index].revision:
             raise InputError(f"the replays in {places[0][1]} are of other weights than the table names.")
@@ -68,10 +69,14 @@ class Reader:
     def _read(self, places: Iterable[tuple[BenchGame, str]], spec: str, changes: dict[str, Any]) -> Readings:
         readings = Readings()
         for bench_game, prefix in places:
+            expected = bench_game.model_dump(exclude={"baselines"}) | {"control": (), "history": 0, "speed": 1}
+            expected |= {"clock": PAUSED} | changes | {"assist": parse_assist(changes.get("assist", "off"))}
             for seed in self._seeds:
                 replay = read_replay(self._path(prefix, seed))
                 readings.agent = readings.agent or replay.header.agent
-                self._check(replay, bench_game, seed, changes, spec, readings.agent)
+                check_place(
+                    replay, self._folder, expected | {"seed": seed}, replace(readings.agent, spec=spec), "bench"
+                )
                 result, tally = replay.result, replay.tally
                 assert result is not None
                 readings.scores.setdefault(bench_game.game, []).append(result.score)
@@ -84,30 +89,6 @@ class Reader:
                 if seed in self._timed:
                     readings.timed_ms += tally.solo_ms
         return readings
-
-    def _check(
-        self, replay: Replay, bench_game: BenchGame, seed: int, changes: dict[str, Any], spec: str, agent: AgentInfo
-    ) -> None:
-        header = replay.header
-        expected = bench_game.model_dump(exclude={"baselines"}) | {
-            "seed": seed,
-            "control": (),
-            "history": 0,
-            "speed": 1,
-        }
-        expected |= {"clock": PAUSED} | changes | {"assist": parse_assist(changes.get("assist", "off"))}
-        wrong = [name for name, value in expected.items() if getattr(header, name) != value]
-        if (header.agent.spec, header.agent.revision) != (spec, agent.revision):
-            wrong.append("agent")
-        if len(replay.tally.phases) > 1:
-            wrong.append("switches")
-        if replay.result is None or replay.result.end in ("quit", "error"):
-            wrong.append("ending")
-        if wrong:
-            place = replay.path.relative_to(self._folder).as_posix()
-            raise InputError(
-                f"{place} is not what this bench played, by its {wrong[0]}. Delete it, and run bench again."
-            )
 
     def _path(self, prefix: str, seed: int) -> Path:
         return self._folder / replay_name(prefix, seed)

@@ -11,9 +11,7 @@ from playlens.experiments.bench import table
 from playlens.experiments.bench.folder import MARKDOWN, SUMMARY, TABLE
 from playlens.experiments.bench.result import Bench, Standing
 from playlens.files import write_json, write_text
-from playlens.output.folder import (
-    OutputFolder,
-)
+from playlens.output.folder import OutputFolder
 from playlens.reports.html import REPORT, write_page
 
 #: As shares of the plot.

@@ -20,11 +20,7 @@ from playlens.experiments.probe import result
 from playlens.experiments.probe.result import Probe, Reading
 from playlens.files import StrPath, absolute, write_json
 from playlens.options import Several, with_options
-from playlens.output.folder import (
-    JOURNALS,
-    OutputFolder,
-    remove_file,
-)
+from playlens.output.folder import JOURNALS, OutputFolder, remove_file
 from playlens.output.manifest import FolderKind
 from playlens.protocol.controls import CONTROLS, DROP, apply_controls, parse_controls
 from playlens.protocol.forced import completed, open_part

@@ -3,14 +3,7 @@
 from typing import NamedTuple
 
 from playlens.games.platformer import physics as plain
-from playlens.games.platformer.hard.level import (
-    BLOCK_CLEARANCE,
-    CAUTION_PX,
-    HELMET_THROW,
-    STOMPABLE,
-    Level,
-    Surface,
-)
+from playlens.games.platformer.hard.level import BLOCK_CLEARANCE, CAUTION_PX, HELMET_THROW, STOMPABLE, Level, Surface
 from playlens.games.platformer.level import ENEMY_SIZE, TILE
 from playlens.games.platformer.physics import (
     BOUNCE_SPEED,

@@ -1,0 +1,159 @@
+"""Making an audit's verdict again from its replays."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import asdict, fields, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from playlens.agents.contract import AgentInfo
+from playlens.agents.functions import baseline
+from playlens.episodes.clock import LIVE
+from playlens.episodes.seeds import parse_seeds
+from playlens.episodes.setup import Setup
+from playlens.errors import shorten
+from playlens.experiments.audit.audit import parse_delays
+from playlens.experiments.audit.behaviour import count_decisions
+from playlens.experiments.audit.conclusion import conclude, too_short
+from playlens.experiments.audit.folder import SUMMARY
+from playlens.experiments.audit.plan import UNSTATED, GamePlan, plan_game, settings_of
+from playlens.experiments.audit.result import FORMAT_VERSION, GameAudit
+from playlens.experiments.audit.verdict import DEMO, UNSHIELDED, UNSHIELDED_SWAPPED, judge
+from playlens.experiments.summary_check import (
+    Differs,
+    Findings,
+    check_counted,
+    check_place,
+    check_same,
+    check_summary,
+    lasting_spec,
+)
+from playlens.files import file_safe
+from playlens.replays.format import header_of
+from playlens.replays.games import Allowed, game_name_for, setup_for
+from playlens.replays.paths import replay_name
+from playlens.replays.reader import open_replay, read_replay
+from playlens.replays.verifier import Verification
+from playlens.runner.series import Played
+from playlens.views.view import REWORDED, view_of
+
+#: Words, which may change between releases, and figures that need the model or only advise.
+NOT_COMPARED = ("sentence", "headline", "notes", "meaning", "changed_by_reversing", "more_seeds")
+#: An audit that was finished by the first release lacks these conditions, and these keys.
+LATER_CONDITIONS = (REWORDED, UNSHIELDED, UNSHIELDED_SWAPPED)
+LATER_KEYS = ("paired", "reworded_kept", "reworded_interval", "made_by_code")
+#: Stands for the agent under audit in a plan that is not played.
+AGENT = "the agent"
+
+
+def check_verdict(folder: Path, verified: Mapping[Path, Verification], allowed: Allowed) -> Verification:
+    findings = Findings(
+        "the verdict, made again from the replays",
+        ["the verdict and the scores in audit.json"],
+        ["that no seed was left out of the audit", "its sentences and notes, and its copies in the page and CSV"],
+    )
+    return check_summary(folder / SUMMARY, findings, partial(_check, folder, verified, allowed, findings))
+
+
+def _check(
+    folder: Path, verified: Mapping[Path, Verification], allowed: Allowed, findings: Findings, stored: dict[str, Any]
+) -> None:
+    if stored["playlens"] != FORMAT_VERSION:
+        raise Differs("its format is unknown; if it is newer, upgrade")
+    if stored["source"] != "played":
+        findings.played, findings.in_full = "its verdict rests on no replay, so it is only the author's word", False
+        findings.checked, findings.authors_word = [], ["the verdict and the scores in audit.json"]
+        return
+    settings = stored["settings"]
+    seeds, delays = parse_seeds(settings["seeds"]), parse_delays(settings["latency"])
+    if list(stored["games"]) != settings["games"] or len(seeds) < 2:
+        raise Differs("its games and seeds are not those of an audit")
+    plans = [plan_game(AGENT, _demo_of(folder, name, seeds[0], allowed), seeds, delays) for name in settings["games"]]
+    info = AgentInfo(**settings["agent_info"] | {"served": None})
+    _check_settings(settings, settings_of(plans, info.spec, seeds, delays))
+    counted: set[Path] = set()
+    for plan in plans:
+        game, first_release = stored["games"][plan.name], "format" not in settings
+        conditions = _read_conditions(folder, plan, game["scores"], info)
+        counted.update(recording.path for played in conditions.values() for recording in played.recordings)
+        made = _remade(plan, conditions, info, game, first_release, findings)
+        remade = json.loads(json.dumps(asdict(made) | {"conditions": made.conditions()}))
+        not_compared = (*NOT_COMPARED, *LATER_KEYS) if first_release else NOT_COMPARED
+        check_same(remade, game, not_compared, f"games.{plan.name}")
+        if made.sentence != game["sentence"]:
+            findings.warnings.append(
+                f"its sentence on {plan.name} is not the one that the replays give: {made.sentence}"
+            )
+    check_counted(folder, counted, verified, findings)
+    verdicts = ", ".join(f"{stored['games'][plan.name]['verdict']} on {plan.name}" for plan in plans)
+    findings.played = f"the verdict on {info.name}, made again from the replays: {verdicts}"
+
+
+def _demo_of(folder: Path, game: str, seed: int, allowed: Allowed) -> Setup:
+    """Return the demo's setup, from a replay that every audit has: that of `random` in the agent's place."""
+    (path,) = (folder / "replays" / file_safe(game)).glob(replay_name("[0-9]*-demo-random/", seed))
+    replay = open_replay(path)
+    header = setup_for(replay, allowed)
+    if header.control or header.clock == LIVE:
+        raise Differs(f"its demo of {shorten(game)} has a control or the live clock, which no audit's has")
+    demo = Setup(**{field.name: getattr(header, field.name) for field in fields(Setup)})
+    return replace(demo, game=game_name_for(replay, allowed.game))
+
+
+def _check_settings(stored: Mapping[str, Any], made: dict[str, Any]) -> None:
+    claimed: dict[str, Any] = UNSTATED | dict(stored)
+    for settings in (claimed, made):
+        # A user's files may have moved or been edited since. The replays' own checks cover those.
+        settings["view"] = str(view_of(settings["view"]).public)
+        settings["game versions"] = [versions[:2] for versions in settings["game versions"]]
+        settings["agent"] = lasting_spec(settings["agent"])
+    # A user's class may give itself another name than the one that it was loaded by.
+    check_same(made, claimed, ["agent"] if claimed["agent"].startswith("py:") else [], "settings")
+
+
+def _read_conditions(folder: Path, plan: GamePlan, names: Mapping[str, Any], info: AgentInfo) -> dict[str, Played]:
+    for name in names.keys() - plan.series.keys():
+        raise Differs(f"it has scores for {shorten(name)!r}, which is no condition of this audit")
+    conditions = {}
+    for name, series in plan.series.items():
+        if name not in names:
+            continue
+        agent = info if series.agent == AGENT else baseline(str(series.agent)).info
+        played = conditions[name] = Played()
+        for seed in series.seeds:
+            replay, header = read_replay(series.path(folder, seed)), header_of(series.setup, seed, agent)
+            expected = {key: value for key, value in vars(header).items() if key not in ("agent", "versions", "judged")}
+            check_place(replay, folder, expected, agent, "audit")
+            assert replay.result is not None
+            played.recordings.append(recording := replay.tally.recording(replay.path, seed, replay.result))
+            played.counts += replay.tally.counts()
+            if series.examine:
+                played.counts += count_decisions(recording)
+    return conditions
+
+
+def _remade(
+    plan: GamePlan,
+    conditions: dict[str, Played],
+    info: AgentInfo,
+    stored: Mapping[str, Any],
+    first_release: bool,
+    findings: Findings,
+) -> GameAudit:
+    """Leaving a condition out could change the verdict, so each one that bears on it must be there."""
+    needed = plan.without_model if DEMO not in conditions and too_short(conditions) else plan.series
+    optional: tuple[str, ...] = ()
+    if first_release:
+        optional = (REWORDED,) if stored["verdict"] == "model" else LATER_CONDITIONS
+    for name in needed:
+        if name not in conditions and name not in optional:
+            raise Differs(f"it lacks the condition {name}; run the same audit again to add it")
+    made = conclude(plan, conditions, info)
+    # Releases called a game in which nobody could gain anything `chance`, which is true of it, if misleading.
+    if stored["verdict"] == "chance" and made.verdict != "chance" and DEMO in conditions:
+        earlier = judge(made.scores, agent=info.name)
+        if earlier.verdict == "chance":
+            findings.warnings.append(f"today's verdict on {plan.name} is inconclusive. {made.sentence}")
+            return replace(made, **vars(earlier))
+    return made

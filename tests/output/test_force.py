@@ -1,0 +1,86 @@
+"""Every command that takes --force, with a failure at each stage: it exits with 1, and replaces nothing."""
+
+import errno
+import json
+import sys
+from pathlib import Path
+
+import pytest
+import typer
+
+from playlens.cli.app import app
+from playlens.output.folder import STAGING
+from tests import doors
+from tests.support import ROOT, one_replay, scripted_server, system_one_answer, write_lines
+
+GAME = f"{doors.GAME} --seeds 0-1 --agent {{url}}"
+DEMO = f"{sys.executable} -S {ROOT / 'tests/demos/toy_demo.py'} {{seed}}"
+#: Each with the last file that it writes before it is whole.
+COMMANDS = {
+    "record": (f"record {GAME} --out out", "seed001"),
+    "compare": (f"compare {GAME} --frames 6 --out out.csv", "unfinished"),
+    "render": ("render replays --out out.png", "out.png"),
+    "audit": (f"audit {GAME} --out out", "audit.json"),
+    "audit --scores": ("audit --scores scores.csv --out out", "audit.json"),
+    "audit --run": ("audit --agent {url} --without bare --seeds 0-1 --out out --run", "audit.json"),
+    "bench": (f"bench {GAME} --agent random --track assisted --out out", "bench.json"),
+    "probe": ("probe data.jsonl --agent {url} --out out", "probe.json"),
+    "train": ("train --data data.jsonl --teacher {url} --steps 1 --batch 2 --out out", "README.md|strands_decider"),
+}
+
+
+def test_every_command_that_takes_force_is_here():
+    commands = typer.main.get_command(app).commands
+    forced = {name for name, command in commands.items() if any("--force" in p.opts for p in command.params)}
+    assert forced == {name.split()[0] for name in COMMANDS}
+
+
+def output():
+    files = [path for path in [*Path().glob("out*"), *Path().glob("out*/**/*")] if path.is_file()]
+    return {path: path.read_bytes() for path in files if STAGING not in path.parts}
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_a_forced_run_that_fails_at_any_stage_replaces_nothing_and_can_go_on(name, cli, no_clip, monkeypatch):
+    one_replay(frames=8)
+    rows = [f"{condition},{seed},{seed}" for condition in ("demo", "alone", "chance") for seed in (0, 1)]
+    Path("scores.csv").write_text("\n".join(["condition,seed,score", *rows]))
+    lines = [{"state": f"At {n}.", "questions": {"far": {"instructions": "Far."}}, "label": n > 5} for n in range(12)]
+    write_lines("data.jsonl", lines)
+    credit = [10**6]
+
+    def respond(body, count):
+        return system_one_answer(body) if count <= credit[0] else (402, {"detail": "Pay up."})
+
+    replace = Path.replace
+
+    def on_a_full_disk(path, target):
+        if any(part in Path(target).name for part in last.split("|")):
+            raise OSError(errno.ENOSPC, "No space left on device")
+        return replace(path, target)
+
+    with scripted_server(respond) as (url, seen):
+        words, last = COMMANDS[name]
+        command = [words.replace("{url}", url), *([DEMO] if name == "audit --run" else [])]
+        cli(*command)
+        before, whole = output(), len(seen)
+        for answers in (0, whole // 2, whole // 2 - 1) if whole else ():
+            credit[0] = len(seen) + answers
+            assert "Pay up" in cli(*command, "--force", code=1).err and output() == before
+        credit[0] = 10**6
+        with monkeypatch.context() as patch:
+            patch.setattr(Path, "replace", on_a_full_disk)
+            assert "No space left" in cli(*command, "--force", code=1).err and output() == before
+        cli(*command, "--force")
+    assert output().keys() == before.keys() and not list(Path().rglob(STAGING))
+
+
+def test_a_bench_whose_agent_failed_exits_with_1_and_still_prints_the_others(cli):
+    with scripted_server(lambda body, count: (402, {})) as (url, _):
+        result = cli(f"bench {doors.GAME} --seeds 0-1 --agent random --agent {url} --out b --json", code=1)
+    assert [one["failed"] is None for one in result.json["ranking"]] == [
+        True,
+        False,
+    ] and f"error: {url} failed" in result.err
+    assert result.json == json.loads(Path("b/bench.json").read_bytes())
+    cli(f"bench {doors.GAME} --agent parrot --out b")
