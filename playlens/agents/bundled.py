@@ -1,9 +1,10 @@
-"""The weights that come with playlens. Every released version stays, so that what it played can be checked."""
+"""The weights that come with playlens, and what a spec stood for in the past, so that what it played can be checked."""
 
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from playlens.agents.contract import AgentInfo
+from playlens.agents.numbering import UNSTATED, parse_read
 from playlens.files import ASSETS
 
 POCKET = ASSETS / "pocket"
@@ -35,7 +36,20 @@ def as_recorded(agent: T, revision: object) -> T | str:
     return agent
 
 
+def read_as_recorded(agent: T, read: object) -> T | str:
+    """In a record of the past, `lm:` means the model as that record read it."""
+    if not isinstance(agent, str) or not agent.strip().lower().startswith("lm:"):
+        return agent
+    spec = agent.strip()
+    source, typed = parse_read(spec)
+    if read is None and (source == spec or typed == "number"):
+        return f"{source}#read={UNSTATED}"
+    return f"{source}#read=number" if read == "number" and source == spec else agent
+
+
 def lasting_name(info: AgentInfo) -> str:
     """Return the spec that gives this agent today."""
+    if info.spec.startswith("lm:") and info.read is None:
+        return f"{info.spec}#read=number"
     then = find_pocket(as_recorded(info.spec, info.revision))
     return then.name if then and then != POCKETS[-1] else info.spec

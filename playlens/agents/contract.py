@@ -49,6 +49,8 @@ class AgentInfo:
     probabilities: bool = True
     #: Where this is set, `trained_on` and `training_seeds` are the server's word too.
     served: Served | None = None
+    #: How a language model's answer was read: by "name" or by "number". Where this is missing, it was by number.
+    read: str | None = None
 
     @property
     def name(self) -> str:
@@ -64,7 +66,7 @@ class AgentInfo:
 
 def weights_of(info: AgentInfo) -> dict[str, str | None]:
     """Return what a spec stood for when it was loaded, which must not change while a folder's run goes on."""
-    weights = {"model": info.model, "revision": info.revision, "dtype": info.dtype}
+    weights = {"model": info.model, "revision": info.revision, "dtype": info.dtype, "read": info.read}
     if served := info.served:
         weights[SERVED] = " ".join(filter(None, [served.name, served.revision, served.dtype, *served.control]))
     return weights

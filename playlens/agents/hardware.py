@@ -1,7 +1,7 @@
 """Where a local model runs."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated
 
 from playlens.errors import unknown
@@ -34,9 +34,15 @@ class Hardware:
     ] = None
     dtype: Annotated[
         str | None,
-        Option("DTYPE", "float32, bfloat16 or float16. On a CPU the default is float32.", parse=_parse_dtype),
+        Option(
+            "DTYPE", "float32, bfloat16 or float16. By default, the fastest that suits the model.", parse=_parse_dtype
+        ),
     ] = None
 
     @classmethod
     def parse(cls, given: Given) -> "Hardware":
         return cls(**parse_options(cls, given))
+
+    def as_recorded(self, dtype: object) -> "Hardware":
+        """Keep the precision of a run that goes on or is checked, unless another was asked for."""
+        return replace(self, dtype=str(dtype)) if self.dtype is None and dtype in DTYPES else self

@@ -9,6 +9,7 @@ from playlens.agents.bundled import POCKETS, find_pocket
 from playlens.agents.contract import Agent, AgentInfo
 from playlens.agents.functions import baseline, names_baseline
 from playlens.agents.hardware import Hardware
+from playlens.agents.numbering import parse_read
 from playlens.agents.own import is_loaded, is_paid, users_agent
 from playlens.agents.remote.address import parse_address, without_tuning
 from playlens.errors import InputError, unknown
@@ -66,7 +67,13 @@ def _decider(spec: Spec, hardware: Hardware) -> Agent:
 def _language_model(spec: Spec, hardware: Hardware) -> Agent:
     from playlens.agents.local.language_model import LanguageModel
 
-    return LanguageModel(spec.target, spec.public, hardware)
+    source, read = parse_read(spec.target)
+    return LanguageModel(source, spec.public, hardware, read)
+
+
+def _language_model_spec(spec: Spec) -> str:
+    source, read = parse_read(spec.target)
+    return without_home(f"lm:{source}#read=number" if read == "number" else f"lm:{source}")
 
 
 def _system_one(spec: Spec, hardware: Hardware) -> Agent:
@@ -110,7 +117,11 @@ KINDS = {
         "decider:ID_OR_DIR", "Any checkpoint in the official format; ID@REVISION pins it", "local", _decider
     ),
     "lm": Kind(
-        "lm:ID_OR_DIR", "Any causal language model, read by its scores for the option numbers", "local", _language_model
+        "lm:ID_OR_DIR",
+        "Any causal language model, read by its scores for the options' names; or add #read=number",
+        "local",
+        _language_model,
+        _language_model_spec,
     ),
     "http": _SERVER,
     "https": _SERVER,

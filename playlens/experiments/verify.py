@@ -3,14 +3,13 @@
 import os
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from playlens import progress
-from playlens.agents.bundled import as_recorded
+from playlens.agents.bundled import as_recorded, read_as_recorded
 from playlens.agents.functions import names_baseline
-from playlens.agents.hardware import DTYPES, Hardware
+from playlens.agents.hardware import Hardware
 from playlens.agents.kinds import AgentLike, place_of, public_spec
 from playlens.agents.loading import agent_in_use
 from playlens.errors import InputError
@@ -96,17 +95,18 @@ def _judges(
     for file in files:
         claimed = file.header.agent
         # Every audit and bench has its baselines, which are not the agent's replays and are checked anyway.
-        if names_baseline(claimed.spec) and any(map(file.path.is_relative_to, folders)):
+        if names_baseline(claimed.spec) and not claimed.revision and any(map(file.path.is_relative_to, folders)):
             judges.append(None)
             continue
         ran = claimed.served or claimed
         source = as_recorded(agent, ran.revision)
-        recorded_dtype = ran.dtype if ran.dtype in DTYPES and place_of(source) == "local" else None
-        dtype = hardware.dtype or recorded_dtype
+        if claimed.spec.startswith("lm:"):
+            source = read_as_recorded(source, claimed.read)
+        where = hardware.as_recorded(ran.dtype) if place_of(source) == "local" else hardware
         # A user's object need not be hashable.
-        key = (source if isinstance(source, str) else "", dtype)
+        key = (source if isinstance(source, str) else "", where.dtype)
         if key not in loaded:
-            loaded[key] = AnswerJudge(stack.enter_context(agent_in_use(source, replace(hardware, dtype=dtype))))
+            loaded[key] = AnswerJudge(stack.enter_context(agent_in_use(source, where)))
         judges.append(loaded[key])
     if not loaded and not names_baseline(spec := public_spec(agent)):
         raise InputError(f"only baselines played these replays, so {spec} has nothing to check. Leave --agent out.")

@@ -6,11 +6,12 @@ from collections.abc import Iterable
 from contextlib import ExitStack
 from typing import Any
 
-from playlens.agents.bundled import find_pocket
+from playlens.agents.bundled import find_pocket, read_as_recorded
 from playlens.agents.contract import TRAINING_RECORD
 from playlens.agents.hardware import Hardware
 from playlens.agents.kinds import AgentLike, public_spec
 from playlens.agents.loading import agent_in_use
+from playlens.agents.numbering import parse_read
 from playlens.datasets.saved_requests import Columns
 from playlens.episodes.assists import ASSISTS, AUTOPILOT, parse_assist
 from playlens.episodes.setup import DEFAULT_EVERY, Setup, make_setup
@@ -33,6 +34,8 @@ CHECKPOINT = FolderKind("train", "strands_decider_config.json", training_in)
 # Steps, batch and rounds, for a model trained whole and for an adapter.
 WHOLE, ADAPTER = (2000, 64, 4), (300, 32, 2)
 LEAST_STATES = 10
+#: A run that began without this among its settings read its teacher by number.
+TEACHER_READ = "teacher read"
 
 
 @with_options(Setup, Hardware, without=("assist", "view", "control", "clock", "speed", "frames", "dtype"))
@@ -126,6 +129,7 @@ def train(
         from playlens.training import loop
 
         place = resolve(hardware, "float32")[0]
+        teacher = read_as_recorded(teacher, (home.begun or {}).get(TEACHER_READ))
         loaded = None if teacher is None else stack.enter_context(agent_in_use(teacher, hardware))
         training = loop.run(settings, examples, loaded, place, home, home.writing / WORK)
         home.publish()
@@ -156,6 +160,8 @@ def _prepare(out: OutputFolder, settings: Settings) -> Training | None:
         return finished
     elif any(not item.name.startswith(".") for item in folder.iterdir()):
         raise InputError(f"{folder} is not empty. Choose another --out, or add --force to write into it.")
+    if str(settings.teacher).startswith("lm:") and (out.begun is None or TEACHER_READ in out.begun):
+        shared |= {TEACHER_READ: parse_read(str(settings.teacher))[1]}
     out.begin(shared)
     out.claim([WORK])
     work.mkdir(exist_ok=True)

@@ -10,11 +10,16 @@ import torch
 
 import playlens
 from playlens.agents.hardware import Hardware
-from playlens.agents.local import decider, devices, graphs, lean
+from playlens.agents.local import checkpoints, devices, graphs, lean, passes
 from playlens.protocol.messages import action_request
 from tests.agents.test_decider import assert_agree, from_play
 
 TWO_BILLION = 2 * 10**9
+
+
+@pytest.fixture(autouse=True)
+def plain_processor(monkeypatch):
+    monkeypatch.setattr(devices, "cpu_has_bfloat16", lambda: False)
 
 
 @pytest.fixture
@@ -80,8 +85,8 @@ def shapes(monkeypatch):
 def with_graphs():
     agent = playlens.load_agent("pocket", device="cpu")
     with torch.inference_mode():
-        agent._read = graphs.on_device(agent._lean, 4096, "cpu")
-    agent._budget, agent._padding = decider.GPU_TOKENS_PER_PASS, decider.GPU_PADDING_TOKENS
+        agent._passes.read = graphs.on_device(agent._passes.lean, 4096, "cpu")
+    agent._passes.budget, agent._passes.padding = passes.GPU_TOKENS_PER_PASS, passes.GPU_PADDING_TOKENS
     return agent
 
 
@@ -115,6 +120,78 @@ def test_a_gpu_that_torch_cannot_use_is_pointed_out(monkeypatch, caplog, refused
     assert devices.resolve(Hardware(), "bfloat16", 10**6) == ("cpu", "float32") and not caplog.text
     assert devices.resolve(Hardware(), "bfloat16", TWO_BILLION) == ("cpu", "float32") and advice in caplog.text
     assert advice in refused("record trex --device cuda --out r")
+
+
+def test_a_large_model_runs_in_bfloat16_where_the_processor_has_it(monkeypatch):
+    monkeypatch.setattr(devices, "cpu_has_bfloat16", lambda: True)
+    chosen = [devices.resolve(Hardware("cpu"), "bfloat16", size)[1] for size in (None, 135 * 10**6, TWO_BILLION)]
+    assert chosen == ["float32", "float32", "bfloat16"]
+    assert devices.resolve(Hardware("cpu", "float32"), "bfloat16", TWO_BILLION) == ("cpu", "float32")
+
+
+def test_a_failed_capture_leaves_the_stream_as_it_was(card, monkeypatch):
+    current = [object()]
+
+    @contextmanager
+    def on_stream(stream):
+        before, current[0] = current[0], stream
+        try:
+            yield
+        finally:
+            current[0] = before
+
+    @contextmanager
+    def failing(graph, pool, stream, **options):
+        """As in torch, where ending the capture raises before its stream is left."""
+        current[0] = stream
+        yield
+        raise RuntimeError("capture failed")
+
+    monkeypatch.setattr(torch.cuda, "stream", on_stream)
+    monkeypatch.setattr(torch.cuda, "graph", failing)
+    before = current[0]
+    with pytest.raises(RuntimeError, match="capture failed"):
+        graphs.Capturer()(torch.add, torch.zeros(1), torch.zeros(1))
+    assert current[0] is before
+
+
+def test_a_language_model_has_graphs_and_holds_the_gpu_for_each_pass(card, shapes, tiny_lm, monkeypatch):
+    agent, requests = playlens.load_agent(f"lm:{tiny_lm}", device="cpu"), from_play()[:3]
+    expected = [reply.response for reply in agent.answer(requests)]
+    with torch.inference_mode():
+        agent._passes.read = graphs.on_device(agent._passes.lean, 2048, "cpu")
+    monkeypatch.setattr(agent._passes, "_device", "cuda")
+    held, score = [], agent._score
+    monkeypatch.setattr(agent, "_score", lambda asked: held.append(devices._gpu_lock._is_owned()) or score(asked))
+    shapes.clear()
+    assert_agree([agent.answer([request])[0] for request in requests], expected)
+    assert held == [True] * 3 and not shapes
+
+
+def test_the_macs_kernel_takes_more_value_heads_than_key_heads():
+    from strands_decider.mps_kernels import chunk_gated_delta_rule_mps
+    from transformers.models.qwen3_5.modeling_qwen3_5 import torch_chunk_gated_delta_rule
+
+    torch.manual_seed(0)
+    query, key, value = (torch.randn(1, 70, heads, 16) for heads in (2, 2, 4))
+    settings = {"g": -torch.rand(1, 70, 4), "beta": torch.rand(1, 70, 4), "use_qk_l2norm_in_kernel": True}
+    found, _ = checkpoints.with_repeated_keys(chunk_gated_delta_rule_mps)(query, key, value, **settings)
+    assert torch.allclose(found, torch_chunk_gated_delta_rule(query, key, value, **settings)[0], atol=1e-4)
+
+
+def test_a_table_that_is_kept_on_the_host_stays_there():
+    from strands_decider.modeling import HostEmbedding
+
+    torso = torch.nn.ModuleDict({"table": HostEmbedding(torch.nn.Embedding(3, 2))})
+    table = checkpoints.cast(torso, "meta", "bfloat16").table.weight
+    assert (table.device.type, table.dtype) == ("cpu", torch.bfloat16)
+
+
+def test_the_vision_engine_keeps_its_adapter_and_rotary_frequencies_in_float32(seeing_qwen):
+    torso = checkpoints.Vision(seeing_qwen, "cpu", "bfloat16", "qwen")._engine.model.torso
+    tensors = dict([*torso.named_parameters(), *torso.named_buffers()])
+    for part, dtype in (("lora_", torch.float32), ("inv_freq", torch.float32), ("base_layer", torch.bfloat16)):
+        assert {tensor.dtype for name, tensor in tensors.items() if part in name} == {dtype}
 
 
 def test_missing_kernels_are_pointed_out_where_they_would_help(monkeypatch, caplog):
@@ -156,7 +233,7 @@ def test_running_out_of_memory_lets_go_of_the_graphs(card, monkeypatch, pocket):
 
     monkeypatch.setattr(lean.LeanTorso, "__call__", cramped)
     assert_agree(agent.answer(requests), expected)
-    assert agent._budget == decider.GPU_TOKENS_PER_PASS
+    assert agent._passes.budget == passes.GPU_TOKENS_PER_PASS
 
 
 def test_a_mac_sees_few_lengths_and_meets_a_single_requests_at_load(shapes, monkeypatch, pocket):
@@ -166,7 +243,7 @@ def test_a_mac_sees_few_lengths_and_meets_a_single_requests_at_load(shapes, monk
     monkeypatch.setattr(torch, "zeros", lambda *size, device=None, **options: zeros(*size, **options))
     shapes.clear()
     with torch.inference_mode():
-        agent._read = graphs.on_device(agent._lean, 4096, "mps")
+        agent._passes.read = graphs.on_device(agent._passes.lean, 4096, "mps")
     at_load = set(shapes)
     assert_agree([agent.answer([request])[0] for request in requests], expected)
     assert set(shapes) == at_load

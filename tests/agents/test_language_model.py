@@ -1,52 +1,187 @@
+import json
+import shutil
+from pathlib import Path
+
 import pytest
 import torch
+import transformers
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 import playlens
-from playlens.agents.numbering import numbered_prompt, numbers
-from playlens.protocol.messages import ACTION, action_request
+from benchmarks.checkpoints import byte_tokenizer
+from playlens.agents.local import lean
+from playlens.agents.numbering import NAME_FOLLOWS, named_prompt, numbered_prompt, numbers
+from playlens.protocol.messages import ACTION, NoulQuestion, Request, action_request, probabilities_of
+from playlens.replays.reader import read_replay
+from tests import doors
 from tests.support import SMOLLM, one_replay
 
+NAMES = ["run", "run_jump", "run_jump_twice", "turn_left", "turn_right", "跳ぶ", "跳ねる", "бег", 'a"b', "a", "x" * 40]
+STATE = " ".join(["The sky is blue."] * 12)
 
-def scored_one_by_one(source, request):
-    """Each number's probability by the plainest route: one whole forward pass per option."""
-    tokenizer, model = (
-        AutoTokenizer.from_pretrained(source),
-        AutoModelForCausalLM.from_pretrained(source, dtype=torch.float32),
-    )
-    question = request.questions[ACTION]
-    labels = numbers(len(question.criteria))
-    prompt = numbered_prompt(request.state, question, labels)
-    if tokenizer.chat_template:
-        prompt = tokenizer.apply_chat_template(
+
+@pytest.fixture(scope="module")
+def models(tiny_lm, seeing_qwen, tmp_path_factory):
+    """Llama and Qwen3.5 take the lean pass. Gemma does not, and caps its scores after its head."""
+    gemma, qwen = tmp_path_factory.mktemp("gemma"), tmp_path_factory.mktemp("qwen")
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 32, "intermediate_size": 64, "num_hidden_layers": 2, "head_dim": 8, "vocab_size": 257}
+    config = transformers.Gemma2Config(**sizes, initializer_range=0.2, final_logit_softcapping=3.0, sliding_window=64)
+    transformers.Gemma2ForCausalLM(config).save_pretrained(gemma)
+    byte_tokenizer().save_pretrained(gemma)
+    shutil.copytree(seeing_qwen.parent / "base", qwen, dirs_exist_ok=True)
+    AutoTokenizer.from_pretrained(seeing_qwen).save_pretrained(qwen)
+    return {"llama": tiny_lm, "gemma": gemma, "qwen": qwen, "real": SMOLLM}
+
+
+class Plainly:
+    """The plainest route: a whole forward pass for every text."""
+
+    def __init__(self, source):
+        self.tokenizer = AutoTokenizer.from_pretrained(source)
+        self.model = AutoModelForCausalLM.from_pretrained(source, dtype=torch.float32).requires_grad_(False)
+
+    def opening(self, prompt):
+        if not self.tokenizer.chat_template:
+            return prompt + "\nAnswer: "
+        return self.tokenizer.apply_chat_template(
             [{"role": "user", "content": prompt}], tokenize=False, add_generation_prompt=True
         )
-    else:
-        prompt += "\nAnswer: "
-    start, totals = len(tokenizer.encode(prompt)), []
-    for label in labels:
-        ids = torch.tensor(tokenizer.encode(prompt + label))
-        with torch.no_grad():
-            totals.append(model(ids[None]).logits[0, start - 1 : -1].log_softmax(-1).gather(1, ids[start:, None]).sum())
-    return torch.stack(totals).softmax(0).tolist()
+
+    def by_number(self, state, question):
+        labels = numbers(len(question.criteria))
+        prompt = self.opening(numbered_prompt(state, question, labels))
+        start, totals = len(self.tokenizer.encode(prompt)), []
+        for label in labels:
+            ids = torch.tensor(self.tokenizer.encode(prompt + label))
+            scores = self.model(ids[None]).logits[0, start - 1 : -1].log_softmax(-1)
+            totals.append(scores.gather(1, ids[start:, None]).sum())
+        return torch.stack(totals).softmax(0).tolist()
+
+    def by_name(self, state, question):
+        """Decode under the constraint that the answer is one of the names."""
+        prompt = self.opening(named_prompt(state, question)) + f'{NAME_FOLLOWS} "'
+        spelt = {name: self.tokenizer.encode(prompt + name) for name in question.criteria}
+        quotes = {i for token, i in self.tokenizer.get_vocab().items() if token.startswith('"')}
+
+        def shares(names, at):
+            if len(names) == 1:
+                return {names[0]: 1.0}
+            branches = {}
+            for name in names:
+                branches.setdefault(spelt[name][at] if at < len(spelt[name]) else None, []).append(name)
+            if len(branches) == 1:
+                return shares(names, at + 1)
+            odds = self.model(torch.tensor([spelt[names[0]][:at]])).logits[0, -1].softmax(-1)
+            odds = {t: float(odds[list(quotes - set(branches))].sum() if t is None else odds[t]) for t in branches}
+            return {
+                name: share * odds[token] / sum(odds.values())
+                for token, below in branches.items()
+                for name, share in shares(below, at + 1).items()
+            }
+
+        found = shares(list(spelt), 0)
+        return [found[name] for name in spelt]
 
 
-@pytest.mark.parametrize("count", [3, 12])
-@pytest.mark.parametrize("real", [False, pytest.param(True, marks=pytest.mark.extended)])
-def test_probabilities_are_the_models_scores_for_the_numbers(tiny_lm, real, count):
-    source = SMOLLM if real else str(tiny_lm)
-    request = action_request("The sky is blue.", "What colour is the sky?", {f"colour{n}": "" for n in range(count)})
-    (reply,) = playlens.load_agent(f"lm:{source}", device="cpu").answer([request])
-    assert list(reply.response.answers[ACTION].probabilities.values()) == pytest.approx(
-        scored_one_by_one(source, request), abs=1e-4
+def given(agent, request):
+    (reply,) = agent.answer([request])
+    return list(reply.response.answers[ACTION].probabilities.values())
+
+
+@pytest.mark.parametrize("kind", ["llama", "gemma", "qwen", pytest.param("real", marks=pytest.mark.extended)])
+def test_probabilities_are_the_models_scores_for_the_names_or_the_numbers(models, kind, caplog):
+    plainly = Plainly(models[kind])
+    by_name, by_number = (
+        playlens.load_agent(f"lm:{models[kind]}{read}", device="cpu") for read in ("", "#read=number")
     )
+    assert (by_name._passes.lean is None) == (kind == "gemma") and "fast path" not in caplog.text
+    for names in (NAMES[:2], ["wait", "go", "stop"], NAMES):
+        request = action_request(STATE, "What now?", dict.fromkeys(names, ""))
+        question = request.questions[ACTION]
+        assert given(by_name, request) == pytest.approx(plainly.by_name(STATE, question), abs=1e-4)
+        assert given(by_number, request) == pytest.approx(plainly.by_number(STATE, question), abs=1e-4)
+
+
+@pytest.mark.parametrize("kind", ["llama", "gemma"])
+def test_a_state_is_read_once_for_all_its_names_and_questions(models, kind, monkeypatch):
+    agent, read = playlens.load_agent(f"lm:{models[kind]}", device="cpu"), []
+    questions = action_request("", "What now?", dict.fromkeys(NAMES, "")).questions
+    questions |= {"blue": NoulQuestion(instructions="The sky is blue.")}
+    state = STATE * 6
+    apart = [agent.answer([Request(state=state, questions={name: one})])[0] for name, one in questions.items()]
+    run = lean.LeanTorso._run
+    monkeypatch.setattr(lean.LeanTorso, "_run", lambda *given: read.append(given[1].shape) or run(*given))
+    agent._model.get_input_embeddings().register_forward_pre_hook(lambda _, inputs: read.append(inputs[0].shape))
+    (together,) = agent.answer([Request(state=state, questions=questions)])
+    assert [rows for rows, length in read if length >= len(state)] == [1]
+    for name, reply in zip(questions, apart, strict=True):
+        expected = probabilities_of(reply.response.answers[name])
+        assert probabilities_of(together.response.answers[name]) == pytest.approx(expected, abs=1e-4)
+
+
+def test_a_long_name_is_no_less_likely_than_a_short_one(tiny_lm, tmp_path):
+    model = AutoModelForCausalLM.from_pretrained(tiny_lm)
+    model.lm_head.weight.data.zero_()
+    model.save_pretrained(shutil.copytree(tiny_lm, tmp_path / "indifferent"))
+    request = action_request("Nothing.", "Pick.", {"a": "", "b" * 60: "", "跳ぶ": ""})
+    assert given(playlens.load_agent(f"lm:{tmp_path / 'indifferent'}"), request) == pytest.approx([1 / 3] * 3, abs=1e-3)
+
+
+def test_a_fast_path_that_fails_in_play_is_given_up(tiny_lm, monkeypatch, caplog):
+    agent, request = playlens.load_agent(f"lm:{tiny_lm}"), action_request(STATE, "Pick.", dict.fromkeys(NAMES, ""))
+    expected = given(agent, request)
+    monkeypatch.setattr(lean.LeanTorso, "_run", lambda *given: torch.zeros(2) @ torch.zeros(3))
+    assert given(agent, request) == pytest.approx(expected, abs=1e-4) and "a slower one is used" in caplog.text
 
 
 def test_a_long_state_is_cut_and_marked(tiny_lm):
-    (reply,) = playlens.load_agent(f"lm:{tiny_lm}").answer(
-        [action_request("word " * 2000, "Pick.", {"a": "", "b": ""})]
-    )
+    agent = playlens.load_agent(f"lm:{tiny_lm}")
+    (reply,) = agent.answer([action_request("word " * 2000, "Pick.", {"a": "", "b": ""})])
     assert reply.truncated and reply.response.usage.input_tokens <= 2048
+    (reply,) = agent.answer([action_request("Short.", "Pick.", {"a" * 900 + "b": "", "a" * 900 + "c": ""})])
+    assert reply.refused and "overflow its window" in reply.error
+
+
+def test_a_model_without_all_its_weights_is_refused(tiny_lm, refused):
+    shutil.copytree(tiny_lm, "torso")
+    transformers.AutoModel.from_pretrained(tiny_lm).save_pretrained("torso")
+    assert "lm_head.weight" in refused("record trex --agent lm:torso --out r")
+
+
+@pytest.mark.parametrize(("options", "advice"), [("#read=letter", "name"), ("#reed=name", "read")])
+def test_a_mistyped_way_to_read_is_refused(refused, options, advice):
+    assert advice in refused(f"record trex --agent lm:some/model{options} --out r")
+
+
+def test_a_replay_says_how_it_was_read_and_is_checked_so(tiny_lm):
+    spec = f"lm:{tiny_lm}"
+    named, numbered = (
+        playlens.record("trex", spec + read, out=f"r{read}", seeds=0, frames=20)[0].path
+        for read in ("", "#read=number")
+    )
+    assert [read_replay(path).header.agent.read for path in (named, numbered)] == ["name", "number"]
+    assert all(result.ok and result.answers_checked for result in playlens.verify([named, numbered], agent=spec))
+    assert "read by number" in playlens.verify(numbered, agent=f"{spec}#read=name")[0].problem
+
+
+def test_a_bench_that_began_before_replays_said_how_they_were_read_goes_on_by_number(tiny_lm):
+    spec, options = f"lm:{tiny_lm}", {"games": doors.GAME, "track": "alone", "out": "b"}
+    playlens.bench(agents=[f"{spec}#read=unstated"], seeds="0-1", dtype="bfloat16", **options)
+    playlens.bench(agents=[spec], seeds="0-2", **options)
+    agents = [read_replay(path).header.agent for path in Path("b").glob("replays/01-*/**/*.gz")]
+    assert [(agent.read, agent.dtype) for agent in agents] == [(None, "bfloat16")] * 3
+    assert json.loads(Path("b/bench.json").read_bytes())["ranking"][0]["failed"] is None
+
+
+def test_an_audit_that_began_before_replays_said_how_they_were_read_goes_on_by_number(tiny_lm, no_clip, refused):
+    spec, options = f"lm:{tiny_lm}", {"out": "a"}
+    playlens.audit(doors.GAME, f"{spec}#read=unstated", seeds="0-1", dtype="bfloat16", **options)
+    assert "read was None" in refused(f"audit {doors.GAME} --agent {spec}#read=name --out a")
+    result = playlens.audit(doors.GAME, spec, seeds="0-2", **options)
+    agents = [read_replay(path).header.agent for path in Path("a").glob("replays/**/*.gz")]
+    assert {(agent.read, agent.dtype) for agent in agents if agent.spec.startswith("lm:")} == {(None, "bfloat16")}
+    assert "#read=number" in result.command
 
 
 @pytest.mark.extended

@@ -1,13 +1,17 @@
 """Checkpoints in the official format, and their vision engine. All use of strands-decider's private names is here."""
 
+import math
 import os
 import sys
+from collections.abc import Callable
 from contextlib import AbstractContextManager, redirect_stdout, suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import torch
 import transformers
+from safetensors import safe_open
 from strands_decider import cpu_kernels, modeling, mps_kernels
 from strands_decider.prompting import render_question
 
@@ -37,6 +41,37 @@ def load_decider(folder: Path) -> modeling.StrandsDeciderModel:
 
     with loading(str(folder)):
         return Movable.load(str(folder))
+
+
+def load_whole(loader: Any, folder: Path, source: str, dtype: str) -> Any:
+    """transformers would make up any weights that the files lack, and the model would play at random."""
+    with loading(source):
+        model, found = loader.from_pretrained(folder, dtype=getattr(torch, dtype), output_loading_info=True)
+    if missing := sorted(found["missing_keys"]):
+        raise InputError(
+            f"{source} lacks {len(missing):,} of the weights of a {type(model).__name__}, such as {missing[0]}. "
+            "Name a whole model of that kind, not a torso or an adapter."
+        )
+    return model
+
+
+def parameters_in(folder: Path) -> int | None:
+    """Count the parameters, or return None where the weights are not safetensors."""
+    counts = []
+    for path in folder.glob("model*.safetensors"):
+        with safe_open(path, "pt") as file:
+            counts += [math.prod(file.get_slice(name).get_shape()) for name in file.keys()]  # noqa: SIM118
+    return sum(counts) or None
+
+
+def cast(torso: Any, device: str, dtype: str) -> Any:
+    """Move a torso and cast its weights. Rotary frequencies and adapters keep float32, as in the official engine."""
+    # Such a table looks its rows up on the CPU.
+    on_host = {p for m in torso.modules() if isinstance(m, modeling.HostEmbedding) for p in m.parameters()}
+    for name, parameter in torso.named_parameters():
+        precision = torch.float32 if "lora_" in name else getattr(torch, dtype)
+        parameter.data = parameter.data.to("cpu" if parameter in on_host else device, precision)
+    return torso.to(device)
 
 
 def fetch_base(name: str, revision: str | None) -> None:
@@ -75,7 +110,27 @@ def install_kernels(device: str) -> None:
     if device == "cpu":
         cpu_kernels.install()
     elif device == "mps":
-        mps_kernels.install()
+        _install_mps_kernel()
+
+
+@cache
+def _install_mps_kernel() -> None:
+    from transformers.models.qwen3_5 import modeling_qwen3_5
+
+    if mps_kernels.install():
+        modeling_qwen3_5.torch_chunk_gated_delta_rule = with_repeated_keys(
+            modeling_qwen3_5.torch_chunk_gated_delta_rule
+        )
+
+
+def with_repeated_keys(rule: Callable[..., Any]) -> Callable[..., Any]:
+    """The MPS kernel needs a query head and a key head for each value head, and does not repeat them itself."""
+
+    def repeating(query: torch.Tensor, key: torch.Tensor, value: torch.Tensor, *more: Any, **settings: Any) -> Any:
+        times = value.shape[2] // key.shape[2]
+        return rule(query.repeat_interleave(times, 2), key.repeat_interleave(times, 2), value, *more, **settings)
+
+    return repeating
 
 
 def has_vision_tower(config: Any) -> bool:
@@ -103,9 +158,10 @@ class Vision:
         from strands_decider.infer import EngineConfig
         from strands_decider.vision import load_vision_engine
 
+        install_kernels(device)
         with loading(f"the vision tower of {name}"):
             self._engine = load_vision_engine(str(folder), EngineConfig(device=device))
-        self._engine.model.torso.to(getattr(torch, dtype))
+        cast(self._engine.model.torso, device, dtype)
         self._config, self._name = self._engine.model.config, name
 
     def fits(self, request: Request) -> bool:

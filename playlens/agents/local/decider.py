@@ -1,41 +1,26 @@
 """A decider checkpoint as an agent."""
 
-import logging
 import math
-import threading
-from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import torch
 
 from playlens.agents.contract import Agent, AgentInfo
 from playlens.agents.hardware import Hardware
-from playlens.agents.local import devices, folders, graphs, lean
-from playlens.agents.local.prompts import Prompt, Prompter, group_by_length
+from playlens.agents.local import devices, folders, lean
+from playlens.agents.local.passes import Passes
+from playlens.agents.local.prompts import Prompt, Prompter
 from playlens.agents.local.readout import Head, Reader, as_tensors, plain_head, plain_reader
 from playlens.agents.local.small import load_small
-from playlens.errors import summarise
 from playlens.protocol.messages import Probabilities, Reply, Request, action_request, make_reply
 
 if TYPE_CHECKING:
     from playlens.agents.local.checkpoints import Vision
 
-# On a CPU a pass should stay in the cache; on a GPU it should fill the card.
-CPU_TOKENS_PER_PASS, GPU_TOKENS_PER_PASS = 2048, 32768
-# Padding costs as much as text; past this much of it, another pass is cheaper.
-CPU_PADDING_TOKENS, GPU_PADDING_TOKENS = 48, 1024
-# A second pass pays for itself once it spares this many tokens.
-CPU_SHARING_SAVES, GPU_SHARING_SAVES = 128, 2048
-# The least cosine between fast and plain hidden states.
-AGREEMENT = {"float32": 0.99999, "bfloat16": 0.99, "float16": 0.999}
 PROBE = action_request(
     "A wall is 12 steps ahead. A door is open on the left.", "Which way?", {"left": "Go left.", "on": "Go on."}
 )
-
-# A GPU runs one pass at a time anyway, and neither graphs nor MPS survive two threads.
-_gpu_lock = threading.Lock()
-log = logging.getLogger("playlens")
 
 
 class Decider(Agent):
@@ -46,9 +31,7 @@ class Decider(Agent):
         devices.check_device(hardware)
         self._folder, revision = folders.locate(source)
         self._hardware, self._name = hardware, AgentInfo(spec).name
-        self._lean: lean.LeanTorso | None = None
         self._vision: Vision | None = None
-        self._read: Reader
         self._head: Head
         if not self._load_small():
             self._load_whole()
@@ -62,10 +45,6 @@ class Decider(Agent):
             trained_on=tuple(record.get("games", ())),
             training_seeds=tuple(record["seeds"]) if record.get("seeds") else None,
         )
-        on_cpu = self._device == "cpu"
-        self._budget = CPU_TOKENS_PER_PASS if on_cpu else GPU_TOKENS_PER_PASS
-        self._sharing_saves = CPU_SHARING_SAVES if on_cpu else GPU_SHARING_SAVES
-        self._padding = CPU_PADDING_TOKENS if on_cpu else GPU_PADDING_TOKENS
         self.answer([PROBE])
 
     def prepare_for_pictures(self) -> str | None:
@@ -88,7 +67,7 @@ class Decider(Agent):
         return [self._answer_pictured(request) if request.images else next(texts) for request in requests]
 
     def _answer_pictured(self, request: Request) -> Reply:
-        with self._guard:
+        with devices.guard(self._device):
             if reason := self.prepare_for_pictures():
                 return Reply(error=f"it cannot see pictures: {reason}", refused=True)
             assert self._vision is not None
@@ -96,8 +75,8 @@ class Decider(Agent):
 
     def _answer_texts(self, requests: Sequence[Request]) -> list[Reply]:
         prompted = [self._prompts(request) for request in requests]
-        with self._guard, torch.inference_mode():
-            answers = iter(self._probabilities([prompts for prompts in prompted if isinstance(prompts, list)]))
+        fitting = [prompts for prompts in prompted if isinstance(prompts, list)]
+        answers = iter(self._passes.run(lambda: self._probabilities(fitting)))
         replies = []
         for request, prompts in zip(requests, prompted, strict=True):
             if isinstance(prompts, str):
@@ -111,26 +90,21 @@ class Decider(Agent):
             )
         return replies
 
-    @property
-    def _guard(self) -> AbstractContextManager[Any]:
-        return nullcontext() if self._device == "cpu" else _gpu_lock
-
     def _load_small(self) -> bool:
         plainly = self._hardware.device in (None, "cpu") and self._hardware.dtype in (None, "float32")
         if not (plainly and (small := load_small(self._folder))):
             return False
-        self._config, self._lean, self._head, tokenizer = small
-        self._read, self._prompter = small.torso, Prompter(tokenizer, small.config.max_length)
+        self._config, torso, self._head, tokenizer = small
+        self._prompter = Prompter(tokenizer, small.config.max_length)
+        self._passes = Passes(self._name, "cpu", torso, self._load_torso)
         self._device, self._dtype = "cpu", "float32"
         return True
 
     def _load_whole(self) -> None:
         torso = self._load_torso(choose_device=True)
-        self._read = plain_reader(torso)
+        self._passes = Passes(self._name, self._device, plain_reader(torso), self._load_torso)
         devices.advise_on_kernels(self._device, torso.config.model_type)
-        if lean.is_supported(torso):
-            with self._guard, devices.needing_memory(self._name, self._device):
-                self._speed_up(torso)
+        self._passes.speed_up(torso, self._config.max_length, *as_tensors(self._prompter.prompts(PROBE), self._device))
 
     def _load_torso(self, choose_device: bool = False) -> Any:
         from playlens.agents.local import checkpoints
@@ -144,54 +118,10 @@ class Decider(Agent):
         with checkpoints.loading(self._folder.name), devices.needing_memory(self._name, self._device):
             dtype = getattr(torch, self._dtype)
             torso = checkpoints.merged(model.torso, dtype) if model.config.use_lora else model.torso
-            for parameter in torso.parameters():
-                parameter.data = parameter.data.to(self._device, dtype)
             head = model.head.to(self._device).eval().requires_grad_(False)
             self._head = lean.LeanHead(head) if model.config.head_type == "pointer" else plain_head(head)
             self._prompter = Prompter(model.tokenizer, model.config.max_length)
-            return torso.to(self._device).eval().requires_grad_(False)
-
-    @torch.inference_mode()
-    def _speed_up(self, torso: Any) -> None:
-        """Take each faster path that gives the plain one's answer here, on this machine."""
-        prompts = self._prompter.prompts(PROBE)
-        ids, positions = as_tensors(prompts, self._device)
-        expected = self._read(ids, positions)
-
-        def check(read: Callable[[], torch.Tensor]) -> None:
-            cosine = float(torch.cosine_similarity(read().float(), expected.float(), dim=-1).min())
-            if not cosine >= AGREEMENT[self._dtype]:
-                raise ArithmeticError(f"its output differs from the plain path's (cosine {cosine:.5f})")
-
-        try:
-            self._read = self._lean = fast = lean.LeanTorso(torso, self._config.max_length)
-            split = len(prompts[0].state)
-            check(lambda: fast(ids, positions))
-            check(lambda: fast.after(ids[:, :split], ids[:, split:], positions - split))
-        except Exception as error:
-            return self._slow_down(error)
-        if self._device != "cpu":
-            try:
-                self._read = graphs.on_device(fast, self._config.max_length, self._device)
-                check(lambda: self._read(ids, positions))
-            except Exception as error:
-                self._warn_of(error)
-                self._read = fast
-            devices.free_memory(self._device)
-        return None
-
-    def _slow_down(self, error: Exception) -> None:
-        """Give up the newest speed-up: graphs if they are on, and otherwise the lean pass."""
-        self._warn_of(error)
-        if self._lean and self._read is not self._lean:
-            self._read = self._lean
-        else:
-            self._lean = None
-            with torch.inference_mode(False):
-                self._read = plain_reader(self._load_torso())
-
-    def _warn_of(self, error: Exception) -> None:
-        log.warning(f"{self._name}: a fast path failed ({summarise(error)}), so a slower one is used.")
+            return checkpoints.cast(torso, self._device, self._dtype).eval().requires_grad_(False)
 
     def _prompts(self, request: Request) -> list[Prompt] | str:
         """Return the request's prompts, or the reason that it cannot be asked."""
@@ -204,31 +134,11 @@ class Decider(Agent):
         return prompts
 
     def _probabilities(self, requests: list[list[Prompt]]) -> list[list[Probabilities]]:
-        while True:
-            with devices.needing_memory(self._name, self._device):
-                try:
-                    return self._passes(requests)
-                except RuntimeError as error:
-                    if not devices.is_out_of_memory(error):
-                        if self._lean is None:
-                            raise
-                        self._slow_down(error)
-                    elif self._lean and self._read is not self._lean:
-                        # The graphs hold memory of their own.
-                        self._slow_down(error)
-                    elif self._budget > 1:
-                        self._budget //= 2
-                    else:
-                        raise
-            # Only here has the failed pass let go of its tensors.
-            devices.free_memory(self._device)
-
-    def _passes(self, requests: list[list[Prompt]]) -> list[list[Probabilities]]:
         def shares(prompts: list[Prompt]) -> bool:
-            return self._lean is not None and (len(prompts) - 1) * len(prompts[0].state) >= self._sharing_saves
+            return self._passes.lean is not None and self._passes.sharing_pays(len(prompts), len(prompts[0].state))
 
         separate = iter(
-            self._in_groups([p for prompts in requests if not shares(prompts) for p in prompts], self._read)
+            self._in_groups([p for prompts in requests if not shares(prompts) for p in prompts], self._passes.read)
         )
         return [
             self._sharing_state(prompts) if shares(prompts) else [next(separate) for _ in prompts]
@@ -236,15 +146,15 @@ class Decider(Agent):
         ]
 
     def _sharing_state(self, prompts: list[Prompt]) -> list[Probabilities]:
-        fast, state = self._lean, torch.tensor([prompts[0].state], device=self._device)
+        fast, state = self._passes.lean, torch.tensor([prompts[0].state], device=self._device)
         assert fast is not None
         questions = [prompt._replace(state=[]) for prompt in prompts]
-        return self._in_groups(questions, lambda ids, positions: fast.after(state, ids, positions))
+        return self._in_groups(questions, fast.after(state))
 
     def _in_groups(self, prompts: list[Prompt], read: Reader) -> list[Probabilities]:
         config = self._config
         answers: list[Probabilities] = [{}] * len(prompts)
-        for group in group_by_length([prompt.length for prompt in prompts], self._budget, self._padding):
+        for group in self._passes.groups([prompt.length for prompt in prompts]):
             rows = [prompts[index] for index in group]
             table = self._head(read(*as_tensors(rows, self._device)).float()).tolist()
             for index, row, logits in zip(group, rows, table, strict=True):

@@ -2,9 +2,11 @@
 
 import logging
 import shutil
+import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from importlib.util import find_spec
+from typing import Any
 
 import torch
 
@@ -15,10 +17,19 @@ from playlens.errors import InputError, PlaylensError
 SMALL_PARAMETERS = 20_000_000
 # For activations and graphs, beside the weights.
 SPARE_BYTES = 500_000_000
+# Below this, a CPU answers quickly in float32, which is the more exact.
+LARGE_PARAMETERS = 1_000_000_000
 FIRST_WITH_BFLOAT16 = (8, 0)
 TORCH_BUILDS = "https://pytorch.org/get-started/locally"
 
+# A GPU runs one pass at a time anyway, and neither graphs nor MPS survive two threads.
+_gpu_lock = threading.RLock()
 log = logging.getLogger("playlens")
+
+
+def guard(device: str) -> AbstractContextManager[Any]:
+    """Hold this for all work on the device, since each lane of a live game has its own thread."""
+    return nullcontext() if device == "cpu" else _gpu_lock
 
 
 def best_device() -> str:
@@ -38,7 +49,7 @@ def check_device(hardware: Hardware) -> None:
 
 
 def resolve(hardware: Hardware, stored_dtype: str, parameters: int | None = None) -> tuple[str, str]:
-    """Return the device and dtype for a model of this size. On the CPU, reduced precision must be asked for."""
+    """Return the device and dtype for a model of this size."""
     check_device(hardware)
     small = parameters is not None and parameters < SMALL_PARAMETERS
     device, dtype = hardware.device or ("cpu" if small else best_device()), hardware.dtype or stored_dtype
@@ -51,7 +62,12 @@ def resolve(hardware: Hardware, stored_dtype: str, parameters: int | None = None
             device = "cpu"
     elif device == "cpu" and not (hardware.device or small) and (advice := _idle_gpu()):
         log.warning(advice)
-    return device, hardware.dtype or ("float32" if device == "cpu" else dtype)
+    return device, hardware.dtype or (_dtype_for_cpu(parameters or 0) if device == "cpu" else dtype)
+
+
+def cpu_has_bfloat16() -> bool:
+    """Any processor can emulate it, but more slowly than float32."""
+    return any(torch.cpu.get_capabilities().get(name) for name in ("avx512_bf16", "amx_bf16"))
 
 
 def advise_on_kernels(device: str, model_type: str) -> None:
@@ -94,6 +110,10 @@ def _idle_gpu() -> str | None:
     if torch.version.cuda is None:
         return f"There is an NVIDIA driver, but torch is built for the CPU only. Get a CUDA build: {TORCH_BUILDS}"
     return f"torch finds no GPU. Check that the driver supports CUDA {torch.version.cuda}, and CUDA_VISIBLE_DEVICES."
+
+
+def _dtype_for_cpu(parameters: int) -> str:
+    return "bfloat16" if parameters >= LARGE_PARAMETERS and cpu_has_bfloat16() else "float32"
 
 
 def _dtype_for_card(device: str, dtype: str, parameters: int) -> str:

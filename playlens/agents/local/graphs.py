@@ -69,7 +69,9 @@ class Capturer:
                     read(ids, positions)
             torch.cuda.current_stream().wait_stream(stream)
             graph = torch.cuda.CUDAGraph()
-            with torch.cuda.graph(graph, pool=self._pool, stream=stream, capture_error_mode="thread_local"):
+            capture = torch.cuda.graph(graph, pool=self._pool, stream=stream, capture_error_mode="thread_local")
+            # A capture that fails does not leave its stream, so the block around it does.
+            with torch.cuda.stream(torch.cuda.current_stream()), capture:
                 output = read(ids, positions)
 
         def replay(new_ids: torch.Tensor, new_positions: torch.Tensor) -> torch.Tensor:

@@ -1,16 +1,15 @@
-"""Any causal or vision-language model, read in one forward pass by its scores for the option numbers."""
+"""Any causal or vision-language model, read in one pass over the prompt by its scores for the options."""
 
-import math
 import threading
+from collections import defaultdict
 from collections.abc import Sequence
-from pathlib import Path
+from copy import deepcopy
 from typing import Any, NamedTuple
 
 import torch
-from safetensors import safe_open
 from strands_decider.prompting import render_content
 from strands_decider.vision import decode_image
-from torch.nn.functional import pad
+from torch.nn.functional import linear, pad
 from transformers import (
     MODEL_FOR_CAUSAL_LM_MAPPING,
     MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING,
@@ -24,20 +23,21 @@ from transformers import (
 from playlens.agents.contract import Agent, AgentInfo
 from playlens.agents.hardware import Hardware
 from playlens.agents.local import checkpoints, devices, folders
-from playlens.agents.local.prompts import group_by_length, padded
-from playlens.agents.local.readout import at_positions
-from playlens.agents.numbering import numbered_prompt, numbers
+from playlens.agents.local.passes import Passes
+from playlens.agents.local.prompts import padded
+from playlens.agents.local.readout import Reader, at_positions, plain_reader
+from playlens.agents.local.spelling import Scores, Spelling, Tokens, in_full, where_they_part
+from playlens.agents.numbering import NAME_FOLLOWS, Read, named_prompt, numbered_prompt, numbers
 from playlens.files import without_home
-from playlens.protocol.messages import Question, Reply, Request, action_request, make_reply, options_of
+from playlens.protocol.messages import Probabilities, Question, Reply, Request, action_request, make_reply, options_of
 
-LONGEST_WINDOW, LABEL_ROOM = 8192, 8
-TOKENS_PER_PASS = 4096
+LONGEST_WINDOW, ANSWER_ROOM = 8192, 8
+PROBE = "A wall is 12 steps ahead. A door is open on the left. Which way?"
 
 
 class _Asked(NamedTuple):
     prompt: list[int]
-    #: Each option's number, as the tokens that would follow the prompt.
-    labels: dict[str, tuple[int, ...]]
+    spelling: Spelling
     truncated: bool
     #: What the model needs of the pictures, beside the tokens.
     pixels: dict[str, Any]
@@ -45,21 +45,43 @@ class _Asked(NamedTuple):
     key: str
 
 
+class _Row(NamedTuple):
+    """A prompt, followed by the start of some of its answers."""
+
+    asked: _Asked
+    stem: Tokens
+
+    @property
+    def ids(self) -> list[int]:
+        return [*self.asked.prompt, *self.stem]
+
+    @property
+    def reads(self) -> dict[Tokens, int]:
+        """Return the position that scores each stem on the way to this one."""
+        needed = {step.stem for steps in self.asked.spelling.steps.values() for step in steps} | {self.stem}
+        return {stem: len(self.asked.prompt) + len(stem) - 1 for stem in needed if self.stem[: len(stem)] == stem}
+
+
 class LanguageModel(Agent):
     repeatable = True
     checks_replies = True
 
-    def __init__(self, source: str, spec: str, hardware: Hardware) -> None:
+    def __init__(self, source: str, spec: str, hardware: Hardware, read: Read | None) -> None:
+        """With no `read`, it is what `lm:` was before replays said how it was read."""
         devices.check_device(hardware)
         self._source, (self._folder, revision) = source, folders.locate(source, folders.MODEL_FILES)
-        self._budget = TOKENS_PER_PASS
+        self._by_name = read == "name"
         with checkpoints.loading(source):
             kind = type(AutoConfig.from_pretrained(self._folder))
-            self._device, self._dtype = devices.resolve(hardware, "bfloat16", _parameters_in(self._folder))
+            self._device, self._dtype = devices.resolve(hardware, "bfloat16", checkpoints.parameters_in(self._folder))
+            self._tokenizer = AutoTokenizer.from_pretrained(self._folder)
+        # A closing quote is often one token with what follows it.
+        self._closing = tuple(sorted(i for token, i in self._tokenizer.get_vocab().items() if token.startswith('"')))
         self._can_see = kind in MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING
-        self._load(seeing=self._can_see and kind not in MODEL_FOR_CAUSAL_LM_MAPPING)
         self._lock = threading.RLock()
-        self.info = AgentInfo(spec, without_home(source.partition("@")[0]), revision, self._device, self._dtype)
+        model = without_home(source.partition("@")[0])
+        self.info = AgentInfo(spec, model, revision, self._device, self._dtype, read=read)
+        self._load(seeing=self._can_see and kind not in MODEL_FOR_CAUSAL_LM_MAPPING)
         self.answer([action_request("Warming up.", "Choose.", {"yes": "", "no": ""})])
 
     def prepare_for_pictures(self) -> str | None:
@@ -77,32 +99,40 @@ class LanguageModel(Agent):
     def answer(self, requests: Sequence[Request]) -> list[Reply]:
         with self._lock:
             asked = [{name: self._ask(r, question) for name, question in r.questions.items()} for r in requests]
-            # Seeds in lockstep often show the very same scene.
-            distinct = {one.key: one for questions in asked for one in questions.values() if isinstance(one, _Asked)}
-            scores = dict(zip(distinct, self._score_in_memory(list(distinct.values())), strict=True))
+            fitting = [[one for one in questions.values() if isinstance(one, _Asked)] for questions in asked]
+            scores = self._passes.run(lambda: self._score(fitting))
         replies = []
-        for request, questions in zip(requests, asked, strict=True):
-            fitted = {name: one for name, one in questions.items() if isinstance(one, _Asked)}
+        for request, questions, fitted in zip(requests, asked, fitting, strict=True):
             if reason := next((one for one in questions.values() if isinstance(one, str)), None):
                 replies.append(Reply(error=reason, refused=True))
                 continue
-            answers = {name: scores[one.key] for name, one in fitted.items()}
-            tokens, cut = sum(len(one.prompt) for one in fitted.values()), any(one.truncated for one in fitted.values())
+            answers = {name: scores[one.key] for name, one in zip(questions, fitted, strict=True)}
+            tokens, cut = sum(len(one.prompt) for one in fitted), any(one.truncated for one in fitted)
             replies.append(make_reply(request, answers, self.info.name, tokens, truncated=cut))
         return replies
 
     def _load(self, seeing: bool) -> None:
-        with checkpoints.loading(self._source), devices.needing_memory(self._source, self._device):
+        with checkpoints.loading(self._source):
             self._processor = AutoProcessor.from_pretrained(self._folder) if seeing else None
-            self._tokenizer = AutoTokenizer.from_pretrained(self._folder)
-            loader = AutoModelForImageTextToText if seeing else AutoModelForCausalLM
-            model = loader.from_pretrained(self._folder, dtype=getattr(torch, self._dtype))
-            self._model = model.to(self._device).eval()
-        devices.advise_on_kernels(self._device, model.config.model_type)
-        longest = getattr(model.config.get_text_config(), "max_position_embeddings", LONGEST_WINDOW)
-        self._window = min(longest, LONGEST_WINDOW) - LABEL_ROOM
+        with devices.guard(self._device):
+            torso = self._load_torso()
+        devices.advise_on_kernels(self._device, self._model.config.model_type)
+        longest = getattr(self._model.config.get_text_config(), "max_position_embeddings", LONGEST_WINDOW)
+        self._window = min(longest, LONGEST_WINDOW)
+        self._passes = Passes(self.info.name, self._device, plain_reader(torso), self._load_torso)
+        if not seeing:
+            ids = self._tensor([self._tokenizer.encode(PROBE)])
+            self._passes.speed_up(torso, self._window, ids, self._tensor([[ids.shape[1] - 2, ids.shape[1] - 1]]))
+
+    def _load_torso(self) -> Any:
+        loader = AutoModelForImageTextToText if self._processor else AutoModelForCausalLM
+        checkpoints.install_kernels(self._device)
+        model = checkpoints.load_whole(loader, self._folder, self._source, self._dtype)
+        with devices.needing_memory(self._source, self._device):
+            self._model = model.to(self._device).eval().requires_grad_(False)
         # Scores for the whole vocabulary at every position would cost more than the model itself.
         model.get_output_embeddings().register_forward_pre_hook(self._keep_read_positions)
+        return model.base_model
 
     def _ask(self, request: Request, question: Question) -> _Asked | str:
         """Return the encoded prompt, or the reason that it cannot be asked."""
@@ -112,85 +142,116 @@ class LanguageModel(Agent):
             images = [decode_image(image) for image in request.images]
         except ValueError as error:
             return str(error)
-        options = options_of(question)
-        labels = numbers(len(options))
         whole = text = render_content(request.state)
-        while len((encoded := self._encode(numbered_prompt(text, question, labels), images))[0]) > self._window:
+        prompt, pixels, space = self._encode(text, question, images)
+        spelling = self._spell(list(options_of(question)), space)
+        room = self._window - max(ANSWER_ROOM, *map(len, spelling.stems()))
+        while len(prompt) > room:
             if not text:
-                return (
-                    f"the options {'and pictures' if images else 'alone'} overflow its window of {self._window} tokens"
-                )
-            text = text[: len(text) * self._window // len(encoded[0]) * 9 // 10]
-        prompt, pixels, space = encoded
+                what = "and pictures" if images else "alone"
+                return f"the options {what} overflow its window of {self._window - ANSWER_ROOM} tokens"
+            text = text[: len(text) * max(room, 0) // len(prompt) * 9 // 10]
+            prompt, pixels, _ = self._encode(text, question, images)
+        return _Asked(prompt, spelling, text != whole, pixels, repr((prompt, spelling, hash(tuple(request.images)))))
+
+    def _spell(self, options: list[str], space: str) -> Spelling:
+        if self._by_name:
+            lead, answers = f"\n{NAME_FOLLOWS}", [f' "{option}' for option in options]
+        else:
+            lead, answers = "\nAnswer:" if space else "\n", [space + number for number in numbers(len(options))]
         # Tokenised after a newline, because some tokenizers treat the start of a text differently.
-        lead = "\nAnswer:" if space else "\n"
         skipped = len(self._tokenizer.encode(lead, add_special_tokens=False))
-        spelt = self._tokenizer([lead + space + label for label in labels], add_special_tokens=False)["input_ids"]
-        by_name = {name: tuple(ids[skipped:]) for name, ids in zip(options, spelt, strict=True)}
-        return _Asked(prompt, by_name, text != whole, pixels, repr((prompt, by_name, hash(tuple(request.images)))))
+        encoded = self._tokenizer([lead + answer for answer in answers], add_special_tokens=False)["input_ids"]
+        spelt = {option: tuple(ids[skipped:]) for option, ids in zip(options, encoded, strict=True)}
+        return where_they_part(spelt, self._closing) if self._by_name else in_full(spelt)
 
-    def _encode(self, prompt: str, images: list[Any]) -> tuple[list[int], dict[str, Any], str]:
-        """Return the tokens, the model's inputs for any pictures, and what goes between them and an option's number."""
-        tokenizer, settings = (
-            self._tokenizer,
-            {"tokenize": False, "add_generation_prompt": True, "enable_thinking": False},
+    def _encode(self, state: str, question: Question, images: list[Any]) -> tuple[list[int], dict[str, Any], str]:
+        """Return the tokens, the model's inputs for any pictures, and what goes between the template and an answer."""
+        if self._by_name:
+            prompt = named_prompt(state, question)
+        else:
+            prompt = numbered_prompt(state, question, numbers(len(options_of(question))))
+        chat, space = self._in_template(prompt, len(images))
+        if self._by_name:
+            chat += space + NAME_FOLLOWS
+        if not self._processor:
+            return self._tokenizer.encode(chat, add_special_tokens=not self._tokenizer.chat_template), {}, space
+        # A game's frame is small, and cutting it into tiles would multiply the work.
+        whole = {"do_image_splitting": False} if hasattr(self._processor.image_processor, "do_image_splitting") else {}
+        inputs = dict(
+            self._processor(text=chat, images=images or None, add_special_tokens=False, return_tensors="pt", **whole)
         )
+        inputs.pop("attention_mask", None)
+        return inputs.pop("input_ids")[0].tolist(), inputs if images else {}, space
+
+    def _in_template(self, prompt: str, pictures: int) -> tuple[str, str]:
+        settings = {"tokenize": False, "add_generation_prompt": True, "enable_thinking": False}
         if self._processor:
-            content = [*[{"type": "image"}] * len(images), {"type": "text", "text": prompt}]
+            content = [*[{"type": "image"}] * pictures, {"type": "text", "text": prompt}]
             chat = self._processor.apply_chat_template([{"role": "user", "content": content}], **settings)
-            # A game's frame is small, and cutting it into tiles would multiply the work.
-            whole = (
-                {"do_image_splitting": False} if hasattr(self._processor.image_processor, "do_image_splitting") else {}
-            )
-            inputs = dict(
-                self._processor(
-                    text=chat, images=images or None, add_special_tokens=False, return_tensors="pt", **whole
-                )
-            )
-            inputs.pop("attention_mask", None)
-            return inputs.pop("input_ids")[0].tolist(), inputs if images else {}, " " if chat.endswith(":") else ""
-        if not tokenizer.chat_template:
-            return tokenizer.encode(prompt + "\nAnswer:"), {}, " "
-        chat = tokenizer.apply_chat_template([{"role": "user", "content": prompt}], **settings)
-        return tokenizer.encode(chat, add_special_tokens=False), {}, ""
+            return chat, " " if chat.endswith(":") else ""
+        if self._tokenizer.chat_template:
+            return self._tokenizer.apply_chat_template([{"role": "user", "content": prompt}], **settings), ""
+        return prompt + "\nAnswer:", " "
 
-    def _score_in_memory(self, questions: list[_Asked]) -> list[dict[str, float]]:
-        while True:
-            with devices.needing_memory(self.info.name, self._device):
-                try:
-                    return self._score(questions)
-                except RuntimeError as error:
-                    if self._budget <= 1 or not devices.is_out_of_memory(error):
-                        raise
-                    self._budget //= 2
-            devices.free_memory(self._device)
+    def _score(self, requests: list[list[_Asked]]) -> dict[str, Probabilities]:
+        distinct: dict[str, _Asked] = {}
+        scores: dict[str, Scores] = defaultdict(dict)
+        alone: list[_Row] = []
+        for questions in requests:
+            # Seeds in lockstep often show the very same scene.
+            new = {one.key: one for one in questions if one.key not in distinct}
+            distinct |= new
+            rows = [_Row(one, stem) for one in new.values() for stem in one.spelling.stems()]
+            shared = _shared_tokens(rows)
+            # Pictures are not batched, as each model packs them in its own way.
+            if self._passes.sharing_pays(len(rows), shared) or (rows and rows[0].asked.pixels):
+                self._read(rows, shared if len(rows) > 1 else 0, scores)
+            else:
+                alone += rows
+        if alone:
+            self._read(alone, 0, scores)
+        return {key: one.spelling.probabilities(scores[key]) for key, one in distinct.items()}
 
-    @torch.inference_mode()
-    def _score(self, questions: list[_Asked]) -> list[dict[str, float]]:
-        # Numbers of several tokens need a row for each distinct start; nine options need one row.
-        rows = [(i, stem) for i, q in enumerate(questions) for stem in dict.fromkeys(t[:-1] for t in q.labels.values())]
-        ids = [questions[index].prompt + list(stem) for index, stem in rows]
-        totals: list[dict[str, float]] = [{} for _ in questions]
-        # Pictures are not batched, as each model packs them in its own way.
-        budget = 1 if any(question.pixels for question in questions) else self._budget
-        for group in group_by_length(list(map(len, ids)), budget):
-            reads = [list(range(len(questions[rows[row][0]].prompt) - 1, len(ids[row]))) for row in group]
-            self._positions = torch.tensor(padded(reads), device=self._device)
-            batch = torch.tensor(padded([ids[row] for row in group]), device=self._device)
-            pixels = self._on_device(questions[rows[group[0]][0]], batch.shape[1])
-            log_probs = self._model(input_ids=batch, use_cache=False, **pixels).logits.float().log_softmax(-1).cpu()
-            for row, scores in zip(group, log_probs, strict=True):
-                index, stem = rows[row]
-                for name, label in questions[index].labels.items():
-                    if label[:-1] == stem:
-                        totals[index][name] = float(scores[range(len(label)), label].sum())
-        return [
-            dict(zip(q.labels, torch.tensor([total[name] for name in q.labels]).softmax(0).tolist(), strict=True))
-            for q, total in zip(questions, totals, strict=True)
-        ]
+    def _read(self, rows: list[_Row], shared: int, scores: dict[str, Scores]) -> None:
+        """Add each row's reads to its question's `scores`. The first `shared` tokens are read once."""
+        logits = self._reader(rows[0], shared)
+        for group in self._passes.groups([len(row.ids) - shared for row in rows]):
+            chosen = [rows[index] for index in group]
+            reads = [row.reads for row in chosen]
+            ids = self._tensor([row.ids[shared:] for row in chosen])
+            positions = self._tensor([[position - shared for position in read.values()] for read in reads])
+            table = logits(ids, positions).float().log_softmax(-1).cpu()
+            for row, read, found in zip(chosen, reads, table, strict=True):
+                scores[row.asked.key].update(zip(read, found, strict=False))
 
-    def _on_device(self, asked: _Asked, length: int) -> dict[str, Any]:
-        """An input that has a value for each token is lengthened for the start of an option's number."""
+    def _reader(self, first: _Row, shared: int) -> Reader:
+        """Return what gives the logits of rows that follow the first `shared` tokens of this one."""
+        prefix = self._tensor([first.ids[:shared]])
+        if lean := self._passes.lean:
+            read, head = lean.after(prefix) if shared else self._passes.read, self._model.get_output_embeddings().weight
+            return lambda ids, positions: linear(read(ids, positions).to(head.dtype), head)
+
+        def whole(ids: torch.Tensor, positions: torch.Tensor) -> torch.Tensor:
+            return self._forward(ids, positions, use_cache=False, **self._pixels(first.asked, ids.shape[1])).logits
+
+        if not shared:
+            return whole
+        cache = self._forward(prefix, prefix.new_zeros(1, 1), use_cache=True, **self._pixels(first.asked, shared)).cache
+
+        def following(ids: torch.Tensor, positions: torch.Tensor) -> torch.Tensor:
+            # Row by row, since not every architecture's cache can be widened to a batch.
+            rows = zip(ids.split(1), positions.split(1), strict=True)
+            return torch.cat([self._forward(*row, cache=deepcopy(cache), use_cache=True).logits for row in rows])
+
+        return following
+
+    def _forward(self, ids: torch.Tensor, positions: torch.Tensor, **inputs: Any) -> Any:
+        self._positions = positions
+        return self._model(input_ids=ids, **inputs)
+
+    def _pixels(self, asked: _Asked, length: int) -> dict[str, Any]:
+        """An input that has a value for each token is padded or cut to the length of the pass."""
         per_token = (1, len(asked.prompt))
         return {
             name: (pad(value, (0, length - per_token[1])) if value.shape == per_token else value).to(
@@ -199,14 +260,17 @@ class LanguageModel(Agent):
             for name, value in asked.pixels.items()
         }
 
+    def _tensor(self, rows: list[list[int]]) -> torch.Tensor:
+        return torch.tensor(padded(rows), device=self._device)
+
     def _keep_read_positions(self, module: Any, inputs: tuple[torch.Tensor]) -> tuple[torch.Tensor]:
         return (at_positions(inputs[0], self._positions),)
 
 
-def _parameters_in(folder: Path) -> int | None:
-    """Count the parameters, or return None where the weights are not safetensors."""
-    counts = []
-    for path in folder.glob("model*.safetensors"):
-        with safe_open(path, "pt") as file:
-            counts += [math.prod(file.get_slice(name).get_shape()) for name in file.keys()]  # noqa: SIM118
-    return sum(counts) or None
+def _shared_tokens(rows: list[_Row]) -> int:
+    """Count the tokens that all the rows begin with, up to the first that is read."""
+    if not rows:
+        return 0
+    first_read = min(position for row in rows for position in row.reads.values())
+    columns = zip(*(row.ids[:first_read] for row in rows), strict=True)
+    return next((at for at, tokens in enumerate(columns) if len(set(tokens)) > 1), first_read)

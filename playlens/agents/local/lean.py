@@ -5,6 +5,7 @@ from typing import Any
 import torch
 
 from playlens.agents.local.lean_layers import Block, Memory, gain_of, normalised
+from playlens.agents.local.readout import Reader
 
 ARCHITECTURES = ("llama", "qwen3_5_text")
 
@@ -37,11 +38,11 @@ class LeanTorso:
     def __call__(self, ids: torch.Tensor, positions: torch.Tensor) -> torch.Tensor:
         return self._run(ids, positions, None, 0, None)
 
-    def after(self, prefix: torch.Tensor, ids: torch.Tensor, positions: torch.Tensor) -> torch.Tensor:
-        """Read `prefix` [1, length] once, and then every row of `ids` as if it followed that."""
+    def after(self, prefix: torch.Tensor) -> Reader:
+        """Read `prefix` [1, length] once, and return a reader of rows that follow it."""
         memories: list[Memory] = []
         self._run(prefix, prefix.new_zeros(1, 1), None, 0, memories)
-        return self._run(ids, positions, memories, prefix.shape[1], None)
+        return lambda ids, positions: self._run(ids, positions, memories, prefix.shape[1], None)
 
     def _run(
         self,

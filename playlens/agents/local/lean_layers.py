@@ -7,6 +7,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from playlens.agents.local.devices import cpu_has_bfloat16
+
 #: What a layer keeps of the tokens it has read: keys and values, or a convolution's tail and a recurrent state.
 Memory = tuple[Tensor, Tensor]
 
@@ -49,7 +51,8 @@ def linear(*weights: Tensor, gain: Tensor | None = None) -> Linear:
     weight = torch.cat(weights)
     if gain is not None:
         weight = (weight.float() * gain).to(weight.dtype)
-    packable = weight.is_cpu and weight.dtype == torch.float32 and torch.backends.mkldnn.is_available()
+    native = weight.dtype == torch.float32 or (weight.dtype == torch.bfloat16 and cpu_has_bfloat16())
+    packable = weight.is_cpu and native and torch.backends.mkldnn.is_available()
     return (PackedLinear if packable and weight.numel() >= PACKED_FROM_WEIGHTS else Linear)(weight)
 
 

@@ -19,7 +19,15 @@ from playlens.episodes.seeds import SeedsLike, parse_seeds
 from playlens.episodes.setup import Setup, check_speed_matters, make_setup
 from playlens.errors import InputError, check_range, shorten
 from playlens.experiments.audit.conclusion import conclude, too_short
-from playlens.experiments.audit.folder import AUDIT, PROGRESS, agent_as_begun, as_begun, begin_audit, resume_audit
+from playlens.experiments.audit.folder import (
+    AUDIT,
+    PROGRESS,
+    agent_as_begun,
+    as_begun,
+    begin_audit,
+    hardware_as_begun,
+    resume_audit,
+)
 from playlens.experiments.audit.plan import GamePlan, command_for, plan_game, settings_of
 from playlens.experiments.audit.report import sample_request, write_audit
 from playlens.experiments.audit.result import Audit, GameAudit
@@ -96,7 +104,7 @@ def audit(
 
     with home:
         resume_audit(home, settings)
-        with Runner(everything, home, hardware, parallelism, spending) as runner:
+        with Runner(everything, home, hardware_as_begun(home, hardware), parallelism, spending) as runner:
             info = runner.info(plans[0].series[DEMO])
             begin_audit(home, settings, info)
             by_game = _play(runner, plans)

@@ -24,7 +24,7 @@ from playlens.demos.survey import survey_of
 from playlens.episodes.seeds import format_seeds
 from playlens.errors import InputError, PlaylensError, check_range, shorten
 from playlens.experiments.audit.demo_conclusion import BLIND, RANDOM, conclude, sample_request
-from playlens.experiments.audit.folder import RUNS, begin_audit, resume_audit
+from playlens.experiments.audit.folder import RUNS, begin_audit, hardware_as_begun, resume_audit
 from playlens.experiments.audit.report import write_audit
 from playlens.experiments.audit.result import Audit
 from playlens.experiments.audit.score_table import UNNAMED_GAME
@@ -90,7 +90,8 @@ def audit_demo(demo: Demo, agent: AgentLike, seeds: Sequence[int], out: OutputFo
         if _is_false_start(out, settings):
             out.discard()
         resume_audit(out, settings)
-        with _ready(demo, agent, options) as (loaded, program):
+        dtype = hardware_as_begun(out, Hardware.parse(options)).dtype
+        with _ready(demo, agent, options | {"dtype": dtype}) as (loaded, program):
             info, chance = loaded.info, load_on(Hardware(), "random")
             begin_audit(out, settings, info)
             runs = Runs(program, out.writing / RUNS, parse_pattern(demo.score))

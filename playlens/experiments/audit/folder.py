@@ -6,8 +6,9 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from playlens.agents.bundled import as_recorded, find_pocket
+from playlens.agents.bundled import as_recorded, find_pocket, read_as_recorded
 from playlens.agents.contract import SERVED, AgentInfo, weights_of
+from playlens.agents.hardware import Hardware
 from playlens.agents.kinds import AgentLike
 from playlens.episodes.seeds import are_among
 from playlens.episodes.setup import Setup
@@ -57,10 +58,18 @@ def as_begun(out: OutputFolder, demo: Callable[[Version | None], Setup]) -> Setu
 
 
 def agent_as_begun(out: OutputFolder, agent: AgentLike) -> AgentLike:
-    """An audit that goes on keeps the version of `pocket` that it began with."""
+    """An audit that goes on keeps the version of `pocket`, or the way to read a model, that it began with."""
     if out.force or not out.begun:
         return agent
     then = as_recorded(agent, out.begun.get("revision"))
     if then is not agent and (pocket := find_pocket(str(then))):
         log.info(f"This audit began with {pocket.name}, and goes on with it. Add --force to audit the newest instead.")
+    if str(out.begun.get("agent")).startswith("lm:") and out.begun.get("read") is None:
+        then = read_as_recorded(agent, None)
+        if then is not agent:
+            log.info("This audit began by the options' numbers, and goes on so. Add --force to read by their names.")
     return then
+
+
+def hardware_as_begun(out: OutputFolder, hardware: Hardware) -> Hardware:
+    return hardware if out.force or not out.begun else hardware.as_recorded(out.begun.get("dtype"))

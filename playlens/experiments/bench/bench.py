@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from playlens.agents.bundled import as_recorded
+from playlens.agents.bundled import as_recorded, read_as_recorded
 from playlens.agents.hardware import Hardware
 from playlens.agents.kinds import AgentLike, public_spec
 from playlens.agents.spending import AllowanceSpent, Spending
@@ -78,7 +78,8 @@ def bench(
         run.play_references()
         for index, entrant in enumerate(plan.agents):
             if entrant.spec in sources:
-                run.play_agent(index, as_recorded(sources[entrant.spec], entrant.revision), tracks)
+                source = as_recorded(sources[entrant.spec], entrant.revision)
+                run.play_agent(index, read_as_recorded(source, entrant.read) if entrant.loaded else source, tracks)
         result = rank(home.writing, plan)
         if all(one.score is None for one in result.ranking):
             say_how_to_go_on()
@@ -146,7 +147,8 @@ class _Bench:
             for setup, bench_game in zip(self.setups, self.plan.games, strict=True)
         ]
         spending = self.spending if series[0].may_be_paid else None
-        with Runner(series, self.home, self.hardware, self.parallelism, spending) as runner:
+        hardware = self.hardware.as_recorded(self.plan.agents[index].dtype)
+        with Runner(series, self.home, hardware, self.parallelism, spending) as runner:
             info = runner.info(series[0])
             try:
                 admit(self.home, self.plan, index, info)

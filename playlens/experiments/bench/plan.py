@@ -62,6 +62,7 @@ class Entrant(BaseModel):
     model: str | None = None
     revision: str | None = None
     dtype: str | None = None
+    read: str | None = None
     served: str | None = None
     #: The spec in its replays, where a user's class has given itself another.
     played_as: str | None = None

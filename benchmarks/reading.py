@@ -1,0 +1,59 @@
+"""How often an agent takes the one option that is labelled good, which shows whether it is being read fairly."""
+
+import argparse
+import random
+import tempfile
+from collections import defaultdict
+from collections.abc import Sequence
+
+import playlens
+from playlens.protocol.labels import shown_label
+from playlens.protocol.messages import ACTION, Request, options_of, probabilities_of
+from playlens.replays.reader import read_decisions
+
+GAMES = ("trex", "platformer", "doom")
+LARGE = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+
+
+def labelled(game: str, seeds: str, count: int) -> list[tuple[Request, str]]:
+    """Draw about `count` requests that have one good option, and as many for each action that can be it."""
+    by_action: dict[str, dict[str, Request]] = defaultdict(dict)
+    with tempfile.TemporaryDirectory() as folder:
+        for played in playlens.record(game, "random", out=folder, seeds=seeds, assist="on+autopilot", frames=2400):
+            for request in filter(None, (decision.request for decision in read_decisions(played.path))):
+                options = options_of(request.questions[ACTION])
+                good = [name for name, description in options.items() if shown_label(description) == "good"]
+                if len(good) == 1:
+                    by_action[good[0]][repr(request)] = request
+    draw, each = random.Random(0), count // len(by_action)
+    return [
+        (request, action)
+        for action, found in sorted(by_action.items())
+        for request in draw.sample(list(found.values()), min(each, len(found)))
+    ]
+
+
+def taken(agent: playlens.Agent, cases: Sequence[tuple[Request, str]]) -> str:
+    hits: dict[str, list[bool]] = defaultdict(list)
+    for (_, good), reply in zip(cases, agent.answer([request for request, _ in cases]), strict=True):
+        given = probabilities_of(reply.response.answers[ACTION]) if reply.response else {}
+        hits[good].append(max(given, key=given.__getitem__, default=None) == good)
+    share = sum(sum(found) / len(found) for found in hits.values()) / len(hits)
+    return f"{share:.0%} ({', '.join(f'{action} {sum(found)}/{len(found)}' for action, found in hits.items())})"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.reading", description=__doc__)
+    parser.add_argument("agents", nargs="*", default=[f"lm:{LARGE}", f"lm:{LARGE}#read=number"])
+    parser.add_argument("--seeds", default="0-3")
+    parser.add_argument("--requests", type=int, default=36, help="for each game")
+    options = parser.parse_args()
+    cases = [labelled(game, options.seeds, options.requests) for game in GAMES]
+    print(f"| Agent | {' | '.join(GAMES)} |\n|---|---|---|---|")
+    for spec in options.agents:
+        agent = playlens.load_agent(spec)
+        print(f"| {agent.info.name} | {' | '.join(taken(agent, found) for found in cases)} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
