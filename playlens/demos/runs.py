@@ -82,7 +82,7 @@ class Runs:
         return self._counts(self._path(name, seed)) is not None
 
     def get(self, condition: DemoCondition, seed: int) -> DemoRun:
-        """Run the demo unless that run it is finished. The score is read each time, so another --score costs no run."""
+        """Run the demo unless that run is finished. The score is read each time, so another --score costs no run."""
         path = self.run(condition, seed)
         counts, printed = self._counts(path) or {}, _printed(path)
         if (found := printed.score(self._pattern)) is None:

@@ -188,7 +188,7 @@ def compare(
 
 
 def _replays_beside(path: Path) -> Path:
-    """Return nAME-replays, unless another output of that NAME rests on those."""
+    """Return NAME-replays, unless another output of that NAME rests on those."""
 
     def own(output: Path) -> Path:
         return output.with_name(f"{output.stem}-{output.suffix[1:].lower()}-replays")

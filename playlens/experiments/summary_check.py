@@ -8,10 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from playlens.agents.contract import AgentInfo
+from playlens.agents.functions import names_baseline
 from playlens.agents.kinds import is_remote
 from playlens.agents.remote.address import without_tuning
 from playlens.episodes.decision import Switches
 from playlens.errors import InputError, PlaylensError, shorten
+from playlens.formatting import counted
 from playlens.replays.reader import Replay
 from playlens.replays.verifier import Verification
 
@@ -50,26 +52,26 @@ def check_summary(path: Path, findings: Findings, check: Callable[[dict[str, Any
 
 
 def check_counted(
-    folder: Path, counted: Collection[Path], verified: Mapping[Path, Verification], findings: Findings
+    folder: Path, paths: Collection[Path], verified: Mapping[Path, Verification], findings: Findings
 ) -> None:
     """Only replays that have been played again, and found true, may count."""
-    for path in sorted(counted):
+    for path in sorted(paths):
         if path not in verified or not verified[path].ok:
             reason = "differs" if path in verified else "is a link to elsewhere"
             raise Differs(f"it counts {path.relative_to(folder).as_posix()}, which {reason}")
         findings.in_full &= verified[path].requests_checked
-    if extra := sum(path.is_relative_to(folder) and path not in counted for path in verified):
+    if extra := sum(path.is_relative_to(folder) and path not in paths for path in verified):
         findings.warnings.append(
-            f"{extra:,} replays in the folder are not counted in it, as happens after an unfinished run."
+            f"it does not count {counted(extra, 'replay')} in the folder, as happens after an unfinished run."
         )
 
 
 def check_same(made: Any, stored: Any, passed_over: Collection[str] = (), path: str = "") -> None:
     """Compare what the replays give with what is stored, apart from the keys in `passed_over`."""
     if isinstance(made, dict) and isinstance(stored, dict):
-        for key in made:
+        for key in made | stored:
             if key not in passed_over:
-                check_same(made[key], stored.get(key), passed_over, f"{path}.{key}")
+                check_same(made.get(key), stored.get(key), passed_over, f"{path}.{key}")
     elif isinstance(made, list | tuple) and isinstance(stored, list) and len(made) == len(stored):
         for index, (ours, theirs) in enumerate(zip(made, stored, strict=True)):
             check_same(ours, theirs, passed_over, f"{path}[{index}]")
@@ -92,7 +94,7 @@ def check_place(replay: Replay, folder: Path, expected: Mapping[str, Any], agent
 def _wrong_in(replay: Replay, expected: Mapping[str, Any], agent: AgentInfo) -> Iterable[str]:
     header, tally, result = replay.header, replay.tally, replay.result
     yield from (name for name, value in expected.items() if getattr(header, name) != value)
-    if (lasting_spec(header.agent.spec), header.agent.revision) != (lasting_spec(agent.spec), agent.revision):
+    if not _same_agent(header.agent, agent):
         yield "agent"
     # The runner never switches, goes on after an error, or stops a game early. Only the window does.
     if [phase.switches for phase in tally.phases] != [Switches.of(header)] or (result and result.clock_switched):
@@ -101,6 +103,17 @@ def _wrong_in(replay: Replay, expected: Mapping[str, Any], agent: AgentInfo) -> 
         yield "errors"
     if result is None or result.end in ("quit", "error"):
         yield "ending"
+
+
+def _same_agent(first: AgentInfo, second: AgentInfo) -> bool:
+    if any(getattr(first, name) != getattr(second, name) for name in ("revision", "model", "dtype", "read")):
+        return False
+    # Only newer servers say what they were trained on.
+    if not is_remote(first.spec) and tuple(first.trained_on) != tuple(second.trained_on):
+        return False
+    # Releases let a user's class take a baseline's name, and today it is known by its own.
+    renamed = bool(first.revision) and (names_baseline(first.spec) or names_baseline(second.spec))
+    return renamed or lasting_spec(first.spec) == lasting_spec(second.spec)
 
 
 def lasting_spec(spec: str) -> str:

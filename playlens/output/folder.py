@@ -104,6 +104,10 @@ class OutputFolder:
             write_listing(self.writing, self._kind, None)
         self._listing = Listing()
 
+    def discard_part(self, *prefixes: str) -> None:
+        """Remove the files of the run that was begun whose names start so, and keep the rest."""
+        _remove({name for name in self._listing.files if name.startswith(prefixes)}, self.writing)
+
     def would_replace(self) -> bool:
         """Return whether publishing would remove or overwrite anything."""
         names = read_listing(self.path, self._kind).files | self._listing.files

@@ -6,6 +6,7 @@ from itertools import cycle
 from typing import NamedTuple
 
 from playlens.agents.contract import Agent, AgentInfo
+from playlens.agents.functions import names_baseline
 from playlens.agents.kinds import is_remote
 from playlens.episodes.answer import Answer, consult
 from playlens.episodes.batch import BLOCK_SEEDS
@@ -16,11 +17,13 @@ from playlens.replays.stepper import Mismatch
 
 #: How far a batch's shape or another device may move a probability, from `python -m benchmarks.precision`.
 TOLERANCES = {"float32": 0.001, "float16": 0.02, "bfloat16": 0.1}
+#: The share of choices that such moves may change, where two options are nearly tied.
+CHANGED_CHOICES = {"float32": 0.01, "float16": 0.02, "bfloat16": 0.1}
 #: A server counts as repeatable once so many requests, asked again, have all got the same answer.
 REPEATS = 300
 # After this many, a server that plainly differs from itself as often as from the replay is asked no more.
 FEWEST_REPEATS = 100
-#: The share of honest replays that a server which is not repeatable may fail.
+#: The share of honest replays that may fail by chance, where choices are counted.
 FALSE_ALARMS = 0.001
 
 
@@ -50,7 +53,12 @@ class AnswerCheck:
         self._judge, info = judge, judge.agent.info
         self._waiting: list[tuple[Decision, Request]] = []
         self._asked: list[_Asked] = []
-        self._dtype = max(_dtype_of(claimed), _dtype_of(info), key=TOLERANCES.__getitem__)
+        # The author writes the header, so its precision counts only for an agent that has one.
+        sides = (claimed, info) if info.dtype or is_remote(info.spec) else (info,)
+        self._dtype = max(map(_dtype_of, sides), key=TOLERANCES.__getitem__)
+        self._count = 0
+        #: The frames at which the agent now prefers another option, though by no more than the tolerance.
+        self.close_calls: list[int] = []
         self.same_revision = bool(claimed.revision) and claimed.revision == info.revision
         self.same_name = claimed.spec == info.spec
         self.compared = False
@@ -81,12 +89,17 @@ class AnswerCheck:
     def finish(self) -> Mismatch | None:
         if self._waiting:
             self._compare()
-        return self._judge_by_agreement() if self._first and not self._settled else self._first
+        if self._first and not self._settled:
+            return self._judge_by_agreement()
+        return self._first or self._judge_close_calls()
 
     def _compare(self) -> None:
         waiting, self._waiting, self.compared = self._waiting, [], True
         for (decision, request), answer in zip(waiting, self._consult(waiting), strict=True):
             self._first = self._first or self._difference(decision, answer)
+            self._count += 1
+            if _other_choice(decision.weights or {}, answer.probabilities or {}):
+                self.close_calls.append(decision.frame)
             if self._judge.may_vary:
                 self._asked.append(_Asked(decision, request, answer.probabilities or {}))
         self._settled = bool(self._first) and not self._judge.may_vary
@@ -112,12 +125,28 @@ class AnswerCheck:
             )
         return None
 
+    def _judge_close_calls(self) -> Mismatch | None:
+        """A forger could stay within the tolerance, and still decide every near tie."""
+        if not self.close_calls:
+            return None
+        from scipy.stats import binom
+
+        info, changed = self._judge.agent.info, len(self.close_calls)
+        found = f"{info.name} prefers another option than the recorded one in {changed:,} of {self._count:,} requests"
+        # A baseline's arithmetic is the same on every machine.
+        if names_baseline(info.spec):
+            return Mismatch(self.close_calls[0], found)
+        if binom.sf(changed - 1, self._count, CHANGED_CHOICES[self._dtype]) < FALSE_ALARMS:
+            return Mismatch(self.close_calls[0], f"{found}, which is more than rounding in {self._dtype} explains")
+        self.warning = f"{found}. Each was a near tie, which rounding in {self._dtype} can turn."
+        return None
+
     def _judge_by_agreement(self) -> Mismatch | None:
         """An honest replay is one more draw from the agent, so it differs from a new draw as two new draws do."""
         from scipy.stats import hypergeom
 
         count, name = len(self._asked), self._judge.agent.info.name
-        differing = [one.decision.frame for one in self._asked if _other_choice(one.decision.weights or {}, one.answer)]
+        differing, self.close_calls = self.close_calls, []
         repeats, moved, changed = self._ask_again(len(differing) / count)
         if not moved:
             self._judge.found_repeatable = True
@@ -150,8 +179,9 @@ class AnswerCheck:
 
 
 def _other_choice(first: Probabilities, second: Probabilities) -> bool:
-    """Return whether no option is among the likeliest of both."""
-    return not any(p == max(first.values()) and second[name] == max(second.values()) for name, p in first.items())
+    """Which options are tied at the top counts too, since a forger knows how each tie will fall."""
+    ours, theirs = ({name for name, p in given.items() if p == max(given.values())} for given in (first, second))
+    return ours != theirs
 
 
 def _dtype_of(info: AgentInfo) -> str:
@@ -174,6 +204,8 @@ def _other_identity(claimed: AgentInfo, found: AgentInfo) -> str | None:
     # With no revision, a baseline has only its name, and a language model in a folder only its kind.
     if not found.revision and claimed.spec != found.spec and not (claimed.device and found.device):
         return f"the header's agent is {shorten(claimed.name)}, not {found.name}"
+    if claimed.spec.startswith("lm:") and (read := claimed.read or "number") != (found.read or "number"):
+        return f"the header's agent was read by {shorten(read)}, and {found.name} is not"
     if (claimed.trained_on, claimed.training_seeds) != (
         tuple(found.trained_on),
         found.training_seeds and tuple(found.training_seeds),

@@ -24,6 +24,8 @@ class Tally:
         self.paused_ms = 0.0
         #: The most frames for which a request was out on the live clock, and the frame of its asking.
         self.longest_live_wait = (0, 0)
+        #: How many requests were out on that clock for each number of frames.
+        self.live_waits: Counter[int] = Counter()
         self.phases: Phases = (Phase(0, Switches.of(setup)),)
         #: Decisions that code made, or whose options it narrowed, also where the agent agreed.
         self.by_code = 0
@@ -44,6 +46,7 @@ class Tally:
         self.phases = phases_after(self.phases, decision)
         if (waited := decision.acted - decision.frame) and self.phases[-1].switches.clock == LIVE:
             self.longest_live_wait = max(self.longest_live_wait, (waited, decision.frame))
+            self.live_waits[waited] += 1
         narrowed = len(decision.weights or ()) in range(1, len(decision.outcomes or ()))
         self.by_code += decision.by not in ("agent", "human") or narrowed
         question = decision.request.questions.get(ACTION) if decision.request else None

@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Literal
 
+from playlens.agents.contract import AgentInfo
 from playlens.agents.functions import baseline, names_baseline
 from playlens.episodes.decision import Decision
 from playlens.episodes.episode import Episode
@@ -62,6 +63,12 @@ def verify_replay(replay: ReplayFile, setup: Setup, games: GamePool, judge: Answ
     return _Verifier(replay, setup, games, judge).run()
 
 
+def _stands_for(judge: AgentInfo, claimed: AgentInfo) -> bool:
+    """In released replays a user's class could take a baseline's name. It has a revision, as no baseline does."""
+    same_class = judge.spec.startswith("py:") and claimed.revision is not None and judge.revision == claimed.revision
+    return same_class or judge.spec == claimed.spec
+
+
 class _Verifier:
     def __init__(self, replay: ReplayFile, setup: Setup, games: GamePool, judge: AnswerJudge | None) -> None:
         header = replay.header
@@ -73,7 +80,7 @@ class _Verifier:
         self._same_words = header.text_version == game.text_version
         self._answers = [AnswerCheck(judge, header.agent)] if judge else []
         # Our baselines need no model, so their answers are never the author's word.
-        if names_baseline(header.agent.spec) and not (judge and judge.agent.info.spec == header.agent.spec):
+        if names_baseline(header.agent.spec) and not (judge and _stands_for(judge.agent.info, header.agent)):
             own = baseline(header.agent.spec)
             self._answers.append(AnswerCheck(AnswerJudge(own), own.info))
         self._tally = Tally(header)
@@ -170,8 +177,12 @@ class _Verifier:
     def _unasked(self) -> str:
         episode, tally, fps = self._episode, self._tally, frame_rate(self._episode.game)
         at_the_end, (waited, asked) = episode.frame - episode.next_ask, tally.longest_live_wait
+        usual = LONG_WAIT_S * fps * min(phase.switches.speed for phase in tally.phases)
+        long_waits = [frames for frames in tally.live_waits.elements() if frames > usual]
         gaps = []
-        if waited > LONG_WAIT_S * fps * min(phase.switches.speed for phase in tally.phases):
+        if len(long_waits) > 1:
+            gaps.append(f"{sum(long_waits):,} frames in {len(long_waits):,} long waits")
+        elif long_waits:
             gaps.append(f"{counted(waited, 'frame')} after frame {asked:,}")
         if self._result and at_the_end > usual_last_wait(self._header, tally, fps):
             gaps.append(f"the last {counted(at_the_end, 'frame')}")
@@ -189,6 +200,8 @@ class _Verifier:
             "that the answers are this agent's": exactly and not self._tally.errors,
             **{answers.latitude: True for answers in compared if answers.latitude},
         }
+        if close_calls := max((len(answers.close_calls) for answers in compared), default=0):
+            claims[f"the choice in {counted(close_calls, 'near tie')}"] = False
         if self._header.agent.revision or not names_baseline(self._header.agent.spec):
             claims["the agent's revision"] = any(answers.same_revision for answers in self._answers)
         claims["the agent's name"] = any(answers.same_name for answers in self._answers)

@@ -39,7 +39,7 @@ class Worker:
         self._agents: dict[object, Agent] = {}
         self._reported: dict[object, Usage] = {}
         self._games: GamePool | None = None
-        #: Is given a series and each share of an episode played, since one with a large model can take many minutes.
+        #: This is told a series' index and each part of an episode that is played, as a whole one can take minutes.
         self.advance: Callable[[int, float], None] | None = None
 
     def load(self, index: int) -> tuple[AgentInfo, bool]:

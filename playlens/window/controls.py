@@ -31,7 +31,7 @@ class Controls:
         self.speed: float = 1
         self.lane: int | None = None
         self.shows_request = self.shows_keys = False
-        #: Below the composition, for the caller to draw in.
+        #: The caller may draw in this strip below the composition.
         self.footer = Box(0, 0, 0, 0)
         self._built_for: object = None
         self._status: object = None

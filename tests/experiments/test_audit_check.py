@@ -31,6 +31,11 @@ def test_an_honest_audit_verifies_and_its_verdict_is_said(cli):
     assert f"a/audit.json: ok (the verdict on sees, made again from the replays: {verdict} on {doors.GAME})" in out
 
 
+def test_an_audit_of_a_demo_without_help_verifies():
+    audited(doors.sees, assist="off", seeds="0-1")
+    assert playlens.verify("a", game=doors.GAME)[-1].status == "ok"
+
+
 def without(condition):
     return lambda summary, game: game["scores"].pop(condition)
 
@@ -50,6 +55,9 @@ def without(condition):
         (lambda summary, game: summary["settings"].update(assist="off"), "settings.assist"),
         (lambda summary, game: summary["settings"].update(agent="strands"), "settings.agent"),
         (lambda summary, game: summary["settings"]["agent_info"].update(revision="1"), "by its agent"),
+        (lambda summary, game: summary["settings"]["agent_info"].update(model="large"), "by its agent"),
+        (lambda summary, game: summary["settings"]["agent_info"].update(trained_on=["doom"]), "by its agent"),
+        (lambda summary, game: game["conditions"].update(late={"mean": 999}), "conditions.late"),
         (lambda summary, game: summary["settings"].update(seeds="0-8"), "missing|does not exist"),
         (lambda summary, game: summary["settings"].pop("format"), "settings.format"),
         (lambda summary, game: summary["games"].update(doom=game), "its games"),

@@ -84,3 +84,17 @@ def test_a_bench_whose_agent_failed_exits_with_1_and_still_prints_the_others(cli
     ] and f"error: {url} failed" in result.err
     assert result.json == json.loads(Path("b/bench.json").read_bytes())
     cli(f"bench {doors.GAME} --agent parrot --out b")
+
+
+def test_a_forced_bench_goes_on_once_a_failed_agent_is_mended_and_pays_no_other_again(cli):
+    own = "def agent(state, instructions, options):\n    {}\n    return dict.fromkeys(options, 1 / 3)\n"
+    cli(f"bench {doors.GAME} --seeds 0-1 --agent random --track alone --out out")
+    with scripted_server(system_one_answer) as (url, seen):
+        words = f"bench {doors.GAME} --seeds 0-1 --agent {url} --agent py:own:agent --track assisted --out out --force"
+        Path("own.py").write_text(own.format("assert 'Hint' not in state"))
+        assert cli(words, code=1) and list(Path("out", STAGING).glob("replays/02-*/*/alone/*.gz"))
+        paid = len(seen)
+        Path("own.py").write_text(own.format("pass"))
+        del sys.modules["own"]
+        cli(words)
+    assert len(seen) == paid and "bench.json: ok" in cli(f"verify out --game {doors.GAME}").out

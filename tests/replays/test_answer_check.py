@@ -106,3 +106,60 @@ def test_a_run_goes_on_whether_or_not_its_server_speaks_but_not_on_other_weights
         del header["agent"]["served"]
         write_lines(replay, [header, *rest])
         assert "1 finished replays were kept" in cli(f"record {doors.GAME} --agent {url} --seeds 0-1 --out r").err
+
+
+def passed_off(cheat, agent, **claims):
+    """The cheat's replay under the header of the agent's."""
+    honest, forged = (
+        lines_of(playlens.record(doors.GAME, one, out=out, seeds=0, frames=120, force=True)[0])
+        for one, out in ((agent, "honest"), (cheat, "cheat"))
+    )
+    honest[0]["agent"] |= claims
+    return write_lines("forged.jsonl", [honest[0], *forged[1:]])
+
+
+def nudging(by, turns=120):
+    def cheat(state, instructions, options):
+        early = int(state.split()[1].rstrip(".")) < turns
+        return {door: 1 / 3 + early * (2 * by if door in state else -by) for door in options}
+
+    return cheat
+
+
+def undecided(state, instructions, options):
+    return dict.fromkeys(options, 1 / 3)
+
+
+def test_a_baselines_ties_cannot_be_turned_even_once():
+    (found,) = playlens.verify(passed_off(nudging(0.0002, turns=1), "random"), game=doors.GAME)
+    assert "random prefers another option than the recorded one in 1 of 120" in found.problem
+
+
+def test_near_ties_that_turn_are_counted_and_said():
+    (found,) = playlens.verify(passed_off(nudging(0.0002), undecided), game=doors.GAME, agent=undecided)
+    assert "120 of 120 requests, which is more than rounding in float32 explains" in found.problem
+    (found,) = playlens.verify(passed_off(nudging(0.0002, turns=2), undecided), game=doors.GAME, agent=undecided)
+    assert found.ok and "the choice in 2 near ties" in found.authors_word and "2 of 120" in found.warnings[0]
+
+
+def test_the_header_cannot_choose_the_tolerance_of_an_agent_that_has_no_precision():
+    forged = passed_off(nudging(0.02, turns=2), undecided, dtype="bfloat16")
+    assert "is recorded" in playlens.verify(forged, game=doors.GAME, agent=undecided)[0].problem
+
+
+def test_a_tie_with_a_varying_servers_choice_is_no_agreement():
+    def tying(state, instructions, options):
+        top = {"red", *(door for door in options if door in state)}
+        return {door: (door in top) / len(top) for door in options}
+
+    with varying(lambda *request: {"red": 1, "green": 0, "blue": 0}, 0.05) as (url, _):
+        (found,) = playlens.verify(passed_off(tying, f"{url}#limit=1"), game=doors.GAME, agent=f"{url}#limit=1")
+    assert "does not explain" in found.problem
+
+
+def test_a_released_class_that_took_a_baselines_name_verifies_against_itself():
+    header, *rest = lines_of(played("py:tests.doors:sees")[0])
+    header["agent"]["spec"] = "random"
+    path = write_lines("named.jsonl", [header, *rest])
+    assert playlens.verify(path, game=doors.GAME, agent="py:tests.doors:sees")[0].ok
+    assert not playlens.verify(path, game=doors.GAME)[0].ok

@@ -229,3 +229,11 @@ def test_a_model_in_a_baselines_place_moves_no_scale_unseen():
     *replays, table = playlens.verify("b", game=doors.GAME)
     assert [one.path.parent.name for one in replays if not one.ok] == ["02-constant-red"] * 2
     assert "which differs" in table.problem
+
+
+def test_every_long_wait_on_the_live_clock_is_counted(monkeypatch):
+    live = ByHand(monkeypatch, "autopilot", [2, 100, 100, 100, 100])
+    live.play(240)
+    live.lane.quit()
+    waits = [line["acted"] - line["frame"] for line in lines_of("live.jsonl")[2:-1]]
+    assert len(waits) == 2 and f"for {sum(waits)} frames in 2 long waits" in playlens.verify("live.jsonl")[0].unasked

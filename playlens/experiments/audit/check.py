@@ -92,7 +92,10 @@ def _check(
 
 def _demo_of(folder: Path, game: str, seed: int, allowed: Allowed) -> Setup:
     """Return the demo's setup, from a replay that every audit has: that of `random` in the agent's place."""
-    (path,) = (folder / "replays" / file_safe(game)).glob(replay_name("[0-9]*-demo-random/", seed))
+    within = folder / "replays" / file_safe(game)
+    in_the_demo = list(within.glob(replay_name("[0-9]*-demo-random/", seed)))
+    # A demo with no help at all shares the replays of plain `random`.
+    (path,) = in_the_demo or within.glob(replay_name("[0-9][0-9]-random/", seed))
     replay = open_replay(path)
     header = setup_for(replay, allowed)
     if header.control or header.clock == LIVE:
@@ -109,7 +112,9 @@ def _check_settings(stored: Mapping[str, Any], made: dict[str, Any]) -> None:
         settings["game versions"] = [versions[:2] for versions in settings["game versions"]]
         settings["agent"] = lasting_spec(settings["agent"])
     # A user's class may give itself another name than the one that it was loaded by.
-    check_same(made, claimed, ["agent"] if claimed["agent"].startswith("py:") else [], "settings")
+    check_same(
+        made, claimed, ["agent_info", "agent"] if claimed["agent"].startswith("py:") else ["agent_info"], "settings"
+    )
 
 
 def _read_conditions(folder: Path, plan: GamePlan, names: Mapping[str, Any], info: AgentInfo) -> dict[str, Played]:

@@ -101,7 +101,7 @@ def _cut_off(conditions: Mapping[str, Played]) -> bool:
 
 
 def _habit_notes(conditions: Mapping[str, Played], agent: str) -> list[str]:
-    """With the options in both orders, a habit of one place can be unusual from a habit of one option."""
+    """With the options in both orders, a habit of one place can be told from a habit of one option."""
     demo, alone, backwards = (conditions[name].counts for name in (DEMO, ALONE, "reversed"))
     for where, found in (
         (

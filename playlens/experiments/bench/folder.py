@@ -2,8 +2,9 @@
 
 from playlens.agents.contract import SERVED, AgentInfo, weights_of
 from playlens.episodes.seeds import are_among
+from playlens.errors import InputError
 from playlens.experiments.bench.plan import BenchPlan, in_order
-from playlens.output.folder import OutputFolder, check_same_settings
+from playlens.output.folder import JOURNALS, OutputFolder, check_same_settings
 from playlens.output.manifest import FolderKind
 from playlens.output.released import bench_in
 from playlens.reports.html import REPORT
@@ -39,9 +40,17 @@ def resume_bench(out: OutputFolder, wanted: BenchPlan) -> BenchPlan:
 def admit(out: OutputFolder, plan: BenchPlan, index: int, info: AgentInfo) -> None:
     """One spec can name other weights tomorrow, and their replays must not mix."""
     entrant, weights = plan.agents[index], weights_of(info)
-    if entrant.loaded and any(out.writing.glob(f"replays/{index + 1:02}-*/*/*/*.jsonl.gz")):
+    number = f"{index + 1:02}-"
+    if entrant.loaded and any(out.writing.glob(f"replays/{number}*/*/*/*.jsonl.gz")):
         # A server's word counts only where there is one from both times.
-        check_same_settings(out.path, entrant.model_dump() | {SERVED: entrant.served or weights.get(SERVED)}, weights)
+        earlier = entrant.model_dump() | {SERVED: entrant.served or weights.get(SERVED)}
+        try:
+            check_same_settings(out.path, earlier, weights)
+        except InputError:
+            if not out.force:
+                raise
+            # Mending a failed agent may have changed it. It starts again, and the others keep their work.
+            out.discard_part(f"{PROGRESS}/{number}", f"{JOURNALS}/replays_{number}", f"replays/{number}")
     played_as = None if info.spec == entrant.spec else info.spec
     plan.agents[index] = entrant.model_copy(update=weights | {"played_as": played_as, "loaded": True, "failed": None})
     out.begin(plan.model_dump())

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from playlens.agents.contract import AgentInfo
+from playlens.agents.functions import baseline
 from playlens.episodes.assists import parse_assist
 from playlens.episodes.clock import MAX_DELAY_MS, PAUSED
 from playlens.episodes.seeds import parse_seeds
@@ -51,7 +52,7 @@ class Reader:
         found = {}
         for name, prefix in bench_game.references():
             spec, changes = ("random", CHANGES[name]) if name == AUTOPILOT else (name, {})
-            found[name] = self._read([(bench_game, prefix)], spec, changes)
+            found[name] = self._read([(bench_game, prefix)], spec, changes, baseline(spec).info)
         return found
 
     def track(self, index: int, track: Track, alone: Readings | None = None) -> Readings | None:
@@ -66,8 +67,15 @@ class Reader:
             raise InputError(f"the replays in {places[0][1]} are of other weights than the table names.")
         return readings
 
-    def _read(self, places: Iterable[tuple[BenchGame, str]], spec: str, changes: dict[str, Any]) -> Readings:
-        readings = Readings()
+    def _read(
+        self,
+        places: Iterable[tuple[BenchGame, str]],
+        spec: str,
+        changes: dict[str, Any],
+        agent: AgentInfo | None = None,
+    ) -> Readings:
+        """Without `agent`, every replay must be by the agent of the first."""
+        readings = Readings(agent=agent)
         for bench_game, prefix in places:
             expected = bench_game.model_dump(exclude={"baselines"}) | {"control": (), "history": 0, "speed": 1}
             expected |= {"clock": PAUSED} | changes | {"assist": parse_assist(changes.get("assist", "off"))}
