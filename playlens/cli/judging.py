@@ -37,6 +37,7 @@ def audit(
     scores: Annotated[
         Path | None, Option(metavar="FILE", help="Judge scores that you collected: columns condition, seed, score.")
     ] = None,
+    encoding: options.Encoding = None,
     run: Annotated[
         str | None, Option(metavar="COMMAND", help="Audit someone's own demo. {seed} in the command is replaced.")
     ] = None,
@@ -57,7 +58,7 @@ def audit(
     theirs: dict[str, Any] = {"scores": scores, "run": run, "without": without, "score": score, "timeout": timeout}
     with output.stdout_reserved():
         result = playlens.audit(
-            games or (), agent, out=out, seeds=seeds, latency=latency, force=force, **theirs | flags
+            games or (), agent, out=out, seeds=seeds, latency=latency, encoding=encoding, force=force, **theirs | flags
         )
     if as_json:
         output.print_json(result.to_dict())

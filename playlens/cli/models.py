@@ -43,6 +43,7 @@ def probe(
     text: options.Text = None,
     label: options.Label = None,
     row_options: options.RowOptions = None,
+    encoding: options.Encoding = None,
     instructions: Annotated[
         list[str] | None, Option(metavar="TEXT", help="Also ask in these words. Repeat for more.")
     ] = None,
@@ -63,6 +64,7 @@ def probe(
             text=text,
             label=label,
             options=row_options,
+            encoding=encoding,
             instructions=instructions or (),
             control=control,
             force=force,
@@ -116,6 +118,7 @@ def train(
     text: options.Text = None,
     label: options.Label = None,
     row_options: options.RowOptions = None,
+    encoding: options.Encoding = None,
     game: options.OwnGame = None,
     partial: options.Partial = False,
     force: options.Force = False,
@@ -140,6 +143,7 @@ def train(
             text=text,
             label=label,
             options=row_options,
+            encoding=encoding,
             game=game,
             partial=partial,
             force=force,

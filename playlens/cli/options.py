@@ -38,6 +38,9 @@ RowOptions = Annotated[
 ]
 Text = Annotated[str | None, Option(metavar="COLUMN", help="The table's column that holds the state.")]
 Label = Annotated[str | None, Option(metavar="COLUMN", help="The column that holds the right answer.")]
+Encoding = Annotated[
+    str | None, Option(metavar="NAME", help="Of the table or requests, such as cp1250. By default, it is guessed.")
+]
 
 
 def _as_flag(keyword: str, option: options.Option) -> tuple[Any, Any]:

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,8 @@ from playlens.protocol.parsing import first_problem, parse_json, parse_questions
 #: The name of a question that was given none.
 ONLY = "question"
 ANY_QUESTION = "Choose the best option."
+#: What other tools call the type `noul`.
+BOOLEAN_TYPES = ("boolean", "bool")
 
 log = logging.getLogger("playlens")
 
@@ -62,17 +65,24 @@ class Columns:
         return [name.strip() for name in (self.options or "").split(",") if name.strip()]
 
 
-def read_requests(path: Path, columns: Columns) -> list[SavedRequest]:
+def read_requests(path: Path, columns: Columns, encoding: str | None = None) -> list[SavedRequest]:
+    """`encoding` is that of `path` alone, since the question's file was seldom saved by the same program."""
     questions = _read_questions(columns.question) if columns.question else None
     rows: list[tuple[int, Request, dict[str, Any], Any]] = []
     listed: list[list[str]] = []
-    for line, fields in _objects(path) if _is_json(path) else _table(path, columns, questions):
+    labelled = False
+    for line, fields in _records(path, columns, questions, encoding):
         try:
             if columns.options and isinstance(fields, dict):
                 names, questions = _own_question(fields, columns)
                 listed.append(names)
             if request := _request_in(fields, columns, questions):
-                rows.append((line, request, _labels_in(fields, request, columns.label), fields.get("response")))
+                labels = _labels_in(fields, request, columns.label)
+                if labels:
+                    labelled = True
+                elif not columns.label:
+                    labels = _gold_in(fields, request)
+                rows.append((line, request, labels, fields.get("response")))
         except _NoRequest as advice:
             raise InputError(f"line {line} of {path} has no `state` and `questions`. {advice}") from None
         except ValueError as error:
@@ -92,7 +102,8 @@ def read_requests(path: Path, columns: Columns) -> list[SavedRequest]:
         for (_, _, labels, _), label in zip(rows, meant, strict=True):
             labels.update(dict.fromkeys(labels, label))
     saved = [_with_labels_matched(*row) for row in rows]
-    _report_skipped(path, saved)
+    # Nobody named `gold` as the label, and it may mean something else, so it never gets a file refused.
+    _report_skipped(path, saved, may_refuse=labelled)
     return saved
 
 
@@ -106,13 +117,13 @@ def _with_labels_matched(line: int, request: Request, given: dict[str, Any], res
     return SavedRequest(line, request, labels, response, tuple(skipped))
 
 
-def _report_skipped(path: Path, saved: list[SavedRequest]) -> None:
+def _report_skipped(path: Path, saved: list[SavedRequest], may_refuse: bool) -> None:
     """A few such labels are the usual "unknown". Most of them mean the wrong column or question."""
     skipped = [(one.line, problem) for one in saved for problem in one.skipped]
     if not skipped:
         return
     (line, problem), total = skipped[0], len(skipped) + sum(len(one.labels) for one in saved)
-    if 2 * len(skipped) > total:
+    if may_refuse and 2 * len(skipped) > total:
         raise InputError(
             f"most labels are no option ({len(skipped):,} of {total:,}): on line {line} of {path}, {problem}. "
             "Check --label and the question."
@@ -136,26 +147,66 @@ def _read_questions(path: Path) -> dict[str, Question]:
             raise ValueError("it is not an object")
         single = bool(fields.keys() & {"type", "instructions", "criteria"})
         questions = {ONLY: fields} if single else fields.get("questions", fields)
-        return parse_questions(questions if isinstance(questions, dict) else {})
+        return parse_questions(_with_noul(questions) if isinstance(questions, dict) else {})
     except ValueError as error:
         example = '{"type": "choice", "instructions": "…", "criteria": {"yes": "…", "no": "…"}}'
         raise InputError(f"{path} is not a question ({first_problem(error)}). Write it like {example}.") from None
 
 
-def _is_json(path: Path) -> bool:
-    if is_workbook(path) or path.suffix.lower() in (".csv", ".tsv"):
+def _with_noul(questions: dict[str, Any]) -> dict[str, Any]:
+    renamed = dict(questions)
+    for name, question in questions.items():
+        if isinstance(question, dict) and plain(str(question.get("type"))) in BOOLEAN_TYPES:
+            renamed[name] = question | {"type": "noul"}
+    return renamed
+
+
+def _records(
+    path: Path, columns: Columns, questions: dict[str, Question] | None, encoding: str | None
+) -> Iterator[tuple[int, Any]]:
+    """Return the file's rows or JSON values, each with its line."""
+    if is_workbook(path):
+        return _table(path, columns, questions, None)
+    encoding = inspect_text(path, encoding=encoding)
+    if not _is_json(path, encoding):
+        return _table(path, columns, questions, encoding)
+    objects = _objects(path, encoding)
+    first = list(islice(objects, 2))
+    if columns.text and len(first) == 1 and not {".jsonl", ".ndjson"} & set(map(str.lower, path.suffixes)):
+        _refuse_nested_rows(path, first[0][1], columns.text)
+    return chain(first, objects)
+
+
+def _refuse_nested_rows(path: Path, document: Any, text: str) -> None:
+    """Refuse one object that holds a data set's splits or columns, which would be asked as a single request."""
+    if not isinstance(document, dict):
+        return
+    state = _field(document, text)
+    # pandas writes a column as an object whose keys are the row numbers.
+    numbered = isinstance(state, dict) and state and all(key.isdecimal() for key in state)
+    lists = [key for key, value in document.items() if isinstance(value, list)]
+    if isinstance(state, list) or numbered or (state is None and lists):
+        key = lists[0] if state is None else text
+        raise InputError(
+            f"{path} is one object, with its rows inside {shorten(key, 40)!r}. Save the rows as a .jsonl file, one to "
+            'a line, like {"text": "…", "label": "…"}, and name those keys with --text and --label.'
+        )
+
+
+def _is_json(path: Path, encoding: str) -> bool:
+    if path.suffix.lower() in (".csv", ".tsv"):
         return False
     with suppress(CutOff):
-        return next((line for _, line in read_lines(path, inspect_text(path))), "{")[0] in "{["
+        return next((line for _, line in read_lines(path, encoding)), "{")[0] in "{["
     return True
 
 
-def _objects(path: Path) -> Iterator[tuple[int, Any]]:
+def _objects(path: Path, encoding: str) -> Iterator[tuple[int, Any]]:
     """Yield the values of a JSON Lines file, or of one JSON document."""
     broken: tuple[int, ValueError] | None = None
     count = 0
     with suppress(CutOff):
-        for line, text in read_lines(path, inspect_text(path)):
+        for line, text in read_lines(path, encoding):
             if broken:
                 break
             try:
@@ -167,18 +218,20 @@ def _objects(path: Path) -> Iterator[tuple[int, Any]]:
             yield from ((line, item) for item in (value if isinstance(value, list) else [value]))
     if broken and not count:
         with suppress(ValueError):
-            document = parse_json(read_text(path, MAX_TABLE_BYTES))
+            document = parse_json(read_text(path, MAX_TABLE_BYTES, encoding))
             yield from enumerate(document if isinstance(document, list) else [document], 1)
             return
     if broken:
         raise InputError(f"line {broken[0]} of {path} is not JSON ({first_problem(broken[1])}). Correct or remove it.")
 
 
-def _table(path: Path, columns: Columns, questions: dict[str, Question] | None) -> Iterator[tuple[int, Any]]:
+def _table(
+    path: Path, columns: Columns, questions: dict[str, Question] | None, encoding: str | None
+) -> Iterator[tuple[int, Any]]:
     if not (questions or columns.options) or columns.text is None:
         raise InputError(f"{path} is not JSON. For a table, add --text COLUMN, and --question Q.json or --options.")
     names = [columns.text, *columns.option_columns, *filter(None, [columns.instructions, columns.label])]
-    for row in read_table(path, names):
+    for row in read_table(path, names, encoding=encoding):
         if not row.cells[columns.text]:
             raise InputError(
                 f"line {row.line} of {path} has nothing in the column {columns.text!r}. Fill it, or remove the row."
@@ -203,6 +256,8 @@ def _request_in(fields: Any, columns: Columns, questions: dict[str, Question] | 
     if isinstance(inner, dict) and not inner.keys() & {"state", "questions"}:
         keys = shorten(", ".join(inner), 60)
         raise _NoRequest(f"Name its keys ({keys}) with --text, --question, --options and --label.")
+    if isinstance(inner, dict) and isinstance(inner.get("questions"), dict):
+        inner = inner | {"questions": _with_noul(inner["questions"])}
     return parse_request(inner)
 
 
@@ -217,6 +272,14 @@ def _labels_in(fields: dict[str, Any], request: Request, column: str | None) -> 
     if strangers := given.keys() - request.questions.keys():
         raise ValueError(f"it has a label for {shorten(min(strangers), 40)!r}, which is not one of its questions")
     return {name: label for name, label in given.items() if label is not None}
+
+
+def _gold_in(fields: dict[str, Any], request: Request) -> dict[str, Any]:
+    """Return the labels under `gold`, as benchmarks call them, if it has the shape of labels."""
+    try:
+        return _labels_in(fields, request, "gold")
+    except ValueError:
+        return {}
 
 
 def _field(fields: dict[str, Any], name: str) -> Any:

@@ -11,7 +11,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from playlens.datasets.textfiles import MAX_LINE_CHARACTERS, open_bytes, read_text
+from playlens.datasets.textfiles import MAX_LINE_CHARACTERS, inspect_text, open_bytes, read_text
 from playlens.errors import InputError, shorten, summarise
 from playlens.files import write_text
 from playlens.protocol.parsing import plain
@@ -20,6 +20,8 @@ MAX_TABLE_BYTES = 64 * 2**20
 MAX_ROWS, MAX_COLUMNS = 200_000, 1000
 HEADER_WITHIN_ROWS = 50
 DELIMITERS = (",", ";", "\t", "|")
+#: The last row of a table that was copied from a chat or a Markdown page.
+CLOSING_FENCE = ["```"]
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
@@ -37,11 +39,13 @@ def is_workbook(path: Path) -> bool:
             return False
 
 
-def read_table(path: Path, columns: Sequence[str], optional: Sequence[str] = ()) -> list[Row]:
+def read_table(
+    path: Path, columns: Sequence[str], optional: Sequence[str] = (), encoding: str | None = None
+) -> list[Row]:
     """Return the rows under the first header that has all of `columns`. Titles above it and empty rows are skipped."""
     wanted = set(map(plain, columns))
     widest: list[str] = []
-    for grid in _sheets(path) if is_workbook(path) else _readings(path):
+    for grid in _sheets(path) if is_workbook(path) else _readings(path, encoding):
         for _, header in islice(grid, HEADER_WITHIN_ROWS):
             if wanted <= set(map(plain, header)):
                 return _rows(path, grid, header, [*columns, *optional])
@@ -89,7 +93,7 @@ def _rows(path: Path, grid: Grid, header: list[str], names: Sequence[str]) -> li
     places = {name: keys.index(plain(name)) for name in names if plain(name) in keys}
     rows: list[Row] = []
     for line, cells in grid:
-        if not any(cell.strip() for cell in cells) or cells == header:
+        if not any(cell.strip() for cell in cells) or cells in (header, CLOSING_FENCE):
             continue
         if any(cell.strip() for cell in cells[len(header) :]):
             raise InputError(
@@ -104,9 +108,9 @@ def _rows(path: Path, grid: Grid, header: list[str], names: Sequence[str]) -> li
     return rows
 
 
-def _readings(path: Path) -> Iterator[Grid]:
+def _readings(path: Path, encoding: str | None) -> Iterator[Grid]:
     """Yield the file under each delimiter, the commonest in its first lines first."""
-    text = read_text(path, MAX_TABLE_BYTES)
+    text = read_text(path, MAX_TABLE_BYTES, inspect_text(path, MAX_TABLE_BYTES, encoding))
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_CHARACTERS))
 
     def grid(delimiter: str) -> Grid:

@@ -1,20 +1,22 @@
 """Reading text as people really save it, within limits that a hostile file cannot pass."""
 
-import codecs
 import gzip
 import io
+import logging
 import zlib
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import IO, cast
 
-from playlens.datasets.encodings import detect_encoding
-from playlens.errors import InputError
+from playlens.errors import InputError, shorten
 
 MAX_FILE_BYTES = 512 * 2**20
 MAX_LINE_CHARACTERS = 2**20
 MAX_LINES = 1_000_000
 CHUNK_BYTES = 2**20
+
+log = logging.getLogger("playlens")
 
 
 class CutOff(Exception):
@@ -34,30 +36,45 @@ def open_bytes(path: Path) -> IO[bytes]:
         raise InputError(f"cannot read {path} ({error.strerror}). Check the path and its permissions.") from None
 
 
-def inspect_text(path: Path, max_bytes: int = MAX_FILE_BYTES) -> str:
-    """Return the file's encoding, after a quick pass that refuses one past the limits before any parsing."""
+def check_size(path: Path, max_bytes: int = MAX_FILE_BYTES) -> None:
+    """Refuse a file that is past the limits, in a quick pass before any parsing."""
     size = lines = 0
-    head = foreign = b""
-    utf8 = codecs.getincrementaldecoder("utf-8")()
     with open_bytes(path) as file:
         try:
             while chunk := file.read1(CHUNK_BYTES):  # type: ignore[attr-defined]
-                head = head or chunk
                 size, lines = size + len(chunk), lines + chunk.count(b"\n")
                 if size > max_bytes or lines > MAX_LINES:
                     limit = f"{max_bytes // 2**20} MB" if size > max_bytes else f"{MAX_LINES:,} lines"
                     raise InputError(f"{path} holds more than the limit of {limit}. Use a smaller file.")
-                if len(foreign) < CHUNK_BYTES and (foreign or not _decodes(utf8, chunk)):
-                    foreign += chunk
         except EOFError:
             pass
         except (zlib.error, gzip.BadGzipFile):
             raise InputError(f"{path} is damaged: it does not decompress. Get a new copy.") from None
-    # A sample that was cut at both ends may start or stop inside a character.
-    foreign = foreign[foreign.find(b"\n") + 1 : foreign.rfind(b"\n")] if len(foreign) >= CHUNK_BYTES else foreign
-    if (encoding := detect_encoding(head, foreign)) is None:
-        raise _not_text(path)
-    return encoding
+
+
+def inspect_text(
+    path: Path, max_bytes: int = MAX_FILE_BYTES, encoding: str | None = None, remedy: str = "name it with --encoding"
+) -> str:
+    """Check the file's size, and return `encoding` or else a guess. `remedy` says how to overrule the guess."""
+    check_size(path, max_bytes)
+    if encoding is not None:
+        _check_encoding(encoding)
+        return encoding
+    # Importing it would slow every command that reads only replays.
+    import chardet
+
+    guess = chardet.detect(
+        _sample(path),
+        encoding_era=chardet.EncodingEra.MODERN_WEB,
+        max_bytes=2 * CHUNK_BYTES,
+        prefer_superset=True,
+        compat_names=False,
+    )["encoding"]
+    if guess is None:
+        raise InputError(f"{path} does not look like text. Save it as UTF-8.")
+    if not guess.startswith("utf"):
+        log.warning(f"guessed that the encoding of {path.name} is {guess}. If it is another, {remedy}.")
+    return guess
 
 
 def read_lines(path: Path, encoding: str) -> Iterator[tuple[int, str]]:
@@ -74,29 +91,45 @@ def read_lines(path: Path, encoding: str) -> Iterator[tuple[int, str]]:
         except EOFError:
             raise CutOff from None
         except UnicodeError:
-            raise _not_text(path) from None
+            raise _undecodable(path, encoding) from None
 
 
-def read_text(path: Path, max_bytes: int) -> str:
-    encoding = inspect_text(path, max_bytes)
+def read_text(path: Path, max_bytes: int, encoding: str | None = None) -> str:
+    """Read a whole file. One with no `encoding`, such as a question or a template, has no flag to name it."""
+    encoding = inspect_text(path, max_bytes, encoding, remedy="save the file as UTF-8")
     try:
         with open_bytes(path) as file:
             return file.read().decode(encoding).lstrip("\ufeff")
     except UnicodeError:
-        raise _not_text(path) from None
+        raise _undecodable(path, encoding) from None
     except EOFError:
         raise InputError(f"{path} is cut off. Get a whole copy.") from None
 
 
-def _decodes(decoder: codecs.IncrementalDecoder, chunk: bytes) -> bool:
-    if chunk.isascii():
-        return True
+def _sample(path: Path) -> bytes:
+    """Return about a megabyte of the lines that show the encoding: those outside ASCII, or with UTF-16's zero bytes.
+
+    chardet tells code pages apart by the first 16 kB alone, and a table's first accent may come much later.
+    """
+    sample = bytearray()
+    with open_bytes(path) as file, suppress(EOFError):
+        while len(sample) < CHUNK_BYTES and (line := file.readline(CHUNK_BYTES)):
+            if not line.isascii() or b"\0" in line:
+                sample += line
+    return bytes(sample)
+
+
+def _check_encoding(name: str) -> None:
     try:
-        decoder.decode(chunk)
-    except UnicodeError:
-        return False
-    return True
+        # Unlike `codecs.lookup`, this also refuses codecs that are not for text, such as base64.
+        "text".encode(name)
+    except (LookupError, ValueError):
+        raise InputError(
+            f"--encoding {shorten(name, 40)!r} is not a known encoding. Use one such as utf-8, cp1252 or cp932."
+        ) from None
 
 
-def _not_text(path: Path) -> InputError:
-    return InputError(f"{path} is not text in an encoding that can be recognised. Save it as UTF-8.")
+def _undecodable(path: Path, encoding: str) -> InputError:
+    return InputError(
+        f"{path} is not valid {encoding} text. Save it as UTF-8 or, for a table or requests, give the right --encoding."
+    )

@@ -1,12 +1,13 @@
 """Opening a replay. It is data: nothing that it names is imported, loaded or called."""
 
+import json
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from playlens.datasets.textfiles import CutOff, inspect_text, read_lines
+from playlens.datasets.textfiles import CutOff, check_size, open_bytes, read_lines
 from playlens.episodes.decision import Decision
 from playlens.episodes.setup import FORMAT_VERSION
 from playlens.errors import InputError, PlaylensError, shorten
@@ -55,7 +56,7 @@ class Replay(ReplayFile):
 
 def open_replay(path: StrPath, partial: bool = False) -> ReplayFile:
     path = absolute(path)
-    encoding = inspect_text(path)
+    encoding = _inspect(path)
     header = next(_read(path, encoding), None)
     if not isinstance(header, Header):
         raise _no_replay(path)
@@ -82,10 +83,18 @@ def read_decisions(path: Path) -> Iterator[Decision]:
 def is_replay(path: Path) -> bool:
     """Return whether the file starts as a replay does."""
     with suppress(ValueError, CutOff):
-        for _, text in read_lines(path, inspect_text(path)):
+        for _, text in read_lines(path, _inspect(path)):
             fields = parse_json(text)
             return isinstance(fields, dict) and "playlens" in fields
     return False
+
+
+def _inspect(path: Path) -> str:
+    """Check the file's size and return its encoding: UTF-8 as written, or UTF-16 once PowerShell has saved it again."""
+    check_size(path)
+    with open_bytes(path) as file, suppress(EOFError):
+        return json.detect_encoding(file.read(4))
+    return "utf-8"
 
 
 def _read(path: Path, encoding: str) -> Iterator[Header | Decision | Result]:

@@ -26,8 +26,8 @@ from playlens.views.view import PROSE, view_of
 REPLAYS = "replays of {game}"
 
 
-def examples_from_requests(path: Path, columns: Columns) -> list[Example]:
-    requests = read_requests(path, columns)
+def examples_from_requests(path: Path, columns: Columns, encoding: str | None) -> list[Example]:
+    requests = read_requests(path, columns, encoding)
     if any(saved.request.images for saved in requests):
         raise InputError(f"{path} holds pictures, and the trainer reads text only. Remove those lines.")
     examples = [

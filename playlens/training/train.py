@@ -56,6 +56,7 @@ def train(
     text: str | None = None,
     label: str | None = None,
     options: str | None = None,
+    encoding: str | None = None,
     game: str | None = None,
     partial: bool = False,
     force: bool = False,
@@ -100,7 +101,7 @@ def train(
         examples += (
             examples_from_replay(replays[path], helps, game, views, keywords["history"])
             if path in replays
-            else examples_from_requests(path, columns)
+            else examples_from_requests(path, columns, encoding)
         )
     if paths and len({repr(example.state) for example in examples}) < LEAST_STATES:
         raise InputError(f"the data has fewer than {LEAST_STATES} different states, too few to hold any out. Add more.")

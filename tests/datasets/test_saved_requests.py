@@ -24,9 +24,12 @@ AS_SAVED = {
     "crlf": CLEAN.replace("\n", "\r\n").encode(),
     "utf-16": CLEAN.encode("utf-16"),
     "utf-16 unmarked": CLEAN.encode("utf-16-le"),
+    "utf-16 big-endian": CLEAN.encode("utf-16-be"),
+    "utf-32": CLEAN.encode("utf-32"),
     "shift-jis": CLEAN.encode("cp932"),
     "semicolons": 'text;label\n"荷物がまだ,\n届きません";late parcel\nお金を返して;refund\n'.encode(),
     "tabs": 'text\tlabel\n"荷物がまだ,\n届きません"\tlate parcel\nお金を返して\trefund\n'.encode(),
+    "code fence": f"```csv\n{CLEAN}```\n".encode(),
     "title and empty rows": ("Survey, March\n\n" + CLEAN.replace("\nお金", "\n,\n\nお金")).encode(),
     "case and spaces": CLEAN.replace("text,label", " Text , LABEL").replace("late parcel", " Late_Parcel ").encode(),
 }
@@ -121,7 +124,8 @@ def test_any_file_gives_requests_or_a_clean_error(start, rest):
     ("text", "encoding"),
     [
         ("納品", "cp932"),
-        ("品", "cp932"),
+        ("Gdzie jest moja paczka z Łodzi? Proszę o odpowiedź", "cp1250"),
+        ("Привет", "cp1251"),
         ("informação sobre a devolução", "cp1252"),
         ("Größe", "cp1252"),
         ("don’t", "cp1252"),
@@ -133,12 +137,6 @@ def test_any_file_gives_requests_or_a_clean_error(start, rest):
 def test_short_legacy_text_is_told_apart(text, encoding):
     Path("t.csv").write_bytes(f"text,label\n{text},refund\n".encode(encoding))
     assert read("t.csv") == [(text, "refund")]
-
-
-def test_another_legacy_encoding_is_refused_rather_than_misread():
-    Path("t.csv").write_bytes("text,label\nПривет,refund\n".encode("cp1251"))
-    with pytest.raises(InputError, match="Save it as UTF-8"):
-        read("t.csv")
 
 
 def test_on_a_scale_of_numbers_a_label_means_the_number_written():
@@ -216,3 +214,44 @@ def test_probe_and_train_take_rows_with_their_own_options(cli, refused):
     assert "(scene, ask, choices, right)" in refused("probe r.jsonl --agent random")
     assert cli(f"probe {named} --agent random --json").json["labelled"] == 12
     assert "r.jsonl" in cli(f"train --data {named} --steps 2 --batch 2 --out t").out
+
+
+@pytest.mark.parametrize("kind", ["boolean", "Bool"])
+def test_boolean_is_noul_and_gold_is_the_label(kind):
+    ready = {"type": kind, "instructions": "Ready?", "criteria": {}}
+    row = {"state": "Hot.", "questions": {"ready": ready}}
+    rows = [row | {"gold": {"ready": True}}, row | {"gold": False}, row | {"gold": False, "label": "yes"}]
+    saved = read_requests(write_lines("r.jsonl", rows), Columns())
+    assert [one.labels["ready"] for one in saved] == ["true", "false", "true"]
+    assert saved[0].request.questions["ready"].type == "noul"
+    Path("q.json").write_text(json.dumps(ready))
+    assert read_requests(Path("r.jsonl"), Columns(Path("q.json")))[0].request.questions["question"].type == "noul"
+
+
+@pytest.mark.parametrize("gold", [120, {"coins": 120}])
+def test_gold_that_is_no_label_does_not_get_a_file_refused(gold):
+    path = write_lines("r.jsonl", [{"state": "A shop.", "questions": {"q": QUESTION}, "gold": gold}])
+    assert [one.labels for one in read_requests(path, Columns())] == [{}]
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+@pytest.mark.parametrize(
+    "document",
+    [
+        {"val": [["late", "refund"]], "text": [["lost", "refund"], ["broken", "refund"]]},
+        {"train": [{"text": "lost", "label": "refund"}]},
+        {"text": ["lost", "broken"], "label": ["refund", "refund"]},
+        {"text": {"0": "lost", "1": "broken"}, "label": {"0": "refund", "1": "refund"}},
+    ],
+)
+def test_splits_or_columns_in_one_object_are_not_one_request(document, indent):
+    Path("d.json").write_text(json.dumps(document, indent=indent))
+    with pytest.raises(InputError, match=r"rows inside .* Save the rows as a \.jsonl file"):
+        read("d.json")
+
+
+def test_a_list_in_a_row_is_one_state():
+    row = {"text": ["Hello.", "My money, please."], "label": "refund"}
+    Path("two.json").write_text(json.dumps([row, row]))
+    assert read("two.json") == [(row["text"], "refund")] * 2
+    assert read(write_lines("one.jsonl", [row])) == [(row["text"], "refund")]

@@ -58,6 +58,7 @@ def audit(
     seeds: SeedsLike = "0-29",
     latency: str | Iterable[int] = (),
     scores: StrPath | None = None,
+    encoding: str | None = None,
     run: str | Sequence[str] | None = None,
     without: str | None = None,
     score: str | None = None,
@@ -75,9 +76,11 @@ def audit(
         raise InputError("an audit needs a game, or --run COMMAND, or --scores FILE.csv. Give one of the three.")
     if run is None and (without, score, timeout) != (None, None, None):
         raise InputError("--without, --score and --timeout are for someone's own demo. Add --run COMMAND.")
+    if scores is None and encoding is not None:
+        raise InputError("--encoding is for a table of scores. Add --scores FILE.csv.")
     home = OutputFolder(folder, AUDIT, force)
     if scores is not None:
-        return audit_scores(absolute(scores), home)
+        return audit_scores(absolute(scores), home, encoding)
     agent, seed_list, delays = agent_as_begun(home, agent), parse_seeds(seeds), parse_delays(latency)
     if len(seed_list) < 2 and (run is None or without):
         raise InputError("one seed gives no interval. Use at least two; --seeds 0-29 is a good start.")

@@ -31,8 +31,8 @@ NOTE = "These scores were collected by the user. playlens did not play these epi
 Table = dict[str, dict[str, dict[int, float]]]
 
 
-def audit_scores(path: Path, out: OutputFolder) -> Audit:
-    table = _read(path)
+def audit_scores(path: Path, out: OutputFolder, encoding: str | None) -> Audit:
+    table = _read(path, encoding)
     games = {name: _audit_game(path, name, conditions) for name, conditions in table.items()}
     episodes = [
         {"game": name, "condition": condition, "seed": seed, "score": score}
@@ -41,7 +41,8 @@ def audit_scores(path: Path, out: OutputFolder) -> Audit:
         for seed, score in zip(game.seeds, scores, strict=True)
     ]
     settings = {"scores": hashlib.sha256(repr(episodes).encode()).hexdigest()[:16]}
-    command = shlex.join(["playlens", "audit", f"--scores={path.name}", "--out", "audit"])
+    flags = [f"--encoding={encoding}"] if encoding else []
+    command = shlex.join(["playlens", "audit", f"--scores={path.name}", *flags, "--out", "audit"])
     audit = Audit(out.path, "user", settings, command, games, episodes)
     with out:
         resume_audit(out, settings)
@@ -50,9 +51,9 @@ def audit_scores(path: Path, out: OutputFolder) -> Audit:
     return audit
 
 
-def _read(path: Path) -> Table:
+def _read(path: Path, encoding: str | None) -> Table:
     table: Table = defaultdict(lambda: defaultdict(dict))
-    rows = read_table(path, ["condition", "seed", "score"], ["game"])
+    rows = read_table(path, ["condition", "seed", "score"], ["game"], encoding)
     decimal_commas = any(re.search(r",\d+$", cells["score"]) for _, cells in rows)
     for line, cells in rows:
         numbers = {}

@@ -43,6 +43,7 @@ def probe(
     text: str | None = None,
     label: str | None = None,
     options: str | None = None,
+    encoding: str | None = None,
     instructions: Several[str] = (),
     control: str | None = None,
     force: bool = False,
@@ -61,7 +62,7 @@ def probe(
     # Nothing says that the file and the agent are still what they were, so a finished probe is never taken up again.
     home.give_up()
     home.refuse_strangers(REPORT, SUMMARY)
-    saved = read_requests(path, Columns.given(question, text, label, options))
+    saved = read_requests(path, Columns.given(question, text, label, options), encoding)
     if label and not any(one.labels for one in saved):
         raise InputError(f"nothing in {path} has a label under {label!r}. Check --label.")
     for name in controls:
