@@ -33,6 +33,11 @@ def measure(names: list[str], device: str | None) -> Iterator[Row]:
     for name in filter(OTHERS.__contains__, names):
         with tempfile.TemporaryDirectory() as folder:
             yield from OTHERS[name](Path(folder))
+    if "lm" in names:
+        from benchmarks.language_models import lm
+
+        with tempfile.TemporaryDirectory() as folder:
+            yield from lm(Path(folder))
     if set(names) & set(DECIDERS):
         from benchmarks import deciders
 
@@ -40,10 +45,13 @@ def measure(names: list[str], device: str | None) -> Iterator[Row]:
 
 
 def main() -> None:
-    known = [*OTHERS, *DECIDERS]
+    known = [*OTHERS, *DECIDERS, "lm"]
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument(
-        "names", nargs="*", metavar="NAME", help=f"any of {', '.join(known)}; by default all but strands"
+        "names",
+        nargs="*",
+        metavar="NAME",
+        help=f"any of {', '.join(known)}; by default all but strands and lm, which download gigabytes",
     )
     parser.add_argument("--device")
     parser.add_argument("--json", type=Path, default=Path("out/benchmarks.json"))
@@ -53,7 +61,7 @@ def main() -> None:
     warnings.simplefilter("ignore", FutureWarning)
     rows = []
     print("| Measure | Result | Target | Met | Detail |\n|---|---|---|---|---|")
-    for row in measure(options.names or known[:-1], options.device):
+    for row in measure(options.names or known[:-2], options.device):
         rows.append(asdict(row) | {"value": None if math.isnan(row.value) else row.value})
         met = {True: "yes", False: "**no**", None: "–"}[row.met if row.met is None else bool(row.met)]
         print(f"| {row.measure} | {row.value:.3g}{row.unit} | {row.target} | {met} | {row.detail} |", flush=True)
