@@ -1,8 +1,10 @@
 """`serve`: start the server and keep it up."""
 
+import asyncio
 import socket
 import threading
 from collections.abc import Iterator
+from concurrent.futures import Future
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
@@ -65,10 +67,40 @@ def client_settings(url: str) -> dict[str, str]:
     return {"TYPESAFE_BASE_URL": url, JEV_KEY: NO_KEY}
 
 
+class PromptServer(uvicorn.Server):
+    """Stops as soon as it is told. uvicorn's own takes up to 0.2 s, and an audit of a demo stops one for every run."""
+
+    def __init__(self, config: uvicorn.Config) -> None:
+        super().__init__(config)
+        self._told: Future[None] = Future()
+
+    def stop(self) -> None:
+        """May be called from any thread."""
+        self._told.set_result(None)
+
+    async def main_loop(self) -> None:
+        ticking = asyncio.ensure_future(super().main_loop())
+        await asyncio.wait([ticking, asyncio.wrap_future(self._told)], return_when=asyncio.FIRST_COMPLETED)
+        ticking.cancel()
+        with suppress(asyncio.CancelledError):
+            await ticking
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        if self.server_state.connections or self.server_state.tasks:
+            await super().shutdown(sockets)
+            return
+        # uvicorn pauses here for its clients to leave, even when it has none.
+        for server in self.servers:
+            server.close()
+        for listener in sockets or ():
+            listener.close()
+        await self.lifespan.shutdown()
+
+
 @contextmanager
 def running(app: fastapi.FastAPI, listener: socket.socket) -> Iterator[threading.Event]:
     """Yields an event that is set once the server has stopped."""
-    server = uvicorn.Server(uvicorn.Config(app, log_level="error", access_log=False, timeout_graceful_shutdown=10))
+    server = PromptServer(uvicorn.Config(app, log_level="error", access_log=False, timeout_graceful_shutdown=10))
     stopped = threading.Event()
 
     def run() -> None:
@@ -82,7 +114,7 @@ def running(app: fastapi.FastAPI, listener: socket.socket) -> Iterator[threading
     try:
         yield stopped
     finally:
-        server.should_exit = True
+        server.stop()
         stopped.wait()
 
 
