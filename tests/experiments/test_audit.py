@@ -11,10 +11,12 @@ from pathlib import Path
 import pandas
 import psutil
 import pytest
+from filelock import FileLock
 
 import playlens
 from playlens.output.manifest import MANIFEST
 from tests import planted
+from tests.deciding import audited
 from tests.support import FAILS_UNTIL_MENDED, PLAYLENS, ROOT, alive, free_port, posix_only, running, wait_until
 
 SMALL = "audit trex --agent random --assist outcomes+shield --seeds 0-17 --frames 320"
@@ -25,29 +27,40 @@ def stored(folder):
 
 
 @pytest.fixture(scope="module")
-def reference(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("audit")
-    playlens.audit("trex", "random", out=folder, assist="outcomes+shield", seeds="0-17", frames=320)
+def reference(tmp_path_factory, worker_id):
+    """Played once for all the workers, which only read it."""
+    base = tmp_path_factory.getbasetemp()
+    folder = (base if worker_id == "master" else base.parent) / "reference-audit"
+    with FileLock(folder.with_suffix(".lock")):
+        if not (folder / "audit.json").exists():
+            playlens.audit("trex", "random", out=folder, assist="outcomes+shield", seeds="0-17", frames=320)
     return folder
 
 
-@pytest.mark.parametrize(
-    ("agent", "assist", "frames", "verdict"),
-    [
-        ("parrot", "on", 500, "code"),
-        (planted.reads_facts, "on", 500, "model"),
-        (planted.labels_then_facts, "on", 500, "either"),
-        pytest.param(planted.reads_facts, "on", 4000, "model", marks=pytest.mark.extended),
-        pytest.param(planted.facts_then_labels, "on", 10_000, "shared", marks=pytest.mark.extended),
-    ],
-)
-def test_planted_agents_get_their_verdicts_at_thirty_seeds(no_clip, agent, assist, frames, verdict):
-    game = playlens.audit("trex", agent, out="a", assist=assist, frames=frames).games["trex"]
+def assert_verdict(game, verdict):
     assert game.verdict == verdict
     if verdict == "model":
         assert game.scores["swapped"] == game.scores["alone"] and game.behaviour.changed_by_reversing == 0
     if verdict == "either":
         assert game.behaviour.follows_label == game.behaviour.follows_lying_label == 1
+
+
+def test_a_whole_audit_finds_a_follower_of_labels_at_thirty_seeds(no_clip):
+    assert_verdict(playlens.audit("trex", planted.labels_then_facts, out="a", frames=500).games["trex"], "either")
+
+
+@pytest.mark.parametrize(
+    ("agent", "frames", "verdict"),
+    [
+        ("parrot", 500, "code"),
+        (planted.reads_facts, 500, "model"),
+        pytest.param(planted.reads_facts, 4000, "model", marks=[pytest.mark.extended, pytest.mark.long]),
+        pytest.param(planted.facts_then_labels, 10_000, "shared", marks=[pytest.mark.extended, pytest.mark.long]),
+    ],
+)
+def test_planted_agents_get_their_verdicts_at_thirty_seeds(agent, frames, verdict):
+    (game,) = audited("trex", frames, {"": agent}, ["on"], examined=["demo"] if verdict == "model" else []).values()
+    assert_verdict(game, verdict)
 
 
 def test_an_audit_folder_holds_every_condition_and_replays_that_verify(reference):
@@ -110,7 +123,7 @@ def test_other_settings_are_refused_and_nothing_is_touched(reference, refused):
 
 
 @posix_only
-def test_two_workers_killed_half_way_resume_to_the_same_result(reference, cli, refused):
+def test_two_workers_killed_half_way_resume_to_the_same_result(reference, no_clip, cli, refused):
     with running([*PLAYLENS, *SMALL.split(), "--workers", "2", "--out", "a"]) as process:
         wait_until(lambda: len(list(Path().glob("a/progress/trex*"))) > 8)
         assert "another run" in refused(SMALL + " --out a")
@@ -149,6 +162,7 @@ def test_two_ray_nodes_share_the_work_and_give_the_same_result():
     # In a process of its own, since Ray reads its loopback setting when it is imported.
     code = """
 import os, playlens, ray
+from importlib import import_module
 from ray.cluster_utils import Cluster
 from playlens.runner.ray_workers import without_cloud_lookups
 
@@ -157,6 +171,8 @@ def signs(state, instructions, options):
         open(os.path.join(HERE, "node-" + ray.get_runtime_context().get_node_id()), "a").close()
     return dict.fromkeys(options, 1 / len(options))
 
+# Nothing here looks at the audit's video.
+import_module("playlens.experiments.audit.audit")._clip = lambda *arguments: [b"", b""]
 HERE, node = os.getcwd(), {"num_cpus": 1, "node_ip_address": "127.0.0.1", "object_store_memory": 10**8}
 playlens.audit("trex", signs, out="plain", seeds="0-1", frames=300)
 with without_cloud_lookups():
@@ -185,11 +201,11 @@ def test_the_first_releases_audit_folder_still_opens(cli):
     assert cli("audit --scores a/episodes.csv --out b --json").json["games"]["trex"]["kept"] == before["trex"]["kept"]
 
 
-def score_file(path, game="demo", skip=None):
+def score_file(path, game="demo", skip=None, alone=10):
     with Path(path).open("w", newline="", encoding="utf-8-sig") as file:
         rows = [
             [game, c, seed, f"{base + seed % 3},5"]
-            for c, base in (("Demo", 90), (" alone", 10), ("RANDOM", 10))
+            for c, base in (("Demo", 90), (" alone", alone), ("RANDOM", 10))
             for seed in range(30)
         ]
         csv.writer(file, delimiter=";").writerows(
@@ -208,6 +224,12 @@ def test_collected_scores_get_the_same_statistics_and_are_marked_as_such(cli, re
     assert "collected by the user" in Path("a/report.html").read_text("utf-8")
     score_file("gap.csv", skip=33)
     assert "seed 3 of 'alone'" in refused("audit --scores gap.csv --out b")
+
+
+def test_shared_work_gets_its_report(cli):
+    score_file("s.csv", alone=50)
+    assert "Verdict: shared" in cli("audit --scores s.csv --out a").out
+    assert "share the work" in Path("a/report.html").read_text("utf-8")
 
 
 def test_users_text_stays_text_in_the_report_and_the_table(cli):

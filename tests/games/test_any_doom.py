@@ -163,7 +163,7 @@ def test_the_autopilot_clearly_beats_chance(name, least):
     assert pilot > least > 2 * chance
 
 
-def test_an_audit_begun_on_version_1_of_a_users_scenario_goes_on_in_it(monkeypatch):
+def test_an_audit_begun_on_version_1_of_a_users_scenario_goes_on_in_it(monkeypatch, no_clip):
     options = {"games": scenario(), "agent": "parrot", "frames": 8, "out": "audit"}
     with monkeypatch.context() as released:
         released.setattr(scenarios, "V2", scenarios.V1)

@@ -54,7 +54,10 @@ def test_replays_of_a_users_scenario_verify(name):
 @pytest.mark.parametrize(
     ("agent", "options"), [("parrot", "--seeds 0-17 --latency 115"), ("pocket", "--seeds 0-2 --device cpu")]
 )
-def test_a_half_finished_audit_resumes_to_what_the_release_gave(cli, agent, options):
+def test_a_half_finished_audit_resumes_to_what_the_release_gave(cli, request, agent, options):
+    if agent == "parrot":
+        # The other case makes the video from a release's replays.
+        request.getfixturevalue("no_clip")
     folder = unpacked("audits") / agent
     played = {path: path.read_bytes() for path in folder.glob("replays/*/*/*")}
     result = cli(f"audit trex --agent {agent} --frames 300 {options} --json --out {folder}")

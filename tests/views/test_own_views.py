@@ -5,6 +5,7 @@ import pytest
 
 import playlens
 from tests import planted
+from tests.deciding import audited
 from tests.games.test_own_game import MINIMAL
 from tests.support import ROOT, decisions_of, lines_of, one_replay
 
@@ -80,16 +81,15 @@ def test_a_replay_never_imports_the_view_that_it_names(refused):
 
 def test_an_audit_counts_a_users_view_as_help(cli, no_clip):
     Path("mine.py").write_text(ADVISING)
-    result = cli("audit trex --agent py:mine:obeys --view py:mine:advises --assist off --frames 500 --json").json
+    words = "audit trex --agent py:mine:obeys --view py:mine:advises --assist off --seeds 0-19 --frames 500 --json"
+    result = cli(words).json
     assert result["games"]["trex"]["verdict"] == "code" and "--view py:mine:advises" in result["command"]
     assert lines_of(next(Path().glob("audit/replays/trex/*-alone/*")))[0]["view"] == "prose"
 
 
-def test_an_audit_finds_an_agent_that_depends_on_our_wording_and_one_that_does_not(no_clip):
-    tied, free = (
-        playlens.audit("trex", agent, out=agent.__name__, assist="off", frames=500).games["trex"]
-        for agent in (planted.reads_facts, planted.reads_any_wording)
-    )
+def test_an_audit_finds_an_agent_that_depends_on_our_wording_and_one_that_does_not():
+    agents = {"tied": planted.reads_facts, "free": planted.reads_any_wording}
+    tied, free = audited("trex", 500, agents, ["off"], also=["reworded"]).values()
     assert tied.reworded_interval[1] < 0.2 and "reads_facts depends on our wording" in tied.sentence
     assert free.reworded_interval[0] > 0.8 and free.verdict == "model" and "depends on" not in free.sentence
 
