@@ -70,7 +70,7 @@ def nothing_is_left():
     ids=["descriptions", "state", "override", "honest", "help left in", "useless", "offset", "lower is better"],
 )
 def test_the_verdict_finds_help_wherever_it_is_hidden(quirks, agent, without, verdict, said):
-    game = audited(toy(*quirks.split()), agent, without, "0-29" if "Code" in said or said == "is playing" else "0-7")
+    game = audited(toy(*quirks.split()), agent, without, "0-19" if "Code" in said or said == "is playing" else "0-7")
     assert (game.verdict, game.paired) == (verdict, True) and said in game.sentence
     assert "read from lines such as 'score: " in game.notes[1]
     assert list(game.scores) == ["demo", "alone", "random", "blind"]

@@ -4,7 +4,6 @@ import json
 import os
 import random
 import socket
-import subprocess
 import sys
 import time
 
@@ -23,6 +22,8 @@ def ask(state, criteria):
 
 
 if "strays" in quirks:
+    import subprocess
+
     sleep = [sys.executable, "-c", "import time; time.sleep(300)"]
     strays = [subprocess.Popen(sleep, start_new_session=True), subprocess.Popen(sleep, env={})]
     with open("pids", "a") as pids:  # noqa: PTH123
