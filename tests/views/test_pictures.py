@@ -41,9 +41,9 @@ def test_the_agent_gets_the_bare_frame_and_no_facts_and_the_replay_a_digest(name
     with closing(make_game(name, drawn=True)) as game:
         run, before = Run(game, 0, 24), []
         for request, decision in zip(agent.requests, decisions, strict=True):
-            assert [decoded(image).tolist() for image in request.images] == [game.render().tolist(), *before]
+            assert np.array_equal([decoded(image) for image in request.images], [game.render(), *before])
             assert not any(character.isdigit() for character in request.state.splitlines()[0])
-            before, run.held = [game.render().tolist()], decision["executed"]
+            before, run.held = [game.render().copy()], decision["executed"]
             run.advance_to(run.frame + 4)
     assert decoded(request.images[0]).shape[1] >= 288 and len(str(decisions[-1])) < 1500
     lines = lines_of(replay)
@@ -121,6 +121,7 @@ def test_serve_passes_pictures_on_and_logs_a_digest_that_probe_refuses(refused, 
     )
 
 
+@pytest.mark.long
 @pytest.mark.extended
 def test_a_real_vision_language_model_plays_a_few_frames_and_reads_the_picture():
     agent = playlens.load_agent(f"lm:{SMOLVLM}", device="cpu")

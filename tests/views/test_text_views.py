@@ -109,6 +109,7 @@ def test_every_text_view_carries_every_fact_of_the_scene_and_no_other(name):
     for scene in scenes:
         for path, value in leaves(scene):
             values.setdefault((path[0], path[-1], frozenset(holder(scene, path))), set()).add(value)
+    values = {kind: sorted(seen, key=str)[:4] for kind, seen in values.items()}
     for view, pool in TELLINGS:
         for seed in range(6 if view == "reworded" else 1):
             told = builder(name, view, pool, seed)
@@ -116,14 +117,18 @@ def test_every_text_view_carries_every_fact_of_the_scene_and_no_other(name):
                 text = told(scene)
                 numbers = [str(value) for _, value in leaves(scene) if type(value) in (int, float)]
                 assert Counter(re.findall(r"-?\d+(?:\.\d+)?", text)) == Counter(numbers)
-                assert not [word for word in ADVICE if re.search(rf"\b{word}\b", text.lower())]
+                assert not re.findall(rf"\b(?:{'|'.join(ADVICE)})\b", text.lower())
                 for path, value in leaves(scene):
-                    for other in sorted(values[path[0], path[-1], frozenset(holder(scene, path))] - {value}, key=str)[
-                        :3
-                    ]:
-                        changed = copy.deepcopy(scene)
-                        holder(changed, path)[path[-1]] = other
-                        assert told(changed) != text, (view, pool, path)
+                    seen = values[path[0], path[-1], frozenset(holder(scene, path))]
+                    for other in [other for other in seen if other != value][:3]:
+                        assert told(changed(scene, path, other)) != text, (view, pool, path)
+
+
+def changed(scene, path, value):
+    """A scene with one leaf replaced. It shares the rest with the original."""
+    copied, (key, *rest) = copy.copy(scene), path
+    copied[key] = changed(scene[key], rest, value) if rest else value
+    return copied
 
 
 def holder(scene, path):
@@ -176,12 +181,17 @@ def test_a_seed_draws_one_wording_of_state_goal_and_options(name):
         assert not set(theirs["criteria"].values()) & set(ours["criteria"].values())
 
 
+@cache
+def in_prose(name, **options):
+    return decisions_of(name, "parrot", **options)
+
+
 @pytest.mark.parametrize("name", GAMES)
 @pytest.mark.parametrize("view", ["json+timing", "reworded", "picture"])
 def test_assists_and_controls_work_under_every_view_and_verify_rebuilds_it(name, view):
     options = {"assist": "on+rules+forecast", "clock": "115ms", "frames": 260 if name == "trex" else 60}
     for control in (None, "swapped"):
-        plain = decisions_of(name, "parrot", control=control, **options)
+        plain = in_prose(name, control=control, **options)
         replay = one_replay(name, "parrot", view=view, history=2, control=control, **options)
         header, *told, _ = lines_of(replay)
         assert [d["executed"] for d in told] == [d["executed"] for d in plain]
