@@ -12,11 +12,12 @@ demo: .venv/product
 	$(BIN)/playlens compare trex --out out/demo.mp4 --force
 
 test: .venv/with-dev
-	$(PYTEST) -m "not extended"
+	$(PYTEST) --dist worksteal -m "not extended"
 
 # The tests that need a download, a browser, a display server or a server binary.
+# They are handed out one at a time, since a few of them take most of the time.
 test-extended: .venv/with-extended
-	$(PYTEST) -m extended
+	$(PYTEST) --maxschedchunk 1 -m extended
 
 test-all: test test-extended
 

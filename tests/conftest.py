@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 import sys
@@ -16,15 +17,29 @@ from playlens.cli.app import run
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=100, database=None)
 settings.load_profile("seeded")
 
+# By default the collector walks through all of torch and transformers again and again.
+gc.set_threshold(50_000)
+
+
+def pytest_collection_modifyitems(items):
+    # A long test that started last would leave the other workers idle.
+    items.sort(key=lambda item: item.get_closest_marker("long") is None)
+
+
+def pytest_collection_finish():
+    # What has been imported by now stays, so no collection of garbage need look at it.
+    gc.freeze()
+
 
 @pytest.fixture(autouse=True)
 def working_folder(tmp_path, monkeypatch):
     """Each test works in its own folder, and the user modules that it imports from there go with it."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", list(sys.path))
+    before = set(sys.modules)
     yield
-    for name, module in list(sys.modules.items()):
-        if str(getattr(module, "__dict__", {}).get("__file__") or "").startswith(str(tmp_path)):
+    for name in set(sys.modules) - before:
+        if str(getattr(sys.modules.get(name), "__dict__", {}).get("__file__") or "").startswith(str(tmp_path)):
             del sys.modules[name]
 
 

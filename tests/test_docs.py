@@ -77,6 +77,7 @@ def test_the_cartpole_guide_runs_through_compare(cli):
 
 
 @posix_only
+@pytest.mark.long
 @pytest.mark.extended
 def test_the_guide_to_someone_elses_demo_finds_that_code_is_playing():
     run_page("their-demo.md")
@@ -84,6 +85,7 @@ def test_the_guide_to_someone_elses_demo_finds_that_code_is_playing():
 
 
 @posix_only
+@pytest.mark.long
 @pytest.mark.extended
 @pytest.mark.parametrize(
     "name", [name for name in PAGES if name != "their-demo.md" and any(not skip for _, skip, _ in blocks(name))]

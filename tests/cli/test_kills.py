@@ -65,7 +65,7 @@ def outcome(done, folder):
     [
         *((name, forced) for name in ("record", "compare") for forced in (False, True)),
         *(pytest.param("audit", forced, marks=pytest.mark.extended) for forced in (False, True)),
-        pytest.param("train", False, marks=pytest.mark.extended),
+        pytest.param("train", False, marks=[pytest.mark.extended, pytest.mark.long]),
     ],
 )
 def test_a_run_that_is_killed_again_and_again_resumes_to_the_same_result(name, forced):

@@ -92,6 +92,7 @@ def test_toggles_late_answers_and_forgeries_show_and_text_stays_text(browse, mon
     assert page.evaluate("window.ran") is None and not page.locator("img").count()
 
 
+@pytest.mark.long
 @pytest.mark.extended
 def test_four_panels_of_doom_for_thirty_seconds_stay_under_ten_megabytes():
     result = playlens.compare("doom", ["parrot", "random"], ["on", "autopilot"], seeds=3, out="p.html")
