@@ -3,7 +3,7 @@
 import hashlib
 import json
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,8 @@ from playlens.files import absolute
 TORSO_FOLDER = "torso"
 #: What a language model needs of its repository.
 MODEL_FILES = ["*.json", "*.safetensors", "*.txt", "*.model", "*.jinja"]
+#: These say what a repository holds, and are small.
+CONFIG_FILES = ["*config.json"]
 
 
 def locate(source: str, files: list[str] | None = None) -> tuple[Path, str | None]:
@@ -37,10 +39,23 @@ def fingerprint(folder: Path) -> str:
     return hashlib.sha256(b"".join(head.read_bytes() for head in heads if head.exists())).hexdigest()[:12]
 
 
-def training_record(folder: Path) -> dict[str, Any]:
-    path = folder / TRAINING_RECORD
+def fingerprint_of_files(paths: Iterable[Path]) -> str:
+    """Hash whole files to stand in for a revision, for a model whose training may change any part of it."""
+    digest = hashlib.sha256()
+    for path in sorted(paths):
+        with path.open("rb") as file:
+            digest.update(hashlib.file_digest(file, "sha256").digest())
+    return digest.hexdigest()[:12]
+
+
+def read_config(path: Path) -> dict[str, Any]:
+    """Return the object in a JSON file, which is empty if there is no such file."""
     with reading(str(path)):
         return dict(json.loads(path.read_bytes())) if path.is_file() else {}
+
+
+def training_record(folder: Path) -> dict[str, Any]:
+    return read_config(folder / TRAINING_RECORD)
 
 
 @contextmanager

@@ -1,0 +1,67 @@
+"""Telling from a model's configs which kind of agent reads it, before its weights are downloaded."""
+
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+from strands_decider.modeling import CONFIG_NAME, StrandsDeciderConfig, config_path
+
+from playlens.agents.local.folders import read_config
+from playlens.errors import InputError, shorten
+
+LAYA_CONFIG, V2_CONFIG, TRANSFORMERS_CONFIG = "rl_agent_config.json", "decision_config.json", "config.json"
+#: What each prefix loads, and what marks a folder as that.
+FORMATS = {
+    "decider": ("a decider", CONFIG_NAME),
+    "laya": ("a Laya checkpoint", LAYA_CONFIG),
+    "nli": ("an entailment classifier", f"entailment label in its {TRANSFORMERS_CONFIG}"),
+    "lm": ("a language model", TRANSFORMERS_CONFIG),
+}
+
+
+def prefix_for(folder: Path) -> str | None:
+    """Return the kind of agent that loads this folder, or None if none does."""
+    if Path(config_path(str(folder))).is_file():
+        return "decider"
+    if (folder / LAYA_CONFIG).is_file():
+        return "laya"
+    config = read_config(folder / TRANSFORMERS_CONFIG)
+    if find_label(config, "entail") is not None:
+        return "nli"
+    architectures = str(config.get("architectures"))
+    return "lm" if any(ending in architectures for ending in ("CausalLM", "LMHead", "ConditionalGeneration")) else None
+
+
+def find_label(config: dict[str, Any], start: str) -> int | None:
+    """Return the index of the classifier's label that starts with these letters, in any case."""
+    labels = config.get("id2label")
+    if not isinstance(labels, dict):
+        return None
+    return next((int(i) for i, label in labels.items() if i.isdecimal() and str(label).lower().startswith(start)), None)
+
+
+def check_format(folder: Path, source: str, prefix: str) -> None:
+    """Refuse a model that `prefix` does not load, and say what does. The folder need hold only its configs."""
+    if newer := newer_decider(folder, source):
+        raise InputError(
+            f"{newer}. Run `strands-decider serve` on it in an environment of its own, and use --agent http://HOST:PORT."
+        )
+    found, (wanted, mark) = prefix_for(folder), FORMATS[prefix]
+    if found is None:
+        raise InputError(f"{source} is not {wanted}: it has no {mark}. Check the name, or see playlens list.")
+    if found != prefix:
+        raise InputError(f"{source} is not {wanted}, but {FORMATS[found][0]}. Write {found}:{source}")
+
+
+def newer_decider(folder: Path, source: str) -> str | None:
+    """Return a sentence that says so if this is a decider that the installed strands-decider cannot read."""
+    if (folder / V2_CONFIG).is_file():
+        return f"{source} is a v2 decider (it has {V2_CONFIG}), which needs strands-decider 0.4 or later, not our 0.2"
+    config = read_config(Path(config_path(str(folder))))
+    # The official loader lets this one pass where it is empty.
+    if not config.get("full_weight_targets"):
+        config.pop("full_weight_targets", None)
+    if unknown := config.keys() - {field.name for field in fields(StrandsDeciderConfig)}:
+        names = shorten(", ".join(sorted(unknown)))
+        return f"{source} is a decider that needs a newer strands-decider than our 0.2 (its config has {names})"
+    return None

@@ -1,0 +1,146 @@
+import json
+import os
+import shutil
+import sys
+
+import laya
+import pytest
+import torch
+from safetensors.torch import load_file, save_file
+
+import playlens
+from playlens.protocol.messages import action_request, probabilities_of, to_wire
+from tests.agents.tiny_models import random_laya
+from tests.support import THREE_KINDS, free_port, is_up, lines_of, one_replay, running, wait_until
+
+OPTIONS = {"run": "Go on.", "jump": "Go up."}
+# Laya rounds to four places, and another shape of batch may tip the last of them.
+ROUNDING = 2e-4
+
+
+@pytest.fixture(scope="module")
+def checkpoint(tmp_path_factory):
+    return random_laya(tmp_path_factory.mktemp("laya"))
+
+
+@pytest.fixture(scope="module")
+def agent(checkpoint):
+    return playlens.load_agent(f"laya:{checkpoint}")
+
+
+def figures(reply):
+    return [p for answer in reply.response.answers.values() for p in probabilities_of(answer).values()]
+
+
+def official_figures(engine, request):
+    found = []
+    for answer in engine.predict(**to_wire(request))["answers"].values():
+        found += [1 - answer["noul"], answer["noul"]] if answer["type"] == "noul" else answer["probabilities"].values()
+    return found
+
+
+def test_a_mixed_batch_gets_layas_own_answers(agent, checkpoint):
+    states = ["a wall " * 9, "a pit", "far " * 400, ["first", {"then": 2}], ""]
+    requests = [action_request(state, "Pick.", OPTIONS) for state in states]
+    requests[1:1] = [THREE_KINDS, action_request("a pit", "Pick.", dict(reversed(OPTIONS.items())))]
+    engine = laya.load(str(checkpoint), device="cpu")
+    replies = agent.answer(requests)
+    for request, reply in zip(requests, replies, strict=True):
+        assert figures(reply) == pytest.approx(official_figures(engine, request), abs=ROUNDING)
+    assert len({round(figures(reply)[0], 3) for reply in replies}) > 4
+
+
+def test_it_fits_just_the_states_that_laya_does_not_cut(agent):
+    requests = [action_request("x " * count, "Pick.", OPTIONS) for count in range(460, 475)]
+    cut = [reply.truncated for reply in agent.answer(requests)]
+    assert [not agent.fits(request) for request in requests] == cut
+    assert set(cut) == {True, False}
+
+
+@pytest.mark.parametrize(
+    ("instructions", "options", "cut"),
+    [
+        ("Pick.", {"a": "x " * 46, "b": ""}, False),
+        ("Pick.", {"a": "x " * 47, "b": ""}, True),
+        ("Pick.", dict.fromkeys("abcdef", "x " * 40), True),
+        ("Pick. " * 50, OPTIONS, True),
+    ],
+)
+def test_a_question_that_laya_shortens_is_marked_but_keeps_its_history(agent, instructions, options, cut):
+    request = action_request("a wall", instructions, options)
+    assert agent.answer([request])[0].truncated == cut
+    assert agent.fits(request)
+
+
+def test_a_request_that_it_cannot_take_is_refused_alone(agent):
+    requests = [
+        action_request("a wall", "Pick.", {f"option {n}": "" for n in range(200)}),
+        action_request("a wall", "", OPTIONS),
+        action_request("a wall", "Pick.", OPTIONS, ["a picture"]),
+        action_request("a wall", "Pick.", OPTIONS),
+    ]
+    assert [reply.refused for reply in agent.answer(requests)] == [True, True, True, False]
+
+
+def test_the_recorded_precision_is_the_one_that_runs(agent, checkpoint, monkeypatch):
+    monkeypatch.setenv("LAYA_CPU_AMP", "bf16")
+    exact, halved = (playlens.load_agent(f"laya:{checkpoint}", dtype=dtype) for dtype in (None, "bfloat16"))
+    assert [(one.info.device, one.info.dtype) for one in (exact, halved)] == [("cpu", "float32"), ("cpu", "bfloat16")]
+    expected, in_float32, in_bfloat16 = (figures(one.answer([THREE_KINDS])[0]) for one in (agent, exact, halved))
+    assert in_float32 == expected != in_bfloat16
+    assert in_bfloat16 == official_figures(laya.load(str(checkpoint), device="cpu"), THREE_KINDS)
+
+
+def test_a_device_that_does_not_take_it_is_not_recorded(checkpoint, monkeypatch, caplog):
+    monkeypatch.setattr("playlens.agents.local.devices.check_device", lambda hardware: None)
+    monkeypatch.setattr("playlens.agents.local.devices.resolve", lambda *arguments: ("cuda", "float16"))
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    info = playlens.load_agent(f"laya:{checkpoint}").info
+    assert (info.device, info.dtype) == ("cpu", "float32")
+    with pytest.raises(playlens.PlaylensError, match="--device cpu"):
+        playlens.load_agent(f"laya:{checkpoint}", device="cuda")
+
+
+def test_its_fingerprint_follows_its_weights_and_temperatures(agent, checkpoint, tmp_path):
+    def revision(folder):
+        return playlens.load_agent(f"laya:{folder}").info.revision
+
+    config = shutil.copytree(checkpoint, tmp_path / "copy") / "rl_agent_config.json"
+    assert revision("copy") == agent.info.revision
+    config.write_text(json.dumps(json.loads(config.read_text()) | {"temperature": [2, 2, 2]}))
+    assert len({agent.info.revision, revision("copy"), revision(random_laya(tmp_path / "other", seed=1))}) == 3
+
+
+def test_missing_weights_are_refused(checkpoint, tmp_path, refused):
+    weights = shutil.copytree(checkpoint, tmp_path / "copy") / "model.safetensors"
+    save_file({name: value for name, value in load_file(weights).items() if "layers.1" not in name}, weights)
+    assert "incomplete" in refused("record trex --agent laya:copy --out r", code=1)
+
+
+def test_without_the_package_it_says_how_to_install_it(monkeypatch, refused):
+    monkeypatch.delitem(sys.modules, "playlens.agents.local.laya", raising=False)
+    monkeypatch.setitem(sys.modules, "laya.agent", None)
+    monkeypatch.setattr("huggingface_hub.snapshot_download", None)
+    assert "[laya]" in refused("record trex --agent laya:convaiinnovations/laya --out r")
+
+
+@pytest.mark.extended
+def test_laya_serve_gives_the_same_answers(agent, checkpoint):
+    port = free_port()
+    settings = {
+        "HF_HUB_OFFLINE": "1",
+        "LAYA_HOST": "127.0.0.1",
+        "LAYA_PORT": str(port),
+        "LAYA_DEVICE": "cpu",
+        "LAYA_EXTRA_MODELS": json.dumps({"tiny": str(checkpoint)}),
+        "LAYA_MODELS": "tiny",
+        "LAYA_LOG_LEVEL": "warning",
+    }
+    with running([sys.executable, "-c", "from laya.serve import main; main()"], env=os.environ | settings) as server:
+        url = f"http://127.0.0.1:{port}"
+        wait_until(lambda: is_up(url) or server.poll() is not None, seconds=300)
+        remote = playlens.load_agent(f"{url}#model=tiny")
+        served, local = (figures(one.answer([THREE_KINDS])[0]) for one in (remote, agent))
+        assert served == pytest.approx(local, abs=ROUNDING)
+        there, here = (lines_of(one_replay(agent=one, frames=24))[1:-1] for one in (remote, agent))
+    assert [line["executed"] for line in there] == [line["executed"] for line in here]

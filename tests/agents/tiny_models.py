@@ -1,0 +1,77 @@
+"""A Laya checkpoint and an entailment classifier, each tiny and with random weights."""
+
+import json
+import string
+
+import torch
+import transformers
+from safetensors.torch import save_file
+from tokenizers import Tokenizer, models, pre_tokenizers, processors
+
+from playlens.agents.local.checkpoints import quieten
+
+NLI_LABELS = ("contradiction", "neutral", "entailment")
+
+
+def letter_tokenizer(**settings):
+    """Each letter is a token, and a space is none."""
+    letters = string.printable[:94]
+    words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *letters, *(f"##{letter}" for letter in letters)]
+    core = Tokenizer(models.WordPiece({word: index for index, word in enumerate(words)}, unk_token="[UNK]"))
+    core.pre_tokenizer = pre_tokenizers.Whitespace()
+    core.post_processor = processors.BertProcessing(("[SEP]", 3), ("[CLS]", 2))
+    marks = {f"{name}_token": f"[{name.upper()}]" for name in ("pad", "unk", "cls", "sep", "mask")}
+    return transformers.PreTrainedTokenizerFast(tokenizer_object=core, **marks | settings)
+
+
+def random_laya(folder, seed=0):
+    from laya.common import DecisionModel
+
+    quieten()
+    torch.manual_seed(seed)
+    tokenizer = letter_tokenizer()
+    tokenizer.save_pretrained(folder / "tokenizer")
+    config = transformers.ModernBertConfig(
+        vocab_size=len(tokenizer),
+        hidden_size=64,
+        intermediate_size=64,
+        num_hidden_layers=2,
+        num_attention_heads=2,
+        initializer_range=0.3,
+        pad_token_id=0,
+        cls_token_id=2,
+        sep_token_id=3,
+        bos_token_id=2,
+        eos_token_id=3,
+    )
+    config.save_pretrained(folder / "encoder")
+    model = DecisionModel(transformers.AutoModel.from_config(config), head_layers=1, n_act=2)
+    save_file({name: value.contiguous() for name, value in model.state_dict().items()}, folder / "model.safetensors")
+    settings = {"encoder": "tiny", "head_layers": 1, "act_costs": {"ask": 0.5}, "max_len": 512, "head_max_len": 192}
+    (folder / "rl_agent_config.json").write_text(json.dumps(settings | {"temperature": [0.5, 0.7, 0.9]}))
+    return folder
+
+
+def random_nli(folder, labels=NLI_LABELS, architecture="Bart", **tokenizer_settings):
+    quieten()
+    torch.manual_seed(0)
+    tokenizer = letter_tokenizer(**{"model_max_length": 512} | tokenizer_settings)
+    shared = {
+        "vocab_size": len(tokenizer),
+        "max_position_embeddings": 512,
+        "pad_token_id": 0,
+        "bos_token_id": 2,
+        "eos_token_id": 3,
+        "id2label": dict(enumerate(labels)),
+        "label2id": {label: index for index, label in enumerate(labels)},
+    }
+    if architecture == "Bart":
+        sizes = {"layers": 1, "attention_heads": 2, "ffn_dim": 32}
+        halves = {f"{half}_{name}": size for half in ("encoder", "decoder") for name, size in sizes.items()}
+        config = transformers.BartConfig(d_model=32, init_std=0.3, decoder_start_token_id=3, **halves, **shared)
+    else:
+        sizes = {"hidden_size": 32, "intermediate_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2}
+        config = getattr(transformers, f"{architecture}Config")(initializer_range=0.3, **sizes, **shared)
+    transformers.AutoModelForSequenceClassification.from_config(config).save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return folder
