@@ -10,7 +10,8 @@ from transformers import AutoModelForCausalLM, LlamaConfig, LlamaModel
 from transformers.pytorch_utils import Conv1D
 
 from playlens.agents.kinds import checkpoint_source
-from playlens.agents.local import checkpoints, folders
+from playlens.agents.local import checkpoints, folders, formats
+from playlens.errors import InputError
 from playlens.files import absolute
 from playlens.training.embedding import SharedEmbedding
 from playlens.training.examples import Example
@@ -19,6 +20,7 @@ from playlens.training.vocabulary import learn_vocabulary
 
 MOST_NUMBERED_OPTIONS = 9
 LONGEST_WINDOW = 4096
+BASES = "Give --base a language model, or a decider such as pocket or strands."
 
 WIDTH, LAYERS, HEADS, MLP_WIDTH, POINTER_WIDTH = 96, 4, 4, 256, 64
 WINDOW = 4096
@@ -27,7 +29,11 @@ WINDOW = 4096
 def load_base(base: str) -> tuple[StrandsDeciderModel, dict[str, Any]]:
     """Return a trainable decider, and the record of what it was already trained on."""
     source = checkpoint_source(base)
-    folder, revision = folders.locate(source, ["*.json"])
+    folder, revision = folders.locate(source, folders.CONFIG_FILES)
+    if newer := formats.newer_decider(folder, source):
+        raise InputError(f"{newer}. {BASES}")
+    if formats.prefix_for(folder) == "laya":
+        raise InputError(f"{source} is a Laya checkpoint, which playlens runs but does not train. {BASES}")
     if checkpoints.is_decider(folder):
         folder, _ = folders.locate(source)
         model = checkpoints.load_decider(folder)

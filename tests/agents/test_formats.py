@@ -18,7 +18,7 @@ LM = {"config.json": {"architectures": ["LlamaForCausalLM"]}}
 
 @pytest.fixture
 def hub(tmp_path, monkeypatch):
-    """A stand-in for the Hub, where every id is one repository. Gives its folder, and the folder of what was fetched."""
+    """A stand-in for the Hub, with one repository. It gives that folder, and the folder of what was fetched."""
     repository, cache = tmp_path / "repository", tmp_path / "abc123"
     repository.mkdir()
 

@@ -56,12 +56,12 @@ def check_format(folder: Path, source: str, prefix: str) -> None:
 def newer_decider(folder: Path, source: str) -> str | None:
     """Return a sentence that says so if this is a decider that the installed strands-decider cannot read."""
     if (folder / V2_CONFIG).is_file():
-        return f"{source} is a v2 decider (it has {V2_CONFIG}), which needs strands-decider 0.4 or later, not our 0.2"
+        return f"{source} is a v2 decider (it has {V2_CONFIG}), for strands-decider 0.4 or later. playlens has 0.2"
     config = read_config(Path(config_path(str(folder))))
     # The official loader lets this one pass where it is empty.
     if not config.get("full_weight_targets"):
         config.pop("full_weight_targets", None)
     if unknown := config.keys() - {field.name for field in fields(StrandsDeciderConfig)}:
         names = shorten(", ".join(sorted(unknown)))
-        return f"{source} is a decider that needs a newer strands-decider than our 0.2 (its config has {names})"
+        return f"{source} is a decider for a later strands-decider than the 0.2 in playlens (its config has {names})"
     return None
