@@ -28,6 +28,8 @@ WINDOW = 4096
 
 def load_base(base: str) -> tuple[StrandsDeciderModel, dict[str, Any]]:
     """Return a trainable decider, and the record of what it was already trained on."""
+    if base.lower().startswith(("laya:", "nli:")):
+        raise InputError(f"playlens runs {base}, but does not train it. {BASES}")
     source = checkpoint_source(base)
     folder, revision = folders.locate(source, folders.CONFIG_FILES)
     if newer := formats.newer_decider(folder, source):

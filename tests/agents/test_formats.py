@@ -48,7 +48,7 @@ def hub(tmp_path, monkeypatch):
         ("train trex --base ", V2, "0.4 or later"),
         ("train trex --base decider:", NEW_FIELD, "has readout"),
         ("train trex --base ", LAYA, "is a Laya checkpoint"),
-        ("train trex --base laya:", LAYA, "is a Laya checkpoint"),
+        ("train trex --base laya:", LAYA, "does not train it"),
     ],
 )
 def test_a_model_of_another_kind_is_named_before_its_weights_are_fetched(hub, refused, command, configs, advice):
