@@ -108,3 +108,9 @@ def test_a_model_without_its_head_is_refused(tmp_path, refused):
     weights = random_nli(tmp_path / "torso") / "model.safetensors"
     save_file({name: value for name, value in load_file(weights).items() if "classification" not in name}, weights)
     assert "classification_head" in refused("record trex --agent nli:torso --out r")
+
+
+def test_a_model_without_its_tokenizer_is_refused(tmp_path, refused):
+    for path in random_nli(tmp_path / "bare").glob("tokenizer*"):
+        path.unlink()
+    assert "no tokenizer" in refused("record trex --agent nli:bare --out r")

@@ -12,6 +12,7 @@ from playlens.agents.contract import Agent, AgentInfo
 from playlens.agents.hardware import Hardware
 from playlens.agents.local import checkpoints, devices, folders, formats
 from playlens.agents.local.prompts import group_by_length
+from playlens.errors import InputError
 from playlens.protocol.messages import (
     NoulQuestion,
     Probabilities,
@@ -67,6 +68,9 @@ class EntailmentClassifier(Agent):
             self._device, dtype = devices.resolve(hardware, "float32", checkpoints.parameters_in(folder))
             # A `</s>` in a state is text. As a token, it would make BART refuse the whole batch.
             self._tokenizer = AutoTokenizer.from_pretrained(folder, split_special_tokens=True)
+        # Where its files are missing, transformers makes a tokenizer that knows no words.
+        if self._tokenizer.get_vocab().keys() <= set(self._tokenizer.all_special_tokens):
+            raise InputError(f"{source} has no tokenizer. Save the model's tokenizer in the same folder.")
         model = checkpoints.load_whole(AutoModelForSequenceClassification, folder, source, dtype)
         with devices.guard(self._device), devices.needing_memory(source, self._device):
             self._model = model.to(self._device).eval()
