@@ -61,7 +61,7 @@ class AgentInfo:
             return PureWindowsPath(self.model).name if self.model else urlsplit(address).netloc
         if kind == "py":
             return target.rpartition(":")[2]
-        return PureWindowsPath(target if kind in ("decider", "lm") else self.spec).name or kind
+        return PureWindowsPath(target if kind in ("decider", "laya", "lm", "nli") else self.spec).name or kind
 
 
 def weights_of(info: AgentInfo) -> dict[str, str | None]:

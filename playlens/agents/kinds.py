@@ -76,6 +76,25 @@ def _language_model_spec(spec: Spec) -> str:
     return without_home(f"lm:{source}#read=number" if read == "number" else f"lm:{source}")
 
 
+def _laya(spec: Spec, hardware: Hardware) -> Agent:
+    try:
+        from playlens.agents.local.laya import Laya
+    except ImportError as error:
+        if (error.name or "").partition(".")[0] != "laya":
+            raise
+        raise InputError(
+            "laya: needs the laya package. Install playlens with its laya extra: pip install '.[laya]'"
+        ) from None
+
+    return Laya(spec.target, spec.public, hardware)
+
+
+def _entailment(spec: Spec, hardware: Hardware) -> Agent:
+    from playlens.agents.local.entailment import EntailmentClassifier
+
+    return EntailmentClassifier(spec.target, spec.public, hardware)
+
+
 def _system_one(spec: Spec, hardware: Hardware) -> Agent:
     from playlens.agents.remote.system_one import RemoteDecider
 
@@ -116,12 +135,16 @@ KINDS = {
     "decider": Kind(
         "decider:ID_OR_DIR", "Any checkpoint in the official format; ID@REVISION pins it", "local", _decider
     ),
+    "laya": Kind("laya:ID_OR_DIR", "A Laya checkpoint, with the laya extra", "local", _laya),
     "lm": Kind(
         "lm:ID_OR_DIR",
         "Any causal language model, read by its scores for the options' names; or add #read=number",
         "local",
         _language_model,
         _language_model_spec,
+    ),
+    "nli": Kind(
+        "nli:ID_OR_DIR", "A zero-shot entailment classifier, such as facebook/bart-large-mnli", "local", _entailment
     ),
     "http": _SERVER,
     "https": _SERVER,

@@ -36,7 +36,7 @@ def load_base(base: str) -> tuple[StrandsDeciderModel, dict[str, Any]]:
         raise InputError(f"{newer}. {BASES}")
     if formats.prefix_for(folder) == "laya":
         raise InputError(f"{source} is a Laya checkpoint, which playlens runs but does not train. {BASES}")
-    if checkpoints.is_decider(folder):
+    if formats.prefix_for(folder) == "decider":
         folder, _ = folders.locate(source)
         model = checkpoints.load_decider(folder)
         for name, parameter in model.torso.named_parameters():

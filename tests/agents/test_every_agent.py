@@ -8,6 +8,7 @@ from playlens.agents.kinds import KINDS, public_spec
 from playlens.protocol.messages import ACTION, action_request, fault_in_reply, probabilities_of
 from playlens.window.live import LiveWindow
 from tests import doors
+from tests.agents.tiny_models import random_laya, random_nli
 from tests.support import (
     ROOT,
     THREE_KINDS,
@@ -49,7 +50,9 @@ SPECS = [
     "constant:jump",
     "pocket",
     "decider",
+    "laya",
     "lm",
+    "nli",
     "py:mine:last",
     "py:mine:Even",
     "py:mine:Named",
@@ -69,6 +72,8 @@ def spec(request, monkeypatch):
             monkeypatch.setenv(name, value)
         if kind in ("decider", "lm"):
             yield f"{kind}:{request.getfixturevalue('tiny_qwen' if kind == 'decider' else 'tiny_lm')}"
+        elif kind in ("laya", "nli"):
+            yield f"{kind}:{(random_laya if kind == 'laya' else random_nli)(Path('tiny').absolute())}"
         else:
             yield {"http": url, "chat": f"chat:{url}#model=m", "ollama": "ollama:m:1b"}.get(kind, kind)
 
@@ -121,7 +126,8 @@ def test_an_answer_does_not_depend_on_its_batch(agent):
     requests = [action_request("a wall " * n, "Pick.", {"run": "", "jump": "Outcome: good."}) for n in (1, 9, 4)]
     for request, together in zip(requests, agent.answer(requests), strict=True):
         alone = probabilities_of(agent.answer([request])[0].response.answers[ACTION])
-        assert probabilities_of(together.response.answers[ACTION]) == pytest.approx(alone, abs=1e-4)
+        # Laya rounds to four places.
+        assert probabilities_of(together.response.answers[ACTION]) == pytest.approx(alone, abs=2e-4)
 
 
 def test_its_replay_verifies_against_it_and_its_name_is_no_path(agent):

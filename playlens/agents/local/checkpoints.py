@@ -16,19 +16,13 @@ from strands_decider import cpu_kernels, modeling, mps_kernels
 from strands_decider.prompting import render_question
 
 from playlens.agents.local.folders import MODEL_FILES, TORSO_FOLDER, locate, reading
+from playlens.agents.local.formats import check_format
 from playlens.errors import InputError, PlaylensError
 from playlens.protocol.messages import Reply, Request, make_reply, probabilities_of
 
 
-def is_decider(folder: Path) -> bool:
-    return Path(modeling.config_path(str(folder))).is_file()
-
-
 def load_decider(folder: Path) -> modeling.StrandsDeciderModel:
-    if not is_decider(folder):
-        raise InputError(
-            f"{folder} is not a decider: it has no {modeling.CONFIG_NAME}. For a language model, write lm:…"
-        )
+    check_format(folder, str(folder), "decider")
 
     class Movable(modeling.StrandsDeciderModel):
         @staticmethod

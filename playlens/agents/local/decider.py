@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import torch
@@ -29,7 +30,7 @@ class Decider(Agent):
 
     def __init__(self, source: str, spec: str, hardware: Hardware) -> None:
         devices.check_device(hardware)
-        self._folder, revision = folders.locate(source)
+        self._folder, revision = _locate(source)
         self._hardware, self._name = hardware, AgentInfo(spec).name
         self._vision: Vision | None = None
         self._head: Head
@@ -161,6 +162,17 @@ class Decider(Agent):
                 temperature = max(config.temperature_by_kind.get(row.kind, config.temperature), 1e-6)
                 answers[index] = _softmax(row.options, logits[: len(row.options)], temperature)
         return answers
+
+
+def _locate(source: str) -> tuple[Path, str | None]:
+    """Download a checkpoint only once its configs show that it can be loaded."""
+    folder, revision = folders.locate(source, folders.CONFIG_FILES)
+    if revision is None:
+        return folder, None
+    from playlens.agents.local.formats import check_format
+
+    check_format(folder, source, "decider")
+    return folders.locate(source)
 
 
 def _softmax(options: Sequence[str], logits: list[float], temperature: float) -> Probabilities:
