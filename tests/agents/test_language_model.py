@@ -9,6 +9,7 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 
 import playlens
 from benchmarks.checkpoints import byte_tokenizer
+from playlens.agents.bundled import POCKET
 from playlens.agents.local import lean
 from playlens.agents.numbering import NAME_FOLLOWS, named_prompt, numbered_prompt, numbers
 from playlens.protocol.messages import ACTION, NoulQuestion, Request, action_request, probabilities_of
@@ -147,6 +148,12 @@ def test_a_model_without_all_its_weights_is_refused(tiny_lm, refused):
     shutil.copytree(tiny_lm, "torso")
     transformers.AutoModel.from_pretrained(tiny_lm).save_pretrained("torso")
     assert "lm_head.weight" in refused("record trex --agent lm:torso --out r")
+
+
+def test_a_model_without_its_tokenizer_or_of_another_kind_is_refused(models, refused):
+    shutil.copytree(models["gemma"], "mute", ignore=shutil.ignore_patterns("tokenizer*"))
+    assert "tokenizer" in refused("record trex --agent lm:mute --out r")
+    assert "Write decider:" in refused(f"record trex --agent lm:{POCKET} --out r")
 
 
 @pytest.mark.parametrize(("options", "advice"), [("#read=letter", "name"), ("#reed=name", "read")])

@@ -36,7 +36,7 @@ playlens.cli.main()
 COMMANDS = {
     "record": "record trex --agent parrot --assist on --seeds 0-5 --frames 300 --out out",
     "compare": "compare trex --agent parrot --seeds 0-2 --frames 300 --out out.png",
-    "audit": "audit trex --agent parrot --seeds 0-1 --frames 40 --out out",
+    "audit": "audit trex --agent parrot --seeds 0-1 --frames 300 --every 8 --out out",
     "train": "train --data ../data.jsonl --steps 6 --batch 4 --out out",
 }
 VARYING = ("median_ms", "path")

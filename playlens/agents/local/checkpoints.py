@@ -49,6 +49,15 @@ def load_whole(loader: Any, folder: Path, source: str, dtype: str) -> Any:
     return model
 
 
+def load_tokenizer(folder: Path, source: str, **settings: Any) -> Any:
+    with loading(source):
+        tokenizer = transformers.AutoTokenizer.from_pretrained(folder, **settings)
+    # Where its files are missing, transformers makes a tokenizer that knows no words.
+    if tokenizer.get_vocab().keys() <= set(tokenizer.all_special_tokens):
+        raise InputError(f"{source} has no tokenizer. Save the model's tokenizer in the same folder.")
+    return tokenizer
+
+
 def parameters_in(folder: Path) -> int | None:
     """Count the parameters, or return None where the weights are not safetensors."""
     counts = []

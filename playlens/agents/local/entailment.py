@@ -6,13 +6,12 @@ from typing import NamedTuple
 
 import torch
 from strands_decider.prompting import render_content
-from transformers import AutoModelForSequenceClassification, AutoTokenizer
+from transformers import AutoModelForSequenceClassification
 
 from playlens.agents.contract import Agent, AgentInfo
 from playlens.agents.hardware import Hardware
 from playlens.agents.local import checkpoints, devices, folders, formats
 from playlens.agents.local.prompts import group_by_length
-from playlens.errors import InputError
 from playlens.protocol.messages import (
     NoulQuestion,
     Probabilities,
@@ -66,11 +65,8 @@ class EntailmentClassifier(Agent):
         folder, revision = folders.locate(source, folders.MODEL_FILES)
         with checkpoints.loading(source):
             self._device, dtype = devices.resolve(hardware, "float32", checkpoints.parameters_in(folder))
-            # A `</s>` in a state is text. As a token, it would make BART refuse the whole batch.
-            self._tokenizer = AutoTokenizer.from_pretrained(folder, split_special_tokens=True)
-        # Where its files are missing, transformers makes a tokenizer that knows no words.
-        if self._tokenizer.get_vocab().keys() <= set(self._tokenizer.all_special_tokens):
-            raise InputError(f"{source} has no tokenizer. Save the model's tokenizer in the same folder.")
+        # A `</s>` in a state is text. As a token, it would make BART refuse the whole batch.
+        self._tokenizer = checkpoints.load_tokenizer(folder, source, split_special_tokens=True)
         model = checkpoints.load_whole(AutoModelForSequenceClassification, folder, source, dtype)
         with devices.guard(self._device), devices.needing_memory(source, self._device):
             self._model = model.to(self._device).eval()

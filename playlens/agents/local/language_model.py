@@ -17,12 +17,11 @@ from transformers import (
     AutoModelForCausalLM,
     AutoModelForImageTextToText,
     AutoProcessor,
-    AutoTokenizer,
 )
 
 from playlens.agents.contract import Agent, AgentInfo
 from playlens.agents.hardware import Hardware
-from playlens.agents.local import checkpoints, devices, folders
+from playlens.agents.local import checkpoints, devices, folders, formats
 from playlens.agents.local.passes import Passes
 from playlens.agents.local.prompts import padded
 from playlens.agents.local.readout import Reader, at_positions, plain_reader
@@ -69,12 +68,16 @@ class LanguageModel(Agent):
     def __init__(self, source: str, spec: str, hardware: Hardware, read: Read | None) -> None:
         """With no `read`, it is what `lm:` was before replays said how it was read."""
         devices.check_device(hardware)
+        configs, _ = folders.locate(source, folders.CONFIG_FILES)
+        # A language model need not name its architecture, so only a model of another known kind is turned away.
+        if formats.prefix_for(configs):
+            formats.check_format(configs, source, "lm")
         self._source, (self._folder, revision) = source, folders.locate(source, folders.MODEL_FILES)
         self._by_name = read == "name"
         with checkpoints.loading(source):
             kind = type(AutoConfig.from_pretrained(self._folder))
             self._device, self._dtype = devices.resolve(hardware, "bfloat16", checkpoints.parameters_in(self._folder))
-            self._tokenizer = AutoTokenizer.from_pretrained(self._folder)
+        self._tokenizer = checkpoints.load_tokenizer(self._folder, source)
         # A closing quote is often one token with what follows it.
         self._closing = tuple(sorted(i for token, i in self._tokenizer.get_vocab().items() if token.startswith('"')))
         self._can_see = kind in MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING
