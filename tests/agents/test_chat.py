@@ -55,6 +55,13 @@ def test_chat_reads_the_top_tokens_that_name_options():
     assert (seen[-1]["path"], seen[-1]["body"]["max_tokens"]) == ("/v1/chat/completions", 1)
 
 
+@pytest.mark.parametrize("space", [" ", "▁", "Ġ", "Ċ"])
+def test_a_label_is_read_however_its_token_spells_a_space(space):
+    top = [(f"{space}2", math.log(0.8)), ("1", math.log(0.15)), (f"{space}1", math.log(0.05))]
+    reply = asked(lambda body, count: chat_answer(body, top=top))[1]
+    assert reply.response.answers[ACTION].probabilities == pytest.approx({"run": 0.2, "jump": 0.8, "duck": 0})
+
+
 @pytest.mark.parametrize(
     ("text", "chosen"), [("3", "duck"), ("Option 2.", "jump"), ("I would Jump now", "jump"), ("Hmm", None)]
 )
@@ -78,6 +85,11 @@ def test_chat_without_log_probabilities_parses_the_text_and_says_so(text, chosen
         "The cactus is 3 px ahead.\n\nThe answer is: option 2",
         "I'd choose jump, because the cactus is close.",
         "2\n\nThe cactus is close.",
+        "The cactus is close, so the answer is 2.",
+        "Option 1 is not safe at 3.5 px; therefore, I would jump.",
+        "Reasoning:\nIt is close and so the best option must be **2**",
+        "Since the cactus is close, the answer is 2 (jump).",
+        "It is close, so I jump. Running is not safe. The answer is 2.",
     ],
 )
 def test_a_plain_statement_is_read(text):
@@ -99,6 +111,12 @@ def test_a_plain_statement_is_read(text):
         "Option 2 is best. Option 1. That one is fatal.",
         "1. run\nThis would hit the cactus.",
         "I choose run. Jumping is better.",
+        *("If it is far, the answer is 1.", "If it is far, it is safe, so the answer is 1.", "It is far, so 1 is bad."),
+        *("It is far, so the answer is not 1.", "It is far, so the answer is 1 or 2.", "It is far, so I would run?"),
+        "If it is far:\nIt is safe, so I would run.",
+        "One might say that it is far, so the answer is 1.",
+        "It is far, so the answer is 1. But it is fast.",
+        "It is far, so the answer is 1. It is fast, so the answer is 2.",
     ],
 )
 def test_anything_else_is_no_answer(text):

@@ -174,6 +174,84 @@ def test_a_burst_of_rate_limits_is_waited_out_and_a_spent_quota_or_a_long_wait_i
             assert words in playlens.load_agent(url).answer([REQUEST])[0].error and len(seen) == 1
 
 
+KINDS = pytest.mark.parametrize("kind", ["", "chat:"], ids=["System One", "chat"])
+
+
+def reply_after(kind, trouble, times):
+    """Returns the reply of a server whose first answers to a real request are `trouble`, and how often it was asked."""
+    troubles = []
+    with scripted_server(lambda body, count: troubles.pop()(body) if troubles else sound(body)) as (url, seen):
+        agent = playlens.load_agent(f"{kind}{url}#model=m")
+        before = len(seen)
+        troubles += [trouble] * times
+        return agent.answer([REQUEST])[0], len(seen) - before
+
+
+@KINDS
+@pytest.mark.parametrize(
+    ("status", "error"),
+    [
+        (200, {"code": 429}),
+        (200, {"code": "429"}),
+        (200, {"type": "rate_limit_error"}),
+        (200, {"code": 402}),
+        (402, "x"),
+    ],
+)
+def test_a_rate_limit_inside_a_200_and_a_402_with_retry_after_are_waited_out(kind, status, error):
+    reply, _ = reply_after(kind, lambda body: (status, {"error": error}, {"Retry-After": 0}), 12)
+    assert (reply.error, reply.retries) == (None, 12)
+
+
+@KINDS
+@pytest.mark.parametrize(
+    ("status", "code"), [(402, 402), (200, 402), (200, 401), (200, "insufficient_quota"), (200, "invalid_api_key")]
+)
+def test_an_error_that_time_cannot_mend_stops_at_once_with_the_servers_message(kind, status, code):
+    reply, tries = reply_after(kind, lambda body: (status, {"error": {"code": code, "message": "Pay up."}}), 99)
+    assert "Pay up" in reply.error and tries == 1
+
+
+@KINDS
+@pytest.mark.parametrize("error", ["It broke.", {"message": "It broke."}, {"detail": "It broke."}, ["It broke."]])
+def test_an_answer_beside_an_error_is_not_played(kind, error):
+    reply, _ = reply_after(kind, lambda body: (200, sound(body)[1] | {"error": error}), 99)
+    assert reply.response is None and "It broke" in reply.error
+
+
+@KINDS
+@pytest.mark.parametrize("error", [None, "", {}, False])
+def test_an_empty_error_is_none(kind, error):
+    reply, tries = reply_after(kind, lambda body: (200, sound(body)[1] | {"error": error}), 99)
+    assert reply.response and tries == 1
+
+
+@pytest.mark.parametrize(
+    ("ending", "words"),
+    [
+        ({"finish_reason": "error"}, "broke off"),
+        ({"finish_reason": "abort"}, "broke off"),
+        ({"finish_reason": "content_filter"}, "content filter"),
+        ({"finish_reason": "error", "error": {"code": 502, "message": "Provider left."}}, "Provider left"),
+        ({"message": None, "error": "Provider left."}, "Provider left"),
+    ],
+)
+def test_a_text_that_was_broken_off_is_asked_again_and_never_played(ending, words):
+    def partial_answer(body):
+        return 200, {"choices": [{"message": {"content": "1"}} | ending]}
+
+    assert words in reply_after("chat:", partial_answer, 99)[0].error
+    assert reply_after("chat:", partial_answer, 2)[0].retries == 2
+
+
+def test_a_parameter_that_is_refused_inside_a_200_is_left_out():
+    def respond(body, count):
+        return (200, {"error": "Unknown parameter."}) if "temperature" in body else sound(body)
+
+    with scripted_server(respond) as (url, _):
+        assert playlens.load_agent(f"chat:{url}#model=m").answer([REQUEST])[0].response
+
+
 @pytest.mark.parametrize(
     ("headers", "seconds"),
     [

@@ -38,6 +38,35 @@ def test_jevs_key_goes_to_jev_only(monkeypatch):
         assert seen[-1]["headers"]["authorization"] == "Bearer hush-hush"
 
 
+@pytest.mark.parametrize("spec", ["{url}", "chat:{url}#model=m", "ollama:m"])
+@pytest.mark.parametrize("key", ["", "key_env=MY_KEY"])
+def test_the_environment_changes_nothing_that_a_server_is_sent(monkeypatch, spec, key):
+    names = "API_KEY ADMIN_KEY ORG_ID PROJECT_ID WEBHOOK_SECRET BASE_URL API_TYPE API_VERSION DEFAULT_MODEL"
+    settings = {f"{owner}_{name}": "hush" for owner in ("OPENAI", "TYPESAFE") for name in names.split()}
+    settings["OPENAI_CUSTOM_HEADERS"] = "X-Team: hush\nauthorization: Bearer hush\nUser-Agent: hush\nHost: hush"
+    monkeypatch.setenv("MY_KEY", "mine")
+    with scripted_server(system_one_answer if spec == "{url}" else chat_answer) as (url, seen):
+        monkeypatch.setenv("OLLAMA_HOST", url)
+        spec = spec.format(url=url) + ("&" if "#" in spec else "#") + key
+        playlens.load_agent(spec).answer([REQUEST])
+        plain = len(seen)
+        for name, value in settings.items():
+            monkeypatch.setenv(name, value)
+        playlens.load_agent(spec).answer([REQUEST])
+    assert seen[plain:] == seen[:plain]
+    assert seen[-1]["headers"]["authorization"] == ("Bearer mine" if key else "Bearer no-key")
+
+
+def test_the_sdks_default_model_is_jevs_alone(monkeypatch, caplog):
+    with scripted_server(system_one_answer) as (url, seen):
+        for name, value in {"BASE_URL": url, "API_KEY": "key", "DEFAULT_MODEL": "jev-old"}.items():
+            monkeypatch.setenv(f"TYPESAFE_{name}", value)
+        for spec in ("jev", "jev#model=a", f"{url}#model=b", url):
+            playlens.load_agent(spec).answer([REQUEST])
+    assert [one["body"]["model"] for one in seen] == ["jev-old", "a", "b", "jev-latest"]
+    assert caplog.text.count("add #model=NAME") == 1
+
+
 def test_two_hosted_models_meet_each_with_its_own_options(cli, monkeypatch):
     monkeypatch.setenv("KEY_A", "key-a")
     with scripted_server(system_one_answer) as (url, seen):

@@ -33,6 +33,14 @@ class _Reading(NamedTuple):
     probabilities: Probabilities
     tokens: int
     parsed: bool
+    truncated: bool
+
+
+class _Client(openai.OpenAI):
+    @property
+    def default_headers(self) -> dict[str, str | openai.Omit]:
+        """The library's own hold OPENAI_ORG_ID, OPENAI_PROJECT_ID and OPENAI_CUSTOM_HEADERS, whatever the server."""
+        return {"Accept": "application/json", "Content-Type": "application/json", "User-Agent": self.user_agent}
 
 
 class ChatAgent(NetworkAgent):
@@ -42,10 +50,9 @@ class ChatAgent(NetworkAgent):
             raise InputError("a chat agent needs a model. Write chat:URL#model=NAME.")
         super().__init__(address)
         root = address.url.removesuffix("/chat/completions")
-        self._client = openai.OpenAI(
-            # The library would otherwise send the user's OpenAI key and account to this server.
+        self._client = _Client(
+            # The library would otherwise send the user's OpenAI key to this server.
             api_key=address.key or NO_KEY,
-            default_headers={"OpenAI-Organization": openai.omit, "OpenAI-Project": openai.omit},  # type: ignore[dict-item]
             base_url=root if root.count("/") > 2 else f"{root}/v1",
             default_query=address.query,
             timeout=address.timeout_s,
@@ -66,7 +73,9 @@ class ChatAgent(NetworkAgent):
         read = {n: self.persist(partial(self._read, request, q, call), call) for n, q in request.questions.items()}
         answers, tokens = {n: one.probabilities for n, one in read.items()}, sum(one.tokens for one in read.values())
         return Reply(
-            make_response(request, answers, self.info.name, tokens), parsed=any(r.parsed for r in read.values())
+            make_response(request, answers, self.info.name, tokens),
+            truncated=any(one.truncated for one in read.values()),
+            parsed=any(one.parsed for one in read.values()),
         )
 
     def _read(self, request: Request, question: Question, call: Call, tries: Tries) -> _Reading:
@@ -79,14 +88,19 @@ class ChatAgent(NetworkAgent):
         if tries.faults[Fault.UNCLEAR] >= PLAIN_TRIES:
             prompt += FIRMLY.format(labels=", ".join(labels))
         complete = partial(self._complete, _with_pictures(prompt, request.images), call)
+
+        def reading(probabilities: Probabilities, reply: Completion, parsed: bool) -> _Reading:
+            truncated = self.was_truncated(reply.usage, "prompt_tokens", prompt)
+            return _Reading(probabilities, reply.tokens, parsed, truncated)
+
         weights = dict.fromkeys(options, 0.0)
         if dialect.top_tokens and len(labels[0]) == 1:
             reply = complete(dialect.for_logprobs())
             for token, logprob in reply.top:
-                if option := labelled.get(token.strip()):
+                if option := labelled.get(token):
                     weights[option] += math.exp(min(logprob, 0))
             if (total := sum(weights.values())) >= LEAST_ON_LABELS:
-                return _Reading({option: weight / total for option, weight in weights.items()}, reply.tokens, False)
+                return reading({option: weight / total for option, weight in weights.items()}, reply, parsed=False)
         reply = complete(dialect.for_text(dialect.usual))
         if reply.cut and dialect.roomy != dialect.usual:
             reply = self._with_room(complete)
@@ -95,7 +109,7 @@ class ChatAgent(NetworkAgent):
         chosen = None if reply.cut else option_chosen(reply.text, labelled, options)
         if chosen is None:
             raise Failure(Fault.UNCLEAR, f"it wrote {shorten(reply.text)!r}, which does not plainly choose one option")
-        return _Reading({option: float(option == chosen) for option in options}, reply.tokens, True)
+        return reading({option: float(option == chosen) for option in options}, reply, parsed=True)
 
     def _with_room(self, complete: Callable[[Parameters], Completion]) -> Completion:
         """A model may think only on real questions, so the most that its server allows may not be known yet."""
@@ -124,7 +138,7 @@ class ChatAgent(NetworkAgent):
             raise http_failure(error.status_code, error.response.headers, str(error)) from None
         except (openai.OpenAIError, httpx2.HTTPError) as error:
             raise Failure(Fault.OUTAGE, str(error)) from None
-        reply = read_completion(response.content)
+        reply = read_completion(response.content, response.headers)
         self.count(Usage(tokens=reply.tokens + reply.written_tokens))
         return reply
 

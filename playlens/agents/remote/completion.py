@@ -1,26 +1,40 @@
 """A chat server's reply: the model's thinking, what it says, and the option that this plainly chooses."""
 
+import json
 import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field
 
-from playlens.agents.remote.network import token_count
-from playlens.agents.remote.retries import Failure, Fault
+from playlens.agents.remote.retries import Failure, Fault, failure_inside
+from playlens.agents.remote.usage import token_count
 
 _TAG = r"(?:\w+:)?(?:think|thinking|thought|reasoning)"
 THINKING_BEGINS = re.compile(rf"(?i)[<\[◁]\|?(?:begin_of_|start_)?{_TAG}\b|<\|channel")
 THINKING_ENDS = re.compile(
     rf"(?i)[<\[◁](?:/\|?|\|/|\|end_(?:of_)?){_TAG}\|?[>\]▷]|<\|channel\|>final<\|message\|>|<channel\|>"
 )
+# Some servers give a token as its vocabulary spells it, with these signs for a space, a newline and a tab.
+RAW_SPACES = str.maketrans("▁ĠĊĉ", "  \n\t")
+#: After one of these, the text is only as much as was written before the server broke off.
+BROKEN_OFF = ("error", "abort", "insufficient_system_resource")
 
 MARKUP = re.compile(r"[*`\"“”$#{}]|\\boxed|</?answer>|(?<!\w)['_]|['_](?!\w)")
 INTRODUCTION = (
-    r"(?:(?:so|therefore|thus|sure|ok|okay),? )?"
+    r"(?:(?:so|therefore|thus|hence|sure|ok|okay),? )?"
     r"(?:(?:(?:the|my) )?(?:(?:best|correct|right|final|safest) )?(?:option|answer|choice|action|move)"
-    r"(?: here)?(?:(?: is| would be):?\s+|:\s*)"
+    r"(?: here)?(?:(?: is| (?:would|should|must) be):?\s+|:\s*)"
     r"|i(?: would| will|'d|'ll)? (?:(?:choose|pick|select|go with) )?)"
+)
+# Part of a sentence, with any heading above it. What follows from a supposition is no choice.
+_GROUNDS = (
+    r"(?:(?!\b(?:if|unless|when|whether|suppose|supposing|assume|assuming|might|maybe|perhaps|worst)\b)"
+    r"(?:[^.!?\n]|\.(?=\S)|(?<=:)\n\n?))*?"
+)
+REASONING = (
+    rf"(?:{_GROUNDS}\b(?:so|therefore|thus|hence|which means(?: that)?),? "
+    rf"|(?:since|because|as|given) {_GROUNDS}, )"
 )
 DOUBT = re.compile(r"(?i)\b(?:no|not|actually|but|however|instead|hmm|maybe|or|though|avoid|fatal|worst)\b|n't|\?")
 
@@ -28,18 +42,24 @@ DOUBT = re.compile(r"(?i)\b(?:no|not|actually|but|however|instead|hmm|maybe|or|t
 class Completion(NamedTuple):
     #: What it said after any thinking.
     text: str
-    #: The first token's likeliest alternatives. Empty unless that token begins `text`.
+    #: The first token's likeliest alternatives, without spaces. Empty unless that token begins `text`.
     top: list[tuple[str, float]]
     thought: bool
     #: The limit of tokens ended it.
     cut: bool
     tokens: int
     written_tokens: int
+    #: As the server gave it.
+    usage: Any
 
 
 class _Token(BaseModel):
     token: str
     logprob: float | None = None
+
+    @property
+    def text(self) -> str:
+        return self.token.translate(RAW_SPACES).strip()
 
 
 class _Position(_Token):
@@ -72,10 +92,12 @@ class _Body(BaseModel):
     usage: Any = None
 
 
-def read_completion(content: bytes) -> Completion:
+def read_completion(content: bytes, headers: Mapping[str, str]) -> Completion:
     try:
-        body = _Body.model_validate_json(content)
-    except ValidationError:
+        data = json.loads(content)
+        _check_finished(data, headers)
+        body = _Body.model_validate(data)
+    except (ValueError, RecursionError):
         raise Failure(Fault.MALFORMED, "its answer is not a chat completion") from None
     choice = body.choices[0]
     message, cut = choice.message, choice.finish_reason == "length"
@@ -91,13 +113,26 @@ def read_completion(content: bytes) -> Completion:
         or message.reasoning_content
         or token_count(details, "reasoning_tokens")
         or any(part.type != "text" for part in parts)
-        or (first and THINKING_BEGINS.match(first.token.strip()))
+        or (first and THINKING_BEGINS.match(first.text))
         or (cut and not written)
     )
     listed = (first.top_logprobs or []) if first and not thought else []
-    top = [(entry.token, entry.logprob) for entry in listed if entry.logprob is not None]
-    counts = (token_count(body.usage, name) for name in ("prompt_tokens", "completion_tokens"))
-    return Completion(text.strip(), top, thought, cut, *counts)
+    top = [(entry.text, entry.logprob) for entry in listed if entry.logprob is not None]
+    tokens, written_tokens = (token_count(body.usage, name) for name in ("prompt_tokens", "completion_tokens"))
+    return Completion(text.strip(), top, thought, cut, tokens, written_tokens, body.usage)
+
+
+def _check_finished(data: object, headers: Mapping[str, str]) -> None:
+    """Raise the server's own error, which may come beside a partial text or in place of a message."""
+    choices = data.get("choices") if isinstance(data, dict) else None
+    choice = choices[0] if isinstance(choices, list) and choices else None
+    if failure := failure_inside(data, headers) or failure_inside(choice, headers):
+        raise failure
+    ending = choice.get("finish_reason") if isinstance(choice, dict) else None
+    if ending in BROKEN_OFF:
+        raise Failure(Fault.OUTAGE, f"its server broke off the answer (finish_reason {ending!r})", status=500)
+    if ending == "content_filter":
+        raise Failure(Fault.MALFORMED, "its server's content filter stopped the answer")
 
 
 def option_chosen(text: str, labelled: Mapping[str, str], descriptions: Mapping[str, str]) -> str | None:
@@ -107,14 +142,14 @@ def option_chosen(text: str, labelled: Mapping[str, str], descriptions: Mapping[
     """
     text = MARKUP.sub("", text.replace("’", "'")).strip()
     stated = {
-        option: found
+        option: found[-1]
         for label, option in labelled.items()
-        if (found := _statement(label, option, descriptions[option]).search(text))
+        if (found := list(_statement(label, option, descriptions[option]).finditer(text)))
     }
     if len(stated) != 1:
         return None
-    ((chosen, found),) = stated.items()
-    afterwards = text[found.end() :]
+    ((chosen, last),) = stated.items()
+    afterwards = text[last.end() :]
     others = "|".join(rf"{_label(label)}\b|{_name(option)}" for label, option in labelled.items() if option != chosen)
     return None if DOUBT.search(afterwards) or re.search(rf"(?i)\b(?:{others})", afterwards) else chosen
 
@@ -132,7 +167,7 @@ def _statement(label: str, option: str, description: str) -> re.Pattern[str]:
         r"(?: now| here)?(?:[.!](?=\s|$)| *(?=\n|$)|,? because\b)",
     )
     # Among other text, an option that stands bare may be an item of a list, unless it is a label that comes first.
-    return re.compile(rf"(?i){begins}{INTRODUCTION}{which}{ends}|^{which}[.!]?$|^{mark}(?=\n\n)")
+    return re.compile(rf"(?i){begins}{REASONING}?{INTRODUCTION}{which}{ends}|^{which}[.!]?$|^{mark}(?=\n\n)")
 
 
 def _label(label: str) -> str:

@@ -13,6 +13,7 @@ from typing import TypeVar
 from playlens.agents.contract import Agent, Heard
 from playlens.agents.remote.address import Address
 from playlens.agents.remote.retries import Failure, Fault, Pacer, Tries, retries_allowed
+from playlens.agents.remote.usage import sign_of_truncation
 from playlens.agents.spending import Allowance, Usage, allowance
 from playlens.errors import PlaylensError
 from playlens.protocol.messages import Reply, Request, action_request
@@ -52,6 +53,7 @@ class NetworkAgent(Agent):
         self.concurrency = address.limit
         self.secrets = (address.key,) if address.key else ()
         self._has_answered = False
+        self._warned_of_truncation = False
         self._counting, self._pacer = threading.Lock(), Pacer(address.rpm)
         self._pool = ThreadPoolExecutor(address.limit, thread_name_prefix="playlens-request")
 
@@ -127,6 +129,15 @@ class NetworkAgent(Agent):
         with self._counting:
             self.usage = self.usage.plus(used)
 
+    def was_truncated(self, usage: object, name: str, text: str) -> bool:
+        """Return whether the server's `usage` shows that it read only part of `text`, and warn the first time."""
+        sign = sign_of_truncation(usage, name, text)
+        if sign and not self._warned_of_truncation:
+            self._warned_of_truncation = True
+            message = f"the server of {self.info.name} {sign}. Give the model a longer window, or shorten the state."
+            log.warning(message, extra={"once": (self.info.spec, "truncated")})
+        return sign is not None
+
     def _reply(self, request: Request, call: Call) -> Reply:
         try:
             reply = self.ask(request, call)
@@ -155,9 +166,3 @@ def _given_up(failure: Failure, tries: Tries) -> Failure:
     else:
         reason = f"after {tries.faults.total()} tries, {failure}" if tries.faults.total() > 1 else str(failure)
     return Failure(failure.fault, reason, failure.status)
-
-
-def token_count(usage: object, name: str) -> int:
-    """Return 0 where the server gives no count, since an answer is good without one."""
-    count = usage.get(name) if isinstance(usage, dict) else None
-    return count if isinstance(count, int) and count > 0 else 0

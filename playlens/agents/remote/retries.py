@@ -1,6 +1,8 @@
 """How a request to a server fails, whether it is tried again, and when the next one may go."""
 
+import json
 import math
+import re
 import threading
 import time
 from collections import Counter
@@ -21,6 +23,16 @@ MOST_BAD_REPLIES = 8
 MOST_TRIES_AT_FIRST = 3
 MOST_RATE_LIMITS, RATE_LIMIT_PATIENCE_S = 200, 900
 SHORTEST_WAIT_S, LONGEST_GUESS_S = 0.05, 30
+#: The status that an error stands for, where it has a name and no number.
+STATUS_OF_NAME = {
+    "rate_limit": 429,
+    "too_many_requests": 429,
+    "resource_exhausted": 429,
+    "invalid_api_key": 401,
+    "authentication": 401,
+    "not_found": 404,
+    "invalid_request": 400,
+}
 
 
 class Fault(Enum):
@@ -45,6 +57,9 @@ def http_failure(status: int, headers: Mapping[str, str], reason: str) -> Failur
     wait_s = _retry_after_s(headers)
     if status < 300:
         fault = Fault.MALFORMED
+    elif status == 402 and wait_s is not None:
+        # The account's credit is held by requests that are still in flight.
+        fault = Fault.RATE_LIMIT
     elif "insufficient_quota" in reason:
         fault = Fault.HOPELESS
     elif status == 429 or (status in (503, 529) and wait_s is not None):
@@ -54,6 +69,21 @@ def http_failure(status: int, headers: Mapping[str, str], reason: str) -> Failur
     else:
         fault = Fault.REFUSED if status == 422 else Fault.HOPELESS
     return Failure(fault, reason, status, wait_s)
+
+
+def failure_inside(body: object, headers: Mapping[str, str]) -> Failure | None:
+    """Return the `error` of a body that came with a 200, as gateways send it once they have begun to answer."""
+    error = body.get("error") if isinstance(body, dict) else None
+    if not error:
+        return None
+    fields = error if isinstance(error, dict) else {"message": error}
+    codes = [str(fields[key]) for key in ("code", "status", "type") if fields.get(key)]
+    statuses = [int(code) for code in codes if re.fullmatch(r"[45][0-9][0-9]", code)]
+    statuses += [status for name, status in STATUS_OF_NAME.items() if name in " ".join(codes).lower()]
+    message = str(fields.get("message") or json.dumps(error, ensure_ascii=False)).rstrip(".")
+    reason = f"its server reported an error{f' ({codes[0]})' if codes else ''}: {message}"
+    failure = http_failure(statuses[0] if statuses else 500, headers, " ".join([*codes, message]))
+    return Failure(failure.fault, reason, failure.status, failure.wait_s)
 
 
 def _retry_after_s(headers: Mapping[str, str]) -> float | None:

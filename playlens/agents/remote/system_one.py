@@ -1,18 +1,21 @@
 """Any server that speaks /v1/systemone, Jev included."""
 
+import logging
 import os
 from dataclasses import replace
 from typing import Annotated, Any
 
 import httpx2
 import typesafe_sdk
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, field_validator
+from strands_decider.prompting import render_content
 from typesafe_sdk import constants
 
 from playlens.agents.contract import AgentInfo, Served
-from playlens.agents.remote.address import JEV_KEY, NO_KEY, parse_address, without_tuning
-from playlens.agents.remote.network import Call, NetworkAgent, token_count
-from playlens.agents.remote.retries import Failure, Fault, http_failure
+from playlens.agents.remote.address import JEV_KEY, NO_KEY, Address, parse_address, without_tuning
+from playlens.agents.remote.network import Call, NetworkAgent
+from playlens.agents.remote.retries import Failure, Fault, failure_inside, http_failure
+from playlens.agents.remote.usage import token_count
 from playlens.agents.spending import Usage
 from playlens.protocol.messages import NoulQuestion, Reply, Request, make_reply
 
@@ -21,6 +24,7 @@ JEV_RPM = 1000
 HEALTH_TIMEOUT_S = 3
 ADVICE = ". Check that the server is up and speaks /v1/systemone"
 
+log = logging.getLogger("playlens")
 
 _Short = Annotated[str, Field(max_length=200)]
 
@@ -36,6 +40,14 @@ class _Body(BaseModel):
     model: str | None = None
     answers: dict[str, _Answer]
     usage: Any = None
+    error: Any = None
+
+    @field_validator("error")
+    @classmethod
+    def _refuse_error(cls, error: Any) -> None:
+        """The SDK then raises, with the body and the headers, even where answers came beside the error."""
+        if error:
+            raise ValueError("the server reported an error")
 
 
 class _Runs(BaseModel):
@@ -70,7 +82,7 @@ class RemoteDecider(NetworkAgent):
         self._client = typesafe_sdk.TypeSafeClient(
             api_key=address.key or NO_KEY,
             base_url=root,
-            model=address.model,
+            model=address.model if name == "jev" else _model_for_other_server(address),
             http_client=client,
             # `strands-decider serve` refuses compressed bodies.
             compression=False,
@@ -91,7 +103,9 @@ class RemoteDecider(NetworkAgent):
                     request.state, questions, model=model, extra_body=pictures, response_model=_Body
                 )
         except typesafe_sdk.TypeSafeAPIError as error:
-            advice = "" if error.status == 429 else ADVICE
+            if error.status < 300 and (failure := failure_inside(error.body, error.headers)):
+                raise failure from None
+            advice = "" if error.status in (402, 429) else ADVICE
             raise http_failure(error.status, error.headers, str(error).rstrip(".") + advice) from None
         except typesafe_sdk.TypeSafeError as error:
             fault = Fault.OUTAGE if isinstance(error, typesafe_sdk.TypeSafeAPIConnectionError) else Fault.HOPELESS
@@ -112,7 +126,18 @@ class RemoteDecider(NetworkAgent):
         reply = make_reply(request, answers, body.model or self.info.name, tokens)
         if reply.error:
             raise Failure(Fault.MALFORMED, reply.error)
-        return reply
+        # Under a control, our own server withholds part of the state on purpose.
+        state = "" if self.info.served and self.info.served.control else render_content(request.state)
+        return replace(reply, truncated=self.was_truncated(body.usage, "input_tokens", state))
+
+
+def _model_for_other_server(address: Address) -> str:
+    """Given no model, the SDK would send this server the one that the environment names for Jev."""
+    if not address.model and os.environ.get(constants.DEFAULT_MODEL_ENV, "").strip():
+        log.warning(
+            f"{constants.DEFAULT_MODEL_ENV} is for jev only. To name a model, add #model=NAME to {address.url}."
+        )
+    return address.model or constants.DEFAULT_MODEL
 
 
 def _with_servers_word(info: AgentInfo, client: httpx2.Client, root: str) -> AgentInfo:
