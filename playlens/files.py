@@ -7,10 +7,11 @@ import tempfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
 from typing import Any
 
-from playlens.errors import InputError
+from playlens.errors import InputError, PlaylensError
 
 ASSETS = Path(__file__).parent / "assets"
 PARTIAL = ".partial"
@@ -50,14 +51,31 @@ def check_folder(folder: Path, *, create: bool = True) -> None:
 
 
 @contextmanager
-def whole_file(path: Path, scratch_folder: Path | None = None) -> Iterator[Path]:
-    """Yield a scratch name that becomes `path` if the block succeeds."""
+def whole_file(path: Path, scratch_folder: Path | None = None, *, keep: bool = False) -> Iterator[Path]:
+    """Yield a scratch name that becomes `path` if the block succeeds.
+
+    Windows does not replace a file that a program has open. With `keep`, the new one is then left beside it.
+    """
     scratch = (scratch_folder or path.parent) / f"{path.name}.{os.getpid()}{PARTIAL}"
     try:
         yield scratch
-        scratch.replace(path)
+        try:
+            scratch.replace(path)
+        except PermissionError:
+            if not (keep and path.is_file()):
+                raise
+            kept = scratch.replace(_free_name(path))
+            raise PlaylensError(
+                f"cannot replace {path}, which another program may have open. The new file is {kept.name}, beside it. "
+                "Close that program, and rename the new file."
+            ) from None
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def _free_name(path: Path) -> Path:
+    names = (path.with_stem(f"{path.stem}-{number}") for number in count(2))
+    return next(name for name in names if not os.path.lexists(name))
 
 
 def write_text(path: Path, text: str) -> None:

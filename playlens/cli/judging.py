@@ -17,6 +17,7 @@ from playlens.errors import PlaylensError
 from playlens.experiments.bench.suites import SET_BY_TRACKS
 from playlens.formatting import listed
 from playlens.runner.parallelism import Parallelism
+from playlens.shell import command_line
 
 if TYPE_CHECKING:
     from playlens.demos.survey import Survey
@@ -63,7 +64,7 @@ def audit(
     if as_json:
         output.print_json(result.to_dict())
     elif result.survey:
-        _print_survey(result.survey, shlex.join([*shlex.split(result.command)[:-1], str(out)]))
+        _print_survey(result.survey, command_line([*shlex.split(result.command)[:-1], str(out)]))
     else:
         _print_audit(result)
 
@@ -125,7 +126,7 @@ def _print_audit(result: "playlens.Audit") -> None:
             print(f"Kept by code with no model: {kept_in_words(game.code_kept).lower()}.")
         print(*(f"Note: {note}\n" for note in game.notes), sep="")
     if command := result.extension(str(output.short_path(result.path))):
-        print(f"To add the seeds, and keep what has been played:\n{command}\n")
+        print(f"To add the seeds, and keep what has been played:\n{command_line(shlex.split(command))}\n")
     print(f"Wrote {output.short_path(result.path / 'report.html')}")
 
 

@@ -26,7 +26,7 @@ from playlens.experiments.render import Video, render_replays
 from playlens.experiments.replay_folder import COMPARED, as_published, refuse_other_runs
 from playlens.experiments.statistics import Interval, mean_interval, wins_ties_losses
 from playlens.experiments.summary import caption_for, shown_seed
-from playlens.files import StrPath, absolute, check_output, file_safe
+from playlens.files import StrPath, absolute, check_output, file_safe, whole_file
 from playlens.games.contract import frame_rate
 from playlens.games.registry import canonical, make_game, public_name
 from playlens.options import Several, with_options
@@ -181,7 +181,8 @@ def compare(
                     comparison, video=replace(video, path=path), shown=caption.note, sentence=caption.sentence
                 )
             home.publish()
-            shutil.move(made, path)
+            with whole_file(path, keep=True) as scratch:
+                shutil.move(made, scratch)
         finally:
             made.unlink(missing_ok=True)
     return comparison

@@ -2,7 +2,6 @@
 
 import logging
 import os
-import shlex
 import shutil
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
@@ -13,6 +12,7 @@ from playlens import progress
 from playlens.errors import InputError, shorten
 from playlens.files import PARTIAL, check_folder, whole_file
 from playlens.output.manifest import FolderKind, Listing, read_listing, write_listing
+from playlens.shell import command_line
 
 #: Under --force, the new output is made in here, as a whole folder of its own.
 STAGING = ".playlens-new"
@@ -163,7 +163,7 @@ def check_same_settings(folder: Path, earlier: Mapping[str, Any], now: Mapping[s
 def say_how_to_go_on(without: str | None = None) -> None:
     """Log the command that the user typed, less the flag `without`."""
     if words := progress.command.get():
-        logging.getLogger("playlens").info(f"To go on: {shlex.join(word for word in words if word != without)}")
+        logging.getLogger("playlens").info(f"To go on: {command_line(word for word in words if word != without)}")
 
 
 def remove_file(path: Path, within: Path) -> None:

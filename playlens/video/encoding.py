@@ -1,8 +1,9 @@
 """Frames to a file. ffmpeg is run directly, because imageio's writer hides its failures."""
 
+import errno
 import subprocess
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from fractions import Fraction
 from pathlib import Path
@@ -31,7 +32,7 @@ def write_video(
     """`most_kbps` is for an mp4 that goes in a page, which also gets a key frame every two seconds to step from."""
     capped = f"-maxrate {most_kbps}k -bufsize {2 * most_kbps}k -g {round(2 * rate)}".split() if most_kbps else []
     source = f"-f rawvideo -pix_fmt rgb24 -s {size[0]}x{size[1]} -r {rate} -i -".split()
-    with whole_file(path) as scratch:
+    with whole_file(path, keep=True) as scratch:
         if path.suffix.lower() != ".gif":
             _ffmpeg([*source, *capped, *CODECS[path.suffix.lower()].split(), str(scratch)], frames)
             return
@@ -45,7 +46,7 @@ def write_video(
 
 
 def write_still(path: Path, picture: Picture) -> None:
-    with whole_file(path) as scratch:
+    with whole_file(path, keep=True) as scratch:
         scratch.write_bytes(cv2.imencode(".png", cv2.cvtColor(picture, cv2.COLOR_RGB2BGR))[1].tobytes())
 
 
@@ -57,13 +58,8 @@ def _ffmpeg(arguments: list[str], frames: Iterable[Picture] = ()) -> None:
         except (OSError, RuntimeError) as error:
             raise PlaylensError(f"cannot start ffmpeg ({summarise(error)}). Reinstall imageio-ffmpeg.") from None
         assert process.stdin is not None
-        took_all = False
         try:
-            with suppress(BrokenPipeError):
-                for frame in frames:
-                    process.stdin.write(frame.data)
-                process.stdin.close()
-                took_all = True
+            took_all = all(_sent(process.stdin.write, frame.data) for frame in frames) and _sent(process.stdin.close)
             process.wait()
         finally:
             process.kill()
@@ -76,3 +72,14 @@ def _ffmpeg(arguments: list[str], frames: Iterable[Picture] = ()) -> None:
             raise PlaylensError(
                 f"ffmpeg stopped ({reason}). Check the free disk space and render again; replays are kept."
             )
+
+
+def _sent(operation: Callable[..., object], *arguments: object) -> bool:
+    """Write to ffmpeg's pipe or close it, and return False if ffmpeg has gone. Windows reports that as EINVAL."""
+    try:
+        operation(*arguments)
+    except OSError as error:
+        if isinstance(error, BrokenPipeError) or error.errno == errno.EINVAL:
+            return False
+        raise
+    return True
