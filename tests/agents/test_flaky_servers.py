@@ -40,6 +40,12 @@ def no_waits(monkeypatch, no_clip):
     monkeypatch.setattr(retries, "SHORTEST_WAIT_S", 0)
 
 
+@pytest.fixture(autouse=True)
+def short_audits_ask_the_agent(monkeypatch):
+    """An audit of games that nobody can lose asks nothing, and longer games would make these tests slow."""
+    monkeypatch.setattr("playlens.experiments.audit.audit.too_short", lambda conditions: False)
+
+
 def sound(body, count=0):
     """Its answer hangs on every byte of the question."""
     pick = hashlib.sha256(json.dumps(body.get("messages") or body).encode()).digest()[0] % 3

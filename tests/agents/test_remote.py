@@ -98,7 +98,7 @@ def test_no_secret_reaches_a_file_or_a_message(cli, monkeypatch, chat):
     with scripted_server(quotes_secrets) as (url, seen):
         spec = "chat:" * chat + url.replace("//", "//me:SECRETword@") + "?key=SECRETquery#model=m&key_env=MY_KEY"
         result = cli("record trex --clock live --frames 40 --seeds 0 --out r --agent", spec)
-        failed = cli("audit trex --frames 40 --seeds 0-1 --agent", spec, code=1)
+        failed = cli("audit trex --frames 400 --seeds 0-1 --agent", spec, code=1)
     assert "SECRETquery" in seen[0]["path"]
     files = [path for path in Path().rglob("*") if path.is_file()]
     stored = "".join(
