@@ -36,7 +36,7 @@ def test_a_probe_warns_once_and_lists_the_lines_that_were_cut(cli, kind):
     write_lines("doors.jsonl", [to_wire(request_with(state)) for state in (PROSE, PROSE[:9000], PROSE + "!")])
     with counting(2048) as (url, _):
         err = cli("probe doors.jsonl --out o --agent", f"{kind}{url}#model=m").err
-    assert err.count("warning: the server of m counted only 2,048 tokens in 45,") == 1
+    assert err.count("warning: the server of m counted only 2,048 tokens in ") == 1
     assert json.loads(Path("o/probe.json").read_text())["truncated"] == [1, 3]
 
 

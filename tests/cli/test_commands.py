@@ -209,9 +209,11 @@ def test_a_full_disk_is_one_line_and_nothing_looks_whole(command):
     )
     result = subprocess.run([sys.executable, "-B", "-c", limited, *command.split()], capture_output=True, text=True)
     assert (result.returncode, result.stderr.count("\n")) == (1, 1), result.stderr
-    assert [
-        path for path in [*Path().glob("out*"), *Path().glob("out/**/*")] if path.suffix in (".gz", ".mp4", ".html")
-    ] == []
+    left = [*Path().glob("out*"), *Path().glob("out/**/*")]
+    assert [path for path in left if path.suffix in (".mp4", ".html") or path.name == "audit.json"] == []
+    # An audit's baselines die so soon that their replays fit.
+    whole = [path for path in left if path.suffix == ".gz"]
+    assert not whole or (command.startswith("audit") and all(result.ok for result in playlens.verify(whole)))
 
 
 @posix_only

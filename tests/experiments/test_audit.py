@@ -278,7 +278,8 @@ def test_force_keeps_the_old_audit_until_the_new_is_whole_and_spares_a_users_fil
     before = {path: path.read_bytes() for path in Path("a").rglob("*") if path.is_file()}
     Path("mine.py").write_text(FAILS_UNTIL_MENDED.format(answers=0))
     command = "audit trex --agent py:mine:f --seeds 0-1 --frames 300 --out a"
-    assert "kept" not in cli(command + " --force", code=1).err
+    # The agent never answers, so only the games without it are there to keep.
+    assert "kept (14 so far)" in cli(command + " --force", code=1).err
     assert {path: path.read_bytes() for path in before} == before
     Path("mended").touch()
     cli(command + " --force")
