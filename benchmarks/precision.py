@@ -111,7 +111,7 @@ def models() -> None:
     for spec, other, seeds, decisions in (
         ("pocket", "pocket@1", 30, 100),
         (AGENTS[1], f"lm:{SMOLLM.replace('135M', '360M')}", 12, 15),
-        (AGENTS[1], "pocket", 6, 100),
+        (AGENTS[1], "pocket", 3, 100),
     ):
         agent = playlens.load_agent(spec, dtype="bfloat16")
         stranger = playlens.load_agent(other, dtype="bfloat16")

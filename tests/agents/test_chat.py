@@ -288,7 +288,9 @@ def test_a_real_chat_server_gives_what_the_model_gives_locally(gguf):
     ):
         wait_until(lambda: is_up(f"http://127.0.0.1:{port}"), 120)
         header, first, *_ = lines_of(one_replay(agent=f"chat:http://127.0.0.1:{port}#model=smol", frames=12))
-    (local,) = playlens.load_agent(f"lm:{SMOLLM}").answer([playlens.Request.model_validate(first["request"])])
+    (local,) = playlens.load_agent(f"lm:{SMOLLM}#read=number").answer(
+        [playlens.Request.model_validate(first["request"])]
+    )
     assert header["agent"]["probabilities"]
     assert first["probabilities"] == pytest.approx(local.response.answers[ACTION].probabilities, abs=0.03)
 
