@@ -144,7 +144,7 @@ def servers() -> None:
     pocket = playlens.load_agent("pocket")
     logging.getLogger("playlens").setLevel(logging.ERROR)
     for share in (0, 0.01, 0.05, 0.2):
-        print(failures(f"{share:.0%} of answers at random", Varying(pocket, share), "pocket@1", 30, 300), flush=True)
+        print(failures(f"{share:.0%} of answers at random", Varying(pocket, share), "pocket@1", 15, 300), flush=True)
 
 
 if __name__ == "__main__":

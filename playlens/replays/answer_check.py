@@ -1,7 +1,8 @@
 """Asking an agent a replay's requests again, to see whether it gives the recorded answers."""
 
+from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import cycle
 from typing import NamedTuple
 
@@ -22,9 +23,12 @@ CHANGED_CHOICES = {"float32": 0.01, "float16": 0.02, "bfloat16": 0.1}
 #: A server counts as repeatable once so many requests, asked again, have all got the same answer.
 REPEATS = 300
 # After this many, a server that plainly differs from itself as often as from the replay is asked no more.
-FEWEST_REPEATS = 100
+FEWEST_REPEATS, UNREMARKABLE = 100, 0.3
+#: While a doubt remains, a server that varies is asked the whole replay up to so many times more.
+MOST_ROUNDS = 4
 #: The share of honest replays that may fail by chance, where choices are counted.
 FALSE_ALARMS = 0.001
+CHOICE, PROBABILITIES = "choice", "probabilities"
 
 
 @dataclass
@@ -32,18 +36,32 @@ class AnswerJudge:
     """The agent that replays are checked against, and what has been learnt of it on the way."""
 
     agent: Agent
-    found_repeatable: bool = False
+    #: None until it has been asked the same requests twice. One answer that moved settles it for good.
+    repeats: bool | None = None
 
     @property
     def may_vary(self) -> bool:
         """Behind a server there may be sampling, or several machines."""
-        return self.agent.paid and not (self.agent.repeatable or self.found_repeatable)
+        return self.agent.paid and not (self.agent.repeatable or self.repeats)
 
 
 class _Asked(NamedTuple):
     decision: Decision
     request: Request
     answer: Probabilities
+
+
+@dataclass
+class _Agreement:
+    """How many pairs of answers were compared, and how many differed in their choice and in their probabilities."""
+
+    count: int = 0
+    differing: Counter[str] = field(default_factory=Counter)
+
+    def add(self, first: Probabilities, second: Probabilities, tolerance: float) -> None:
+        self.count += 1
+        self.differing[CHOICE] += _other_choice(first, second)
+        self.differing[PROBABILITIES] += _gap(first, second) > tolerance
 
 
 class AnswerCheck:
@@ -143,39 +161,59 @@ class AnswerCheck:
 
     def _judge_by_agreement(self) -> Mismatch | None:
         """An honest replay is one more draw from the agent, so it differs from a new draw as two new draws do."""
-        from scipy.stats import hypergeom
-
-        count, name = len(self._asked), self._judge.agent.info.name
-        differing, self.close_calls = self.close_calls, []
-        repeats, moved, changed = self._ask_again(len(differing) / count)
-        if not moved:
-            self._judge.found_repeatable = True
+        name, replay = self._judge.agent.info.name, _Agreement()
+        for one in self._asked:
+            replay.add(one.decision.weights or {}, one.answer, TOLERANCES[self._dtype])
+        own, self.close_calls = self._ask_again(replay), []
+        if self._judge.repeats is None:
+            self._judge.repeats = True
             return self._first
         self.by_agreement = True
-        rates = (
-            f"it makes the recorded choice in {count - len(differing):,} of {count:,} requests, and repeats its own "
-            f"in {repeats - changed:,} of {repeats:,}"
-        )
-        # Fisher's exact test, one-sided.
-        if hypergeom.sf(len(differing) - 1, count + repeats, len(differing) + changed, count) < FALSE_ALARMS:
-            return Mismatch(differing[0], f"{name} is not repeatable, but that does not explain the replay: {rates}")
+        # Choices alone would let a similar model pass, and probabilities alone a few changed choices.
+        for what in (CHOICE, PROBABILITIES):
+            if _p_value(what, replay, own) < FALSE_ALARMS / 2:
+                problem = f"{name} is not repeatable, but that does not explain the replay: {_rates(what, replay, own)}"
+                return Mismatch(self._first.frame if self._first else 0, problem)
+        rates = _rates(CHOICE, replay, own)
         self.warning = f"{name} is not repeatable, so it was judged by how often it agrees: {rates}."
         return None
 
-    def _ask_again(self, share_differing: float) -> tuple[int, int, int]:
-        """Return how many requests were repeated, how many answers moved at all, and how many choices changed."""
-        latest, repeats, moved, changed = [one.answer for one in self._asked], 0, 0, 0
+    def _ask_again(self, replay: _Agreement) -> _Agreement:
+        """Return how well the agent agrees with itself, and tell the judge if any answer moves at all."""
+        latest, own = [one.answer for one in self._asked], _Agreement()
         for start in cycle(range(0, len(latest), BLOCK_SEEDS)):
             batch = [(one.decision, one.request) for one in self._asked[start : start + BLOCK_SEEDS]]
             for index, answer in enumerate(self._consult(batch), start):
                 before, latest[index] = latest[index], answer.probabilities or {}
-                moved += any(abs(p - before[option]) > TOLERANCES["float32"] for option, p in latest[index].items())
-                changed += _other_choice(before, latest[index])
-            repeats += len(batch)
-            explained = moved and repeats >= FEWEST_REPEATS and changed / repeats >= share_differing
-            if explained or repeats >= max(REPEATS, len(latest) if moved else 0):
+                own.add(before, latest[index], TOLERANCES[self._dtype])
+                if _gap(before, latest[index]) > TOLERANCES["float32"]:
+                    self._judge.repeats = False
+            varies = self._judge.repeats is False
+            explained = all(_p_value(what, replay, own) > UNREMARKABLE for what in (CHOICE, PROBABILITIES))
+            if varies and explained and own.count >= FEWEST_REPEATS:
                 break
-        return repeats, moved, changed
+            if own.count >= max(REPEATS, MOST_ROUNDS * len(latest) if varies else 0):
+                break
+        return own
+
+
+def _p_value(what: str, replay: _Agreement, own: _Agreement) -> float:
+    """This is Fisher's exact test, one-sided."""
+    from scipy.stats import hypergeom
+
+    ours, theirs = replay.differing[what], own.differing[what]
+    return float(hypergeom.sf(ours - 1, replay.count + own.count, ours + theirs, replay.count))
+
+
+def _rates(what: str, replay: _Agreement, own: _Agreement) -> str:
+    return (
+        f"it gives the recorded {what} in {replay.count - replay.differing[what]:,} of {replay.count:,} requests, "
+        f"and repeats its own in {own.count - own.differing[what]:,} of {own.count:,}"
+    )
+
+
+def _gap(first: Probabilities, second: Probabilities) -> float:
+    return max((abs(p - first.get(option, 0)) for option, p in second.items()), default=0)
 
 
 def _other_choice(first: Probabilities, second: Probabilities) -> bool:

@@ -163,3 +163,28 @@ def test_a_released_class_that_took_a_baselines_name_verifies_against_itself():
     path = write_lines("named.jsonl", [header, *rest])
     assert playlens.verify(path, game=doors.GAME, agent="py:tests.doors:sees")[0].ok
     assert not playlens.verify(path, game=doors.GAME)[0].ok
+
+
+def test_a_server_that_has_varied_once_is_never_taken_for_repeatable():
+    def respond(body, count):
+        options = options_of(playlens.Request.model_validate(body).questions["action"])
+        # Each replay has one stray answer, and so has the first asking again.
+        policy = doors.guesses if count in (50, 150, 350) else doors.sees
+        return 200, {"answers": {"action": {"probabilities": policy(body["state"], "", options)}}}
+
+    with scripted_server(respond) as (url, _):
+        replays = [played(f"{url}#limit=1", seed)[0] for seed in (0, 1)]
+        found = playlens.verify(replays, game=doors.GAME, agent=f"{url}#limit=1")
+    assert [result.problem for result in found] == [None, None] and all(result.warnings for result in found)
+
+
+def test_a_varying_servers_probabilities_tell_it_from_a_model_that_chooses_alike():
+    def surer(state, instructions, options):
+        return {door: float(door in state) for door in options}
+
+    def unsure(state, instructions, options):
+        return {door: 0.6 if door in state else 0.2 for door in options}
+
+    with varying(unsure, 0.2) as (url, _):
+        (found,) = playlens.verify(played(surer), game=doors.GAME, agent=f"{url}#limit=1")
+    assert "it gives the recorded probabilities in 0 of 100" in found.problem

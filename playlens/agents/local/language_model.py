@@ -31,6 +31,7 @@ from playlens.files import without_home
 from playlens.protocol.messages import Probabilities, Question, Reply, Request, action_request, make_reply, options_of
 
 LONGEST_WINDOW, ANSWER_ROOM = 8192, 8
+EXACT_LOGITS = 128
 PROBE = "A wall is 12 steps ahead. A door is open on the left. Which way?"
 
 
@@ -233,7 +234,7 @@ class LanguageModel(Agent):
         prefix = self._tensor([first.ids[:shared]])
         if lean := self._passes.lean:
             read, head = lean.after(prefix) if shared else self._passes.read, self._model.get_output_embeddings().weight
-            return lambda ids, positions: linear(read(ids, positions).to(head.dtype), head)
+            return lambda ids, positions: _logits_of(read(ids, positions), head)
 
         def whole(ids: torch.Tensor, positions: torch.Tensor) -> torch.Tensor:
             return self._forward(ids, positions, use_cache=False, **self._pixels(first.asked, ids.shape[1])).logits
@@ -268,6 +269,15 @@ class LanguageModel(Agent):
 
     def _keep_read_positions(self, module: Any, inputs: tuple[torch.Tensor]) -> tuple[torch.Tensor]:
         return (at_positions(inputs[0], self._positions),)
+
+
+def _logits_of(hidden: torch.Tensor, head: torch.Tensor) -> torch.Tensor:
+    """bfloat16 would round a large logit by up to 0.06, so the largest are worked out again in float32."""
+    logits = linear(hidden.to(head.dtype), head).float()
+    if head.dtype == torch.float32:
+        return logits
+    top = logits.topk(min(EXACT_LOGITS, len(head))).indices
+    return logits.scatter(-1, top, (head[top].float() @ hidden.float()[..., None])[..., 0])
 
 
 def _shared_tokens(rows: list[_Row]) -> int:
