@@ -161,7 +161,7 @@ def test_ray_gives_the_same_result_and_survives_the_loss_of_a_worker(reference):
 def test_two_ray_nodes_share_the_work_and_give_the_same_result():
     # In a process of its own, since Ray reads its loopback setting when it is imported.
     code = """
-import os, playlens, ray
+import glob, os, playlens, ray, time
 from importlib import import_module
 from ray.cluster_utils import Cluster
 from playlens.runner.ray_workers import without_cloud_lookups
@@ -169,10 +169,14 @@ from playlens.runner.ray_workers import without_cloud_lookups
 def signs(state, instructions, options):
     if ray.is_initialized():
         open(os.path.join(HERE, "node-" + ray.get_runtime_context().get_node_id()), "a").close()
+        # Otherwise the node that starts first could finish all of these short games.
+        while len(glob.glob("node-*", root_dir=HERE)) < 2 and time.time() < GIVE_UP:
+            time.sleep(0.1)
     return dict.fromkeys(options, 1 / len(options))
 
 # Nothing here looks at the audit's video.
 import_module("playlens.experiments.audit.audit")._clip = lambda *arguments: [b"", b""]
+GIVE_UP = time.time() + 600
 HERE, node = os.getcwd(), {"num_cpus": 1, "node_ip_address": "127.0.0.1", "object_store_memory": 10**8}
 playlens.audit("trex", signs, out="plain", seeds="0-1", frames=300)
 with without_cloud_lookups():
