@@ -36,11 +36,16 @@ class Findings:
     in_full: bool = True
 
 
-def check_summary(path: Path, findings: Findings, check: Callable[[dict[str, Any]], None]) -> Verification:
-    """`check` is given the JSON in `path`. It adds to `findings`, and raises Differs."""
+def check_summary(
+    path: Path, version: int, findings: Findings, check: Callable[[dict[str, Any]], None]
+) -> Verification:
+    """`check` is given the JSON in `path`, if that is of this `version`. It adds to `findings`, and raises Differs."""
     problem = None
     try:
-        check(json.loads(path.read_bytes()))
+        stored = json.loads(path.read_bytes())
+        if stored["playlens"] != version:
+            raise Differs("its format is unknown; if it is newer, upgrade")
+        check(stored)
     except Differs as difference:
         problem = str(difference)
     except PlaylensError as error:

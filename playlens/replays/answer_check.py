@@ -79,13 +79,16 @@ class AnswerCheck:
         self.close_calls: list[int] = []
         self.same_revision = bool(claimed.revision) and claimed.revision == info.revision
         self.same_name = claimed.spec == info.spec
-        self.compared = False
         #: Whether the agent was found to vary, so that it was judged by how often it agrees.
         self.by_agreement = False
         self.warning = ""
         problem = _other_identity(claimed, info)
         self._first = Mismatch(0, problem) if problem else None
         self._settled = bool(problem)
+
+    @property
+    def compared(self) -> bool:
+        return self._count > 0
 
     @property
     def latitude(self) -> str:
@@ -112,7 +115,7 @@ class AnswerCheck:
         return self._first or self._judge_close_calls()
 
     def _compare(self) -> None:
-        waiting, self._waiting, self.compared = self._waiting, [], True
+        waiting, self._waiting = self._waiting, []
         for (decision, request), answer in zip(waiting, self._consult(waiting), strict=True):
             self._first = self._first or self._difference(decision, answer)
             self._count += 1

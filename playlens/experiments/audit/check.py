@@ -53,14 +53,14 @@ def check_verdict(folder: Path, verified: Mapping[Path, Verification], allowed: 
         ["the verdict and the scores in audit.json"],
         ["that no seed was left out of the audit", "its sentences and notes, and its copies in the page and CSV"],
     )
-    return check_summary(folder / SUMMARY, findings, partial(_check, folder, verified, allowed, findings))
+    return check_summary(
+        folder / SUMMARY, FORMAT_VERSION, findings, partial(_check, folder, verified, allowed, findings)
+    )
 
 
 def _check(
     folder: Path, verified: Mapping[Path, Verification], allowed: Allowed, findings: Findings, stored: dict[str, Any]
 ) -> None:
-    if stored["playlens"] != FORMAT_VERSION:
-        raise Differs("its format is unknown; if it is newer, upgrade")
     if stored["source"] != "played":
         findings.played, findings.in_full = "its verdict rests on no replay, so it is only the author's word", False
         findings.checked, findings.authors_word = [], ["the verdict and the scores in audit.json"]

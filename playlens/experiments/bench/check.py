@@ -34,14 +34,14 @@ def check_table(folder: Path, verified: Mapping[Path, Verification], allowed: Al
             "its notes, and its copies in the page, CSV and Markdown",
         ],
     )
-    return check_summary(folder / SUMMARY, findings, partial(_check, folder, verified, allowed, findings))
+    return check_summary(
+        folder / SUMMARY, FORMAT_VERSION, findings, partial(_check, folder, verified, allowed, findings)
+    )
 
 
 def _check(
     folder: Path, verified: Mapping[Path, Verification], allowed: Allowed, findings: Findings, stored: dict[str, Any]
 ) -> None:
-    if stored["playlens"] != FORMAT_VERSION:
-        raise Differs("its format is unknown; if it is newer, upgrade")
     plan = BenchPlan.model_validate(stored["settings"])
     _check_plan(plan, allowed)
     bench = rank(folder, plan)
