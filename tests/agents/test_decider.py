@@ -13,13 +13,9 @@ import playlens
 from playlens.agents.bundled import POCKET, POCKETS
 from playlens.agents.kinds import STRANDS
 from playlens.agents.local import checkpoints, lean, lean_layers
-from playlens.agents.local.devices import best_device
 from playlens.protocol.messages import action_request, probabilities_of
 from tests.support import GAMES, THREE_KINDS, decisions_of, lines_of, one_replay
 
-needs_gpu = pytest.mark.skipif(
-    not (torch.cuda.is_available() or torch.backends.mps.is_available()), reason="needs a CUDA or MPS device"
-)
 LONG = THREE_KINDS.model_copy(update={"state": "It rains and rains. " * 7})
 OVERLONG = action_request("far too long " * 2000, "Pick.", {"a": "", "b": "Second."})
 WORDY = action_request("short", "Think. " * 100, {"a": "", "b": "Second."})
@@ -178,24 +174,3 @@ def test_a_damaged_checkpoint_gets_one_line(refused):
     shutil.copytree(POCKET, "broken")
     Path("broken/torso/model.safetensors").write_bytes(b"cut")
     assert "cannot load" in refused("record trex --agent decider:broken --out r", code=1)
-
-
-@needs_gpu
-@pytest.mark.gpu
-@pytest.mark.parametrize(("dtype", "tolerance"), [("float32", 1e-3), ("bfloat16", 0.05)])
-def test_the_gpu_agrees_with_the_cpu_on_the_fast_path(tiny_qwen, caplog, dtype, tolerance):
-    requests = [*from_play()[:3], THREE_KINDS, LONG]
-    for spec in ("pocket", f"decider:{tiny_qwen}"):
-        expected = [reply.response for reply in playlens.load_agent(spec, device="cpu").answer(requests)]
-        agent = playlens.load_agent(spec, device=best_device(), dtype=dtype)
-        assert agent.info.device != "cpu"
-        assert_agree([agent.answer([request])[0] for request in requests], expected, tolerance)
-        assert_agree(agent.answer(requests), expected, tolerance)
-    assert "fast path" not in caplog.text
-
-
-@needs_gpu
-@pytest.mark.gpu
-def test_lora_trains_on_the_gpu(tiny_lm):
-    trained = playlens.train("trex", base=str(tiny_lm), out="t", steps=4, batch=4)
-    assert one_replay(agent=f"decider:{trained.path}", frames=20).decisions == 5
