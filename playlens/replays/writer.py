@@ -84,5 +84,6 @@ class ReplayWriter:
         if decision.error:
             message = f"{spec} failed at {place}: {decision.error.rstrip('.')}. The idle action is held after an error."
         else:
-            message = f"a request did not fit the window of {spec} and was cut (first at {place}). Shorten the state."
+            advice = "Shorten the state, or the instructions and options."
+            message = f"a request did not fit the window of {spec} and was cut (first at {place}). {advice}"
         log.warning(message, extra={"once": (spec, bool(decision.error))})

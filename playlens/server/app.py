@@ -154,6 +154,8 @@ def create_app(agent: Agent, controls: tuple[str, ...], log_file: IO[bytes] | No
             )
         if reply.truncated:
             log.warning("a request did not fit the agent's window and was cut.", extra={"once": "truncated"})
+            # As `laya-serve` says it. Otherwise a replay played against this server would not show the cut.
+            response["usage"]["truncated"] = True
         return respond(200, response, "answered", request, **fields)
 
     return app

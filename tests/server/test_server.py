@@ -14,7 +14,7 @@ import typesafe_sdk
 from fastapi.testclient import TestClient
 
 import playlens
-from playlens.protocol.messages import to_wire
+from playlens.protocol.messages import action_request, to_wire
 from playlens.server.app import create_app, zstd
 from tests.support import (
     PLAYLENS,
@@ -189,6 +189,17 @@ def test_the_status_comes_from_whose_fault_it_is_and_not_from_the_wording(tiny_q
     assert client_of(Misleading()).post("/v1/systemone", json=BODY).status_code == 502
     with scripted_server(lambda body, count: (422, {"detail": "too long"})) as (url, _):
         assert client_of(url).post("/v1/systemone", json=BODY).status_code == 422
+
+
+def test_a_request_that_the_agent_cut_is_marked_for_the_client(tiny_qwen):
+    options = {"walk": "", "bus": ""}
+    requests = [action_request(state, "Go?", options) for state in ("Rain.", "Rain. " * 60)]
+    with served("--agent", f"decider:{tiny_qwen}") as (url, _):
+        replies = playlens.load_agent(url).answer(requests)
+        with typesafe_sdk.TypeSafeClient(api_key="none", base_url=url) as client:
+            questions = {"go": typesafe_sdk.Choice(criteria=options)}
+            assert client.system_one(state=requests[1].state, questions=questions).answers["go"].choice in options
+    assert [(reply.error, reply.truncated) for reply in replies] == [(None, False), (None, True)]
 
 
 def test_a_port_in_use_gets_one_line(refused):
