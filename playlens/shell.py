@@ -1,15 +1,22 @@
-"""A command, quoted so that the user can paste it into their own shell."""
+"""Commands, written so that the user can paste them into their own shell."""
 
 import re
 import shlex
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 WINDOWS = sys.platform == "win32"
 
 
 def command_line(words: Iterable[str]) -> str:
     return " ".join(map(_quoted_for_windows, words)) if WINDOWS else shlex.join(words)
+
+
+def setting_variables(variables: Mapping[str, str]) -> str:
+    """On Windows this is for PowerShell, since it and cmd have no form in common."""
+    if WINDOWS:
+        return "; ".join(f"$env:{name}='{value}'" for name, value in variables.items())
+    return shlex.join(["export", *(f"{name}={value}" for name, value in variables.items())])
 
 
 def _quoted_for_windows(word: str) -> str:

@@ -21,6 +21,7 @@ from playlens.options import with_options
 from playlens.protocol.controls import parse_controls
 from playlens.server.app import create_app
 from playlens.server.request_log import open_log
+from playlens.shell import setting_variables
 
 BACKLOG = 1024
 
@@ -49,7 +50,7 @@ def serve(
         app = create_app(stack.enter_context(agent_in_use(agent, hardware)), controls, log_file, seed)
         with running(app, listener) as stopped:
             print(f"Serving {spec} at {url}/v1/systemone. Point a client at it with:", flush=True)
-            print("export", *(f"{name}={value}" for name, value in client_settings(url).items()), flush=True)
+            print(setting_variables(client_settings(url)), flush=True)
             with suppress(KeyboardInterrupt):
                 while not stopped.wait(0.2):
                     pass

@@ -10,7 +10,7 @@ from playlens.agents.local import graphs
 from playlens.agents.local.devices import best_device
 from playlens.protocol.messages import action_request
 from tests.agents.test_decider import LONG, assert_agree, from_play
-from tests.agents.tiny_models import random_nli
+from tests.agents.tiny_models import random_laya, random_nli
 from tests.support import THREE_KINDS, decisions_of, one_replay
 
 pytestmark = [pytest.mark.gpu, pytest.mark.skipif(best_device() == "cpu", reason="needs a CUDA or MPS device")]
@@ -46,6 +46,14 @@ def test_the_gpu_agrees_with_the_cpu_on_the_fast_path(specs, caplog, kind, dtype
 
 
 @PRECISIONS
+def test_laya_on_the_gpu_agrees_with_the_cpu(tmp_path, dtype, tolerance):
+    spec, requests = f"laya:{random_laya(tmp_path / 'laya')}", [THREE_KINDS, LONG, SHARED_STARTS]
+    agent = playlens.load_agent(spec, device=best_device(), dtype=dtype)
+    assert agent.info.device != "cpu"
+    assert_agree(agent.answer(requests), on_the_cpu(spec, requests), tolerance)
+
+
+@PRECISIONS
 def test_the_gpu_sees_a_picture_as_the_cpu_does(seeing_qwen, dtype, tolerance):
     spec = f"decider:{seeing_qwen}"
     cpu, gpu = (
@@ -59,10 +67,11 @@ def test_lanes_that_share_the_gpu_get_their_own_answers(specs):
     requests = from_play()[:3] * 8
     kinds = ["decider", "lm by name"]
     agents = {kind: playlens.load_agent(specs[kind], device=best_device(), dtype="float32") for kind in kinds}
+    expected = {kind: on_the_cpu(specs[kind], requests) for kind in kinds}
     with ThreadPoolExecutor(4) as lanes:
         replies = lanes.map(lambda kind: [agents[kind].answer([request])[0] for request in requests], kinds * 2)
     for kind, given in zip(kinds * 2, replies, strict=True):
-        assert_agree(given, on_the_cpu(specs[kind], requests))
+        assert_agree(given, expected[kind])
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")

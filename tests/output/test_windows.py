@@ -30,6 +30,11 @@ def test_a_word_is_quoted_for_cmd_and_powershell(monkeypatch, word, quoted):
     assert shell.command_line(["playlens", word]) == f"playlens {quoted}"
 
 
+def test_variables_are_set_in_the_words_of_powershell(monkeypatch):
+    monkeypatch.setattr(shell, "WINDOWS", True)
+    assert shell.setting_variables({"A": "http://[::1]:80", "B": "b"}) == "$env:A='http://[::1]:80'; $env:B='b'"
+
+
 def test_the_command_that_resumes_has_the_quotes_of_windows(cli, monkeypatch):
     monkeypatch.setattr(shell, "WINDOWS", True)
     with scripted_server(system_one_answer) as (url, _):
