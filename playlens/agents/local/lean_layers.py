@@ -12,9 +12,9 @@ from playlens.agents.local.devices import cpu_has_bfloat16
 #: What a layer keeps of the tokens it has read: keys and values, or a convolution's tail and a recurrent state.
 Memory = tuple[Tensor, Tensor]
 
-# oneDNN uses AVX-512 on processors where torch's own product does not. Without it, or for a small
-# matrix, it is no faster, and its calls cost more.
-PACKED_FROM_WEIGHTS = 100_000 if torch.backends.cpu.get_cpu_capability() == "AVX512" else float("inf")
+# oneDNN uses AVX-512 on processors where torch's own product does not. With AVX2 it gains only by packing,
+# which pays for a matrix too large for the cache. Otherwise it is no faster, and its calls cost more.
+PACKED_FROM_WEIGHTS = {"AVX512": 100_000, "AVX2": 4_000_000}.get(torch.backends.cpu.get_cpu_capability(), float("inf"))
 # On many short rows, plain attention is twice as fast as the fused CPU kernel.
 SHORT_TOKENS, MANY_ROWS = 128, 3
 
