@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from playlens.agents.contract import AgentInfo
-from playlens.agents.numbering import UNSTATED, parse_read
+from playlens.agents.prompting import UNSTATED, is_language_model, parse_read, with_read
 from playlens.files import ASSETS
 
 POCKET = ASSETS / "pocket"
@@ -37,19 +37,19 @@ def as_recorded(agent: T, revision: object) -> T | str:
 
 
 def read_as_recorded(agent: T, read: object) -> T | str:
-    """In a record of the past, `lm:` means the model as that record read it."""
-    if not isinstance(agent, str) or not agent.strip().lower().startswith("lm:"):
+    """In a record of the past, a language model means that model as that record read it."""
+    if not isinstance(agent, str) or not is_language_model(agent):
         return agent
     spec = agent.strip()
     source, typed = parse_read(spec)
     if read is None and (source == spec or typed == "number"):
-        return f"{source}#read={UNSTATED}"
-    return f"{source}#read=number" if read == "number" and source == spec else agent
+        return with_read(source, UNSTATED)
+    return with_read(source, "number") if read == "number" and source == spec else agent
 
 
 def lasting_name(info: AgentInfo) -> str:
     """Return the spec that gives this agent today."""
-    if info.spec.startswith("lm:") and info.read is None:
-        return f"{info.spec}#read=number"
+    if is_language_model(info.spec) and info.read is None:
+        return with_read(info.spec, "number")
     then = find_pocket(as_recorded(info.spec, info.revision))
     return then.name if then and then != POCKETS[-1] else info.spec

@@ -9,8 +9,8 @@ from playlens.agents.bundled import POCKETS, find_pocket
 from playlens.agents.contract import Agent, AgentInfo
 from playlens.agents.functions import baseline, names_baseline
 from playlens.agents.hardware import Hardware
-from playlens.agents.numbering import parse_read
 from playlens.agents.own import is_loaded, is_paid, users_agent
+from playlens.agents.prompting import parse_read, with_read
 from playlens.agents.remote.address import parse_address, without_tuning
 from playlens.errors import InputError, unknown
 from playlens.files import without_home
@@ -104,7 +104,15 @@ def _system_one(spec: Spec, hardware: Hardware) -> Agent:
 def _chat(spec: Spec, hardware: Hardware) -> Agent:
     from playlens.agents.remote.chat import ChatAgent
 
-    return ChatAgent(spec.kind, spec.target)
+    source, read = parse_read(spec.text)
+    return ChatAgent(spec.kind, source.partition(":")[2], spec.public, read)
+
+
+def _chat_spec(spec: Spec) -> str:
+    source, read = parse_read(spec.text)
+    target = source.partition(":")[2]
+    public = without_tuning(f"ollama:{target}") if spec.kind == "ollama" else f"chat:{parse_address(target, 1).public}"
+    return with_read(public, read) if read == "number" else public
 
 
 def _baseline(spec: Spec, hardware: Hardware) -> Agent:
@@ -154,14 +162,14 @@ KINDS = {
         "Any OpenAI-compatible server",
         "remote",
         _chat,
-        lambda spec: f"chat:{parse_address(spec.target, 1).public}",
+        _chat_spec,
     ),
     "ollama": Kind(
         "ollama:NAME",
         "A model in a local Ollama",
         "remote",
         _chat,
-        lambda spec: without_tuning(f"ollama:{spec.target}"),
+        _chat_spec,
     ),
     "random": Kind("random", "Chance", "baseline", _baseline),
     "constant": Kind("constant:ACTION", "Always the same action", "baseline", _baseline),

@@ -11,7 +11,7 @@ from playlens.episodes.clock import LIVE
 from playlens.episodes.seeds import SeedsLike, parse_seeds
 from playlens.episodes.setup import Setup, check_speed_matters, make_setup
 from playlens.errors import InputError
-from playlens.experiments.replay_folder import RECORDED, as_published, refuse_other_runs
+from playlens.experiments.replay_folder import RECORDED, as_published, read_as_begun, refuse_other_runs
 from playlens.files import StrPath, absolute
 from playlens.options import with_options
 from playlens.output.folder import OutputFolder, already_exists
@@ -38,6 +38,7 @@ def record(
     check_speed_matters(setup)
     series = Series(agent, setup, parse_seeds(seeds), name_prefix(setup, public_spec(agent)))
     home = OutputFolder(folder, RECORDED, force)
+    (series,) = read_as_begun(home, [series])
     if not force and all(_is_finished(path, setup) for path in series.paths(folder)):
         raise already_exists(series.paths(folder)[0])
     with Runner([series], home, hardware, spending=Spending.parse(options)) as runner, home:

@@ -3,8 +3,11 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 
+from playlens.agents.bundled import read_as_recorded
+from playlens.agents.prompting import is_language_model
 from playlens.errors import InputError
 from playlens.files import partial_path
 from playlens.output.folder import OutputFolder, already_exists
@@ -31,6 +34,17 @@ def _panels_in(folder: Path) -> Listing:
 #: Several runs of `record` can share a folder, so --force replaces only the replays that it plays again.
 RECORDED = FolderKind("record", has_manifest=False)
 COMPARED = FolderKind("compare", recognise=_panels_in, has_manifest=False)
+
+
+def read_as_begun(out: OutputFolder, all_series: Sequence[Series]) -> list[Series]:
+    """A run that goes on reads each language model as the replays that it has begun were read."""
+    agents = {}
+    for series in () if out.force else filter(lambda series: is_language_model(series.agent), all_series):
+        begun = (file for path in series.paths(out.path) for file in (path, partial_path(path)) if file.exists())
+        for path in islice(begun, 1):
+            with suppress(InputError):
+                agents[series.agent] = read_as_recorded(series.agent, open_replay(path).header.agent.read)
+    return [replace(s, agent=agents.get(s.agent, s.agent)) if is_language_model(s.agent) else s for s in all_series]
 
 
 def refuse_other_runs(out: OutputFolder, all_series: Sequence[Series], runner: Runner) -> None:

@@ -12,6 +12,7 @@ from playlens.agents.functions import names_baseline
 from playlens.agents.hardware import Hardware
 from playlens.agents.kinds import AgentLike, place_of, public_spec
 from playlens.agents.loading import agent_in_use
+from playlens.agents.prompting import is_language_model
 from playlens.errors import InputError
 from playlens.files import StrPath, absolute
 from playlens.games.own import blaming_users_game
@@ -100,7 +101,7 @@ def _judges(
             continue
         ran = claimed.served or claimed
         source = as_recorded(agent, ran.revision)
-        if claimed.spec.startswith("lm:"):
+        if is_language_model(claimed.spec):
             source = read_as_recorded(source, claimed.read)
         where = hardware.as_recorded(ran.dtype) if place_of(source) == "local" else hardware
         # A user's object need not be hashable.

@@ -11,7 +11,7 @@ from playlens.agents.contract import TRAINING_RECORD
 from playlens.agents.hardware import Hardware
 from playlens.agents.kinds import AgentLike, public_spec
 from playlens.agents.loading import agent_in_use
-from playlens.agents.numbering import parse_read
+from playlens.agents.prompting import is_language_model, parse_read
 from playlens.datasets.saved_requests import Columns
 from playlens.episodes.assists import ASSISTS, AUTOPILOT, parse_assist
 from playlens.episodes.setup import DEFAULT_EVERY, Setup, make_setup
@@ -161,7 +161,7 @@ def _prepare(out: OutputFolder, settings: Settings) -> Training | None:
         return finished
     elif any(not item.name.startswith(".") for item in folder.iterdir()):
         raise InputError(f"{folder} is not empty. Choose another --out, or add --force to write into it.")
-    if str(settings.teacher).startswith("lm:") and (out.begun is None or TEACHER_READ in out.begun):
+    if is_language_model(settings.teacher) and (out.begun is None or TEACHER_READ in out.begun):
         shared |= {TEACHER_READ: parse_read(str(settings.teacher))[1]}
     out.begin(shared)
     out.claim([WORK])

@@ -31,11 +31,11 @@ REQUEST = action_request("state", "Pick.", OPTIONS)
 THOUGHT = "Okay, option 1 is tempting. " * 30
 
 
-def asked(respond):
+def asked(respond, read="number", request=REQUEST):
     with scripted_server(respond) as (url, seen):
-        agent = playlens.load_agent(f"chat:{url}#model=m")
+        agent = playlens.load_agent(f"chat:{url}#model=m&read={read}")
         negotiated = len(seen)
-        (reply,) = agent.answer([REQUEST])
+        (reply,) = agent.answer([request])
     return agent, reply, [one["body"] for one in seen[negotiated:]]
 
 
@@ -47,9 +47,55 @@ def choice_of(reply):
     return reply.response and reply.response.answers[ACTION].choice
 
 
-def test_chat_reads_the_top_tokens_that_name_options():
+def writing(*tokens):
+    """A server whose reply has these tokens. A dict gives a token's alternatives, of which the first is written."""
+    tops = [token if isinstance(token, dict) else {token: 1} for token in tokens]
+    content = [
+        {"token": next(iter(top)), "top_logprobs": [{"token": t, "logprob": math.log(p)} for t, p in top.items()]}
+        for top in tops
+    ]
+    choice = {"message": {"content": "".join(one["token"] for one in content)}, "logprobs": {"content": content}}
+    return lambda body, count: (200, {"choices": [choice]})
+
+
+@pytest.mark.parametrize(
+    ("tokens", "expected"),
+    [
+        (["The best option is", ' "', {"jump": 0.6, "run": 0.2, "go": 0.2}, '".'], (0.125, 0.125, 0.75)),
+        ([{"Run": 0.5, "run": 0.3, " jump": 0.2}, {"_": 0.75, ".": 0.25}, "jump"], (0.2, 0.6, 0.2)),
+        (["Answer:", {' "run': 0.9, ' "j': 0.1}, {'"': 0.5, '".': 0.3, "_j": 0.2}], (0.72, 0.18, 0.1)),
+        ([{"2": 0.9, "1": 0.1}], (0.1, 0.9, 0)),
+    ],
+)
+def test_by_default_a_name_is_asked_for_and_scored_where_the_names_part(tokens, expected):
+    request = action_request("state", "Pick.", dict.fromkeys(["run", "run_jump", "jump"], ""))
+    agent, reply, (body,) = asked(writing(*tokens), "name", request)
+    assert tuple(reply.response.answers[ACTION].probabilities.values()) == pytest.approx(expected) and not reply.parsed
+    assert '- "run_jump"' in body["messages"][0]["content"] and "read=" not in agent.info.spec
+
+
+@pytest.mark.parametrize("names", [("C#", "C"), ("10", "20"), ("go", "Go"), ("a", "b " * 30)])
+def test_names_that_a_reply_could_confuse_are_numbered(names):
+    _, reply, (body,) = asked(chat_answer, "name", action_request("state", "Pick.", dict.fromkeys(names, "")))
+    assert choice_of(reply) == names[1] and f"2. {names[1]}" in body["messages"][0]["content"]
+
+
+def test_a_run_that_was_begun_by_number_goes_on_and_verifies_so(cli):
+    def by_its_prompt(body, count):
+        return chat_answer(body, top=[("1" if "the name" in str(body) else "2", 0)])
+
+    with scripted_server(by_its_prompt) as (url, _):
+        agent, words = f"chat:{url}#model=m", "record trex --frames 8 --out r --json --agent"
+        cli(words, f"{agent}&read=unstated", "--seeds", "0")
+        *_, new = cli(words, agent, "--seeds", "0-1").json
+        (fresh,) = cli(words, agent, "--seeds", "5").json
+        assert [lines_of(Path(one["path"]))[1]["chosen"] for one in (new, fresh)] == ["jump", "run"]
+        assert all(result.ok and result.answers_checked for result in playlens.verify("r", agent=agent))
+
+
+def test_chat_reads_the_top_tokens_that_number_options():
     with scripted_server(chat_answer) as (url, seen):
-        (reply,) = playlens.load_agent(f"chat:{url}#model=m").answer([REQUEST])
+        (reply,) = playlens.load_agent(f"chat:{url}#model=m&read=number").answer([REQUEST])
     jump = 1 / (1 + math.exp(-1))
     assert reply.response.answers[ACTION].probabilities == pytest.approx({"run": 1 - jump, "jump": jump, "duck": 0})
     assert (seen[-1]["path"], seen[-1]["body"]["max_tokens"]) == ("/v1/chat/completions", 1)
@@ -287,7 +333,10 @@ def test_a_real_chat_server_gives_what_the_model_gives_locally(gguf):
         stderr=None,
     ):
         wait_until(lambda: is_up(f"http://127.0.0.1:{port}"), 120)
-        header, first, *_ = lines_of(one_replay(agent=f"chat:http://127.0.0.1:{port}#model=smol", frames=12))
+        spec = f"chat:http://127.0.0.1:{port}#model=smol"
+        header, first, *_ = lines_of(one_replay(agent=f"{spec}&read=number", frames=12))
+        (by_name,) = playlens.load_agent(spec).answer([REQUEST])
+    assert by_name.response, by_name.error
     (local,) = playlens.load_agent(f"lm:{SMOLLM}#read=number").answer(
         [playlens.Request.model_validate(first["request"])]
     )

@@ -11,7 +11,7 @@ import playlens
 from benchmarks.checkpoints import byte_tokenizer
 from playlens.agents.bundled import POCKET
 from playlens.agents.local import lean
-from playlens.agents.numbering import NAME_FOLLOWS, named_prompt, numbered_prompt, numbers
+from playlens.agents.prompting import NAME_FOLLOWS, named_prompt, numbered_prompt, numbers
 from playlens.protocol.messages import ACTION, NoulQuestion, Request, action_request, probabilities_of
 from playlens.replays.reader import read_replay
 from tests import doors

@@ -26,7 +26,7 @@ from playlens.agents.local.passes import Passes
 from playlens.agents.local.prompts import padded
 from playlens.agents.local.readout import Reader, at_positions, plain_reader
 from playlens.agents.local.spelling import Scores, Spelling, Tokens, in_full, where_they_part
-from playlens.agents.numbering import NAME_FOLLOWS, Read, named_prompt, numbered_prompt, numbers
+from playlens.agents.prompting import NAME_FOLLOWS, Read, named_prompt, numbered_prompt, numbers
 from playlens.files import without_home
 from playlens.protocol.messages import Probabilities, Question, Reply, Request, action_request, make_reply, options_of
 

@@ -1,8 +1,8 @@
-"""Any OpenAI-compatible server, read by the top log-probabilities of one token, or else by its text."""
+"""Any OpenAI-compatible server, read by its log-probabilities for an option's name or number, or else by its text."""
 
 import math
 import string
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -11,12 +11,13 @@ import openai
 from strands_decider.prompting import render_content
 
 from playlens.agents.contract import AgentInfo
-from playlens.agents.numbering import numbered_prompt, numbers
-from playlens.agents.remote.address import NO_KEY, ollama_url, parse_address, without_tuning
+from playlens.agents.prompting import Read, named_prompt, numbered_prompt, numbers
+from playlens.agents.remote.address import NO_KEY, ollama_url, parse_address
 from playlens.agents.remote.completion import Completion, option_chosen, read_completion
 from playlens.agents.remote.dialect import THINKING_TOKENS, Parameters, negotiate
 from playlens.agents.remote.network import Call, NetworkAgent
 from playlens.agents.remote.retries import Failure, Fault, Tries, http_failure
+from playlens.agents.remote.written_names import can_be_written, name_probabilities
 from playlens.agents.spending import Usage
 from playlens.errors import InputError, PlaylensError, shorten
 from playlens.protocol.messages import Probabilities, Question, Reply, Request, make_response, options_of
@@ -26,7 +27,8 @@ TIMEOUT_S = 60
 LEAST_ON_LABELS = 0.1
 # An unclear text may be chance, so the same words are tried this often before firmer ones.
 PLAIN_TRIES = 2
-FIRMLY = "\n\nWrite no words at all. Your whole reply must be one of: {labels}."
+FIRMLY = "\n\nWrite no words at all. Your whole reply must be one of: {}."
+FIRMLY_BY_NAME = "\n\nWrite nothing but the name. Your whole reply must be one of: {}."
 
 
 class _Reading(NamedTuple):
@@ -44,7 +46,8 @@ class _Client(openai.OpenAI):
 
 
 class ChatAgent(NetworkAgent):
-    def __init__(self, kind: str, target: str) -> None:
+    def __init__(self, kind: str, target: str, spec: str, read: Read | None) -> None:
+        """With no `read`, it is what a chat agent was before replays said how it was read."""
         address = parse_address(ollama_url(target) if kind == "ollama" else target, TIMEOUT_S)
         if not address.model:
             raise InputError("a chat agent needs a model. Write chat:URL#model=NAME.")
@@ -59,7 +62,6 @@ class ChatAgent(NetworkAgent):
             max_retries=0,
             http_client=openai.DefaultHttpxClient(event_hooks={"request": [address.sign]}, follow_redirects=False),
         )
-        spec = without_tuning(f"ollama:{target}") if kind == "ollama" else f"chat:{address.public}"
         self.info = AgentInfo(spec, address.model)
         try:
             self._dialect = negotiate(self._trial)
@@ -67,7 +69,7 @@ class ChatAgent(NetworkAgent):
             reason = address.scrub(str(failure)).rstrip(".")
             remedy = "Check that the server is up and has this model, or raise #timeout= if the model is slow to load"
             raise PlaylensError(f"{spec} does not answer: {reason}. {remedy}.") from None
-        self.info = AgentInfo(spec, address.model, probabilities=self._dialect.top_tokens is not None)
+        self.info = AgentInfo(spec, address.model, probabilities=self._dialect.top_tokens is not None, read=read)
 
     def ask(self, request: Request, call: Call) -> Reply:
         read = {n: self.persist(partial(self._read, request, q, call), call) for n, q in request.questions.items()}
@@ -79,29 +81,31 @@ class ChatAgent(NetworkAgent):
         )
 
     def _read(self, request: Request, question: Question, call: Call, tries: Tries) -> _Reading:
-        options, dialect = options_of(question), self._dialect
+        options, dialect, state = options_of(question), self._dialect, render_content(request.state)
+        by_name = self.info.read == "name" and can_be_written(options)
         # One token has to tell the options apart, and "10" may be two.
-        by_letter = 9 < len(options) <= len(string.ascii_uppercase)
+        by_letter = not by_name and 9 < len(options) <= len(string.ascii_uppercase)
         labels = list(string.ascii_uppercase[: len(options)]) if by_letter else numbers(len(options))
+        # A model that is asked for a name may still give the option's place.
         labelled = dict(zip(labels, options, strict=True))
-        prompt = numbered_prompt(render_content(request.state), question, labels)
+        prompt = named_prompt(state, question) if by_name else numbered_prompt(state, question, labels)
         if tries.faults[Fault.UNCLEAR] >= PLAIN_TRIES:
-            prompt += FIRMLY.format(labels=", ".join(labels))
+            prompt += FIRMLY_BY_NAME.format(", ".join(options)) if by_name else FIRMLY.format(", ".join(labels))
         complete = partial(self._complete, _with_pictures(prompt, request.images), call)
 
         def reading(probabilities: Probabilities, reply: Completion, parsed: bool) -> _Reading:
             truncated = self.was_truncated(reply.usage, "prompt_tokens", prompt)
             return _Reading(probabilities, reply.tokens, parsed, truncated)
 
-        weights = dict.fromkeys(options, 0.0)
-        if dialect.top_tokens and len(labels[0]) == 1:
-            reply = complete(dialect.for_logprobs())
-            for token, logprob in reply.top:
-                if option := labelled.get(token):
-                    weights[option] += math.exp(min(logprob, 0))
-            if (total := sum(weights.values())) >= LEAST_ON_LABELS:
-                return reading({option: weight / total for option, weight in weights.items()}, reply, parsed=False)
-        reply = complete(dialect.for_text(dialect.usual))
+        scored = bool(dialect.top_tokens) and (by_name or len(labels[0]) == 1)
+        if scored:
+            reply = complete(dialect.for_logprobs(whole_reply=by_name))
+            named = option_chosen(reply.text, labelled, options) if by_name and not reply.cut else None
+            found = name_probabilities(reply.written, named, options) if named else None
+            if found := found or _label_probabilities(reply, labelled):
+                return reading(found, reply, parsed=False)
+        if not (scored and by_name):
+            reply = complete(dialect.for_text(dialect.usual))
         if reply.cut and dialect.roomy != dialect.usual:
             reply = self._with_room(complete)
         if reply.cut and reply.thought:
@@ -141,6 +145,15 @@ class ChatAgent(NetworkAgent):
         reply = read_completion(response.content, response.headers)
         self.count(Usage(tokens=reply.tokens + reply.written_tokens))
         return reply
+
+
+def _label_probabilities(reply: Completion, labelled: Mapping[str, str]) -> Probabilities | None:
+    weights = dict.fromkeys(labelled.values(), 0.0)
+    for token, logprob in reply.top:
+        if option := labelled.get(token):
+            weights[option] += math.exp(min(logprob, 0))
+    total = sum(weights.values())
+    return {option: weight / total for option, weight in weights.items()} if total >= LEAST_ON_LABELS else None
 
 
 def _with_pictures(prompt: str, images: list[str]) -> Any:

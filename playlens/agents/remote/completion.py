@@ -39,11 +39,19 @@ REASONING = (
 DOUBT = re.compile(r"(?i)\b(?:no|not|actually|but|however|instead|hmm|maybe|or|though|avoid|fatal|worst)\b|n't|\?")
 
 
+class Written(NamedTuple):
+    """One token of a reply."""
+
+    text: str
+    #: Its likeliest alternatives, with their log-probabilities.
+    top: list[tuple[str, float]]
+
+
 class Completion(NamedTuple):
     #: What it said after any thinking.
     text: str
-    #: The first token's likeliest alternatives, without spaces. Empty unless that token begins `text`.
-    top: list[tuple[str, float]]
+    #: Empty unless the server gave log-probabilities, and the model did not think.
+    written: list[Written]
     thought: bool
     #: The limit of tokens ended it.
     cut: bool
@@ -52,6 +60,11 @@ class Completion(NamedTuple):
     #: As the server gave it.
     usage: Any
 
+    @property
+    def top(self) -> list[tuple[str, float]]:
+        """The first token's likeliest alternatives, without spaces."""
+        return [(text.strip(), logprob) for first in self.written[:1] for text, logprob in first.top]
+
 
 class _Token(BaseModel):
     token: str
@@ -59,7 +72,7 @@ class _Token(BaseModel):
 
     @property
     def text(self) -> str:
-        return self.token.translate(RAW_SPACES).strip()
+        return self.token.translate(RAW_SPACES)
 
 
 class _Position(_Token):
@@ -105,7 +118,7 @@ def read_completion(content: bytes, headers: Mapping[str, str]) -> Completion:
     written = "".join(part.text for part in parts if part.type == "text")
     # A chat template may have opened the thinking, so its end can come without its beginning.
     text = THINKING_BEGINS.split(THINKING_ENDS.split(written)[-1])[0]
-    first = choice.logprobs.content[0] if choice.logprobs and choice.logprobs.content else None
+    positions = (choice.logprobs.content or []) if choice.logprobs else []
     details = body.usage.get("completion_tokens_details") if isinstance(body.usage, dict) else None
     thought = bool(
         text != written
@@ -113,13 +126,17 @@ def read_completion(content: bytes, headers: Mapping[str, str]) -> Completion:
         or message.reasoning_content
         or token_count(details, "reasoning_tokens")
         or any(part.type != "text" for part in parts)
-        or (first and THINKING_BEGINS.match(first.text))
+        or (positions and THINKING_BEGINS.match(positions[0].text.strip()))
         or (cut and not written)
     )
-    listed = (first.top_logprobs or []) if first and not thought else []
-    top = [(entry.text, entry.logprob) for entry in listed if entry.logprob is not None]
+    spelt = [
+        Written(
+            one.text, [(other.text, other.logprob) for other in one.top_logprobs or () if other.logprob is not None]
+        )
+        for one in ([] if thought else positions)
+    ]
     tokens, written_tokens = (token_count(body.usage, name) for name in ("prompt_tokens", "completion_tokens"))
-    return Completion(text.strip(), top, thought, cut, tokens, written_tokens, body.usage)
+    return Completion(text.strip(), spelt, thought, cut, tokens, written_tokens, body.usage)
 
 
 def _check_finished(data: object, headers: Mapping[str, str]) -> None:

@@ -40,8 +40,11 @@ class Dialect:
     def for_text(self, tokens: int | None) -> Parameters:
         return self.always | ({self.length_field: tokens} if self.length_field and tokens else {})
 
-    def for_logprobs(self) -> Parameters:
-        return self.for_text(self.shortest) | {"logprobs": True, "top_logprobs": self.top_tokens}
+    def for_logprobs(self, whole_reply: bool = False) -> Parameters:
+        return self.for_text(self.usual if whole_reply else self.shortest) | {
+            "logprobs": True,
+            "top_logprobs": self.top_tokens,
+        }
 
 
 def negotiate(trial: Trial) -> Dialect:
