@@ -8,7 +8,16 @@ def number(score: float) -> str:
 
 
 def milliseconds(ms: float) -> str:
+    if ms >= 1000:
+        return f"{ms / 1000:.1f} s"
     return f"{ms:.0f} ms" if ms >= 10 else f"{ms:.1f} ms" if ms >= 0.1 else "<0.1 ms"
+
+
+def time_span(seconds: float) -> str:
+    for unit, size in (("days", 86400), ("hours", 3600), ("minutes", 60)):
+        if seconds >= 2 * size:
+            return f"{seconds / size:,.0f} {unit}"
+    return f"{max(seconds, 2):.0f} seconds"
 
 
 def counted(count: int, noun: str) -> str:

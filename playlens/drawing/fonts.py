@@ -73,12 +73,19 @@ def size_to_fit(text: str, size: int, width: int, bold: bool = False, smallest: 
 
 
 def wrapped(text: str, size: int, width: int, bold: bool = False, indent: str = "") -> list[str]:
-    """A word that is too long for a line, as a sentence of Japanese is, is broken anywhere."""
+    """A word that is too long for a line is broken after its hyphens and the like, or else anywhere, as Japanese is."""
+
+    def pieces(word: str) -> list[str]:
+        if text_width(indent + word, size, bold) <= width:
+            return [word]
+        parts = re.findall(r".+?(?:[-_/]|$)", word)
+        return [piece for part in parts for piece in pieces(part)] if len(parts) > 1 else list(word)
+
     lines = []
     for paragraph in text.splitlines():
         line = ""
         for word in re.findall(r" *[^ ]+", drawable(paragraph)):
-            for piece in [word] if text_width(indent + word, size, bold) <= width else word:
+            for piece in pieces(word):
                 if line.strip() and text_width(line + piece, size, bold) > width:
                     lines.append(line)
                     line, piece = indent, piece.lstrip()

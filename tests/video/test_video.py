@@ -172,6 +172,11 @@ def test_a_title_wraps_a_name_outlasts_its_subtitle_and_emoji_are_dropped(writte
 
 
 @pytest.mark.skipif(fonts._system_font() is None, reason="needs a system font with Japanese")
+def test_a_models_long_name_breaks_at_a_hyphen():
+    width = fonts.text_width("SmolLM2-1.7B-Instru", 14, False)
+    assert fonts.wrapped("SmolLM2-1.7B-Instruct", 14, width, False) == ["SmolLM2-1.7B-", "Instruct"]
+
+
 def test_a_title_without_spaces_wraps_too():
     size, lines = fonts.paragraph(title := "小さなモデルは助けなしでサボテンを越えられるか", 30, 400, 3)
     assert size == 30 and len(lines) == 2 and "".join(lines) == title
