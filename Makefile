@@ -17,7 +17,7 @@ test: .venv/with-dev
 # The tests that need a download, a browser, a display server or a server binary.
 # They are handed out one at a time, since a few of them take most of the time.
 test-extended: .venv/with-extended
-	$(PYTEST) --maxschedchunk 1 -m extended
+	$(PYTEST) --maxschedchunk 1 --durations 20 -m extended
 
 test-all: test test-extended
 

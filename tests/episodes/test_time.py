@@ -114,8 +114,9 @@ def test_code_that_looks_ahead_survives_a_slow_answer(agent, assist):
 
 
 @pytest.mark.extended
-@pytest.mark.parametrize(("clock", "least"), [("115ms", (28, 27, 20)), ("250ms", (25, 20, 14))])
-def test_following_the_labels_plays_well_at_real_latencies(clock, least):
+def test_following_the_labels_plays_well_at_a_slow_models_latency():
+    """`python -m benchmarks.latency simulated` has the shorter delays."""
+    clock, least = "250ms", (25, 20, 14)
     trex, platformer, doom = (
         playlens.record(game, "parrot", assist="on", clock=clock, seeds="0-29", out="r") for game in GAMES
     )
