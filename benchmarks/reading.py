@@ -46,7 +46,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.reading", description=__doc__)
     parser.add_argument("agents", nargs="*", default=[f"lm:{LARGE}", f"lm:{LARGE}#read=number"])
     parser.add_argument("--seeds", default="0-3")
-    parser.add_argument("--requests", type=int, default=36, help="for each game")
+    parser.add_argument("--requests", type=int, default=24, help="for each game")
     options = parser.parse_args()
     cases = [labelled(game, options.seeds, options.requests) for game in GAMES]
     print(f"| Agent | {' | '.join(GAMES)} |\n|---|---|---|---|")

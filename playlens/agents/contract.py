@@ -1,5 +1,6 @@
 """The base class of every agent, and what a replay records of one."""
 
+import time
 from abc import ABCMeta
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -113,15 +114,20 @@ class Agent(metaclass=_AnythingThatAnswers):
         raise NotImplementedError
 
     def answer_each(self, requests: Sequence[Request], heard: Heard) -> list[Reply]:
-        """Answer, and tell `heard` of each valid reply as soon as it is there, even if the call then fails."""
+        """Answer, and tell `heard` of each valid reply as soon as it is there, even if the call then fails.
+
+        Each reply holds its own time, since it may be kept and played later.
+        """
         replies: list[Reply] = []
         while left := requests[len(replies) :]:
             # A batch that ran into the limit half way would lose the answers that it had paid for.
-            limit = allowance.get()
-            for reply in self.answer(left[: max(limit.left, 1)] if limit else left):
+            limit, started = allowance.get(), time.perf_counter()
+            given = self.answer(left[: max(limit.left, 1)] if limit else left)
+            ms = round((time.perf_counter() - started) * 1000, 3)
+            for reply in given:
+                replies.append(timed := replace(reply, ms=ms, batch=len(given)))
                 if reply.response:
-                    heard(len(replies), reply)
-                replies.append(reply)
+                    heard(len(replies) - 1, timed)
         return replies
 
     def fits(self, request: Request) -> bool:

@@ -16,25 +16,29 @@ from playlens.protocol.messages import Reply, Request, fault_in_reply
 _LINE = TypeAdapter(tuple[str, Reply])
 
 
+def digest_of(who: str, request: Request) -> str:
+    return blake2b(f"{who} {request.model_dump_json()}".encode(), digest_size=10).hexdigest()
+
+
 class Journal:
     """The answers of one episode. It is no cache: a request that comes twice has two answers, as a server may vary."""
 
     def __init__(self, path: Path) -> None:
         self._path, self._lock = path, threading.Lock()
         self._asked: Counter[str] = Counter()
-        self._replies: dict[str, Reply] = {}
+        self.replies: dict[str, Reply] = {}
         for line in path.read_bytes().splitlines() if path.exists() else ():
             # A kill may have cut the last line.
             with suppress(ValueError):
-                key, self._replies[key] = _LINE.validate_json(line)
+                key, self.replies[key] = _LINE.validate_json(line)
 
     def look_up(self, who: str, request: Request) -> tuple[str, Reply | None]:
         """Return the key of this asking, and its answer if that is here."""
-        digest = blake2b(f"{who} {request.model_dump_json()}".encode(), digest_size=10).hexdigest()
+        digest = digest_of(who, request)
         with self._lock:
             self._asked[digest] += 1
             key = f"{digest}.{self._asked[digest]}"
-        reply = self._replies.pop(key, None)
+        reply = self.replies.pop(key, None)
         return key, None if reply is None or fault_in_reply(request, reply) else reply
 
     def note(self, key: str, reply: Reply) -> None:
@@ -50,7 +54,7 @@ class Journalled(Agent):
     def __init__(self, agent: Agent, journals: Sequence[Journal]) -> None:
         self._agent, self._journals, self.info, self.concurrency = agent, journals, agent.info, agent.concurrency
         # Once a user's code has changed, its earlier answers are another agent's.
-        self._who = " ".join(filter(None, [agent.info.spec, agent.info.revision]))
+        self._who = " ".join(filter(None, [agent.info.spec, agent.info.revision, agent.info.read]))
 
     def answer(self, requests: Sequence[Request]) -> list[Reply]:
         journals = [journal for _, journal in zip(requests, cycle(self._journals))]

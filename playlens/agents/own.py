@@ -1,16 +1,15 @@
 """A user's own agent. It is wrapped once, and from then on it is like any other."""
 
 import inspect
-import time
 from collections.abc import Sequence
-from contextvars import copy_context
 from dataclasses import replace
 from functools import reduce
 from typing import Any
 
 from playlens.agents.contract import Agent, AgentInfo
 from playlens.agents.functions import FunctionAgent, names_baseline
-from playlens.agents.spending import AllowanceSpent, Usage, allowance
+from playlens.agents.metered import Metered
+from playlens.agents.spending import AllowanceSpent, Usage
 from playlens.errors import InputError, UserCodeError, summarise
 from playlens.protocol.messages import Reply, Request, fault_in_reply
 from playlens.usercode import source_hash
@@ -26,10 +25,13 @@ def users_agent(target: Any, spec: str) -> Agent:
         except Exception as error:
             raise UserCodeError(f"creating {spec} failed: {summarise(error)}.") from error
     if hasattr(target, "answer"):
-        return UsersAgent(_AnswersOnly(target, spec), target, type(target))
-    if callable(target):
-        return UsersAgent(FunctionAgent(target, spec), target, target)
-    raise InputError(f"{spec} is not an agent. Give a function (state, instructions, options), or an Agent class.")
+        agent = UsersAgent(_AnswersOnly(target, spec), target, type(target))
+    elif callable(target):
+        agent = UsersAgent(FunctionAgent(target, spec), target, target)
+    else:
+        raise InputError(f"{spec} is not an agent. Give a function (state, instructions, options), or an Agent class.")
+    # A client of its own is out of our sight.
+    return Metered(agent) if agent.paid and not _paid_agents_in(target) else agent
 
 
 def is_loaded(target: Any) -> bool:
@@ -42,7 +44,7 @@ def is_paid(target: Any) -> bool:
 
 
 class UsersAgent(Agent):
-    """Checks the replies of a user's code, counts what it spends, and shows its exceptions with their traceback."""
+    """Checks the replies of a user's code, counts what our agents in it spend, and blames it for its exceptions."""
 
     checks_replies = True
 
@@ -68,24 +70,10 @@ class UsersAgent(Agent):
                 return self._checked(requests)
             finally:
                 self.usage = self.usage.plus(self._usage_of_held().since(before))
-        return self._counted(requests) if self.paid else self._checked(requests)
+        return self._checked(requests)
 
     def _usage_of_held(self) -> Usage:
         return reduce(Usage.plus, (held.usage for held in self._held))
-
-    def _counted(self, requests: Sequence[Request]) -> list[Reply]:
-        """Its own client is out of our sight, so each request counts as one."""
-        if limit := allowance.get():
-            for _ in requests:
-                limit.take()
-        self.usage = self.usage.plus(Usage(requests=len(requests)))
-        # If it asks one of our agents after all, that must not take from the allowance again.
-        started, context = time.perf_counter(), copy_context()
-        context.run(allowance.set, None)
-        replies = context.run(self._checked, requests)
-        tokens = sum(reply.response.usage.input_tokens for reply in replies if reply.response)
-        self.usage = self.usage.plus(Usage(tokens=tokens, seconds=time.perf_counter() - started))
-        return replies
 
     def _checked(self, requests: Sequence[Request]) -> list[Reply]:
         try:
@@ -127,7 +115,7 @@ def _checked_reply(request: Request, reply: Reply) -> Reply:
     if fault := fault_in_reply(request, reply):
         return Reply(error=fault, refused=reply.refused)
     # A wrapper of one of our agents hands on that agent's time, which leaves out its own.
-    return reply if reply.ms is None else replace(reply, ms=None)
+    return reply if reply.ms is None else replace(reply, ms=None, batch=None)
 
 
 def _declared(theirs: Any, name: str, default: bool) -> bool:

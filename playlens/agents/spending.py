@@ -2,6 +2,8 @@
 
 import logging
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cached_property
@@ -52,7 +54,7 @@ class Allowance:
 class Spending:
     max_requests: Annotated[
         int | None,
-        Option("N", "Stop after this many requests to servers. Run again, it goes on.", int, within=(1, 10**9)),
+        Option("N", "Stop after this many requests to models. Run again, it goes on.", int, within=(1, 10**9)),
     ] = None
 
     @classmethod
@@ -63,6 +65,14 @@ class Spending:
     def allowance(self) -> Allowance | None:
         """All the runners that are given this object share one allowance."""
         return Allowance(self.max_requests) if self.max_requests else None
+
+    @contextmanager
+    def in_force(self) -> Iterator[None]:
+        before = allowance.set(self.allowance or allowance.get())
+        try:
+            yield
+        finally:
+            allowance.reset(before)
 
 
 allowance: ContextVar[Allowance | None] = ContextVar("allowance", default=None)

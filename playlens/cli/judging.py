@@ -31,7 +31,9 @@ def audit(
     games: Annotated[list[str] | None, Argument(metavar="GAME...", help="The games to play.")] = None,
     out: options.Folder = Path("audit"),
     agent: options.Agent = "pocket",
-    seeds: options.Seeds = "0-29",
+    seeds: Annotated[
+        str | None, Option("--seeds", "--seed", metavar="SEEDS", help="By default 0-29, or 0-199 with --quick.")
+    ] = None,
     latency: Annotated[
         str, Option(metavar="MS,...", help="Also play at these simulated delays, such as 0,50,115,300.")
     ] = "",
@@ -49,17 +51,26 @@ def audit(
         str | None, Option(metavar="REGEX", help="Finds its score. By default, the last number that it prints.")
     ] = None,
     timeout: Annotated[float | None, Option(metavar="SECONDS", help="For each run of it. By default, 600.")] = None,
+    quick: Annotated[bool, Option("--quick", help="Short games, and only until the verdict is settled.")] = False,
     force: options.Force = False,
     as_json: options.Json = False,
     **flags: Any,
 ) -> None:
     """Say who is playing, with error bars. Run again on one folder, it resumes or takes more seeds."""
-    if games and flags["workers"] is None and not flags["ray"]:
+    if games and flags["workers"] is None and not flags["ray"] and not quick:
         flags["workers"] = _workers_for(agent, flags)
     theirs: dict[str, Any] = {"scores": scores, "run": run, "without": without, "score": score, "timeout": timeout}
     with output.stdout_reserved():
         result = playlens.audit(
-            games or (), agent, out=out, seeds=seeds, latency=latency, encoding=encoding, force=force, **theirs | flags
+            games or (),
+            agent,
+            out=out,
+            seeds=seeds,
+            latency=latency,
+            encoding=encoding,
+            quick=quick,
+            force=force,
+            **theirs | flags,
         )
     if as_json:
         output.print_json(result.to_dict())
@@ -125,6 +136,8 @@ def _print_audit(result: "playlens.Audit") -> None:
         if game.code_kept is not None:
             print(f"Kept by code with no model: {kept_in_words(game.code_kept).lower()}.")
         print(*(f"Note: {note}\n" for note in game.notes), sep="")
+    if result.requests is not None:
+        print(f"The agent answered {result.requests:,} requests in all.\n")
     if command := result.extension(str(output.short_path(result.path))):
         print(f"To add the seeds, and keep what has been played:\n{command_line(shlex.split(command))}\n")
     print(f"Wrote {output.short_path(result.path / 'report.html')}")

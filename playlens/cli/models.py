@@ -1,14 +1,21 @@
 """The commands that work on a model by itself: serve, probe and train."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 import playlens
 from playlens.agents.hardware import Hardware
+from playlens.agents.spending import Spending
 from playlens.cli import options, output
 from playlens.episodes.setup import Setup
+from playlens.experiments.probe import NOT_OF_A_PROBE
+from playlens.formatting import percent, percent_range
+
+if TYPE_CHECKING:
+    from playlens.experiments.probe.game_result import GameProbe
+    from playlens.experiments.probe.result import Probe
 
 
 @options.with_flags(Hardware)
@@ -32,10 +39,11 @@ def serve(
     playlens.serve(agent, control=control, log=log, port=port, host=host, seed=seed, **flags)
 
 
-@options.with_flags(Hardware)
+@options.with_flags(Setup, Hardware, Spending, without=NOT_OF_A_PROBE)
 def probe(
     file: Annotated[
-        Path, Argument(metavar="FILE", help="A replay, a serve log, JSON Lines of requests, or a CSV or xlsx table.")
+        str,
+        Argument(metavar="GAME|FILE", help="A game, or saved requests: a replay, a serve log, JSON Lines or a table."),
     ],
     out: options.Folder = Path("probe"),
     agent: options.Agent = "pocket",
@@ -54,7 +62,9 @@ def probe(
     as_json: options.Json = False,
     **flags: Any,
 ) -> None:
-    """Ask saved requests under each control, to see what the answers depend on."""
+    """See how often an agent picks a safe move in a game, in 400 requests, or what its answers to a file depend on."""
+    from playlens.experiments.probe.game_result import GameProbe
+
     with output.stdout_reserved():
         result = playlens.probe(
             file,
@@ -73,6 +83,21 @@ def probe(
     if as_json:
         output.print_json(result.to_dict())
         return
+    if isinstance(result, GameProbe):
+        _print_moments(result)
+    else:
+        _print_changes(result)
+    print(f"\nWrote {output.short_path(result.path / 'report.html')}")
+
+
+def _print_moments(result: "GameProbe") -> None:
+    print(output.one_line(result.sentence), end="\n\n")
+    rows = [(name, percent(one["safe"]), percent_range(one["interval"])) for name, one in result.conditions.items()]
+    output.print_table([f"{result.game}, {len(result.moments)} moments", "safe", "95% interval"], rows)
+    print(f"\nThat took {result.requests} requests. A probe gives no verdict; `playlens audit --quick` does.")
+
+
+def _print_changes(result: "Probe") -> None:
     rows = [
         (name, found["changed"], *((f"{found['accuracy']:.1%}", f"{found['macro_f1']:.3f}") if result.labelled else ()))
         for name, found in result.conditions.items()
@@ -82,7 +107,6 @@ def probe(
     )
     if result.truncated:
         print(f"\n{len(result.truncated)} of {result.requests} requests did not fit the agent's window and were cut.")
-    print(f"\nWrote {output.short_path(result.path / 'report.html')}")
 
 
 @options.with_flags(Setup, Hardware, without=("assist", "view", "control", "clock", "speed", "frames", "dtype"))

@@ -70,7 +70,7 @@ def _lockstep(agent: Agent, playing: dict[Episode, Recorder], journals: Mapping[
     def fits(request: Request, kept: int) -> bool:
         return agent.fits(request)
 
-    asked = Remembering(agent) if agent.repeatable and agent.lockstep else agent
+    remembering = Remembering(agent) if agent.repeatable and agent.lockstep else agent
     for round_number in count(1):
         if not playing:
             return
@@ -80,8 +80,7 @@ def _lockstep(agent: Agent, playing: dict[Episode, Recorder], journals: Mapping[
             groups = [[asking.pop(round_number // SOLO_EVERY_ROUNDS % len(asking))], asking]
         answers: dict[Episode, Answer] = {}
         for group in filter(None, groups):
-            if journals:
-                asked = Journalled(agent, [journals[episode.seed] for episode in group])
+            asked = Journalled(remembering, [journals[e.seed] for e in group]) if journals else remembering
             answers.update(zip(group, _consult(asked, group), strict=True))
         for episode, recorder in playing.items():
             assert episode.turn

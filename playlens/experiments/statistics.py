@@ -1,6 +1,7 @@
 """Intervals over seeds. Every argument is one score per seed, in the same order of seeds.
 
 Scores are `paired` if a seed means the same game in each. If not, they are independent samples of one size.
+An interval is `repeated` if it is looked at after each of LOOKS seeds, until it settles a question.
 """
 
 import math
@@ -9,9 +10,13 @@ from itertools import product
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import stdtr, stdtrit
+from scipy.special import ndtri, stdtr, stdtrit
 
 LEVEL = 0.95
+#: These are Pocock's repeated confidence intervals: each is so wide that all of them hold together at LEVEL.
+LOOKS = (8, 12, 16, 20, 24, 30, 36, 44, 52, 60, 80, 100, 140, 200)
+# For normal scores these looks need 99.2%. The rest is for skewed ones, by `python -m benchmarks.sequential`.
+LEVEL_OF_A_LOOK = 0.995
 # Up to this many seeds, Student's test alone calls equal agents different too often.
 EXACT_UP_TO_SEEDS = 12
 # Below 5%, because the test is only roughly right on scores that take few values.
@@ -22,27 +27,30 @@ FEWEST_TO_DIFFER = 6
 Interval = tuple[float, float]
 
 
-def mean_interval(scores: ArrayLike) -> Interval | None:
+def mean_interval(scores: ArrayLike, repeated: bool = False) -> Interval | None:
     """Return Student's interval for the mean, or None for a single seed."""
     values = np.asarray(scores, float)
     if len(values) < 2:
         return None
-    reach = _critical(len(values)) * values.std(ddof=1) / math.sqrt(len(values))
+    reach = _critical(len(values), repeated) * values.std(ddof=1) / math.sqrt(len(values))
     return float(values.mean() - reach), float(values.mean() + reach)
 
 
-def gain_interval(scores: ArrayLike, baseline: ArrayLike, paired: bool = True) -> Interval | None:
+def gain_interval(
+    scores: ArrayLike, baseline: ArrayLike, paired: bool = True, repeated: bool = False
+) -> Interval | None:
     """Return the interval for the difference of the means."""
     gains = np.subtract(scores, baseline)
     if paired or len(gains) < 2:
-        return mean_interval(gains)
-    reach = _critical(len(gains)) * math.sqrt(np.array([scores, baseline]).var(axis=1, ddof=1).sum() / len(gains))
+        return mean_interval(gains, repeated)
+    variance = np.array([scores, baseline]).var(axis=1, ddof=1).sum() / len(gains)
+    reach = _critical(len(gains), repeated) * math.sqrt(variance)
     return float(gains.mean() - reach), float(gains.mean() + reach)
 
 
-def beats(scores: ArrayLike, baseline: ArrayLike, margin: float, paired: bool = True) -> bool:
+def beats(scores: ArrayLike, baseline: ArrayLike, margin: float, paired: bool = True, repeated: bool = False) -> bool:
     """Return whether the whole interval of the difference lies above `margin`."""
-    interval = gain_interval(scores, baseline, paired)
+    interval = gain_interval(scores, baseline, paired, repeated)
     return interval is not None and interval[0] > float(margin)
 
 
@@ -64,14 +72,14 @@ def differ(differences: ArrayLike, pairs: int = 1) -> bool:
     return bool(np.mean(abs(flipped) >= abs(gaps.sum()) * (1 - 1e-9)) <= 1 - LEVEL)
 
 
-def fieller(numerator: ArrayLike, denominator: ArrayLike) -> Interval:
+def fieller(numerator: ArrayLike, denominator: ArrayLike, repeated: bool = False) -> Interval:
     """Return the interval for a ratio of means. It is unbounded unless the denominator is clearly positive."""
     pairs = np.array([numerator, denominator], float)
-    return _ratio_interval(pairs.mean(axis=1), np.cov(pairs), pairs.shape[1])
+    return _ratio_interval(pairs.mean(axis=1), np.cov(pairs), pairs.shape[1], repeated)
 
 
-def _ratio_interval(means: np.ndarray, covariance: np.ndarray, count: int) -> Interval:
-    (top, bottom), spread = means, covariance / count * _critical(count) ** 2
+def _ratio_interval(means: np.ndarray, covariance: np.ndarray, count: int, repeated: bool) -> Interval:
+    (top, bottom), spread = means, covariance / count * _critical(count, repeated) ** 2
     a, b, c = bottom**2 - spread[1, 1], top * bottom - spread[0, 1], top**2 - spread[0, 0]
     if a <= 0 or bottom <= 0:
         return -math.inf, math.inf
@@ -79,22 +87,28 @@ def _ratio_interval(means: np.ndarray, covariance: np.ndarray, count: int) -> In
     return float((b - root) / a), float((b + root) / a)
 
 
-def share_interval(gain: ArrayLike, whole_gain: ArrayLike) -> Interval:
+def share_interval(gain: ArrayLike, whole_gain: ArrayLike, repeated: bool = False) -> Interval:
     """Return Fieller's interval, with one pessimistic extra seed for each bound.
 
     Scores at the frame limit show no spread until a rare death turns up, and plain intervals then
     claim a certainty that the seeds do not give. The extra seed stands for the death not yet seen.
+    A repeated interval is wider already, so there it is a usual seed on which the part keeps none, or all.
     """
     part, whole = np.asarray(gain, float), np.asarray(whole_gain, float)
+    if repeated:
+        none, every = (fieller([*part, kept * whole.mean()], [*whole, whole.mean()], repeated) for kept in (0, 1))
+        return none[0], every[1]
     low, _ = fieller([*part, min(0, part.min())], [*whole, whole.max()])
     _, high = fieller([*part, max(whole.mean(), part.max())], [*whole, min(0, whole.min())])
     return low, high
 
 
-def kept_interval(part: ArrayLike, whole: ArrayLike, baseline: ArrayLike, paired: bool = True) -> Interval:
+def kept_interval(
+    part: ArrayLike, whole: ArrayLike, baseline: ArrayLike, paired: bool = True, repeated: bool = False
+) -> Interval:
     """Bound (part − baseline) / (whole − baseline), with the pessimistic extra seeds of `share_interval`."""
     if paired:
-        return share_interval(np.subtract(part, baseline), np.subtract(whole, baseline))
+        return share_interval(np.subtract(part, baseline), np.subtract(whole, baseline), repeated)
     table = np.array([part, whole, baseline], float)
     (lowest, highest), floor = (table.min(axis=1), table.max(axis=1)), table[2].mean()
 
@@ -102,7 +116,7 @@ def kept_interval(part: ArrayLike, whole: ArrayLike, baseline: ArrayLike, paired
         grown = np.c_[table, [*extra, floor]]
         means, variances = grown.mean(axis=1), grown.var(axis=1, ddof=1)
         # The two gains have only their baseline in common.
-        return _ratio_interval(means[:2] - means[2], np.diag(variances[:2]) + variances[2], grown.shape[1])
+        return _ratio_interval(means[:2] - means[2], np.diag(variances[:2]) + variances[2], grown.shape[1], repeated)
 
     low, _ = with_seed(min(floor, lowest[0]), highest[1])
     _, high = with_seed(max(table[1].mean(), highest[0]), min(floor, lowest[1]))
@@ -122,5 +136,12 @@ def area_under_curve(positives: ArrayLike, negatives: ArrayLike) -> float | None
     return float((up * (down.cumsum() - down / 2)).sum() / up.sum() / down.sum())
 
 
-def _critical(count: int) -> float:
-    return float(stdtrit(count - 1, (1 + LEVEL) / 2))
+def wilson(hits: int, count: int) -> Interval:
+    """Return Wilson's interval for a share."""
+    pad = float(ndtri((1 + LEVEL) / 2)) ** 2
+    reach = math.sqrt(pad * hits * (count - hits) / count + pad**2 / 4)
+    return (hits + pad / 2 - reach) / (count + pad), (hits + pad / 2 + reach) / (count + pad)
+
+
+def _critical(count: int, repeated: bool) -> float:
+    return float(stdtrit(count - 1, (1 + (LEVEL_OF_A_LOOK if repeated else LEVEL)) / 2))

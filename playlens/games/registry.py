@@ -15,6 +15,8 @@ from playlens.usercode import import_object
 
 #: Of the rules, and of the words.
 Version = tuple[int, int]
+#: In three conditions, 24 seeds of this length take under 12,000 requests.
+QUICK_DECISIONS = 160
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,8 @@ class Entry:
     variants: Variants | None = None
     #: The package that runs it, whose version a replay records.
     engine: str | None = None
+    #: The length of a game in a quick audit.
+    quick_decisions: int = QUICK_DECISIONS
 
 
 ENTRIES = {
@@ -54,6 +58,8 @@ ENTRIES = {
             {(1, 1): "playlens.games.platformer.game:Platformer"},
             "Platformer",
             copyable=True,
+            # Its scores spread more, so a verdict takes more seeds.
+            quick_decisions=120,
         ),
         Entry(
             "platformer/hard",

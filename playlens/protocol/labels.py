@@ -10,6 +10,10 @@ _LABEL = re.compile(r" ?Outcome: (good|neutral|bad|fatal)\.")
 _LOOSE_WORD = re.compile(r"\b(good|neutral|bad|fatal)\b", re.IGNORECASE)
 
 
+def is_safe(label: Label) -> bool:
+    return RANK[label] > RANK["bad"]
+
+
 def outcome_words(label: Label, sentence: str) -> str:
     return f"Outcome: {label}. {sentence}".strip()
 

@@ -40,6 +40,8 @@ class Reply:
     ms: float | None = None
     #: The failed tries before it.
     retries: int = 0
+    #: The requests in the call that `ms` timed, where that was another call than this.
+    batch: int | None = None
 
 
 def action_request(state: Any, instructions: str, options: Mapping[str, str], images: Sequence[str] = ()) -> Request:

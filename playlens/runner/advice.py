@@ -1,6 +1,7 @@
 """What the runner says about time: how long a server will take, and when answers come too late to play."""
 
 import logging
+import math
 import statistics
 from collections.abc import Iterable
 from contextlib import closing
@@ -10,6 +11,7 @@ from playlens.agents.spending import Usage
 from playlens.episodes.clock import LIVE, PAUSED, delay_s
 from playlens.episodes.playable import acts_on_old_scenes, beyond_anyone
 from playlens.episodes.setup import MAX_FRAMES, Setup
+from playlens.formatting import time_span
 from playlens.games.contract import frame_rate
 from playlens.games.registry import make_game
 from playlens.runner.series import Played
@@ -29,7 +31,7 @@ class Estimate:
     def __init__(self, spec: str, episodes: Iterable[Setup], at_once: int) -> None:
         setups = list(episodes)
         self._spec, self._at_once = spec, at_once
-        self._requests = sum(-(-_frames(setup) // setup.every) for setup in setups)
+        self._requests = sum(map(most_requests, setups))
         # A live episode lasts as long as its game, however quick the server is.
         self._to_time = self._requests >= LONG_RUN_REQUESTS and all(setup.clock != LIVE for setup in setups)
         if self._requests >= LONG_RUN_REQUESTS:
@@ -44,19 +46,13 @@ class Estimate:
             and (used.requests >= MEASURED_AFTER_REQUESTS or used.seconds >= MEASURED_AFTER_S)
         ):
             self._to_time, rate = False, used.requests / max(used.seconds, 1e-6) * self._at_once
-            span = _span(self._requests / rate)
+            span = time_span(self._requests / rate)
             log.info(f"{self._spec} answers {rate:,.1f} requests a second, so this takes up to about {span}.")
 
 
-def _frames(setup: Setup) -> int:
-    return LONGEST_TIMER_FRAMES if setup.max_frames == MAX_FRAMES else setup.max_frames
-
-
-def _span(seconds: float) -> str:
-    for unit, size in (("days", 86400), ("hours", 3600), ("minutes", 60)):
-        if seconds >= 2 * size:
-            return f"{seconds / size:,.0f} {unit}"
-    return f"{max(seconds, 2):.0f} seconds"
+def most_requests(setup: Setup) -> int:
+    """Return the requests of one episode that lasts as long as it can."""
+    return math.ceil((LONGEST_TIMER_FRAMES if setup.max_frames == MAX_FRAMES else setup.max_frames) / setup.every)
 
 
 def latency_advice(setup: Setup, agent: AgentInfo, played: Played) -> str | None:

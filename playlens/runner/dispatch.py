@@ -15,6 +15,7 @@ from typing import Any
 from playlens.agents.hardware import Hardware
 from playlens.agents.kinds import is_paced, known_to_be_paid, place_of, public_spec
 from playlens.errors import PlaylensError
+from playlens.output.folder import JOURNALS
 from playlens.runner.jobs import Job, Workers, do, do_elsewhere, packed, result_of
 from playlens.runner.parallelism import Parallelism
 from playlens.runner.series import Series
@@ -34,22 +35,24 @@ class Dispatch:
         self._workers, ray = parallelism.workers or 1, parallelism.ray
 
         def stays(one: Series) -> bool:
-            """A pace or a cap on requests can only be kept in one process, and a journal needs this disk."""
-            if capped and one.may_be_paid:
+            """A pace, a cap or a memory can only be kept in one process, and a journal needs this disk."""
+            if (capped and one.has_model) or (one.memory and not ray):
                 return True
             if known_to_be_paid(one.agent) and (ray or not isinstance(one.agent, str) or is_paced(one.agent)):
                 return True
             return not ray and self._workers == 1
 
         self.is_here = [stays(one) for one in series]
-        self.here = stack.enter_context(closing(Worker(series, hardware, folder)))
+        # A run that a cap has stopped goes on from its journals, with or without the cap.
+        meter = capped or (folder / JOURNALS).exists()
+        self.here = stack.enter_context(closing(Worker(series, hardware, folder, meter)))
         self._elsewhere: Workers | None = None
         if not all(self.is_here):
             # Workers are not sent the secrets of an agent that they do not play.
             sent = [
                 replace(s, agent=public_spec(s.agent)) if h else s for s, h in zip(series, self.is_here, strict=True)
             ]
-            worker = Worker(sent, hardware, None if ray else folder)
+            worker = Worker(sent, hardware, None if ray else folder, meter)
             if ray:
                 from playlens.runner.ray_workers import on_ray
 

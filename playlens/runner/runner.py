@@ -2,7 +2,7 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from typing import Any
@@ -10,9 +10,8 @@ from typing import Any
 from playlens import progress
 from playlens.agents.contract import AgentInfo
 from playlens.agents.hardware import Hardware
-from playlens.agents.kinds import place_of
 from playlens.agents.loading import announce
-from playlens.agents.spending import Spending, Usage, allowance
+from playlens.agents.spending import Spending, Usage
 from playlens.episodes.batch import blocks
 from playlens.episodes.clock import LIVE
 from playlens.episodes.seeds import warn_of_training_seeds
@@ -25,7 +24,7 @@ from playlens.runner.advice import Estimate, latency_advice
 from playlens.runner.dispatch import Dispatch
 from playlens.runner.jobs import Job, unfinished_usage
 from playlens.runner.parallelism import Parallelism
-from playlens.runner.series import Ledger, Played, Series
+from playlens.runner.series import Ledger, Played, Series, in_order, missing_seeds
 from playlens.runner.worker import identity
 
 # For the progress bar: how many baseline episodes one of a model is taken to be worth.
@@ -46,12 +45,15 @@ class Runner:
         spending: Spending | None = None,
     ) -> None:
         self._series, self._out, self._folder, self._hardware = list(series), out, out.writing, hardware
-        self._parallelism, self._cap = parallelism or Parallelism(), spending.allowance if spending else None
+        self._parallelism, self._spending = parallelism or Parallelism(), spending or Spending()
+        self._cap = self._spending.allowance
         self._infos: dict[object, AgentInfo] = {}
-        self._played_first = 0
+        self._played_first, self._begun = 0, False
+        self._paces: dict[object, float] = {}
         self._paid: set[object] = set()
         self._usage: defaultdict[object, Usage] = defaultdict(Usage)
         self._estimates: dict[object, Estimate] = {}
+        self._remembers = any(series.memory for series in self._series)
         #: Each agent's first series.
         self._firsts = {identity(series.agent): index for index, series in reversed(list(enumerate(self._series)))}
         if self._cap and any(series.setup.clock == LIVE for series in self._series):
@@ -61,8 +63,7 @@ class Runner:
 
     def __enter__(self) -> "Runner":
         with ExitStack() as stack:
-            if self._cap:
-                stack.callback(allowance.reset, allowance.set(self._cap))
+            stack.enter_context(self._spending.in_force())
             self._dispatch = Dispatch(
                 stack, self._series, self._folder, self._hardware, self._parallelism, bool(self._cap)
             )
@@ -72,8 +73,8 @@ class Runner:
                 self._infos[key] = info
                 if paid:
                     self._paid.add(key)
-            if self._cap and not self._paid:
-                log.warning("--max-requests counts requests to servers, and no agent here is one.")
+            if self._cap and not (self._paid or self._remembers):
+                log.warning("--max-requests counts requests to models, and only baselines play here.")
             stack.callback(self._report_usage)
             self._stack = stack.pop_all()
         return self
@@ -93,40 +94,67 @@ class Runner:
         """
         ledger = Ledger(self._folder, ledger_name) if ledger_name else None
         done, jobs = self._work_left(ledger, self._series if only is None else only)
-        afresh = f" To start afresh, delete {self._folder}." if self._out.force else ""
-        finished = sum(map(len, done.values()))
-        if before := finished - self._played_first:
-            log.info(f"Resuming: {before} of {finished + len(jobs)} blocks were played before.{afresh}")
-        for series in {(identity(s.agent), s.setup.game): s for s in done}.values():
+        if not self._begun:
+            self._begin(done, jobs)
+        self._do(label, ledger, done, jobs, advise)
+        if not ledger and (kept := sum(block.kept for blocks_of in done.values() for block in blocks_of)):
+            log.info(f"Resumed: {kept:,} finished replays were kept.{self._afresh}")
+        return {series: self._joined(series, played) for series, played in done.items()}
+
+    def play_first(
+        self, label: str, ledger_name: str, some: Sequence[Series], count: int | None = None
+    ) -> dict[Series, Played]:
+        """Play the series that decide what else is worth playing, on their first `count` seeds.
+
+        They keep pace with each other, so that a run which is stopped has some seeds in all of them.
+        """
+        ledger = Ledger(self._folder, ledger_name)
+        done, jobs = self._work_left(ledger, some, count)
+        games = [series.setup.game for series in self._series]
+        jobs.sort(key=lambda job: (games.index(games[job[1]]), self._series[job[1]].seeds.index(job[2][0])))
+        self._do(label, ledger, done, jobs, advise=True)
+        self._played_first += len(jobs)
+        return {series: in_order(series, played, count) for series, played in done.items()}
+
+    def begin(self, ledger_name: str, wanted: Sequence[Series]) -> None:
+        """Say what `play` would say at its start, for a run that plays some of these first."""
+        self._begin(*self._work_left(Ledger(self._folder, ledger_name), wanted))
+
+    def introduce(self, wanted: Iterable[Series]) -> None:
+        for series in {(identity(s.agent), s.setup.game): s for s in wanted}.values():
             warn_of_training_seeds(self.info(series), series.setup.game, series.seeds)
         for info in self._infos.values():
             announce(info)
+
+    def seconds_a_request(self, series: Series, try_seed: int | None = None) -> float | None:
+        """Return the pace of this series' agent, if that is known. `try_seed` is an unplayed seed to time it on."""
+        key, index = identity(series.agent), self._series.index(series)
+        if try_seed is not None:
+            ((_, seconds),) = self._dispatch.run([("time", index, try_seed)])
+            self._paces[key] = seconds / self._dispatch.at_once(index)
+        used = self._usage[key]
+        return used.seconds / used.requests if used.requests else self._paces.get(key)
+
+    @property
+    def _afresh(self) -> str:
+        return f" To start afresh, delete {self._folder}." if self._out.force else ""
+
+    def _begin(self, done: dict[Series, list[Played]], jobs: Sequence[Job]) -> None:
+        self._begun, finished = True, sum(map(len, done.values()))
+        if before := finished - self._played_first:
+            log.info(f"Resuming: {before} of {finished + len(jobs)} blocks were played before.{self._afresh}")
+        self.introduce(done)
         self._estimate(jobs)
-        self._do(label, ledger, done, jobs, advise)
-        if not ledger and (kept := sum(block.kept for blocks_of in done.values() for block in blocks_of)):
-            log.info(f"Resumed: {kept:,} finished replays were kept.{afresh}")
-        return {series: self._joined(series, played) for series, played in done.items()}
-
-    def play_first(self, label: str, ledger_name: str, some: Sequence[Series]) -> dict[Series, Played]:
-        """Play the series that decide what else is worth playing. `play` then counts them among its own."""
-        ledger = Ledger(self._folder, ledger_name)
-        done, jobs = self._work_left(ledger, some)
-        self._do(label, ledger, done, jobs, advise=True)
-        self._played_first += len(jobs)
-        return {series: _in_order(series, played) for series, played in done.items()}
-
-    def has_played(self, series: Series, ledger_name: str) -> bool:
-        return not missing_seeds(series, Ledger(self._folder, ledger_name).blocks(series))
 
     def _work_left(
-        self, ledger: Ledger | None, wanted: Sequence[Series]
+        self, ledger: Ledger | None, wanted: Sequence[Series], count: int | None = None
     ) -> tuple[dict[Series, list[Played]], list[Job]]:
-        done = {series: ledger.blocks(series) if ledger else [] for series in dict.fromkeys(wanted)}
+        done = {series: ledger.blocks(series, count) if ledger else [] for series in dict.fromkeys(wanted)}
         jobs: list[Job] = [
             ("play", index, block, ledger is not None)
             for index, series in enumerate(self._series)
             if series in done
-            for block in blocks(missing_seeds(series, done[series]))
+            for block in blocks(missing_seeds(series, done[series], count))
         ]
         return done, jobs
 
@@ -136,7 +164,7 @@ class Runner:
         """Do the jobs, and add their blocks to `done`."""
         self._claim(ledger, jobs)
         try:
-            for series, block in self._with_progress(label, list(done), jobs):
+            for series, block in self._with_progress(label, done, jobs):
                 self._bring_home(series, block)
                 if ledger:
                     ledger.add(series, block)
@@ -153,6 +181,7 @@ class Runner:
 
     def _claim(self, ledger: Ledger | None, jobs: Sequence[Job]) -> None:
         names = [replay_name(series.prefix, seed) for series in self._series for seed in series.seeds]
+        names += [series.memory for series in self._series if series.memory]
         for _, index, seeds, _ in jobs:
             series = self._series[index]
             if ledger:
@@ -169,12 +198,14 @@ class Runner:
                 self._estimates[key] = Estimate(self._infos[key].spec, episodes, self._dispatch.at_once(first))
 
     def _with_progress(
-        self, label: str, shown: Sequence[Series], jobs: Sequence[Job]
+        self, label: str, done: dict[Series, list[Played]], jobs: Sequence[Job]
     ) -> Iterator[tuple[Series, Played]]:
         """Do the jobs under a progress bar, which moves within an episode where that is played here."""
-        efforts = [1 if place_of(series.agent) == "baseline" else MODEL_EFFORT for series in self._series]
-        total = sum(
-            effort * len(series.seeds) for effort, series in zip(efforts, self._series, strict=True) if series in shown
+        efforts = [MODEL_EFFORT if series.has_model else 1 for series in self._series]
+        before = sum(
+            effort * len(block.recordings)
+            for effort, series in zip(efforts, self._series, strict=True)
+            for block in done.get(series, ())
         )
         here = self._dispatch.here
 
@@ -184,7 +215,7 @@ class Runner:
             task.advance(efforts[index] * episodes)
 
         left = sum(efforts[index] * len(seeds) for _, index, seeds, _ in jobs)
-        with progress.track(label, total, total - left) as task:
+        with progress.track(label, before + left, before) as task:
             here.advance = advance
             for (_, index, seeds, _), block in self._dispatch.run(jobs):
                 series = self._series[index]
@@ -201,13 +232,13 @@ class Runner:
 
     def _say_what_is_kept(self, error: BaseException) -> None:
         replays = sum(path.exists() for series in self._series for path in series.paths(self._folder))
-        if (self._folder / JOURNALS).exists() or (self._cap and replays):
+        if (self._folder / JOURNALS).exists() or ((self._cap or self._remembers) and replays):
             kept = "Every answer so far is kept"
         elif replays:
             kept = f"Finished replays are kept ({replays:,} so far)"
         else:
             return
-        if self._paid:
+        if self._paid or self._remembers:
             say_how_to_go_on()
         if isinstance(error, PlaylensError):
             error.args = (f"{error} {kept}: run the same command to go on.",)
@@ -222,7 +253,7 @@ class Runner:
                 scratch.write_bytes(content)
 
     def _joined(self, series: Series, played: Sequence[Played]) -> Played:
-        whole = _in_order(series, played)
+        whole = in_order(series, played)
         # On the other clocks, the first failure has stopped the run already.
         if series.setup.clock == LIVE:
             for recording in whole.recordings:
@@ -236,17 +267,5 @@ class Runner:
     def _report_usage(self) -> None:
         for key, info in self._infos.items():
             # A block that failed here has used something too.
-            self._usage[key].plus(self._dispatch.here.take_usage(self._firsts[key])).report(info.spec)
-
-
-def _in_order(series: Series, played: Sequence[Played]) -> Played:
-    by_seed = {recording.seed: recording for block in played for recording in block.recordings}
-    whole = Played([by_seed[seed] for seed in series.seeds])
-    for block in played:
-        whole.counts += block.counts
-    return whole
-
-
-def missing_seeds(series: Series, played: Sequence[Played]) -> list[int]:
-    have = {recording.seed for block in played for recording in block.recordings}
-    return [seed for seed in series.seeds if seed not in have]
+            self._usage[key] = self._usage[key].plus(self._dispatch.here.take_usage(self._firsts[key]))
+            self._usage[key].report(info.spec)

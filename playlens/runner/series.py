@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from playlens.agents.contract import Agent
-from playlens.agents.kinds import AgentLike, known_to_be_paid, place_of
+from playlens.agents.kinds import AgentLike, place_of
 from playlens.agents.spending import Usage
 from playlens.episodes.setup import Setup
 from playlens.files import write_json
@@ -32,11 +32,12 @@ class Series:
     name: str = ""
     #: Counts things in each finished replay, on the worker that holds the agent.
     examine: Callable[[Recording, Agent], Counter[str]] | None = None
+    #: A file within the runner's folder. The series that share it never ask their agent the same request twice.
+    memory: str | None = None
 
     @property
-    def may_be_paid(self) -> bool:
-        """Whether a user's own code is paid shows only once it has loaded."""
-        return known_to_be_paid(self.agent) or (isinstance(self.agent, str) and place_of(self.agent) == "python")
+    def has_model(self) -> bool:
+        return place_of(self.agent) != "baseline"
 
     def path(self, folder: Path, seed: int) -> Path:
         return folder / replay_name(self.prefix, seed)
@@ -77,20 +78,25 @@ class Ledger:
         for path in sorted((folder / name).glob("*.json")):
             self._paths[path.stem.rstrip("0123456789")].append(path)
 
-    def blocks(self, series: Series) -> list[Played]:
-        """Return the finished blocks whose replays are all still there."""
-        blocks = []
+    def blocks(self, series: Series, count: int | None = None) -> list[Played]:
+        """Return the finished blocks whose replays are all still there, among the first `count` seeds."""
+        blocks, wanted = [], set(series.seeds[:count])
         for path in self._paths[_stem(series)]:
             with suppress(OSError, ValueError, KeyError, TypeError):
                 entry = json.loads(path.read_bytes())
                 recordings = [Recording.from_dict(row, self._folder) for row in entry["episodes"]]
-                if all(recording.path.exists() for recording in recordings):
+                if all(recording.seed in wanted and recording.path.exists() for recording in recordings):
                     counts = Counter(entry["counts"])
                     # The first release did not store these, and a verdict needs them.
                     for recording in () if DECIDED in counts else recordings:
                         counts += read_replay(recording).tally.counts()
                     blocks.append(Played(recordings, counts))
         return blocks
+
+    def played(self, series: Series, count: int | None = None) -> Played | None:
+        """Return the first `count` seeds, unless some of them are not finished."""
+        blocks = self.blocks(series, count)
+        return None if missing_seeds(series, blocks, count) else in_order(series, blocks, count)
 
     def add(self, series: Series, block: Played) -> None:
         rows = [r.to_dict() | {"path": r.path.relative_to(self._folder).as_posix()} for r in block.recordings]
@@ -100,6 +106,19 @@ class Ledger:
 
     def entry(self, series: Series, first_seed: int) -> str:
         return f"{self._name}/{_stem(series)}{first_seed}.json"
+
+
+def in_order(series: Series, played: Sequence[Played], count: int | None = None) -> Played:
+    by_seed = {recording.seed: recording for block in played for recording in block.recordings}
+    whole = Played([by_seed[seed] for seed in series.seeds[:count]])
+    for block in played:
+        whole.counts += block.counts
+    return whole
+
+
+def missing_seeds(series: Series, played: Sequence[Played], count: int | None = None) -> list[int]:
+    have = {recording.seed for block in played for recording in block.recordings}
+    return [seed for seed in series.seeds[:count] if seed not in have]
 
 
 def _stem(series: Series) -> str:

@@ -12,13 +12,17 @@ from playlens.agents.hardware import Hardware
 from playlens.agents.journal import Journal, with_journal
 from playlens.agents.kinds import AgentLike
 from playlens.agents.loading import load_on, usage_before
+from playlens.agents.memory import AskedOnce
+from playlens.agents.metered import metered
 from playlens.agents.spending import Usage
-from playlens.episodes.batch import play_block
+from playlens.episodes.answer import consult
+from playlens.episodes.batch import BLOCK_SEEDS, play_block
 from playlens.episodes.clock import LIVE
 from playlens.episodes.decision import Decision
 from playlens.episodes.episode import Episode
 from playlens.episodes.setup import Setup
-from playlens.errors import InputError
+from playlens.errors import InputError, UserCodeError
+from playlens.games.own import blaming_users_game
 from playlens.games.pool import GamePool
 from playlens.replays.format import header_of
 from playlens.replays.reader import Replay, read_replay
@@ -33,9 +37,13 @@ PROGRESS_STEP = 0.005
 class Worker:
     """What one process holds: each agent, loaded once, and the games of the latest block."""
 
-    def __init__(self, series: Sequence[Series], hardware: Hardware, folder: Path | None) -> None:
-        """Without a `folder`, replays come back as bytes, because a cluster's machines need not share a disk."""
-        self._series, self._hardware, self._folder = series, hardware, folder
+    def __init__(self, series: Sequence[Series], hardware: Hardware, folder: Path | None, meter: bool = False) -> None:
+        """Without a `folder`, replays come back as bytes, because a cluster's machines need not share a disk.
+
+        With `meter`, every model is treated as a paid one.
+        """
+        self._series, self._hardware, self._folder, self._meter = series, hardware, folder, meter
+        self._memories: dict[str, Agent] = {}
         self._agents: dict[object, Agent] = {}
         self._reported: dict[object, Usage] = {}
         self._games: GamePool | None = None
@@ -44,10 +52,23 @@ class Worker:
 
     def load(self, index: int) -> tuple[AgentInfo, bool]:
         """Load this series' agent, check that it can play all its series, and return who it is and if it is paid."""
-        source = self._series[index].agent
-        if any(view_of(s.setup.view).picture for s in self._series if identity(s.agent) == identity(source)):
-            check_takes_pictures(self._agent(source))
-        return self._agent(source).info, self._agent(source).paid
+        agent, key = self._agent(self._series[index]), identity(self._series[index].agent)
+        if any(view_of(series.setup.view).picture for series in self._series if identity(series.agent) == key):
+            check_takes_pictures(agent)
+        return agent.info, agent.paid
+
+    def time(self, index: int, seed: int) -> float:
+        """Return the seconds that an episode's first request takes, or its share if a server takes several."""
+        series = self._series[index]
+        games, agent = self._pool(series.setup), self._agent(series)
+        with blaming_users_game(series.setup.game):
+            request = Episode(games.first(1)[0], series.setup, seed, games.spares()).ask().request
+        # Play then finds the answer in the journal. It is also left to play to report a failure.
+        asked = with_journal(agent, self._folder / series.journals(seed)[0]) if self._folder else agent
+        with suppress(UserCodeError):
+            for answer in consult(asked, [request] if request else []):
+                return (answer.ms or 0) / 1000 / min(agent.concurrency or 1, BLOCK_SEEDS)
+        return 0
 
     def play(self, index: int, seeds: Sequence[int], whole_blocks: bool) -> Played:
         """Replays that an interrupted run finished are kept. With `whole_blocks`, a local model's are kept only if
@@ -73,7 +94,7 @@ class Worker:
 
     def _play(self, index: int, seeds: Sequence[int], folder: Path, whole_blocks: bool) -> Played:
         series = self._series[index]
-        agent, paths = self._agent(series.agent), {seed: series.path(folder, seed) for seed in seeds}
+        agent, paths = self._asked_by(series, folder), {seed: series.path(folder, seed) for seed in seeds}
         found = (finished_replay(path, series.setup, seed, agent.info) for seed, path in paths.items())
         kept = [replay for replay in found if replay and not never_answered(replay)]
         if whole_blocks and agent.info.device and len(kept) < len(seeds):
@@ -104,11 +125,18 @@ class Worker:
         played.usage = self.take_usage(index)
         return played
 
-    def _agent(self, source: AgentLike) -> Agent:
-        if (key := identity(source)) not in self._agents:
-            self._agents[key] = load_on(self._hardware, source)
-            self._reported[key] = usage_before(source, self._agents[key])
+    def _agent(self, series: Series) -> Agent:
+        if (key := identity(series.agent)) not in self._agents:
+            agent = load_on(self._hardware, series.agent)
+            self._agents[key] = metered(agent) if series.has_model and (self._meter or series.memory) else agent
+            self._reported[key] = usage_before(series.agent, self._agents[key])
         return self._agents[key]
+
+    def _asked_by(self, series: Series, folder: Path) -> Agent:
+        if series.memory and series.memory not in self._memories:
+            # Without a shared disk, a memory lasts as long as its worker.
+            self._memories[series.memory] = AskedOnce(self._agent(series), self._folder and folder / series.memory)
+        return self._memories[series.memory] if series.memory else self._agent(series)
 
     def _pool(self, setup: Setup) -> GamePool:
         if self._games is None or (self._games.name, self._games.version) != (setup.game, setup.version):

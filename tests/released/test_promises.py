@@ -1,6 +1,7 @@
 """Programs written against a release keep working, and what it stored opens whole."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -23,7 +24,8 @@ def unpacked(name):
 def test_no_name_keyword_flag_route_or_key_of_any_release_goes_missing():
     lines = [line for path in FIXTURES.glob("*/surface.txt") for line in path.read_text("utf-8").splitlines()]
     # The default cadence is now the game's own. It differs only in Gymnasium's, which the first release lacked.
-    released = {line for line in lines if "every = 4" not in line}
+    # An audit's default seeds are still 0-29, and differ only under --quick, which releases lacked.
+    released = {line for line in lines if "every = 4" not in line and not re.search(r"audit .*seed.*0-29", line)}
     assert sorted(released - set(surface())) == []
     assert {make_setup(game, {}).every for game in EVERY_GAME} == {4}
 
@@ -67,9 +69,9 @@ def test_a_half_finished_audit_resumes_to_what_the_release_gave(cli, request, ag
     )
     assert "Resuming" in result.err and all(path.read_bytes() == content for path, content in played.items())
     assert {name: found["scores"][name] for name in expected["scores"]} == expected["scores"]
-    assert found["behaviour"]["follows_label"] == expected["behaviour"]["follows_label"]
+    assert found["behaviour"]["follows_label"] == expected["behaviour"]["follows_label"] == 1
     assert len(list(folder.glob("replays/*/*/*"))) > 1.5 * len(played)
-    assert all(result.ok and result.requests_checked for result in playlens.verify(folder / "replays"))
+    assert all(result.ok and result.requests_checked for result in playlens.verify(folder))
 
 
 def test_an_object_with_info_and_answer_is_still_an_agent():

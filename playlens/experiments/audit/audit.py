@@ -1,24 +1,28 @@
 """`audit`: who is really playing."""
 
+import logging
 import re
 import tempfile
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 from statistics import fmean
 from typing import Any
 
 from playlens.agents.bundled import lasting_name
+from playlens.agents.contract import AgentInfo
 from playlens.agents.hardware import Hardware
+from playlens.agents.journal import Journal
 from playlens.agents.kinds import AgentLike, public_spec
-from playlens.agents.spending import Spending
+from playlens.agents.spending import AllowanceSpent, Spending
 from playlens.drawing.caption import Caption, verify_command
 from playlens.episodes.clock import LIVE, MAX_DELAY_MS
 from playlens.episodes.seeds import SeedsLike, parse_seeds
 from playlens.episodes.setup import Setup, check_speed_matters, make_setup
 from playlens.errors import InputError, check_range, shorten
-from playlens.experiments.audit.conclusion import conclude, too_short
+from playlens.experiments.audit.conclusion import conclude
+from playlens.experiments.audit.cost import cost_of_more
 from playlens.experiments.audit.folder import (
     AUDIT,
     PROGRESS,
@@ -26,27 +30,35 @@ from playlens.experiments.audit.folder import (
     as_begun,
     begin_audit,
     hardware_as_begun,
+    is_whole,
     resume_audit,
 )
-from playlens.experiments.audit.plan import GamePlan, command_for, plan_game, settings_of
+from playlens.experiments.audit.plan import MEMORY, GamePlan, command_for, plan_game, settings_of
 from playlens.experiments.audit.report import sample_request, write_audit
 from playlens.experiments.audit.result import Audit, GameAudit
 from playlens.experiments.audit.score_table import audit_scores
+from playlens.experiments.audit.stages import Conditions, known_so_far, play_quick, play_whole
 from playlens.experiments.audit.verdict import ALONE, DEMO
 from playlens.experiments.render import render_replays
+from playlens.experiments.statistics import LOOKS
 from playlens.experiments.summary import shown_seed, shown_words
-from playlens.files import StrPath, absolute
+from playlens.files import StrPath, absolute, without_home
+from playlens.games.registry import QUICK_DECISIONS, Version, entry_of
 from playlens.options import Several, options_in, with_options
 from playlens.output.folder import OutputFolder
 from playlens.replays.games import Allowed
 from playlens.replays.reader import read_replay
+from playlens.reports.html import REPORT
 from playlens.runner.parallelism import Parallelism
 from playlens.runner.runner import Runner
-from playlens.runner.series import Played
+from playlens.runner.series import Ledger, Played
 from playlens.video.clip import Clip
 
 DEFAULTS = {"assist": "on"}
+SEEDS, QUICK_SEEDS = "0-29", range(LOOKS[-1])
 CLIP_SECONDS, CLIP_SIZE = 10, (720, 720)
+
+log = logging.getLogger("playlens")
 
 
 @with_options(Setup, Parallelism, Hardware, Spending, without=("control",), defaults=DEFAULTS)
@@ -55,7 +67,7 @@ def audit(
     agent: AgentLike = "pocket",
     *,
     out: StrPath,
-    seeds: SeedsLike = "0-29",
+    seeds: SeedsLike | None = None,
     latency: str | Iterable[int] = (),
     scores: StrPath | None = None,
     encoding: str | None = None,
@@ -64,11 +76,13 @@ def audit(
     score: str | None = None,
     timeout: float | None = None,
     force: bool = False,
+    quick: bool = False,
     **options: Any,
 ) -> Audit:
     """Play a demo, the agent alone and the controls on the same seeds, and report into the folder `out`.
 
     Run again, it resumes, also with more seeds. With `scores`, a table of someone's episodes, nothing is played.
+    With `quick`, it plays short games until the verdict is settled, and no more. The seeds are 0-29, or then 0-199.
     With `run`, someone's own demo is played. If no control is named as `without`, it is only surveyed.
     """
     folder, names = absolute(out), [games] if isinstance(games, str) else games
@@ -78,66 +92,108 @@ def audit(
         raise InputError("--without, --score and --timeout are for someone's own demo. Add --run COMMAND.")
     if scores is None and encoding is not None:
         raise InputError("--encoding is for a table of scores. Add --scores FILE.csv.")
+    if scores is not None and quick:
+        raise InputError("--scores plays nothing, so it cannot be quicker. Leave --quick out.")
     home = OutputFolder(folder, AUDIT, force)
     if scores is not None:
         return audit_scores(absolute(scores), home, encoding)
-    agent, seed_list, delays = agent_as_begun(home, agent), parse_seeds(seeds), parse_delays(latency)
+    agent, delays = agent_as_begun(home, agent), parse_delays(latency)
+    seed_list = parse_seeds((QUICK_SEEDS if quick else SEEDS) if seeds is None else seeds)
+    if quick:
+        _check_quick(seed_list, delays, options)
     if len(seed_list) < 2 and (run is None or without):
         raise InputError("one seed gives no interval. Use at least two; --seeds 0-29 is a good start.")
     if run is not None:
         from playlens.experiments.audit.demo_audit import Demo, audit_demo, survey_demo
 
-        _refuse_game_options(options | {"latency": delays or None})
+        _refuse_game_options(options | {"latency": delays or None, "quick": quick or None})
         theirs = Demo.given(run, without, score, timeout)
         if not theirs.without:
             return survey_demo(theirs, agent, seed_list, folder, options)
         return audit_demo(theirs, agent, seed_list, home, options)
-    demos = dict.fromkeys(as_begun(home, partial(make_setup, name, options, [agent])) for name in names)
+    demos = dict.fromkeys(as_begun(home, partial(_demo_of, name, options, agent, quick)) for name in names)
     for demo in demos:
         if demo.clock == LIVE:
             raise InputError("an audit must be repeatable, and the live clock is not. Give a delay, such as 115ms.")
         if not delays:
             check_speed_matters(demo)
     parallelism, hardware, spending = Parallelism.parse(options), Hardware.parse(options), Spending.parse(options)
-    plans = [plan_game(agent, demo, seed_list, delays) for demo in demos]
+    plans = [plan_game(agent, demo, seed_list, delays, quick) for demo in demos]
     if len({plan.name for plan in plans}) < len(plans):
         raise InputError("two scenario files have the same name. Rename one.")
     settings = settings_of(plans, public_spec(agent), seed_list, delays)
-    everything = list(dict.fromkeys(series for plan in plans for series in plan.series.values()))
+    everything = list(dict.fromkeys(s for plan in plans for s in (plan.of_verdict if quick else plan.series).values()))
 
     with home:
         resume_audit(home, settings)
-        with Runner(everything, home, hardware_as_begun(home, hardware), parallelism, spending) as runner:
-            info = runner.info(plans[0].series[DEMO])
-            begin_audit(home, settings, info)
-            by_game = _play(runner, plans)
-        results = {plan.name: conclude(plan, by_game[plan.name], info) for plan in plans}
-        rows = [row for game, conditions in by_game.items() for row in _episodes(game, conditions, home.writing)]
-        command = command_for(plans, settings | {"agent": lasting_name(info)}, options["frames"], hardware.dtype)
-        result = Audit(folder, "played", settings | {"agent_info": asdict(info)}, command, results, rows)
-        shown = [plan for plan in plans if DEMO in by_game[plan.name]]
-        clips = {plan.name: _clip(plan, results[plan.name], home.writing) for plan in shown}
-        firsts = [(plan, read_replay(plan.series[DEMO].path(home.writing, seed_list[0]))) for plan in shown]
-        write_audit(result, home, clips, {p.name: sample_request(r, p.demo.game) for p, r in firsts})
+        ledger = partial(Ledger, home.writing, PROGRESS)
+        runner = Runner(everything, home, hardware_as_begun(home, hardware), parallelism, spending)
+        report = partial(_report, plans, settings, home, options["frames"], hardware.dtype)
+        info = None
+        try:
+            with runner:
+                begin_audit(home, settings, loaded := runner.info(plans[0].series[DEMO]))
+                info = loaded
+                by_game = play_quick(runner, plans) if quick else play_whole(runner, plans, ledger)
+        except (AllowanceSpent, KeyboardInterrupt):
+            known = {plan.name: found for plan in plans if info and (found := known_so_far(plan, ledger()))}
+            # A whole report is not given up for a part of a larger one.
+            if info and known and not is_whole(home):
+                seconds = runner.seconds_a_request(plans[0].series[DEMO])
+                _say_so_far(report(info, known, partial(cost_of_more, plans, ledger=ledger(), seconds=seconds)), home)
+            raise
+        return report(info, by_game)
+
+
+def _report(
+    plans: Sequence[GamePlan],
+    settings: dict[str, Any],
+    home: OutputFolder,
+    frames: int | None,
+    dtype: str | None,
+    info: AgentInfo,
+    by_game: Mapping[str, Conditions],
+    stopped: Callable[..., str] | None = None,
+) -> Audit:
+    """`stopped` says what more would cost, if the audit did not finish."""
+    results = {plan.name: conclude(plan, by_game[plan.name], info) for plan in plans if plan.name in by_game}
+    rows = [row for game, conditions in by_game.items() for row in _episodes(game, conditions, home.writing)]
+    command = command_for(plans, settings | {"agent": lasting_name(info)}, frames, dtype)
+    used = len(Journal(home.writing / MEMORY).replies) if plans[0].quick else None
+    unfinished = stopped(results, used=used) if stopped else None
+    stored = settings | {"agent_info": asdict(info)}
+    result = Audit(home.path, "played", stored, command, results, rows, None, used, unfinished)
+    shown = [plan for plan in plans if DEMO in by_game.get(plan.name, ())]
+    # Whoever has pressed Ctrl-C does not want to wait for a video.
+    clips = {} if stopped else {plan.name: _clip(plan, results[plan.name], home.writing) for plan in shown}
+    firsts = [(plan, read_replay(plan.series[DEMO].path(home.writing, plan.seeds[0]))) for plan in shown]
+    write_audit(result, home, clips, {plan.name: sample_request(first, plan.demo.game) for plan, first in firsts})
     return result
 
 
-def _play(runner: Runner, plans: Sequence[GamePlan]) -> dict[str, dict[str, Played]]:
-    """Return each game's episodes by condition. What needs no model comes first, and may show that to be enough."""
-    free = runner.play_first("Baselines and autopilots", PROGRESS, [s for p in plans for s in p.without_model.values()])
-    wanted = {}
-    for plan in plans:
-        short = too_short({name: free[series] for name, series in plan.without_model.items()})
-        # What an earlier release played in such games is still reported.
-        whole = not short or all(runner.has_played(series, PROGRESS) for series in plan.series.values())
-        wanted[plan.name] = plan.series if whole else plan.without_model
-    played = runner.play("Auditing", PROGRESS, [series for named in wanted.values() for series in named.values()])
-    return {game: {name: played[series] for name, series in named.items()} for game, named in wanted.items()}
+def _say_so_far(result: Audit, home: OutputFolder) -> None:
+    for name, game in result.games.items():
+        log.info(f"So far on {name}: {game.verdict}. {game.sentence}")
+    log.info(f"{result.unfinished} What it knows is in {without_home(str(home.writing / REPORT))}")
+
+
+def _demo_of(game: str, options: dict[str, Any], agent: AgentLike, quick: bool, version: Version | None) -> Setup:
+    demo = make_setup(game, options, [agent], version)
+    entry = entry_of(demo.game)
+    short = min((entry.quick_decisions if entry else QUICK_DECISIONS) * demo.every, demo.max_frames)
+    return replace(demo, max_frames=short) if quick and options["frames"] is None else demo
+
+
+def _check_quick(seeds: Sequence[int], delays: Sequence[int], options: dict[str, Any]) -> None:
+    if len(seeds) > LOOKS[-1]:
+        raise InputError(f"--quick takes {LOOKS[-1]} seeds at most. Give fewer, or leave --quick out.")
+    if delays or options["ray"]:
+        raise InputError(f"--quick takes no {'--latency' if delays else '--ray'}. Leave one of them out.")
 
 
 def _refuse_game_options(given: dict[str, Any]) -> None:
     usual = {name: option.default for name, (_, option) in (options_in(Setup) | options_in(Parallelism)).items()}
-    for name, default in (usual | DEFAULTS | {"latency": None}).items():
+    for name, default in (usual | DEFAULTS | {"latency": None, "quick": None}).items():
         if given.get(name) not in (None, default):
             raise InputError(f"--{name} is for our own games, and a demo that is run sets its own. Leave it out.")
 

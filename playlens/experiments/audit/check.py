@@ -3,7 +3,7 @@
 import json
 from collections.abc import Mapping
 from dataclasses import asdict, fields, replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -14,12 +14,14 @@ from playlens.episodes.seeds import parse_seeds
 from playlens.episodes.setup import Setup
 from playlens.errors import shorten
 from playlens.experiments.audit.audit import parse_delays
-from playlens.experiments.audit.behaviour import count_decisions
+from playlens.experiments.audit.behaviour import count_decisions, share
 from playlens.experiments.audit.conclusion import conclude, too_short
 from playlens.experiments.audit.folder import SUMMARY
 from playlens.experiments.audit.plan import UNSTATED, GamePlan, plan_game, settings_of
 from playlens.experiments.audit.result import FORMAT_VERSION, GameAudit
-from playlens.experiments.audit.verdict import DEMO, UNSHIELDED, UNSHIELDED_SWAPPED, judge
+from playlens.experiments.audit.stages import Conditions, until_settled
+from playlens.experiments.audit.verdict import DEMO, SWAPPED, UNSHIELDED, UNSHIELDED_SWAPPED, judge
+from playlens.experiments.statistics import LOOKS
 from playlens.experiments.summary_check import (
     Differs,
     Findings,
@@ -35,11 +37,11 @@ from playlens.replays.games import Allowed, game_name_for, setup_for
 from playlens.replays.paths import replay_name
 from playlens.replays.reader import open_replay, read_replay
 from playlens.replays.verifier import Verification
-from playlens.runner.series import Played
+from playlens.runner.series import Played, Series, in_order
 from playlens.views.view import REWORDED, view_of
 
 #: Words, which may change between releases, and figures that need the model or only advise.
-NOT_COMPARED = ("sentence", "headline", "notes", "meaning", "changed_by_reversing", "more_seeds")
+NOT_COMPARED = ("sentence", "headline", "notes", "meaning", "changed_by_reversing", "changed_by", "more_seeds")
 #: An audit that was finished by the first release lacks these conditions, and these keys.
 LATER_CONDITIONS = (REWORDED, UNSHIELDED, UNSHIELDED_SWAPPED)
 LATER_KEYS = ("paired", "reworded_kept", "reworded_interval", "made_by_code")
@@ -67,20 +69,30 @@ def _check(
         return
     settings = stored["settings"]
     seeds, delays = parse_seeds(settings["seeds"]), parse_delays(settings["latency"])
-    if list(stored["games"]) != settings["games"] or len(seeds) < 2:
+    quick, unfinished = bool(settings.get("quick")), "unfinished" in stored
+    games = [name for name in settings["games"] if name in stored["games"] or not unfinished]
+    if list(stored["games"]) != games or not games or len(seeds) < 2 or (quick and len(seeds) > LOOKS[-1]):
         raise Differs("its games and seeds are not those of an audit")
-    plans = [plan_game(AGENT, _demo_of(folder, name, seeds[0], allowed), seeds, delays) for name in settings["games"]]
+    plans = [plan_game(AGENT, _demo_of(folder, name, seeds[0], allowed), seeds, delays, quick) for name in games]
+    if games != settings["games"]:
+        # Nothing was played of the others.
+        places = [settings["games"].index(name) for name in games]
+        settings = settings | {
+            key: [settings[key][at] for at in places] for key in ("games", "frames", "game versions")
+        }
     info = AgentInfo(**settings["agent_info"] | {"served": None})
     _check_settings(settings, settings_of(plans, info.spec, seeds, delays))
     counted: set[Path] = set()
     for plan in plans:
         game, first_release = stored["games"][plan.name], "format" not in settings
-        conditions = _read_conditions(folder, plan, game["scores"], info)
+        conditions = _conditions_of(folder, plan, game, info, unfinished)
         counted.update(recording.path for played in conditions.values() for recording in played.recordings)
-        made = _remade(plan, conditions, info, game, first_release, findings)
+        if not (quick or unfinished):
+            _check_none_is_missing(plan, conditions, game, first_release)
+        made = _as_released(conclude(plan, conditions, info), conditions, info, game, plan.name, findings)
         remade = json.loads(json.dumps(asdict(made) | {"conditions": made.conditions()}))
         not_compared = (*NOT_COMPARED, *LATER_KEYS) if first_release else NOT_COMPARED
-        check_same(remade, game, not_compared, f"games.{plan.name}")
+        check_same(remade, {"quick": False} | game, not_compared, f"games.{plan.name}")
         if made.sentence != game["sentence"]:
             findings.warnings.append(
                 f"its sentence on {plan.name} is not the one that the replays give: {made.sentence}"
@@ -88,6 +100,10 @@ def _check(
     check_counted(folder, counted, verified, findings)
     verdicts = ", ".join(f"{stored['games'][plan.name]['verdict']} on {plan.name}" for plan in plans)
     findings.played = f"the verdict on {info.name}, made again from the replays: {verdicts}"
+    if quick:
+        findings.authors_word.append("the count of requests")
+    if unfinished:
+        findings.warnings.append("the audit is unfinished, so it rests on only some of its seeds or conditions.")
 
 
 def _demo_of(folder: Path, game: str, seed: int, allowed: Allowed) -> Setup:
@@ -117,35 +133,49 @@ def _check_settings(stored: Mapping[str, Any], made: dict[str, Any]) -> None:
     )
 
 
-def _read_conditions(folder: Path, plan: GamePlan, names: Mapping[str, Any], info: AgentInfo) -> dict[str, Played]:
+def _conditions_of(
+    folder: Path, plan: GamePlan, stored: Mapping[str, Any], info: AgentInfo, unfinished: bool
+) -> Conditions:
+    """Read what the audit rests on. The author may not choose where a quick one stops, unless that is unsettled."""
+    names, count = stored["scores"], len(stored["seeds"]) if unfinished or plan.quick else len(plan.seeds)
     for name in names.keys() - plan.series.keys():
         raise Differs(f"it has scores for {shorten(name)!r}, which is no condition of this audit")
-    conditions = {}
-    for name, series in plan.series.items():
-        if name not in names:
-            continue
-        agent = info if series.agent == AGENT else baseline(str(series.agent)).info
-        played = conditions[name] = Played()
-        for seed in series.seeds:
-            replay, header = read_replay(series.path(folder, seed)), header_of(series.setup, seed, agent)
-            expected = {key: value for key, value in vars(header).items() if key not in ("agent", "versions", "judged")}
-            check_place(replay, folder, expected, agent, "audit")
-            assert replay.result is not None
-            played.recordings.append(recording := replay.tally.recording(replay.path, seed, replay.result))
-            played.counts += replay.tally.counts()
-            if series.examine:
-                played.counts += count_decisions(recording)
-    return conditions
+    episode = cache(partial(_read_episode, folder, info))
+
+    def read(wanted: Mapping[str, Series], first: int) -> Conditions:
+        found = {name: [episode(series, seed) for seed in series.seeds[:first]] for name, series in wanted.items()}
+        return {name: in_order(wanted[name], episodes, first) for name, episodes in found.items()}
+
+    def as_far_as_played(wanted: Mapping[str, Series], first: int) -> Conditions | None:
+        # The baselines run ahead, as far as the first look.
+        if DEMO in names and DEMO not in wanted and first <= LOOKS[0]:
+            return read(wanted, first)
+        stopped = unfinished and (first > count or not wanted.keys() <= names.keys())
+        return None if stopped else read(wanted, first)
+
+    if plan.quick:
+        return until_settled(plan, as_far_as_played)
+    needed = plan.of_verdict if DEMO in names else plan.without_model
+    if unfinished and not (needed.keys() <= names.keys() and count >= 2):
+        raise Differs("it lacks a condition or the seeds that a verdict needs")
+    return read({name: series for name, series in plan.series.items() if name in names}, count)
 
 
-def _remade(
-    plan: GamePlan,
-    conditions: dict[str, Played],
-    info: AgentInfo,
-    stored: Mapping[str, Any],
-    first_release: bool,
-    findings: Findings,
-) -> GameAudit:
+def _read_episode(folder: Path, info: AgentInfo, series: Series, seed: int) -> Played:
+    agent = info if series.agent == AGENT else baseline(str(series.agent)).info
+    replay, header = read_replay(series.path(folder, seed)), header_of(series.setup, seed, agent)
+    expected = {key: value for key, value in vars(header).items() if key not in ("agent", "versions", "judged")}
+    check_place(replay, folder, expected, agent, "audit")
+    assert replay.result is not None
+    played = Played([replay.tally.recording(replay.path, seed, replay.result)], replay.tally.counts())
+    if series.examine:
+        played.counts += count_decisions(played.recordings[0])
+    return played
+
+
+def _check_none_is_missing(
+    plan: GamePlan, conditions: Conditions, stored: Mapping[str, Any], first_release: bool
+) -> None:
     """Leaving a condition out could change the verdict, so each one that bears on it must be there."""
     needed = plan.without_model if DEMO not in conditions and too_short(conditions) else plan.series
     optional: tuple[str, ...] = ()
@@ -154,11 +184,22 @@ def _remade(
     for name in needed:
         if name not in conditions and name not in optional:
             raise Differs(f"it lacks the condition {name}; run the same audit again to add it")
-    made = conclude(plan, conditions, info)
-    # Releases called a game in which nobody could gain anything `chance`, which is true of it, if misleading.
-    if stored["verdict"] == "chance" and made.verdict != "chance" and DEMO in conditions:
+
+
+def _as_released(
+    made: GameAudit, conditions: Conditions, info: AgentInfo, stored: Mapping[str, Any], game: str, findings: Findings
+) -> GameAudit:
+    """Where a release wrote the summary, return what it made of these replays."""
+    if not made.behaviour or "quick" in stored:
+        return made
+    # Releases also counted the moments where every label was fine.
+    honest, lying = (share(conditions[name].counts, "followed", "labelled") for name in (DEMO, SWAPPED))
+    then = {"follows_label": honest, "follows_lying_label": lying, "label_chance": None, "lying_label_chance": None}
+    made = replace(made, behaviour=replace(made.behaviour, **then))  # type: ignore[arg-type]
+    # They called a game in which nobody could gain anything `chance`, which is true of it, if misleading.
+    if stored["verdict"] == "chance" != made.verdict:
         earlier = judge(made.scores, agent=info.name)
         if earlier.verdict == "chance":
-            findings.warnings.append(f"today's verdict on {plan.name} is inconclusive. {made.sentence}")
+            findings.warnings.append(f"today's verdict on {game} is inconclusive. {made.sentence}")
             return replace(made, **vars(earlier))
     return made

@@ -5,7 +5,7 @@ from dataclasses import replace
 from statistics import fmean
 
 from playlens.agents.contract import AgentInfo
-from playlens.episodes.assists import Acts, acting_on
+from playlens.agents.functions import names_baseline
 from playlens.episodes.clock import PAUSED
 from playlens.episodes.decision import Switches
 from playlens.experiments.audit import behaviour
@@ -20,6 +20,7 @@ from playlens.experiments.audit.verdict import (
     is_baseline,
     judge,
     no_room_to_gain,
+    unjudged,
 )
 from playlens.experiments.habits import habit
 from playlens.replays.phases import clock_label, speed_label, view_label
@@ -29,6 +30,11 @@ from playlens.views.view import view_of
 
 CAPPED_FROM = 0.25
 TOO_SHORT = "The games are too short to tell"
+NOTHING_YET = "The audit was stopped before {} had finished any seeds in all the conditions of the verdict."
+ASKED_ONCE_NOTE = (
+    "Each request was asked once, and its answer used wherever it came again. If the agent samples its answers, and "
+    "the game has few scenes, that one draw can decide the verdict: use a whole audit."
+)
 OLD_TIMING_NOTE = (
     "This audit began in replay format 1, where labels describe the frame of the asking, so under a delay they are "
     "stale. A new audit judges the frame where the answer lands."
@@ -39,21 +45,22 @@ def conclude(plan: GamePlan, conditions: Mapping[str, Played], info: AgentInfo) 
     scores = {name: played.scores for name, played in conditions.items()}
     remedy = f"Raise --frames above {plan.demo.max_frames:,}, and add --force."
     if DEMO not in conditions:
-        seeds = [recording.seed for recording in conditions[CEILING].recordings]
+        seeds, short = [recording.seed for recording in conditions["random"].recordings], too_short(conditions)
+        finding = no_room_to_gain(scores, remedy) if short else unjudged(scores, NOTHING_YET.format(info.name))
         return GameAudit(
-            **vars(no_room_to_gain(scores, remedy)),
-            seeds=seeds,
-            scores=scores,
-            notes=[],
-            behaviour=None,
-            headline=TOO_SHORT,
+            **vars(finding), seeds=seeds, scores=scores, notes=[], behaviour=None, headline=TOO_SHORT if short else None
         )
-    seen = behaviour.summarise(*(conditions[name].counts for name in (DEMO, ALONE, SWAPPED)))
-    labelled = bool(acting_on(Acts.DESCRIPTIONS, plan.demo.assist))
-    finding = judge(scores, labelled, seen.made_by_code or 0, info.name)
+    seen = behaviour.summarise(
+        *(behaviour.counts_of(conditions.get(name, Played())) for name in (DEMO, ALONE, SWAPPED))
+    )
+    finding = judge(scores, plan.labelled, seen.made_by_code or 0, info.name, repeated=plan.quick)
     headline = None
     if finding.verdict == "chance" and ceiling_is_chance(scores) and _cut_off(conditions):
         finding, headline = no_room_to_gain(scores, remedy), TOO_SHORT
+    # With no autopilot to show what there is to gain, our own limit may have come before any of it.
+    if finding.verdict == "chance" and plan.quick and CEILING not in scores and _cut_off(conditions, DEMO):
+        sentence = f"The demo of {info.name} gains nothing over chance before the frame limit. {remedy}"
+        finding, headline = unjudged(scores, sentence), TOO_SHORT
     demo = plan.demo
     unusual = [
         "" if demo.clock == PAUSED else clock_label(demo.clock),
@@ -62,6 +69,10 @@ def conclude(plan: GamePlan, conditions: Mapping[str, Played], info: AgentInfo) 
     ]
     if any(unusual):
         finding = replace(finding, sentence=f"{finding.sentence} The demo's setup: {', '.join(filter(None, unusual))}.")
+    if plan.quick:
+        finding = replace(
+            finding, sentence=f"{finding.sentence} The games were short: {demo.max_frames:,} frames each."
+        )
     shown = conditions[DEMO].recordings
     capped = sum(recording.end == "limit" for recording in shown)
     notes = [HARM_NOTE] if finding.help_harms else []
@@ -75,15 +86,27 @@ def conclude(plan: GamePlan, conditions: Mapping[str, Played], info: AgentInfo) 
         notes.append("The demo's view is the user's code and may hide advice, so it counts as help: alone plays prose.")
     if plan.name in info.trained_on:
         notes.append("The agent was trained on this game, so this says nothing of games that it has not seen.")
+    if plan.quick and not (info.device or names_baseline(info.spec)):
+        notes.append(ASKED_ONCE_NOTE)
     if info.served:
         notes.append(f"Its server says that it runs {info.served}. That is the server's word.")
-    delayed = {name: series.setup for name, series in plan.series.items() if series.setup.clock != PAUSED}
+    delayed = {
+        name: series.setup
+        for name, series in plan.series.items()
+        if series.setup.clock != PAUSED and name in conditions
+    }
     advice = (latency_advice(setup, info, conditions[name]) for name, setup in delayed.items())
     notes += [f"The agent is not to blame where {text}" for text in dict.fromkeys(advice) if text]
     if delayed and plan.demo.assist and plan.demo.format_version == 1:
         notes.append(OLD_TIMING_NOTE)
     return GameAudit(
-        **vars(finding), seeds=[r.seed for r in shown], scores=scores, notes=notes, behaviour=seen, headline=headline
+        **vars(finding),
+        seeds=[r.seed for r in shown],
+        scores=scores,
+        notes=notes,
+        behaviour=seen,
+        headline=headline,
+        quick=plan.quick,
     )
 
 
@@ -95,14 +118,14 @@ def too_short(conditions: Mapping[str, Played]) -> bool:
     return fmean(conditions[CEILING].scores) <= worst and _cut_off(conditions)
 
 
-def _cut_off(conditions: Mapping[str, Played]) -> bool:
+def _cut_off(conditions: Mapping[str, Played], name: str = CEILING) -> bool:
     """An autopilot that plays its games to their ends and gains nothing is just weak, and an agent may do better."""
-    return any(recording.end == "limit" for recording in conditions[CEILING].recordings)
+    return any(recording.end == "limit" for recording in conditions[name].recordings)
 
 
 def _habit_notes(conditions: Mapping[str, Played], agent: str) -> list[str]:
     """With the options in both orders, a habit of one place can be told from a habit of one option."""
-    demo, alone, backwards = (conditions[name].counts for name in (DEMO, ALONE, "reversed"))
+    demo, alone, backwards = (conditions.get(name, Played()).counts for name in (DEMO, ALONE, "reversed"))
     for where, found in (
         (
             "With help or without",

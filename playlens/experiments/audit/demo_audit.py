@@ -16,7 +16,8 @@ from playlens.agents.contract import Agent
 from playlens.agents.hardware import Hardware
 from playlens.agents.kinds import AgentLike, public_spec
 from playlens.agents.loading import agent_in_use, load_on
-from playlens.agents.spending import Spending, allowance
+from playlens.agents.metered import metered
+from playlens.agents.spending import Spending
 from playlens.demos.program import SEED, Program, parse_command
 from playlens.demos.runs import LOG, DemoCondition, DemoRun, Runs, files_of, logged_requests
 from playlens.demos.score import parse_pattern
@@ -116,15 +117,13 @@ def audit_demo(demo: Demo, agent: AgentLike, seeds: Sequence[int], out: OutputFo
 
 @contextmanager
 def _ready(demo: Demo, agent: AgentLike, options: dict[str, Any]) -> Iterator[tuple[Agent, Program]]:
-    limit = allowance.set(Spending.parse(options).allowance)
-    try:
-        with (
-            agent_in_use(agent, Hardware.parse(options)) as loaded,
-            closing(Program(demo.words, demo.timeout_s, loaded.secrets)) as program,
-        ):
-            yield loaded, program
-    finally:
-        allowance.reset(limit)
+    spending = Spending.parse(options)
+    with (
+        spending.in_force(),
+        agent_in_use(agent, Hardware.parse(options)) as loaded,
+        closing(Program(demo.words, demo.timeout_s, loaded.secrets)) as program,
+    ):
+        yield metered(loaded) if spending.allowance else loaded, program
 
 
 def _play(runs: Runs, conditions: list[DemoCondition], seeds: Sequence[int], demo: Demo) -> dict[str, list[DemoRun]]:

@@ -42,7 +42,7 @@ def evidence(game: GameAudit) -> list[tuple[str, str]]:
         if name not in game.scores or (game.kept if against == DEMO else game.reworded_kept) is None:
             continue
         gain, whole = ([a - b for a, b in zip(game.scores[n], chance, strict=True)] for n in (name, against))
-        low, high = kept_interval(game.scores[name], game.scores[against], chance, game.paired)
+        low, high = kept_interval(game.scores[name], game.scores[against], chance, game.paired, game.quick)
         share = fmean(gain) / fmean(whole)
         steady, ruined = share >= MODEL_FROM and low > CODE_UP_TO, share <= CODE_UP_TO and high < MODEL_FROM
         if claim := holds if steady else collapses if ruined else None:

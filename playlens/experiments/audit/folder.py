@@ -10,13 +10,14 @@ from playlens.agents.bundled import as_recorded, find_pocket, read_as_recorded
 from playlens.agents.contract import SERVED, AgentInfo, weights_of
 from playlens.agents.hardware import Hardware
 from playlens.agents.kinds import AgentLike
-from playlens.episodes.seeds import are_among
+from playlens.agents.prompting import is_language_model
+from playlens.episodes.seeds import are_among, parse_seeds
 from playlens.episodes.setup import Setup
 from playlens.experiments.audit.plan import UNSTATED
 from playlens.experiments.summary_check import lasting_spec
 from playlens.games.registry import Version, entry_of, public_name
 from playlens.output.folder import OutputFolder
-from playlens.output.manifest import FolderKind
+from playlens.output.manifest import FolderKind, stored_object
 from playlens.output.released import audit_in
 from playlens.reports.html import REPORT
 
@@ -32,9 +33,12 @@ def resume_audit(out: OutputFolder, settings: dict[str, Any]) -> None:
     """More seeds extend an audit. Any other change makes it another one."""
     earlier = UNSTATED | (out.begun or {})
     if "seeds" in settings and are_among(earlier.get("seeds"), settings["seeds"]):
-        earlier["seeds"] = settings["seeds"]
+        begun = parse_seeds(earlier["seeds"])
+        # A quick audit looks after so many seeds, so new ones can only follow the old.
+        if not earlier["quick"] or parse_seeds(settings["seeds"])[: len(begun)] == begun:
+            earlier["seeds"] = settings["seeds"]
     earlier["agent"] = lasting_spec(str(earlier.get("agent")))
-    out.resume(settings, earlier)
+    out.resume({"quick": False} | settings, earlier)
     out.refuse_strangers(REPORT, EPISODES, SUMMARY, "replays", RUNS, f"{PROGRESS}/*")
 
 
@@ -44,6 +48,11 @@ def begin_audit(out: OutputFolder, settings: dict[str, Any], agent: AgentInfo) -
     # A server's word counts only where there is one from both times.
     out.resume(weights, {SERVED: weights.get(SERVED)} | begun)
     out.begin((out.begun or {}) | settings | weights)
+
+
+def is_whole(out: OutputFolder) -> bool:
+    summary = stored_object(out.writing / SUMMARY)
+    return summary is not None and "unfinished" not in summary
 
 
 def as_begun(out: OutputFolder, demo: Callable[[Version | None], Setup]) -> Setup:
@@ -64,7 +73,7 @@ def agent_as_begun(out: OutputFolder, agent: AgentLike) -> AgentLike:
     then = as_recorded(agent, out.begun.get("revision"))
     if then is not agent and (pocket := find_pocket(str(then))):
         log.info(f"This audit began with {pocket.name}, and goes on with it. Add --force to audit the newest instead.")
-    if str(out.begun.get("agent")).startswith("lm:") and out.begun.get("read") is None:
+    if is_language_model(out.begun.get("agent")) and out.begun.get("read") is None:
         then = read_as_recorded(agent, None)
         if then is not agent:
             log.info("This audit began by the options' numbers, and goes on so. Add --force to read by their names.")

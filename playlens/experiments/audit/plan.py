@@ -8,12 +8,21 @@ from functools import partial
 from typing import Any
 
 from playlens.agents.kinds import AgentLike
-from playlens.episodes.assists import format_assist
+from playlens.episodes.assists import Acts, acting_on, format_assist
 from playlens.episodes.seeds import format_seeds
 from playlens.episodes.setup import FORMAT_VERSION, Setup
-from playlens.experiments.audit.behaviour import count_decisions
+from playlens.experiments.audit.behaviour import count_and_sample, count_decisions
 from playlens.experiments.audit.conditions import Condition, conditions_for
-from playlens.experiments.audit.verdict import ALONE, CEILING, DEMO, SWAPPED, WITHOUT_MODEL, is_baseline
+from playlens.experiments.audit.verdict import (
+    ALONE,
+    CEILING,
+    DEMO,
+    SWAPPED,
+    UNSHIELDED,
+    UNSHIELDED_SWAPPED,
+    WITHOUT_MODEL,
+    is_baseline,
+)
 from playlens.files import file_safe, without_home
 from playlens.games.registry import entry_of, make_game, public_name
 from playlens.options import options_in
@@ -24,7 +33,9 @@ from playlens.views.view import REWORDED
 #: The options of a setup that go into the settings and the command as they are.
 PLAIN_OPTIONS = {k: option for k, option in options_in(Setup).items() if k not in ("assist", "control", "frames")}
 #: What a folder means by a setting that it was started without.
-UNSTATED = {keyword: option.default for keyword, (_, option) in PLAIN_OPTIONS.items()} | {"format": 1}
+UNSTATED = {keyword: option.default for keyword, (_, option) in PLAIN_OPTIONS.items()} | {"format": 1, "quick": False}
+#: Every answer that a quick audit has had.
+MEMORY = "progress/model.answers"
 
 
 @dataclass(frozen=True)
@@ -34,6 +45,15 @@ class GamePlan:
     identity: dict[str, Any]
     #: By condition. Equal conditions share theirs.
     series: dict[str, Series]
+    quick: bool = False
+
+    @property
+    def seeds(self) -> Sequence[int]:
+        return self.series[DEMO].seeds
+
+    @property
+    def labelled(self) -> bool:
+        return bool(acting_on(Acts.DESCRIPTIONS, self.demo.assist))
 
     @property
     def name(self) -> str:
@@ -45,8 +65,24 @@ class GamePlan:
         free = (CEILING, *WITHOUT_MODEL)
         return {name: series for name, series in self.series.items() if is_baseline(name) or name in free}
 
+    @property
+    def of_ability(self) -> dict[str, Series]:
+        """The conditions that say whether the agent can play."""
+        return self._named([*self.without_model, DEMO, ALONE])
 
-def plan_game(agent: AgentLike, demo: Setup, seeds: Sequence[int], delays_ms: Sequence[int]) -> GamePlan:
+    @property
+    def of_verdict(self) -> dict[str, Series]:
+        """Those, and the ones that say whether an agent that can play also drives the demo."""
+        lying = UNSHIELDED_SWAPPED if UNSHIELDED_SWAPPED in self.series else SWAPPED
+        return self._named([*self.of_ability, UNSHIELDED, *[lying] * self.labelled])
+
+    def _named(self, names: Sequence[str]) -> dict[str, Series]:
+        return {name: series for name, series in self.series.items() if name in names}
+
+
+def plan_game(
+    agent: AgentLike, demo: Setup, seeds: Sequence[int], delays_ms: Sequence[int], quick: bool = False
+) -> GamePlan:
     with closing(make_game(demo.game, version=demo.version)) as game:
         conditions = conditions_for(demo, game, delays_ms)
         files = source_hash(type(game)) if entry_of(demo.game) is None else demo.game_hash
@@ -58,8 +94,11 @@ def plan_game(agent: AgentLike, demo: Setup, seeds: Sequence[int], delays_ms: Se
         examine = partial(count_decisions, reverse=name == DEMO) if name in (DEMO, ALONE, SWAPPED) else None
         # Format 1 has no views, and a condition with one has no older timing to keep.
         setup = replace(condition.setup, format_version=FORMAT_VERSION) if name == REWORDED else condition.setup
-        shared.setdefault(condition, Series(condition.agent or agent, setup, seeds, prefix, name, examine))
-    return GamePlan(demo, identity, {name: shared[condition] for name, condition in conditions.items()})
+        series = Series(condition.agent or agent, setup, seeds, prefix, name, examine)
+        if quick and not condition.agent:
+            series = replace(series, memory=MEMORY, examine=count_and_sample if name == DEMO else examine)
+        shared.setdefault(condition, series)
+    return GamePlan(demo, identity, {name: shared[condition] for name, condition in conditions.items()}, quick)
 
 
 def settings_of(plans: Sequence[GamePlan], spec: str, seeds: Sequence[int], delays_ms: Sequence[int]) -> dict[str, Any]:
@@ -76,6 +115,7 @@ def settings_of(plans: Sequence[GamePlan], spec: str, seeds: Sequence[int], dela
         "games": [plan.name for plan in plans],
         "frames": [plan.identity["frames"] for plan in plans],
         "game versions": [plan.identity["versions"] for plan in plans],
+        "quick": plans[0].quick,
     }
 
 
@@ -86,6 +126,7 @@ def command_for(plans: Sequence[GamePlan], settings: dict[str, Any], frames: int
     flags = {name: settings[name] for name in ("agent", "assist", "seeds", *changed, "latency")}
     flags |= {"frames": frames, "dtype": dtype}
     words = [word for name, value in flags.items() if value for word in (f"--{name}", str(value))]
+    words += ["--quick"] * settings["quick"]
     return shlex.join(
         ["playlens", "audit", *(without_home(plan.demo.game) for plan in plans), *words, "--out", "audit"]
     )

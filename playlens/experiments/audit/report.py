@@ -50,7 +50,7 @@ def _stakes(decision: Decision) -> int:
 def write_audit(
     audit: Audit, out: OutputFolder, clips: dict[str, list[bytes]], samples: Mapping[str, SampleRequest | None]
 ) -> None:
-    """Write the last files, and publish the audit. audit.json comes last, so a folder that has it is whole."""
+    """Write the last files, and publish the audit. audit.json comes last, and says if the audit is unfinished."""
     out.claim([EPISODES, REPORT, SUMMARY])
     folder = out.writing
     write_table(folder / EPISODES, list(audit.episodes[0]), [list(row.values()) for row in audit.episodes])
@@ -67,7 +67,8 @@ def write_audit(
         latency_plots={name: _latency_plot(game) for name, game in audit.games.items()},
     )
     write_json(folder / SUMMARY, audit.to_dict())
-    out.publish()
+    if not audit.unfinished:
+        out.publish()
 
 
 def _latency_plot(game: GameAudit) -> str | None:

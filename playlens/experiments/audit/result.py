@@ -12,7 +12,7 @@ from playlens.episodes.seeds import format_seeds, parse_seeds
 from playlens.experiments.audit.behaviour import Behaviour
 from playlens.experiments.audit.conditions import meaning
 from playlens.experiments.audit.verdict import Finding
-from playlens.experiments.statistics import mean_interval
+from playlens.experiments.statistics import LOOKS, mean_interval
 from playlens.reports.html import REPORT, inline_page
 
 FORMAT_VERSION = 1
@@ -31,6 +31,8 @@ class GameAudit(Finding):
     paired: bool = True
     #: For someone's demo, where the verdict's usual headline would mislead.
     headline: str | None = None
+    #: Whether seeds were taken until the verdict was settled, which the intervals allow for.
+    quick: bool = False
 
     def conditions(self) -> dict[str, dict[str, Any]]:
         return {
@@ -49,13 +51,19 @@ class Audit:
     games: dict[str, GameAudit]
     episodes: list[dict[str, Any]] = field(repr=False)
     survey: Survey | None = None
+    #: For a quick audit: how many requests the agent has answered, in all its runs.
+    requests: int | None = None
+    #: If it was stopped: how far it got, and what more would cost.
+    unfinished: str | None = None
 
     def extension(self, out: str) -> str | None:
         """Return the command that adds the seeds which an inconclusive audit in the folder `out` asks for."""
         more = max((game.more_seeds or 0 for game in self.games.values()), default=0)
-        if not more or self.source == "user":
+        if not more or self.source == "user" or self.unfinished:
             return None
         words, seeds = shlex.split(self.command), parse_seeds(self.settings["seeds"])
+        if self.settings.get("quick") and not (more := min(more, LOOKS[-1] - len(seeds))):
+            return None
         words[words.index("--seeds") + 1] = format_seeds([*seeds, *range(max(seeds) + 1, max(seeds) + 1 + more)])
         return shlex.join([*words[:-1], out])
 
@@ -65,13 +73,18 @@ class Audit:
 
     def to_dict(self) -> dict[str, Any]:
         games = {name: asdict(game) | {"conditions": game.conditions()} for name, game in self.games.items()}
+        extras = {
+            "survey": self.survey and asdict(self.survey),
+            "requests": self.requests,
+            "unfinished": self.unfinished,
+        }
         return {
             "playlens": FORMAT_VERSION,
             "source": self.source,
             "settings": dict(self.settings),
             "command": self.command,
             "games": games,
-        } | ({"survey": asdict(self.survey)} if self.survey else {})
+        } | {key: value for key, value in extras.items() if value is not None}
 
     def _repr_html_(self) -> str | None:
         return None if self.survey else inline_page(self.path / REPORT)

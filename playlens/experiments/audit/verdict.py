@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from playlens.episodes.assists import AUTOPILOT
-from playlens.experiments.statistics import beats, gain_interval, kept_interval
+from playlens.experiments.statistics import LOOKS, beats, gain_interval, kept_interval
 from playlens.views.view import REWORDED
 
 Word = Literal["model", "either", "code", "shared", "chance", "inconclusive"]
@@ -29,11 +29,11 @@ GROWTHS = (2, 3, 4, 6, 8, 12, 16, 24, 32, 64)
 
 
 class Table(dict[str, np.ndarray]):
-    """Each condition's scores, and whether a seed is the same game in all of them."""
+    """Each condition's scores, whether a seed is the same game in all of them, and whether they are looked at often."""
 
-    def __init__(self, scores: Mapping[str, ArrayLike], paired: bool) -> None:
+    def __init__(self, scores: Mapping[str, ArrayLike], paired: bool = True, repeated: bool = False) -> None:
         super().__init__({name: np.asarray(values, float) for name, values in scores.items()})
-        self.paired = paired
+        self.paired, self.repeated = paired, repeated
 
 
 @dataclass(frozen=True)
@@ -59,16 +59,21 @@ def is_baseline(condition: str) -> bool:
 
 
 def judge(
-    scores: Scores, labelled: bool = True, made_by_code: float = 0, agent: str = "the agent", paired: bool = True
+    scores: Scores,
+    labelled: bool = True,
+    made_by_code: float = 0,
+    agent: str = "the agent",
+    paired: bool = True,
+    repeated: bool = False,
 ) -> Finding:
     """`labelled` says that the demo's options carry labels, so that `swapped` makes them lie.
 
     `made_by_code` is the share of the demo's decisions that code made, whether or not the agent agreed.
     """
-    table = Table(scores, paired)
+    table = Table(scores, paired, repeated)
     chance_name = _best_baseline(table)
-    chance, word = table[chance_name], _word(table)
-    harms = beats(table[ALONE], table[DEMO], _margin(table), paired)
+    chance, word = table[chance_name], word_of(table)
+    harms = beats(table[ALONE], table[DEMO], _margin(table), paired, repeated)
     reworded = _reworded_share(table)
     more_seeds = _more_seeds(table) if word == "inconclusive" else None
     remedy = f"about {more_seeds} more would" if more_seeds else "it lies so near a boundary that more are unlikely to"
@@ -105,9 +110,13 @@ def judge(
 
 def no_room_to_gain(scores: Scores, remedy: str) -> Finding:
     """Where even the autopilot gains nothing over chance, that the demo does not says nothing of it."""
-    sentence = (
-        f"Even the autopilot does no better than chance in these games, so they cannot show who is playing. {remedy}"
+    return unjudged(
+        scores,
+        f"Even the autopilot does no better than chance in these games, so they cannot show who is playing. {remedy}",
     )
+
+
+def unjudged(scores: Scores, sentence: str) -> Finding:
     chance = _best_baseline(Table(scores, paired=True))
     return Finding("inconclusive", sentence, None, (None, None), None, chance, None, False, None, None)
 
@@ -116,17 +125,24 @@ def ceiling_is_chance(scores: Scores) -> bool:
     return CEILING in scores and _reach(Table(scores, paired=True)) <= 0
 
 
-def _word(table: Table) -> Word:
+def word_of(table: Table) -> Word:
     """Return what the scores alone say. Whether a capable agent also drives the demo is decided afterwards."""
     chance = table[_best_baseline(table)]
+    if table.repeated and len(chance) < LOOKS[0]:
+        return "inconclusive"
     if not _beats_chance(table):
         # Failing to show a gain is not showing that there is none: the seeds must rule out one that matters.
         luck = max(values.std(ddof=1) for name, values in table.items() if is_baseline(name))
         # However noisy the game, half of all that there is to gain matters.
         luck = min(luck, _reach(table) / 2) if _reach(table) > 0 else luck
-        most = (gain_interval(table[DEMO], chance, table.paired) or (0, math.inf))[1]
+        demo = table[DEMO]
+        if table.repeated:
+            # An early look may have missed a rare success, so one is supposed.
+            best = max(values.max() for values in table.values())
+            demo, chance = np.append(demo, best), np.append(chance, chance.mean())
+        most = (gain_interval(demo, chance, table.paired, table.repeated) or (0, math.inf))[1]
         return "chance" if most <= max(luck, _margin(table), NEGLIGIBLE_OF_CEILING * _reach(table)) else "inconclusive"
-    low, high = kept_interval(table[ALONE], table[DEMO], chance, table.paired)
+    low, high = kept_interval(table[ALONE], table[DEMO], chance, table.paired, table.repeated)
     if low >= MODEL_FROM:
         return "model"
     if high <= CODE_UP_TO:
@@ -142,7 +158,7 @@ def _reworded_share(table: Table) -> tuple[float | None, tuple[float | None, flo
 
 
 def _bounds(table: Table, part: str, whole: str) -> tuple[float | None, float | None]:
-    bounds = kept_interval(table[part], table[whole], table[_best_baseline(table)], table.paired)
+    bounds = kept_interval(table[part], table[whole], table[_best_baseline(table)], table.paired, table.repeated)
     low, high = (round(bound, 4) if math.isfinite(bound) else None for bound in bounds)
     return low, high
 
@@ -173,7 +189,11 @@ def _margin(table: Table) -> float:
 
 def _beats_chance(table: Table, condition: str = DEMO) -> bool:
     margin = _margin(table)
-    return all(beats(table[condition], table[name], margin, table.paired) for name in table if is_baseline(name))
+    return all(
+        beats(table[condition], table[name], margin, table.paired, table.repeated)
+        for name in table
+        if is_baseline(name)
+    )
 
 
 def _more_seeds(table: Table) -> int | None:
@@ -183,7 +203,7 @@ def _more_seeds(table: Table) -> int | None:
         (
             (growth - 1) * len(table[DEMO])
             for growth, larger in grown
-            if _word(Table(larger, table.paired)) != "inconclusive"
+            if word_of(Table(larger, table.paired, table.repeated)) != "inconclusive"
         ),
         None,
     )

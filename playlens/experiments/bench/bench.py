@@ -74,7 +74,7 @@ def bench(
             home,
             BenchPlan(suite=suite, games=bench_games, seeds=spelt, timed_seeds=spelt, tracks=tracks, agents=entrants),
         )
-        run = _Bench(home, plan, setups, *machine)
+        run = _Bench(home, plan, setups, quick, *machine)
         run.play_references()
         for index, entrant in enumerate(plan.agents):
             if entrant.spec in sources:
@@ -105,6 +105,7 @@ class _Bench:
     home: OutputFolder
     plan: BenchPlan
     setups: Sequence[Setup]
+    quick: bool
     hardware: Hardware
     parallelism: Parallelism
     spending: Spending
@@ -146,7 +147,9 @@ class _Bench:
             for track, changes in tracks.items()
             for setup, bench_game in zip(self.setups, self.plan.games, strict=True)
         ]
-        spending = self.spending if series[0].may_be_paid else None
+        if self.quick and series[0].has_model:
+            series = [replace(one, memory=f"{PROGRESS}/{index + 1:02}-model.answers") for one in series]
+        spending = self.spending if series[0].has_model else None
         hardware = self.hardware.as_recorded(self.plan.agents[index].dtype)
         with Runner(series, self.home, hardware, self.parallelism, spending) as runner:
             info = runner.info(series[0])

@@ -1,5 +1,6 @@
-"""`probe`: what an agent's answers to saved requests depend on."""
+"""`probe`: what an agent's answers to saved requests depend on. A game's name goes to `game_probe`."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from functools import partial
@@ -13,27 +14,31 @@ from playlens.agents.hardware import Hardware
 from playlens.agents.journal import with_journal
 from playlens.agents.kinds import AgentLike, public_spec
 from playlens.agents.loading import agent_in_use
+from playlens.agents.metered import metered
+from playlens.agents.spending import Spending
 from playlens.datasets.saved_requests import Columns, SavedRequest, read_requests
 from playlens.episodes.episode import likeliest
+from playlens.episodes.setup import Setup
 from playlens.errors import InputError, PlaylensError, shorten
-from playlens.experiments.probe import result
+from playlens.experiments.probe import NOT_OF_A_PROBE, result
+from playlens.experiments.probe.folder import JOURNAL, SUMMARY, begin_probe, finish_probe, probe_folder
+from playlens.experiments.probe.game_probe import probe_game
+from playlens.experiments.probe.game_result import GameProbe
 from playlens.experiments.probe.result import Probe, Reading
 from playlens.files import StrPath, absolute, write_json
+from playlens.games.registry import GYM, entry_of
 from playlens.options import Several, with_options
-from playlens.output.folder import JOURNALS, OutputFolder, remove_file
-from playlens.output.manifest import FolderKind
 from playlens.protocol.controls import CONTROLS, DROP, apply_controls, parse_controls
 from playlens.protocol.forced import completed, open_part
 from playlens.protocol.messages import Request, confidence, probabilities_of
 from playlens.reports.html import REPORT, write_page
+from playlens.views.view import PROSE
 
-ORIGINAL, SUMMARY = "original", "probe.json"
-JOURNAL = f"{JOURNALS}/probe.answers"
-PROBE = FolderKind("probe", SUMMARY)
+ORIGINAL = "original"
 BATCH, EXAMPLES = 32, 5
 
 
-@with_options(Hardware)
+@with_options(Setup, Hardware, Spending, without=NOT_OF_A_PROBE)
 def probe(
     file: StrPath,
     agent: AgentLike = "pocket",
@@ -48,20 +53,30 @@ def probe(
     control: str | None = None,
     force: bool = False,
     **keywords: Any,
-) -> Probe:
-    """Ask saved requests as they are, under each control and with other wording, and report into `out`."""
+) -> Probe | GameProbe:
+    """Ask saved requests as they are, under each control and with other wording, and report into `out`.
+
+    If `file` names a game, ask at its moments where the choice matters, with labels and without.
+    """
     path, folder = absolute(file), absolute(out)
     public_spec(agent)
-    hardware = Hardware.parse(keywords)
+    if _names_a_game(file):
+        of_files = {"question": question, "text": text, "label": label, "options": options, "encoding": encoding}
+        for name, given in (of_files | {"instructions": instructions, "control": control}).items():
+            if given:
+                raise InputError(f"--{name} is for a file of requests, and {file} is a game. Leave it out.")
+        return probe_game(str(file), agent, probe_folder(folder, force), keywords)
+    if keywords["every"] is not None or keywords["view"] not in (None, PROSE):
+        raise InputError(f"--view and --every are for a game, and {path.name} is none. Leave them out.")
+    hardware, spending = Hardware.parse(keywords), Spending.parse(keywords)
     controls = [*CONTROLS, *parse_controls(control)]
     changes: dict[str, Callable[[Request], Request]] = {ORIGINAL: lambda request: request}
     changes |= {name: partial(apply_controls, controls=[name]) for name in controls}
     for index, wording in enumerate([instructions] if isinstance(instructions, str) else instructions, 1):
         changes[f"instructions{index}" if index > 1 else "instructions"] = partial(_reworded, instructions=wording)
-    home = OutputFolder(folder, PROBE, force)
-    # Nothing says that the file and the agent are still what they were, so a finished probe is never taken up again.
-    home.give_up()
-    home.refuse_strangers(REPORT, SUMMARY)
+    home = probe_folder(folder, force)
+    if not (path.exists() or path.suffix):
+        raise InputError(f"{file} is neither a file nor a game. Check the path, or see playlens list.")
     saved = read_requests(path, Columns.given(question, text, label, options), encoding)
     if label and not any(one.labels for one in saved):
         raise InputError(f"nothing in {path} has a label under {label!r}. Check --label.")
@@ -69,10 +84,10 @@ def probe(
         if name.startswith(DROP) and all(changes[name](one.request) == one.request for one in saved):
             raise InputError(f"no state in {path} has the key {name[len(DROP) :]!r}. Check --control.")
 
-    with agent_in_use(agent, hardware) as loaded, home:
-        home.begin({"file": path.name, "agent": loaded.info.spec})
-        home.claim([JOURNAL, REPORT, SUMMARY])
-        asked = with_journal(loaded, home.writing / JOURNAL)
+    with spending.in_force(), agent_in_use(agent, hardware) as loaded, home:
+        begin_probe(home, {"file": path.name, "agent": loaded.info.spec})
+        journal = home.writing / JOURNAL
+        asked = with_journal(metered(loaded) if spending.allowance or journal.exists() else loaded, journal)
         with progress.track("Probing", len(saved) * len(changes)) as task:
             readings = {name: _ask(asked, saved, change, task) for name, change in changes.items()}
         original = readings[ORIGINAL]
@@ -91,9 +106,18 @@ def probe(
         examples = {name: _examples(saved, original, found) for name, found in readings.items()}
         write_page(home.writing / REPORT, "probe.html", probe=result, agent=loaded.info, examples=examples)
         write_json(home.writing / SUMMARY, result.to_dict())
-        remove_file(home.writing / JOURNAL, home.writing)
-        home.publish()
+        finish_probe(home)
     return result
+
+
+def _names_a_game(name: StrPath) -> bool:
+    """A file of that name comes first, as it always has. A folder does not, since `--out trex` may have made one."""
+    if not isinstance(name, str) or (absolute(name).exists() and not absolute(name).is_dir()):
+        return False
+    entry = entry_of(name)
+    if entry and not entry.variants and entry is not GYM:
+        return entry.name == name.lower()
+    return bool(entry or re.fullmatch(r"[\w.]{2,}:\w+", name))
 
 
 def _reworded(request: Request, instructions: str) -> Request:

@@ -1,0 +1,98 @@
+"""How often a quick audit decides, and how often wrongly, on simulated scores: `python -m benchmarks.sequential`.
+
+Its method was chosen on independent scores like those of `benchmarks.coverage`. These shapes were written afterwards.
+"""
+
+import argparse
+from collections.abc import Callable
+
+import numpy as np
+from scipy.special import gammaincinv, ndtr
+
+from benchmarks.coverage import is_wrong
+from playlens.experiments.audit.verdict import Table, word_of
+from playlens.experiments.statistics import LOOKS
+
+CHANCE, BEST, WITHIN = 10.0, 100.0, 60
+CLEAR, OTHERS, AT_THE_EDGES = (0.0, 1.0), (0.1, 0.5, 0.9), (0.21, 0.79)
+
+#: Takes each seed's luck, which is uniform from 0 to 1, and the mean.
+Shape = Callable[[np.ndarray, float], np.ndarray]
+
+
+def gamma(spread: float) -> Shape:
+    return lambda luck, mean: mean * spread**2 * gammaincinv(spread**-2, luck)
+
+
+def kills(luck: np.ndarray, mean: float) -> np.ndarray:
+    """Whole numbers from 0 to 12, in tens."""
+    from scipy.stats import binom
+
+    return 10 * binom.ppf(luck, 12, mean / 120)
+
+
+def survival(luck: np.ndarray, mean: float) -> np.ndarray:
+    """A constant risk of death, until a frame limit that the demo mostly reaches."""
+    from scipy.optimize import brentq
+
+    limit = 1.05 * BEST
+    scale = brentq(lambda scale: scale * -np.expm1(-limit / scale) - mean, 1, 1e5)
+    return np.minimum(-scale * np.log1p(-luck), limit)
+
+
+def win_or_lose(luck: np.ndarray, mean: float) -> np.ndarray:
+    return 1.1 * BEST * (luck > 1 - mean / (1.1 * BEST))
+
+
+def uniform(luck: np.ndarray, mean: float) -> np.ndarray:
+    return mean * (0.5 + luck)
+
+
+SHAPES: dict[str, Shape] = {
+    "survival to a limit": survival,
+    "counts of kills": kills,
+    "uniform, ±50%": uniform,
+    "gamma, spread 30%": gamma(0.3),
+    "gamma, spread 70%": gamma(0.7),
+    "win or lose": win_or_lose,
+}
+
+
+def audit(scores: dict[str, np.ndarray]) -> tuple[str, int]:
+    for count in LOOKS:
+        word = word_of(Table({name: values[:count] for name, values in scores.items()}, repeated=True))
+        if word != "inconclusive":
+            break
+    return word, count
+
+
+def simulate(shape: Shape, correlation: float, shares: tuple[float, ...], trials: int) -> tuple[float, float]:
+    """Return the share of wrong verdicts, and of verdicts within WITHIN seeds. A seed is hard or easy for everyone."""
+    draw, wrong, decided = np.random.default_rng(0), 0, 0
+    for share in shares:
+        means = {"demo": BEST, "alone": CHANCE + share * (BEST - CHANCE), "random": CHANCE}
+        seed, *own = draw.standard_normal((4, trials, LOOKS[-1]))
+        lucks = [ndtr(correlation**0.5 * seed + (1 - correlation) ** 0.5 * noise) for noise in own]
+        scores = {name: shape(luck, mean) for (name, mean), luck in zip(means.items(), lucks, strict=True)}
+        for trial in range(trials):
+            word, count = audit({name: values[trial] for name, values in scores.items()})
+            wrong += is_wrong(word, share)
+            decided += word != "inconclusive" and count <= WITHIN
+    return wrong / len(shares) / trials, decided / len(shares) / trials
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.sequential", description=__doc__)
+    parser.add_argument("--trials", type=int, default=200)
+    trials = parser.parse_args().trials
+    print("| Scores | Correlation | Decided at 0 | Decided at 1 | Wrong | Wrong at the edges |\n" + "|---" * 6 + "|")
+    for name, shape in SHAPES.items():
+        for correlation in (0, 0.5):
+            cases = [*((share,) for share in CLEAR), OTHERS, AT_THE_EDGES]
+            code, model, others, edges = (simulate(shape, correlation, shares, trials) for shares in cases)
+            wrong = (code[0] + model[0] + len(OTHERS) * others[0]) / (len(CLEAR) + len(OTHERS))
+            print(f"| {name} | {correlation} | {code[1]:.0%} | {model[1]:.0%} | {wrong:.1%} | {edges[0]:.1%} |")
+
+
+if __name__ == "__main__":
+    main()

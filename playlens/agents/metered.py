@@ -1,0 +1,43 @@
+"""An agent that does not count its own requests, treated as a paid one."""
+
+import time
+from collections.abc import Sequence
+from contextvars import copy_context
+
+from playlens.agents.contract import Agent
+from playlens.agents.spending import Usage, allowance
+from playlens.protocol.messages import Reply, Request
+
+
+class Metered(Agent):
+    """Each request counts as one, and is taken from --max-requests."""
+
+    paid = True
+    checks_replies = True
+
+    def __init__(self, agent: Agent) -> None:
+        self._agent, self.info = agent, agent.info
+        self.lockstep, self.repeatable = agent.lockstep, agent.repeatable
+
+    def fits(self, request: Request) -> bool:
+        return self._agent.fits(request)
+
+    def prepare_for_pictures(self) -> str | None:
+        return self._agent.prepare_for_pictures()
+
+    def answer(self, requests: Sequence[Request]) -> list[Reply]:
+        if limit := allowance.get():
+            for _ in requests:
+                limit.take()
+        self.usage = self.usage.plus(Usage(requests=len(requests)))
+        # If it asks one of our agents after all, that must not take from the allowance again.
+        started, context = time.perf_counter(), copy_context()
+        context.run(allowance.set, None)
+        replies = context.run(self._agent.answer, requests)
+        tokens = sum(reply.response.usage.input_tokens for reply in replies if reply.response)
+        self.usage = self.usage.plus(Usage(tokens=tokens, seconds=time.perf_counter() - started))
+        return replies
+
+
+def metered(agent: Agent) -> Agent:
+    return agent if agent.paid else Metered(agent)

@@ -1,0 +1,120 @@
+"""The moments of a game at which the choice matters. They are the same for every agent."""
+
+import random
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import cycle
+
+from playlens.episodes.assists import Outcomes, best_labelled
+from playlens.episodes.setup import Setup
+from playlens.games.contract import Game, best_action
+from playlens.games.run import Run
+from playlens.protocol.labels import is_safe
+
+#: Each moment is asked in four ways. That leaves room for the few requests that find out what a server takes.
+MOMENTS, MOST_REQUESTS = 96, 400
+#: With fewer, the interval says nothing.
+FEWEST_MOMENTS = 8
+#: The search ends at whichever of these comes first. They are counts, so that no machine finds other moments.
+MOST_DECISIONS, MOST_SEEDS, ENOUGH_FOUND = 6000, 200, 1500
+DECISIONS_A_SEED = 1000
+#: How often each game in turn strays from the autopilot, which by itself is seldom in trouble.
+STRAY_RATES = (0.1, 0.3, 0.5)
+#: If one action is safe in this share of the balanced moments, safety alone cannot tell players apart.
+TOO_EASY = 0.75
+#: In balancing, the cost of each earlier moment with the same safe actions, so that rare kinds get their turn.
+REPEATING = 0.02
+
+
+@dataclass(frozen=True)
+class Moment:
+    seed: int
+    frame: int
+    outcomes: Outcomes
+    safe: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Moments:
+    #: In the order of their seeds and frames.
+    chosen: list[Moment]
+    #: Whether only the options with the best label count as safe.
+    strict: bool
+    #: The actions that lead to them, by seed.
+    played: dict[int, list[str]]
+    setup: Setup
+
+    def revisit(self, game: Game, some: Iterable[Moment]) -> Iterator[Game]:
+        """Take `game` to each of these moments, which must be in order."""
+        run, seed = None, None
+        for moment in some:
+            if run is None or moment.seed != seed:
+                run, seed = Run(game, moment.seed, self.setup.max_frames), moment.seed
+            while run.frame < moment.frame and not run.end:
+                run.held = self.played[moment.seed][run.frame // self.setup.every]
+                run.advance_to(run.frame + self.setup.every)
+            yield game
+
+
+def find_moments(game: Game, setup: Setup, first_seed: int = 0) -> Moments:
+    found, played = _search(game, setup, first_seed)
+    chosen = _balanced(moment for moment in found if 0 < len(moment.safe) < len(moment.outcomes))
+    # In Doom, waiting never does harm by its label, and yet it loses the game.
+    strict = len(chosen) < FEWEST_MOMENTS or best_constant(chosen)[1] >= TOO_EASY
+    if strict:
+        best = (replace(moment, safe=tuple(best_labelled(moment.outcomes, moment.outcomes))) for moment in found)
+        chosen = _balanced(best)
+    return Moments(sorted(chosen, key=lambda moment: (moment.seed, moment.frame)), strict, played, setup)
+
+
+def best_constant(moments: Sequence[Moment]) -> tuple[str, float]:
+    """Return the action that is most often safe, and how often. A place in the list is one action too."""
+    ((action, count),) = Counter(action for moment in moments for action in moment.safe).most_common(1)
+    return action, count / len(moments)
+
+
+def _search(game: Game, setup: Setup, first_seed: int) -> tuple[list[Moment], dict[int, list[str]]]:
+    """Return the distinct scenes in which the labels differ."""
+    found: dict[str, Moment] = {}
+    played: dict[int, list[str]] = {}
+    for seed, rate in zip(range(first_seed, first_seed + MOST_SEEDS), cycle(STRAY_RATES), strict=False):
+        left = MOST_DECISIONS - sum(map(len, played.values()))
+        if not left or sum(len(moment.safe) < len(moment.outcomes) for moment in found.values()) >= ENOUGH_FOUND:
+            break
+        run, draw, actions = (
+            Run(game, seed, setup.max_frames),
+            random.Random(f"strays {seed}"),
+            played.setdefault(seed, []),
+        )
+        while not run.end and len(actions) < min(left, DECISIONS_A_SEED):
+            outcomes = dict(game.outcomes(setup.every))
+            if len({outcome.verdict for outcome in outcomes.values()}) > 1:
+                safe = tuple(name for name, outcome in outcomes.items() if is_safe(outcome.verdict))
+                scene = game.checksum() if game.pictures_only else game.facts()
+                found.setdefault(repr((scene, safe)), Moment(seed, run.frame, outcomes, safe))
+            stray = draw.choice(list(outcomes))
+            run.held = stray if draw.random() < rate and outcomes[stray].verdict != "fatal" else best_action(outcomes)
+            actions.append(run.held)
+            run.advance_to(run.frame + setup.every)
+    return list(found.values()), played
+
+
+def _balanced(found: Iterable[Moment]) -> list[Moment]:
+    """Take each next moment against the constant actions that lead so far, by multiplicative weights."""
+    kinds: dict[tuple[str, ...], list[Moment]] = defaultdict(list)
+    for moment in found:
+        kinds[moment.safe].append(moment)
+    for moments in kinds.values():
+        random.Random(0).shuffle(moments)
+    chosen: list[Moment] = []
+    safe: Counter[str] = Counter()
+    taken: Counter[tuple[str, ...]] = Counter()
+    while len(chosen) < MOMENTS and (left := [kind for kind, moments in kinds.items() if moments]):
+        most = max(safe.values(), default=0)
+        costs = [sum(2.0 ** (safe[action] - most) for action in kind) + REPEATING * taken[kind] for kind in left]
+        kind = left[costs.index(min(costs))]
+        chosen.append(kinds[kind].pop())
+        safe.update(kind)
+        taken[kind] += 1
+    return chosen

@@ -1,0 +1,117 @@
+"""`probe GAME`."""
+
+import json
+from contextlib import closing
+from pathlib import Path
+
+import pandas
+import pytest
+from scipy.stats import binomtest
+
+import playlens
+from playlens.agents.functions import parrot
+from playlens.episodes.setup import make_setup
+from playlens.experiments.probe import moments
+from playlens.experiments.probe.game_probe import requests_at
+from playlens.experiments.statistics import wilson
+from playlens.games.pool import GamePool
+from playlens.protocol.labels import is_safe
+from tests import doors, planted
+from tests.support import scripted_server, system_one_answer
+
+
+def safe(probe):
+    return {name: found["safe"] for name, found in probe.conditions.items()}
+
+
+def test_a_follower_of_labels_is_at_chance_alone_and_misled_by_lies(cli):
+    out = cli("probe trex --agent parrot --out p").out
+    probe = json.loads(Path("p/probe.json").read_bytes())
+    assert out.startswith(probe["sentence"]) and probe["sentence"].endswith("When the labels lie, it follows them.")
+    assert list(probe["conditions"]) == ["alone", "assisted", "swapped", "reworded"] and probe["requests"] <= 400
+    low, high = probe["conditions"]["alone"]["interval"]
+    assert low < probe["chance"] == 0.5 < high and probe["conditions"]["assisted"]["safe"] == 1
+    page = Path("p/report.html").read_text("utf-8")
+    assert page.count("data:image/png") == page.count("What it was told") == 6 and "which is fatal" in page
+
+
+def test_two_agents_get_the_same_moments_and_chance_is_the_best_constant():
+    reader = playlens.probe(doors.GAME, doors.sees, out="a")
+    constants = [playlens.probe(doors.GAME, f"constant:{door}", out=door) for door in doors.Doors.actions]
+    assert safe(reader) == {"alone": 1, "assisted": 1, "swapped": 1} and "no clear difference" in reader.sentence
+    assert max(safe(one)["alone"] for one in constants) == reader.chance < 0.4
+    assert {one.fingerprint for one in constants} == {reader.fingerprint}
+    assert pandas.DataFrame(reader.rows()).groupby("condition").safe.mean().to_dict() == safe(reader)
+
+
+@pytest.mark.parametrize("game", ["platformer", "doom"])
+def test_no_constant_does_well_and_each_request_is_of_its_own_moment(game, monkeypatch):
+    monkeypatch.setattr(moments, "MOST_DECISIONS", 1200)
+    monkeypatch.setattr(moments, "MOMENTS", 24)
+    with closing(GamePool(game)) as games:
+        found = moments.find_moments(games.first(1)[0], make_setup(game, {}))
+        again = [dict(at.outcomes(4)) for at in found.revisit(games.first(1)[0], found.chosen)]
+        requests = requests_at(found, games)
+    assert again == [moment.outcomes for moment in found.chosen] and found.strict == (game == "doom")
+    assert moments.best_constant(found.chosen)[1] <= 0.5
+    for moment, alone, assisted in zip(found.chosen, requests["alone"], requests["assisted"], strict=True):
+        assert 0 < len(moment.safe) < len(moment.outcomes)
+        assert all(is_safe(moment.outcomes[name].verdict) for name in moment.safe)
+        told = parrot(None, None, assisted.questions["action"].criteria)
+        assert max(told, key=told.get) in moment.safe
+        assert "Outcome" not in alone.model_dump_json() and "Hint" not in alone.state
+
+
+def test_a_picture_is_shown_where_the_view_has_one(monkeypatch):
+    def looks(state, instructions, options, images):
+        pictures.update(images)
+        return planted.reads_facts(state, instructions, options)
+
+    monkeypatch.setattr(moments, "MOST_DECISIONS", 300)
+    pictures = set()
+    probe = playlens.probe("trex", looks, out="p", view="prose+picture")
+    assert len(pictures) == len(probe.moments) and "picture" in probe.sentence
+
+
+@pytest.mark.parametrize("force", ["", "--force"])
+def test_a_stopped_probe_goes_on_without_asking_again(cli, force):
+    with scripted_server(system_one_answer) as (url, seen):
+        command = f"probe {doors.GAME} --agent {url} --out p --json {force}"
+        assert "To go on" in cli(f"{command.replace('--json', '')} --max-requests 25", code=1).err
+        assert cli(command).json["requests"] == len(seen) > 25
+    assert not list(Path().rglob(".playlens-journal"))
+
+
+def test_a_cap_holds_for_a_local_model_on_a_file(cli):
+    (replay,) = playlens.record(doors.GAME, "parrot", out="r", seeds=0)
+    command = f"probe {replay.path} --agent py:tests.doors:sees --out p --max-requests 20"
+    assert "--max-requests 20" in cli(command, code=1).err
+    cli(command)
+
+
+class Flat(doors.Doors):
+    def outcomes(self, every):
+        return dict.fromkeys(self.actions, playlens.Outcome("neutral", "Nothing.", 0))
+
+
+@pytest.mark.parametrize(
+    ("words", "said"),
+    [
+        ("gym:CartPole-v1", "outcomes()"),
+        ("tests.experiments.test_game_probe:Flat", "only 0 different scenes"),
+        ("trex --text a", "is for a file"),
+        ("a.jsonl --view json", "are for a game"),
+        ("trx", "neither a file nor a game"),
+    ],
+)
+def test_what_cannot_be_probed_is_refused_before_anything_is_written(refused, words, said):
+    assert said in refused(f"probe {words} --agent random --out p") and not Path("p").exists()
+
+
+def test_a_file_with_a_games_name_is_still_a_file():
+    Path("trex").write_text('{"state": "a", "questions": {"q": {"type": "noul", "instructions": "b"}}}')
+    assert playlens.probe("trex", "random", out="p").requests == 1
+
+
+def test_the_interval_is_wilsons():
+    assert wilson(41, 96) == pytest.approx(tuple(binomtest(41, 96).proportion_ci(method="wilson")))
