@@ -82,22 +82,30 @@ def _search(game: Game, setup: Setup, first_seed: int) -> tuple[list[Moment], di
         left = MOST_DECISIONS - sum(map(len, played.values()))
         if not left or sum(len(moment.safe) < len(moment.outcomes) for moment in found.values()) >= ENOUGH_FOUND:
             break
-        run, draw, actions = (
-            Run(game, seed, setup.max_frames),
-            random.Random(f"strays {seed}"),
-            played.setdefault(seed, []),
-        )
-        while not run.end and len(actions) < min(left, DECISIONS_A_SEED):
-            outcomes = dict(game.outcomes(setup.every))
-            if len({outcome.verdict for outcome in outcomes.values()}) > 1:
-                safe = tuple(name for name, outcome in outcomes.items() if is_safe(outcome.verdict))
-                scene = game.checksum() if game.pictures_only else game.facts()
-                found.setdefault(repr((scene, safe)), Moment(seed, run.frame, outcomes, safe))
-            stray = draw.choice(list(outcomes))
-            run.held = stray if draw.random() < rate and outcomes[stray].verdict != "fatal" else best_action(outcomes)
-            actions.append(run.held)
-            run.advance_to(run.frame + setup.every)
-    return list(found.values()), played
+        played[seed], scenes = _stray(game, setup, seed, rate, min(left, DECISIONS_A_SEED))
+        found = scenes | found
+    return sorted(found.values(), key=lambda moment: (moment.seed, moment.frame)), played
+
+
+def _stray(game: Game, setup: Setup, seed: int, rate: float, decisions: int) -> tuple[list[str], dict[str, Moment]]:
+    """Play one game, and return its actions and its moments by scene."""
+    run, draw = Run(game, seed, setup.max_frames), random.Random(f"strays {seed}")
+    actions: list[str] = []
+    scenes: dict[str, Moment] = {}
+    last_gain = setup.max_frames
+    while not run.end and len(actions) < decisions:
+        outcomes, score = dict(game.outcomes(setup.every)), run.score
+        if len({outcome.verdict for outcome in outcomes.values()}) > 1:
+            safe = tuple(name for name, outcome in outcomes.items() if is_safe(outcome.verdict))
+            scene = game.checksum() if game.pictures_only else game.facts()
+            scenes.setdefault(repr((scene, safe)), Moment(seed, run.frame, outcomes, safe))
+        stray = draw.choice(list(outcomes))
+        run.held = stray if draw.random() < rate and outcomes[stray].verdict != "fatal" else best_action(outcomes)
+        actions.append(run.held)
+        run.advance_to(run.frame + setup.every)
+        last_gain = run.frame if run.score > score else last_gain
+    # After the last gain, as when the ammunition is spent, no choice matters any more.
+    return actions, {scene: moment for scene, moment in scenes.items() if moment.frame < last_gain}
 
 
 def _balanced(found: Iterable[Moment]) -> list[Moment]:
