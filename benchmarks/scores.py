@@ -11,7 +11,9 @@ import playlens
 from playlens.agents.hardware import Hardware
 from playlens.episodes.seeds import parse_seeds
 from playlens.episodes.setup import make_setup
+from playlens.experiments.replay_folder import RECORDED
 from playlens.games.registry import built_in, make_game
+from playlens.output.folder import OutputFolder
 from playlens.runner.parallelism import Parallelism
 from playlens.runner.runner import Runner
 from playlens.runner.series import Played, Series
@@ -63,7 +65,7 @@ def main() -> None:
 def play(series: list[Series], workers: int | None) -> dict[Series, Played]:
     with (
         tempfile.TemporaryDirectory() as folder,
-        Runner(series, Path(folder), Hardware(), Parallelism(workers)) as runner,
+        Runner(series, OutputFolder(Path(folder), RECORDED, force=False), Hardware(), Parallelism(workers)) as runner,
     ):
         return runner.play("Playing")
 
