@@ -19,7 +19,7 @@ SEEDS = range(30)
 #: With the baselines, these say whether the agent can play.
 ABILITY = ("demo", "alone", "autopilot")
 #: These say whether an agent that can play also drives the demo, so they can only turn `model` into `either`.
-DRIVING = ("swapped", "unshielded", "unshielded:swapped")
+DRIVING = ("swapped", "unshielded", "unshielded:swapped", "worst-first")
 
 
 def audited(game, frames, agents, assists, also=(), examined=(), stand_in=lambda agent, setup: agent):

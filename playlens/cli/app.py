@@ -194,14 +194,13 @@ def list_everything(as_json: options.Json = False) -> None:
     from playlens.agents.local.devices import best_device
     from playlens.episodes.assists import ASSISTS, ON
     from playlens.games.registry import OTHERS, built_in, make_game
-    from playlens.protocol.controls import CONTROLS, drop
+    from playlens.protocol.controls import CONTROLS, SHUFFLED, drop, shuffled
     from playlens.views.view import VIEWS
 
     games = {name: list(make_game(name).actions) for name in built_in()}
     assists = {"off": "no help: the default", "on": "+".join(ON)} | {name: row.summary for name, row in ASSISTS.items()}
-    controls = {
-        name: (function.__doc__ or "").partition(". ")[0] for name, function in (CONTROLS | {"drop:KEY": drop}).items()
-    }
+    functions = {**CONTROLS, SHUFFLED: shuffled, "drop:KEY": drop}
+    controls = {name: (function.__doc__ or "").partition(". ")[0] for name, function in functions.items()}
     device = best_device()
     if as_json:
         output.print_json(

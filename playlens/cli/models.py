@@ -109,7 +109,9 @@ def _print_changes(result: "Probe") -> None:
         print(f"\n{len(result.truncated)} of {result.requests} requests did not fit the agent's window and were cut.")
 
 
-@options.with_flags(Setup, Hardware, without=("assist", "view", "control", "clock", "speed", "frames", "dtype"))
+@options.with_flags(
+    Setup, Hardware, without=("assist", "below", "view", "control", "clock", "speed", "frames", "dtype")
+)
 def train(
     out: options.Folder,
     games: Annotated[

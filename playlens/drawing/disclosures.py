@@ -7,6 +7,7 @@ from typing import NamedTuple
 from playlens.drawing import paint, wording
 from playlens.drawing.fonts import text_width
 from playlens.drawing.paint import Box
+from playlens.episodes.assists import FALLBACK
 from playlens.episodes.clock import PAUSED
 from playlens.formatting import counted, milliseconds
 from playlens.games.contract import Picture
@@ -35,6 +36,8 @@ def badges(header: Header, phases: Phases, frames: int = 0) -> list[Item]:
     helps = assist_over(phases, frames, wording.help_words) if helped or not own else ""
     switched = len({phase.switches.assist for phase in phases}) > 1
     items = [Item(text, colour_of(phases)) for text in ([helps] if switched else helps.split(", ")) if text]
+    if any(FALLBACK.name in phase.switches.assist for phase in phases):
+        items.append(Item(f"unsure: under {header.below * 100:g}% confidence", paint.CODE))
     views = labels_over(phases, frames, lambda switches: wording.view_words(switches.view))
     items += [Item(text, paint.CODE if own else paint.CONTROL) for text in views]
     others = [f"told {counted(header.history, 'earlier scene')}"] if header.history else []

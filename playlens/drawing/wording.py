@@ -15,6 +15,7 @@ CONTROLS = {
     "blind": "blind to the game",
     "bare": "moves not described",
     "reversed": "moves in reverse order",
+    "shuffled": "moves in random order",
     "swapped": "descriptions swapped",
 }
 VIEWS = {PROSE: "", JSON: "reads JSON", REWORDED: "reads reworded text", PICTURE: "sees only a picture"}

@@ -27,6 +27,8 @@ class Acts(Enum):
     DESCRIPTIONS = auto()
     #: (options, outcomes) -> the options to offer
     OPTIONS = auto()
+    #: (options, outcomes) -> the same options, in another order
+    ORDER = auto()
     #: (Choice, outcomes) -> the action that code plays, or None to let the choice stand
     ANSWER = auto()
 
@@ -35,6 +37,8 @@ class Choice(NamedTuple):
     action: str
     #: Gives the one of these actions that the agent found likeliest.
     likeliest_of: Callable[[Sequence[str]], str]
+    #: Whether the agent's confidence was under the setup's `below`.
+    unsure: bool
 
 
 @dataclass(frozen=True)
@@ -160,11 +164,30 @@ ASSISTS = {
             apply=lambda present, future: future,
             makes_up_for_delay=True,
         ),
+        Assist(
+            "fallback",
+            Acts.ANSWER,
+            needs="outcomes",
+            summary="plays the autopilot's action when the agent's confidence is under --below",
+            does="moves when it is unsure",
+            key="8",
+            apply=lambda choice, outcomes: best_action(outcomes) if choice.unsure else None,
+        ),
+        Assist(
+            "sorted",
+            Acts.ORDER,
+            needs="outcomes",
+            summary="lists the options best first",
+            does="lists the best move first",
+            key="9",
+            apply=lambda options, outcomes: sorted(options, key=lambda name: -outcomes[name].value),
+        ),
     )
 }
-#: The few that other code names: the training recipe's, the ceiling of every scale, and the remedy for a delay.
+#: The few that other code names: the training recipe's, the ceiling of every scale, the remedy for a delay, and the one
+#: that has a setting.
 HINTS, RULES, OUTCOMES = ASSISTS["hints"], ASSISTS["rules"], ASSISTS["outcomes"]
-AUTOPILOT, FORECAST = ASSISTS["autopilot"], ASSISTS["forecast"]
+AUTOPILOT, FORECAST, FALLBACK = ASSISTS["autopilot"], ASSISTS["forecast"], ASSISTS["fallback"]
 ON = (HINTS.name, OUTCOMES.name)
 
 

@@ -15,7 +15,7 @@ from playlens.errors import PlaylensError
 from playlens.games.contract import Game, frame_rate
 from playlens.games.pool import Spares
 from playlens.games.run import Run, SecondGame
-from playlens.protocol.messages import Request
+from playlens.protocol.messages import Request, confidence
 from playlens.views.request import Asked, Fits, RequestBuilder, Timing, build_request
 from playlens.views.reworded import Pool
 from playlens.views.view import View, view_of
@@ -117,11 +117,14 @@ class Episode(Run):
                 lead, forced = lead if next_lead else 0, (offered[0], assist.name)
                 self.turn = Turn(self.frame, self.score, check, switches, lead, next_lead, outcomes, forced=forced)
                 return self.turn
+        for assist in acting_on(Acts.ORDER, self.assist):
+            offered = assist.apply(offered or list(self.game.actions), outcomes)
         game = self.game
         for assist in forecasts:
             game = assist.apply(game, future or game)
         forecast, frame = (None, self.frame) if game is self.game else (game, lands)
-        build = partial(build_request, additions(self.assist, game, outcomes), offered, self.setup.control)
+        added = additions(self.assist, game, outcomes)
+        build = partial(build_request, added, offered, self.setup.control, salt=f"{self.seed}:{self.frame}")
         asked = self._builder.ask(game, frame, Timing(lands - frame, hold), build, fits)
         self.turn = Turn(self.frame, self.score, check, switches, lead, next_lead, outcomes, asked, None, forecast)
         return self.turn
@@ -138,7 +141,10 @@ class Episode(Run):
         judges = any(assist.needs == "outcomes" for assist in overrules) or (self.judged and not turn.outcomes)
         now = self._outcomes_now(turn) if judges else None
         for assist in overrules:
-            choice = Choice(executed, lambda among: likeliest(among, probabilities or {}, self.seed, turn.frame))
+            unsure = probabilities is not None and confidence(probabilities) < self.setup.below
+            choice = Choice(
+                executed, lambda among: likeliest(among, probabilities or {}, self.seed, turn.frame), unsure
+            )
             if (played := assist.apply(choice, now)) is not None:
                 executed, by = played, assist.name
         delayed = self.setup.format_version > 1 and turn.lead != 0

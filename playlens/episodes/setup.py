@@ -8,7 +8,7 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 from typing import Annotated, Any
 
-from playlens.episodes.assists import ASSISTS, Assists, parse_assist, rows_of
+from playlens.episodes.assists import ASSISTS, FALLBACK, Assists, parse_assist, rows_of
 from playlens.episodes.clock import FASTEST, PAUSED, SLOWEST, parse_clock
 from playlens.errors import InputError, unknown
 from playlens.games import registry
@@ -21,6 +21,8 @@ MAX_FRAMES = 200_000
 MAX_EVERY = 600
 MAX_HISTORY = 32
 DEFAULT_EVERY = 4
+DEFAULT_BELOW = 0.5
+BELOW_HELP = f"The confidence under which the assist {FALLBACK.name} plays."
 VIEW_HELP = "prose, json, reworded, picture, FILE.jinja or py:module:name. Add +picture or +timing."
 ASSIST_HELP = f"off, on, or switches joined by +: {', '.join(ASSISTS)}."
 
@@ -46,10 +48,13 @@ class Setup:
         int, Option("N", "Also tell the last N scenes, and what was played.", int, 0, within=(0, MAX_HISTORY))
     ] = 0
     assist: Annotated[Assists, Option("ASSIST", ASSIST_HELP, default="off", parse=parse_assist)] = ()
+    below: Annotated[float, Option("CONFIDENCE", BELOW_HELP, float, DEFAULT_BELOW, float, (0, 1))] = DEFAULT_BELOW
     control: Annotated[
         tuple[str, ...],
         Option(
-            "CONTROL", "Distort each request: blind, bare, reversed or swapped, joined by +.", parse=_parse_controls
+            "CONTROL",
+            "Distort each request: blind, bare, reversed, shuffled or swapped, joined by +.",
+            parse=_parse_controls,
         ),
     ] = ()
     clock: Annotated[
@@ -118,6 +123,12 @@ def make_setup(
                 own(sample)
             return replace(setup, view_hash=own.hash)
     return setup
+
+
+def check_below_matters(*setups: Setup) -> None:
+    """The window does not refuse it, since there the assist can be switched on later."""
+    if setups[0].below != DEFAULT_BELOW and not any(FALLBACK.name in setup.assist for setup in setups):
+        raise InputError(f"--below changes nothing without the assist {FALLBACK.name}. Add --assist {FALLBACK.name}.")
 
 
 def check_speed_matters(setup: Setup) -> None:

@@ -19,7 +19,7 @@ from playlens.episodes.clock import PAUSED
 from playlens.episodes.decision import Switches
 from playlens.episodes.lineup import line_up
 from playlens.episodes.seeds import SeedsLike, format_seeds, parse_seeds
-from playlens.episodes.setup import MAX_FRAMES, Setup, check_speed_matters, make_setup
+from playlens.episodes.setup import MAX_FRAMES, Setup, check_below_matters, check_speed_matters, make_setup
 from playlens.errors import InputError
 from playlens.experiments.habits import habit
 from playlens.experiments.render import Video, render_replays
@@ -151,6 +151,7 @@ def compare(
         setup = make_setup(game, options | {"assist": assist, "view": panel_view, "frames": frames}, [agent])
         check_speed_matters(setup)
         panels.append(Series(agent, setup, seed_list, f"{index}_{name_prefix(setup, public_spec(agent))}"))
+    check_below_matters(*(panel.setup for panel in panels))
     if pick is not None and pick not in seed_list:
         raise InputError(f"--pick {pick} is not among the seeds {format_seeds(seed_list)}. Pick one of them.")
     path = absolute(out or f"{file_safe(public_name(game))}.mp4")

@@ -9,7 +9,7 @@ from playlens.agents.kinds import AgentLike, public_spec
 from playlens.agents.spending import Spending
 from playlens.episodes.clock import LIVE
 from playlens.episodes.seeds import SeedsLike, parse_seeds
-from playlens.episodes.setup import Setup, check_speed_matters, make_setup
+from playlens.episodes.setup import Setup, check_below_matters, check_speed_matters, make_setup
 from playlens.errors import InputError
 from playlens.experiments.replay_folder import RECORDED, as_published, read_as_begun, refuse_other_runs
 from playlens.files import StrPath, absolute
@@ -36,6 +36,7 @@ def record(
     """Write one replay of `game` for each seed into the folder `out`. Run again, it resumes."""
     setup, hardware, folder = make_setup(game, options, [agent]), Hardware.parse(options), absolute(out)
     check_speed_matters(setup)
+    check_below_matters(setup)
     series = Series(agent, setup, parse_seeds(seeds), name_prefix(setup, public_spec(agent)))
     home = OutputFolder(folder, RECORDED, force)
     (series,) = read_as_begun(home, [series])

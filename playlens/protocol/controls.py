@@ -1,13 +1,15 @@
 """Controls distort a request, to learn what an agent relies on. They work on anyone's requests."""
 
+import random
 from collections.abc import Callable, Iterable
 from typing import Any
 
 from playlens.errors import InputError, unknown
+from playlens.protocol.contents import rewritten
 from playlens.protocol.labels import RANK, shown_label, split_outcome
 from playlens.protocol.messages import ChoiceQuestion, NoulQuestion, Question, Request, options_of
 
-DROP = "drop:"
+DROP, SHUFFLED = "drop:", "shuffled"
 
 
 def blind(request: Request) -> Request:
@@ -38,6 +40,19 @@ def reversed_order(request: Request) -> Request:
     return _with_criteria(request, criteria)
 
 
+def shuffled(request: Request, salt: str = "") -> Request:
+    """List a choice's options in a seeded random order. `salt` gives a request that comes again another order."""
+
+    def criteria(question: Question) -> Any:
+        if not isinstance(question, ChoiceQuestion):
+            return question.criteria
+        names = sorted(question.criteria)
+        random.Random(ascii([salt, request.state, question.instructions, names])).shuffle(names)
+        return {name: question.criteria[name] for name in names}
+
+    return _with_criteria(request, criteria)
+
+
 def swapped(request: Request) -> Request:
     """Make the labels lie: each option gets another's outcome or, where there is none, its description."""
 
@@ -52,10 +67,15 @@ def swapped(request: Request) -> Request:
 
 
 def drop(request: Request, key: str) -> Request:
-    """Remove one key of an object state. `a.b` reaches inside `a`."""
-    return request.model_copy(update={"state": _without(request.state, key)})
+    """Remove one key of the state or the instructions. `a.b` reaches inside `a`."""
+    questions = {
+        name: question.model_copy(update={"instructions": rewritten(question.instructions, key.__eq__)})
+        for name, question in request.questions.items()
+    }
+    return request.model_copy(update={"state": rewritten(request.state, key.__eq__), "questions": questions})
 
 
+#: The controls that every audit and probe tries.
 CONTROLS: dict[str, Callable[[Request], Request]] = {
     "blind": blind,
     "bare": bare,
@@ -73,16 +93,23 @@ def parse_controls(text: str | Iterable[str] | None) -> tuple[str, ...]:
             if name == DROP:
                 raise InputError("the control drop needs a key. Write drop:KEY.")
             controls.append(DROP + part.strip()[len(DROP) :])
-        elif name in CONTROLS:
+        elif name in (*CONTROLS, SHUFFLED):
             controls.append(name)
         elif name not in ("", "off", "none"):
-            raise unknown("control", part, [*CONTROLS, "drop:KEY"])
+            raise unknown("control", part, [*CONTROLS, SHUFFLED, "drop:KEY"])
     return tuple(dict.fromkeys(controls))
 
 
-def apply_controls(request: Request, controls: Iterable[str]) -> Request:
+def apply_controls(request: Request, controls: Iterable[str], salt: str = "", of_a_game: bool = False) -> Request:
+    """In a game, `drop:` takes only a key of an object state, which is what its released replays hold."""
     for name in controls:
-        request = drop(request, name[len(DROP) :]) if name.startswith(DROP) else CONTROLS[name](request)
+        key = name.removeprefix(DROP)
+        if key == name:
+            request = shuffled(request, salt) if name == SHUFFLED else CONTROLS[name](request)
+        elif of_a_game:
+            request = request.model_copy(update={"state": _without(request.state, key)})
+        else:
+            request = drop(request, key)
     return request
 
 

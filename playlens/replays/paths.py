@@ -8,7 +8,7 @@ from pathlib import Path
 from playlens.agents.contract import AgentInfo
 from playlens.episodes.assists import format_assist
 from playlens.episodes.clock import PAUSED
-from playlens.episodes.setup import DEFAULT_EVERY, Setup
+from playlens.episodes.setup import DEFAULT_BELOW, DEFAULT_EVERY, Setup
 from playlens.errors import InputError
 from playlens.files import PARTIAL, StrPath, absolute, file_safe
 from playlens.games.registry import public_name
@@ -26,6 +26,8 @@ def name_prefix(setup: Setup, spec: str) -> str:
     It differs wherever the setups do, so that several runs can share a folder.
     """
     parts = [public_name(setup.game), AgentInfo(spec).name, format_assist(setup.assist), *setup.control]
+    if setup.below != DEFAULT_BELOW:
+        parts.append(f"below{setup.below:g}")
     if setup.clock != PAUSED:
         parts.append(setup.clock)
     if setup.every != DEFAULT_EVERY:

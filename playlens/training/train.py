@@ -38,7 +38,7 @@ LEAST_STATES = 10
 TEACHER_READ = "teacher read"
 
 
-@with_options(Setup, Hardware, without=("assist", "view", "control", "clock", "speed", "frames", "dtype"))
+@with_options(Setup, Hardware, without=("assist", "below", "view", "control", "clock", "speed", "frames", "dtype"))
 def train(
     games: str | Iterable[str] = (),
     *,

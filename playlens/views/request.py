@@ -45,9 +45,14 @@ class Extras(NamedTuple):
 
 
 def build_request(
-    added: Additions, offered: Collection[str] | None, controls: Iterable[str], description: Description, extras: Extras
+    added: Additions,
+    offered: Collection[str] | None,
+    controls: Iterable[str],
+    description: Description,
+    extras: Extras,
+    salt: str = "",
 ) -> Request:
-    """Add the assists' words to a description, then distort it by the controls. `offered` limits the options."""
+    """Add the assists' words to a description, then distort it by the controls. `offered` are the options, in order."""
     state, goal, described = description
     if added.hint is not None or extras.timing or extras.earlier:
         state = (_text_with if isinstance(state, str) else _object_with)(state, added.hint, extras)
@@ -56,7 +61,7 @@ def build_request(
         if name in options:
             options[name] = f"{options[name]} {text}".strip()
     instructions = f"{goal} {added.instructions}" if added.instructions else goal
-    return apply_controls(action_request(state, instructions, options, extras.images), controls)
+    return apply_controls(action_request(state, instructions, options, extras.images), controls, salt, of_a_game=True)
 
 
 def _text_with(state: str, hint: str | None, extras: Extras) -> str:

@@ -16,6 +16,7 @@ from playlens.episodes.setup import make_setup
 from playlens.games.pool import GamePool
 from playlens.live.race import Seat
 from playlens.live.session import Session
+from tests.planted import first_option
 from tests.support import ROOT, lines_of, one_replay, write_lines
 
 NEW_ROWS = [
@@ -25,7 +26,7 @@ NEW_ROWS = [
         needs="outcomes",
         summary="names the best action in the instructions",
         does="names the best move",
-        key="8",
+        key="0",
         apply=lambda game, outcomes: f"Try {max(outcomes, key=lambda name: outcomes[name].value)}.",
     ),
     Assist(
@@ -34,7 +35,7 @@ NEW_ROWS = [
         needs="facts",
         summary="never lets the agent jump",
         does="forbids jumps",
-        key="8",
+        key="0",
         apply=lambda choice, outcomes: "run" if choice.action == "jump" else None,
     ),
 ]
@@ -91,6 +92,35 @@ def test_a_new_row_is_switched_live(row):
             session.tick(5)
         assert session.snapshot().moments[0].totals.switches.assist == (row.name,)
     assert playlens.verify(session.recordings)[0].ok
+
+
+def test_the_fallback_plays_under_its_threshold_which_is_shown_and_cannot_be_misstated(written, refused):
+    def hesitant(state, instructions, options):
+        return {"run": 0.6, "jump": 0.2, "duck": 0.2}
+
+    replays = [
+        playlens.record("trex", hesitant, assist="fallback", below=below, seeds=0, frames=400, out="r")[0].path
+        for below in (0.3, 0.5)
+    ]
+    assert [{line["by"] for line in lines_of(path)[1:-1]} for path in replays] == [{"agent"}, {"fallback"}]
+    assert [lines_of(path)[-1]["end"] for path in replays] == ["died", "limit"]
+    assert all(found.ok for found in playlens.verify(replays))
+    header, *rest = lines_of(replays[0])
+    assert not playlens.verify(write_lines("other.jsonl", [header | {"below": 0.9}, *rest]))[0].ok
+    playlens.render(replays[0], out="still.png")
+    assert {"code moves when it is unsure", "unsure: under 30% confidence"} <= set(written)
+    assert "Add --assist fallback" in refused("record trex --agent random --below 0.7 --out b")
+
+
+def test_sorted_lists_the_autopilots_move_first_and_shuffling_undoes_it():
+    ends = []
+    for control in (None, "shuffled"):
+        (found,) = playlens.record("trex", first_option, assist="sorted", control=control, seeds=0, frames=600, out="r")
+        ends.append(found.end)
+        assert playlens.verify(found.path)[0].ok
+    header, *rest = lines_of(found.path)
+    assert ends == ["limit", "died"] and {line["chosen"] for line in rest[:-1]} == {"run", "jump", "duck"}
+    assert not playlens.verify(write_lines("hidden.jsonl", [header | {"control": []}, *rest]))[0].ok
 
 
 def test_the_number_keys_keep_their_meaning():

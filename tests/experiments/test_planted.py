@@ -6,7 +6,8 @@ from playlens.episodes.assists import ASSISTS
 from tests import planted
 from tests.deciding import audited
 
-HELPS = [*ASSISTS, "on", "on+shield", "on+autopilot", "outcomes+filter"]
+# The last two switches have a test of their own.
+HELPS = [*list(ASSISTS)[:-2], "on", "on+shield", "on+autopilot", "outcomes+filter"]
 FRAMES = {"doom": 400, "platformer": 400, "trex": 500}
 
 
@@ -48,6 +49,22 @@ def test_code_that_decides_takes_the_credit_even_where_the_agent_agrees():
         ("model", 0),
     ]
     assert "reads_facts can play, but code made 100% of the decisions" in found["reader", "filter"].sentence
+
+
+def test_neither_a_fallback_nor_the_options_order_earns_the_agent_credit():
+    def first_if_it_may(state, instructions, options):
+        usual = list(options) == ["run", "jump", "duck"]
+        return (planted.reads_facts if usual else planted.first_option)(state, instructions, options)
+
+    def modest(state, instructions, options):
+        return {name: 0.3 + 0.1 * p for name, p in planted.reads_facts(state, instructions, options).items()}
+
+    agents = {"reader": planted.reads_facts, "first": planted.first_option, "follower": first_if_it_may}
+    found = audited("trex", 500, agents, ["sorted"])
+    found |= audited("trex", 500, {"reader": planted.reads_facts, "random": "random", "modest": modest}, ["fallback"])
+    assert [a.verdict for a in found.values()] == ["model", "code", "either", "model", "code", "either"]
+    assert "follows the options' order" in found["follower", "sorted"].sentence
+    assert "code made 100%" in found["modest", "fallback"].sentence
 
 
 def test_a_shield_hides_neither_a_follower_of_labels_nor_an_agent_that_leans_on_it():

@@ -54,6 +54,35 @@ def test_drop_removes_one_key(key, left):
     assert "advice" in request.state
 
 
+@pytest.mark.parametrize(
+    ("content", "key", "left"),
+    [
+        ('{"shut": ["\\u5317"], "k7": 1}', "k7", '{"shut": ["北"]}'),
+        ('Now: {"a": {"k7": 1, "b": 2}}\nPick.', "a.k7", 'Now: {"a": {"b": 2}}\nPick.'),
+        ({"scene": '{"k7": 1}'}, "scene.k7", {"scene": "{}"}),
+        ("speed: 6\r\n- k7 = left\r\n\r\nPick.", "k7", "speed: 6\r\n\r\nPick."),
+        ("速度：6\n提示：左", "提示", "速度：6\n"),
+        ({"task": "Pick.", "k7": [1]}, "k7", {"task": "Pick."}),
+        ('{ "a":1 }', "k7", '{ "a":1 }'),
+    ],
+)
+def test_drop_reaches_instructions_lines_and_json_in_a_string_but_not_in_a_game(content, key, left):
+    request = action_request(content, content, {"a": "", "b": ""})
+    dropped = apply_controls(request, [f"drop:{key}"])
+    assert dropped.state == dropped.questions[ACTION].instructions == left
+    assert apply_controls(request, [f"drop:{key}"], of_a_game=True).questions == request.questions
+
+
+def test_shuffled_forgets_the_order_and_draws_another_for_each_salt():
+    def orders(request):
+        return [
+            list(apply_controls(request, ["shuffled"], str(n)).questions[ACTION].criteria.items()) for n in range(60)
+        ]
+
+    assert orders(LABELLED) == orders(apply_controls(LABELLED, ["reversed"]))
+    assert len(set(map(tuple, orders(LABELLED)))) == 6 and dict(orders(LABELLED)[0]) == options(LABELLED)
+
+
 def test_controls_join_with_plus_and_a_key_keeps_its_case():
     assert parse_controls(" Blind+DROP:Next ") == ("blind", "drop:Next")
 

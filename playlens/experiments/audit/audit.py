@@ -19,7 +19,7 @@ from playlens.agents.spending import AllowanceSpent, Spending
 from playlens.drawing.caption import Caption, verify_command
 from playlens.episodes.clock import LIVE, MAX_DELAY_MS
 from playlens.episodes.seeds import SeedsLike, parse_seeds
-from playlens.episodes.setup import Setup, check_speed_matters, make_setup
+from playlens.episodes.setup import Setup, check_below_matters, check_speed_matters, make_setup
 from playlens.errors import InputError, check_range, shorten
 from playlens.experiments.audit.conclusion import conclude
 from playlens.experiments.audit.cost import cost_of_more
@@ -115,6 +115,7 @@ def audit(
     for demo in demos:
         if demo.clock == LIVE:
             raise InputError("an audit must be repeatable, and the live clock is not. Give a delay, such as 115ms.")
+        check_below_matters(demo)
         if not delays:
             check_speed_matters(demo)
     parallelism, hardware, spending = Parallelism.parse(options), Hardware.parse(options), Spending.parse(options)

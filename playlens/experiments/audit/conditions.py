@@ -6,7 +6,15 @@ from dataclasses import dataclass, replace
 from playlens.episodes.assists import AUTOPILOT, Acts, acting_on
 from playlens.episodes.clock import PAUSED
 from playlens.episodes.setup import Setup
-from playlens.experiments.audit.verdict import ALONE, CEILING, DEMO, SWAPPED, UNSHIELDED, UNSHIELDED_SWAPPED
+from playlens.experiments.audit.verdict import (
+    ALONE,
+    CEILING,
+    DEMO,
+    SWAPPED,
+    UNSHIELDED,
+    UNSHIELDED_SWAPPED,
+    WORST_FIRST,
+)
 from playlens.games.contract import Game
 from playlens.protocol.controls import CONTROLS
 from playlens.views.describers import text_views
@@ -24,8 +32,9 @@ MEANINGS = {
     "bare": "The demo, without the options' descriptions",
     "reversed": "The demo, with the options in reverse order",
     "swapped": "The demo, with labels that lie",
-    UNSHIELDED: "The demo, without the shield",
-    UNSHIELDED_SWAPPED: "The demo, without the shield and with labels that lie",
+    UNSHIELDED: "The demo, with no shield or fallback",
+    UNSHIELDED_SWAPPED: "The demo, with no shield or fallback, and labels that lie",
+    WORST_FIRST: "The demo, with the worst option first",
     REWORDED: "The agent alone, in other words",
     CEILING: "The ceiling: autopilot",
 }
@@ -65,7 +74,8 @@ def conditions_for(demo: Setup, game: Game, delays_ms: Sequence[int]) -> dict[st
         conditions[f"{LATENCY}{delay}"] = conditions[DEMO] if same else Condition(None, replace(demo, clock=clock))
     # New conditions come last, since a condition's number names its folder in audits that resume.
     shields = [assist.name for assist in acting_on(Acts.ANSWER, demo.assist) if assist is not AUTOPILOT]
-    if shields and (rest := tuple(name for name in demo.assist if name not in shields)):
+    rest = tuple(name for name in demo.assist if name not in shields)
+    if shields and rest:
         conditions[UNSHIELDED] = agent_with(rest, demo)
         if acting_on(Acts.DESCRIPTIONS, rest):
             conditions[UNSHIELDED_SWAPPED] = Condition(None, replace(demo, assist=rest, control=(SWAPPED,)))
@@ -74,6 +84,8 @@ def conditions_for(demo: Setup, game: Game, delays_ms: Sequence[int]) -> dict[st
     if REWORDED in text_views(game) and view.base != PICTURE:
         reworded = replace(plain, view=str(view._replace(base=REWORDED)), assist=())
         conditions[REWORDED] = conditions[ALONE] if view.base == REWORDED else Condition(None, reworded)
+    if acting_on(Acts.ORDER, demo.assist):
+        conditions[WORST_FIRST] = Condition(None, replace(demo, assist=rest, control=("reversed",)))
     return conditions
 
 

@@ -21,6 +21,7 @@ from playlens.experiments.audit.verdict import (
     UNSHIELDED,
     UNSHIELDED_SWAPPED,
     WITHOUT_MODEL,
+    WORST_FIRST,
     is_baseline,
 )
 from playlens.files import file_safe, without_home
@@ -74,7 +75,7 @@ class GamePlan:
     def of_verdict(self) -> dict[str, Series]:
         """Those, and the ones that say whether an agent that can play also drives the demo."""
         lying = UNSHIELDED_SWAPPED if UNSHIELDED_SWAPPED in self.series else SWAPPED
-        return self._named([*self.of_ability, UNSHIELDED, *[lying] * self.labelled])
+        return self._named([*self.of_ability, UNSHIELDED, WORST_FIRST, *[lying] * self.labelled])
 
     def _named(self, names: Sequence[str]) -> dict[str, Series]:
         return {name: series for name, series in self.series.items() if name in names}

@@ -63,6 +63,7 @@ def write_audit(
         samples=samples,
         forecasts=any(assist.acts is Acts.SCENE for assist in assists),
         code_plays=any(assist.plays for assist in assists),
+        sorts=any(assist.acts is Acts.ORDER for assist in assists),
         words=evidence,
         latency_plots={name: _latency_plot(game) for name, game in audit.games.items()},
     )

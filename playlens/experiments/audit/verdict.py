@@ -17,6 +17,8 @@ Scores = Mapping[str, Sequence[float]]
 
 DEMO, ALONE, CEILING, SWAPPED = "demo", "alone", AUTOPILOT.name, "swapped"
 UNSHIELDED, UNSHIELDED_SWAPPED = "unshielded", "unshielded:swapped"
+#: Only a demo that lists the best option first has this: the demo with the worst first, and no shield.
+WORST_FIRST = "worst-first"
 WITHOUT_MODEL = ("demo:random", "demo:parrot")
 MODEL_FROM, CODE_UP_TO = 0.8, 0.2
 # A gain matters if it is this share of chance's score, and this share of the way from chance to the ceiling.
@@ -169,9 +171,11 @@ def _why_code_drives(shares: Mapping[str, float], labelled: bool, made_by_code: 
         return f"code made {_percent(made_by_code)} of the decisions"
     if labelled and shares.get(UNSHIELDED_SWAPPED, shares.get(SWAPPED, 1)) < FOLLOWS_BELOW:
         return "follows the labels when they lie"
+    if shares.get(WORST_FIRST, 1) < FOLLOWS_BELOW:
+        return "follows the options' order when it lies"
     # A few decisions can be the only ones that matter.
     if made_by_code and shares.get(UNSHIELDED, 1) < MODEL_FROM:
-        return "in the demo it fails without the shield"
+        return "in the demo it fails without the shield or fallback"
     return None
 
 
