@@ -10,7 +10,7 @@ import socket
 import sys
 
 TURNS = 16
-#: Options; the scene's key and sentence; the task; a tip's key and sentence; a good mark and a bad one; the score's name.
+#: Options; the scene's key and sentence; the task; a tip's key and sentence; a good and a bad mark; the score's name.
 LANGUAGES = {
     "en": (
         ["left", "right", "up", "down", "wait"],

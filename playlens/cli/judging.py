@@ -13,7 +13,7 @@ from playlens.agents.hardware import Hardware
 from playlens.agents.spending import Spending
 from playlens.cli import options, output
 from playlens.episodes.setup import Setup
-from playlens.errors import PlaylensError
+from playlens.errors import PlaylensError, shorten
 from playlens.experiments.bench.suites import SET_BY_TRACKS
 from playlens.formatting import listed
 from playlens.runner.parallelism import Parallelism
@@ -21,9 +21,10 @@ from playlens.shell import command_line
 
 if TYPE_CHECKING:
     from playlens.demos.survey import Survey
+    from playlens.experiments.audit.result import Outside
     from playlens.experiments.bench.result import Bench
 
-LONG_FRAMES, MOST_WORKERS, SHOWN_LINES = 1000, 4, 60
+LONG_FRAMES, MOST_WORKERS, SHOWN_LINES, SHOWN_CHARACTERS = 1000, 4, 60, 2000
 
 
 @options.with_flags(Setup, Parallelism, Hardware, Spending, without=("control",), defaults={"assist": "on"})
@@ -45,12 +46,26 @@ def audit(
         str | None, Option(metavar="COMMAND", help="Audit someone's own demo. {seed} in the command is replaced.")
     ] = None,
     without: Annotated[
-        str | None, Option(metavar="CONTROL", help="What removes that demo's help, such as bare+drop:advice.")
+        str | None, Option(metavar="CONTROL", help="What removes that demo's help: auto, or such as bare+drop:advice.")
     ] = None,
+    cut: Annotated[
+        list[str] | None, Option("--cut", metavar="REGEX", help="Also remove the text that matches. Repeat for more.")
+    ] = None,
+    fact: Annotated[
+        list[str] | None,
+        Option(
+            "--fact", metavar="KEY", help="Vouch that this is a plain fact of its game, and no help. Repeat for more."
+        ),
+    ] = None,
+    alone: options.Alone = None,
     score: Annotated[
-        str | None, Option(metavar="REGEX", help="Finds its score. By default, the last number that it prints.")
+        str | None, Option(metavar="REGEX", help="Finds its score. By default, the number that it names as the score.")
     ] = None,
-    timeout: Annotated[float | None, Option(metavar="SECONDS", help="For each run of it. By default, 600.")] = None,
+    lower_is_better: Annotated[
+        bool | None,
+        Option("--lower-is-better/--higher-is-better", help="Which way its score runs, if that is unclear."),
+    ] = None,
+    timeout: options.Timeout = None,
     quick: Annotated[bool, Option("--quick", help="Short games, and only until the verdict is settled.")] = False,
     force: options.Force = False,
     as_json: options.Json = False,
@@ -60,6 +75,7 @@ def audit(
     if games and flags["workers"] is None and not flags["ray"] and not quick:
         flags["workers"] = _workers_for(agent, flags)
     theirs: dict[str, Any] = {"scores": scores, "run": run, "without": without, "score": score, "timeout": timeout}
+    theirs |= {"cut": cut or (), "fact": fact or (), "alone": alone, "lower_is_better": lower_is_better}
     with output.stdout_reserved():
         result = playlens.audit(
             games or (),
@@ -103,7 +119,9 @@ def _print_survey(survey: "Survey", command: str) -> None:
         "Descriptions that look like advice, which bare removes:": [
             f"{o}: {t}" for o, t in survey.descriptions.items()
         ],
-        "Other text that looks like advice. Only the demo can leave those out:": survey.lines,
+        "Other text that looks like advice, which --cut REGEX removes:": survey.lines,
+        "Giveaways, which auto removes. Vouch for a plain fact of the game with --fact:": survey.giveaways,
+        "Fields that predict the choice, which may be advice or plain facts:": survey.fields,
     }
     for heading, lines in sections.items():
         if lines:
@@ -117,12 +135,22 @@ def _print_survey(survey: "Survey", command: str) -> None:
     print(f"{guess} Choose --without, and audit it:\n{output.one_line(command)}")
 
 
+def _print_removal(outside: "Outside") -> None:
+    print("Removed for the agent alone:", *(f"  {output.one_line(what)}" for what in outside.removed), sep="\n")
+    for when, request in (("Before", outside.before), ("After", outside.after)):
+        if request:
+            print(f"{when}: {output.one_line(shorten(json.dumps(request, ensure_ascii=False), SHOWN_CHARACTERS))}")
+    print()
+
+
 def _print_audit(result: "playlens.Audit") -> None:
     from playlens.experiments.audit.evidence import kept_in_words, range_in_words
     from playlens.experiments.audit.verdict import is_baseline
     from playlens.formatting import number
 
     for name, game in result.games.items():
+        if game.outside and game.outside.removed:
+            _print_removal(game.outside)
         shown = {c: found for c, found in game.conditions().items() if c == game.chance or not is_baseline(c)}
         rows = [(c, number(found["mean"]), output.interval(found["interval"])) for c, found in shown.items()]
         output.print_table([name, "mean", "95% interval"], rows)
@@ -135,9 +163,11 @@ def _print_audit(result: "playlens.Audit") -> None:
                 print(f"Kept {what}: {kept_in_words(share).lower()} (95% interval: {range_in_words(bounds)}).")
         if game.code_kept is not None:
             print(f"Kept by code with no model: {kept_in_words(game.code_kept).lower()}.")
-        print(*(f"Note: {note}\n" for note in game.notes), sep="")
+        print(*(f"Note: {output.one_line(note)}\n" for note in game.notes), sep="")
     if result.requests is not None:
         print(f"The agent answered {result.requests:,} requests in all.\n")
+    if command := result.remedy(str(output.short_path(result.path))):
+        print(f"To remove that, and keep what has been run:\n{output.one_line(command_line(shlex.split(command)))}\n")
     if command := result.extension(str(output.short_path(result.path))):
         print(f"To add the seeds, and keep what has been played:\n{command_line(shlex.split(command))}\n")
     print(f"Wrote {output.short_path(result.path / 'report.html')}")

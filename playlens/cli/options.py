@@ -38,6 +38,8 @@ RowOptions = Annotated[
 ]
 Text = Annotated[str | None, Option(metavar="COLUMN", help="The table's column that holds the state.")]
 Label = Annotated[str | None, Option(metavar="COLUMN", help="The column that holds the right answer.")]
+Alone = Annotated[str | None, Option(metavar="COMMAND", help="Runs the same demo with its own help switched off.")]
+Timeout = Annotated[float | None, Option(metavar="SECONDS", help="For each run of the demo. By default, 600.")]
 Encoding = Annotated[
     str | None, Option(metavar="NAME", help="Of the table or requests, such as cp1250. By default, it is guessed.")
 ]

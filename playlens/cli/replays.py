@@ -12,13 +12,12 @@ import playlens
 from playlens.agents.hardware import Hardware
 from playlens.cli import options, output
 from playlens.errors import PlaylensError
+from playlens.runner.parallelism import Parallelism
 from playlens.video.clip import Clip
 
 if TYPE_CHECKING:
-    from playlens.replays.verifier import Verification
-
-if TYPE_CHECKING:
     from playlens.replays.death import Death
+    from playlens.replays.verifier import Verification
 
 FAULTS = {
     "choice": "The fault lay with the choice.",
@@ -65,7 +64,7 @@ def watch(
     playlens.watch(replays, out=out, game=game, view=view or (), partial=partial)
 
 
-@options.with_flags(Hardware)
+@options.with_flags(Hardware, Parallelism, without=("ray",))
 def verify(
     replays: options.Replays,
     agent: Annotated[
@@ -74,10 +73,16 @@ def verify(
     game: options.OwnGame = None,
     view: options.OwnViews = None,
     partial: options.Partial = False,
+    run: Annotated[
+        str | None, Option(metavar="COMMAND", help="Run someone's demo again, on the answers that its audit logged.")
+    ] = None,
+    alone: options.Alone = None,
+    timeout: options.Timeout = None,
     as_json: options.Json = False,
     **flags: Any,
 ) -> None:
     """Play replays again, and name the first frame that differs."""
+    flags |= {"run": run, "alone": alone, "timeout": timeout}
     with output.stdout_reserved():
         results = playlens.verify(replays, agent=agent, game=game, view=view or (), partial=partial, **flags)
     if as_json:

@@ -16,7 +16,7 @@ from playlens.server.serve import client_settings
 SEED = "{seed}"
 
 
-def parse_command(command: str | Sequence[str]) -> list[str]:
+def parse_command(command: str | Sequence[str], flag: str = "--run") -> list[str]:
     try:
         if not isinstance(command, str):
             words = list(map(str, command))
@@ -27,14 +27,15 @@ def parse_command(command: str | Sequence[str]) -> list[str]:
     except ValueError as error:
         raise InputError(f"cannot read the command {shorten(str(command))!r} ({error}). Check its quotes.") from None
     if not words:
-        raise InputError(f'--run needs a command, such as "python demo.py --seed {SEED}".')
+        raise InputError(f'{flag} needs a command, such as "python demo.py --seed {SEED}".')
     return words
 
 
 class Program:
-    def __init__(self, words: Sequence[str], timeout_s: float, secrets: Collection[str] = ()) -> None:
+    def __init__(self, timeout_s: float, secrets: Collection[str] = ()) -> None:
         """No variable that holds one of `secrets`, or the user's key for Jev, reaches the program."""
-        self.words, self.timeout_s, self._mark = words, timeout_s, uuid4().hex
+        self.timeout_s, self._mark, self._stopped = timeout_s, uuid4().hex, False
+        self._process: subprocess.Popen[bytes] | None = None
         self._secrets = {secret for secret in (*secrets, os.environ.get(JEV_KEY, "").strip()) if secret}
         self._cleanup = subprocess.Popen(
             [sys.executable, "-P", cleanup.__file__, self._mark],
@@ -50,13 +51,19 @@ class Program:
     def close(self) -> None:
         self._cleanup.communicate()
 
-    def run(self, seed: int, url: str, out: Path, err: Path) -> int | None:
+    def stop(self) -> None:
+        """End the run that another thread waits for, and any that it starts later."""
+        self._stopped = True
+        if process := self._process:
+            process.kill()
+
+    def run(self, command: Sequence[str], seed: int, url: str, out: Path, err: Path) -> int | None:
         """Return the program's exit code, or None if it ran out of time."""
-        words = [word.replace(SEED, str(seed)) for word in self.words]
+        words = [word.replace(SEED, str(seed)) for word in command]
         # Into files, since a pipe stays open for as long as any child that the program forgot.
         with out.open("wb") as stdout, err.open("wb") as stderr:
             try:
-                process = subprocess.Popen(
+                process = self._process = subprocess.Popen(
                     [str(Path(words[0]).expanduser()) if words[0].startswith("~/") else words[0], *words[1:]],
                     stdin=subprocess.DEVNULL,
                     stdout=stdout,
@@ -71,7 +78,7 @@ class Program:
                 ) from None
         try:
             self._tell_cleanup(process.pid)
-            return process.wait(self.timeout_s)
+            return process.wait(0 if self._stopped else self.timeout_s)
         except subprocess.TimeoutExpired:
             return None
         finally:

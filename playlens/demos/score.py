@@ -1,18 +1,74 @@
 """What a demo printed, and the score in it."""
 
+import json
 import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from playlens.errors import InputError, shorten
+from playlens.protocol.contents import entries
 
 READ_BYTES, SHOWN_LINES = 2**20, 20
+OUT, ERR = ".out", ".err"
 NUMBER = re.compile(
-    r"(?<![\w.])[-+]?(?:\d{1,3}(?:,\d{3})+(?!\d)|\d{1,18}(?!\d)|(?=\.\d))(?:\.\d+)?(?:[eE][-+]?\d{1,2}\b)?"
+    r"(?<![A-Za-z0-9_.])[-+]?(?:\d{1,3}(?:,\d{3})+(?!\d)|\d{1,18}(?!\d)|(?=\.\d))(?:\.\d+)?(?:[eE][-+]?\d{1,2}\b)?"
 )
 #: Of 4/12, the score is 4.
 _OUT_OF = re.compile(r"(?<=\d)(?: ?/ ?| out of )\d+(?:\.\d+)?")
 _COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
+_BREAK = re.compile(r"[,;|!，；。！]|\. |\t|  +(?=\w)")
+_WORD = re.compile(r"[^\W\d_]+")
+_JSON_BLOCK = re.compile(r"^\{\n(?:[ \t].*\n)+\}$", re.MULTILINE)
+
+
+def _any_of(words: str, anywhere: str = "") -> re.Pattern[str]:
+    """`anywhere` is for scripts that put no spaces between words."""
+    return re.compile("|".join([rf"\b(?:{'|'.join(words.split())})\b", *anywhere.split()]))
+
+
+#: What a score is called, with the plainest names first.
+_NAMES = (
+    _any_of(
+        "score[sd]? puntuaci[oó]n puntaje pontua[cç][aã]o punktzahl punktestand punteggio сч[её]т wynik skor",
+        "得分 分数 分數 スコア 得点 점수",
+    ),
+    _any_of("points? pts rewards? return puntos pontos punkte punti poäng очки очков", "积分 奖励 報酬 보상"),
+)
+_ANOTHERS = _any_of(
+    "hi high highest best max maximum min top record target goal previous opponent enemy rival cpu baseline random "
+    "confidence hit health per code mejor máxima meilleur лучший",
+    "最高 ハイ 최고",
+)
+_FINAL = _any_of("final total mean average avg итоговый", "最终 最終 总 合計 최종")
+_NO_SCORE = _any_of("seed episode elapsed latency ms temperature tokens port version pid")
+_LOWER = _any_of(
+    "steps moves turns tries attempts guesses strokes miss misses missed mistakes errors wrong faults crashes "
+    "collisions deaths damage penalty penalties loss losses lost cost regret rank place left remaining time seconds"
+)
+_HIGHER = _any_of("surviv\\w+ alive lasted won wins correct cleared passed")
+
+
+class Reading(NamedTuple):
+    value: float
+    line: str
+    #: The words that name it, which should be the same in every run.
+    name: str = ""
+    #: False if another number could as well be the score.
+    clear: bool = True
+    #: Whether its name suggests that less is more.
+    may_be_lower: bool = False
+
+
+class _Number(NamedTuple):
+    value: float
+    label: str
+    line: str
+    #: Its line's place in the output.
+    row: int
 
 
 @dataclass(frozen=True)
@@ -23,23 +79,21 @@ class Printed:
     err: str
 
     @classmethod
-    def read(cls, out: Path, err: Path) -> "Printed":
-        return cls(_end_of(out), _end_of(err))
+    def of(cls, run: Path) -> "Printed":
+        return cls(_end_of(run.with_suffix(OUT)), _end_of(run.with_suffix(ERR)))
 
-    def score(self, pattern: re.Pattern[str] | None) -> tuple[float, str] | None:
-        """Return the last number, or the one in the last match of `pattern`, with its line.
+    def score(self, pattern: re.Pattern[str] | None) -> Reading | None:
+        """Return the number in the last match of `pattern`, or else the last one that is named as the score.
 
         stdout goes before stderr.
         """
-        for text in (self.out, self.err):
-            searched = text if pattern else _OUT_OF.sub(lambda found: " " * len(found[0]), text)
-            *_, last = [None, *(pattern or NUMBER).finditer(searched)]
-            if last is None:
-                continue
-            if number := NUMBER.search(last[last.lastindex or 0]):
-                line = text[text.rfind("\n", 0, last.start()) + 1 :].partition("\n")[0]
-                return float(number[0].replace(",", "")), shorten(line)
-        return None
+        if pattern:
+            return _matched(self.out, pattern) or _matched(self.err, pattern)
+        out, err = list(_numbers(self.out)), list(_numbers(self.err))
+        found = _named(out) or _only(out)
+        if found and found.name != "score" and (logged := _named(err)):
+            return found._replace(clear=False) if found.clear else logged
+        return found or _named(err) or _only(err)
 
     def last_lines(self) -> str:
         return "\n".join(line[:500] for text in (self.out, self.err) for line in text.splitlines()[-SHOWN_LINES:])
@@ -53,6 +107,70 @@ def parse_pattern(score: str | None) -> re.Pattern[str] | None:
     if pattern and pattern.groups > 1:
         raise InputError("--score has several groups. Keep the one round the score, and write the others as (?:…).")
     return pattern
+
+
+def _matched(text: str, pattern: re.Pattern[str]) -> Reading | None:
+    *_, last = [None, *pattern.finditer(text)]
+    if last is None or not (number := NUMBER.search(last[last.lastindex or 0])):
+        return None
+    line = text[text.rfind("\n", 0, last.start()) + 1 :].partition("\n")[0]
+    return Reading(float(number[0].replace(",", "")), shorten(line))
+
+
+def _named(numbers: list[_Number]) -> Reading | None:
+    for name in _NAMES:
+        found = [number for number in numbers if name.search(number.label) and not _ANOTHERS.search(number.label)]
+        if found := [number for number in found if _FINAL.search(number.label)] or found:
+            last, counts = found[-1], Counter(number.label for number in found)
+            # A running score comes many times, and two players' scores once each, or on one line.
+            rivals = [n for n in found[-2:-1] if n.row == last.row or counts[n.label] == counts[last.label] == 1]
+            clear = all(rival.value == last.value for rival in rivals)
+            return Reading(last.value, last.line, "score", clear, _sounds_lower(last.label.split()[-2:]))
+    return None
+
+
+def _only(numbers: list[_Number]) -> Reading | None:
+    """Where nothing is called a score, it is clear only if the demo prints one kind of number."""
+    if not (found := [number for number in numbers if not _NO_SCORE.search(number.label)] or numbers):
+        return None
+    last = found[-1]
+    alike = {number.label for number in found} == {last.label} and sum(n.row == last.row for n in found) == 1
+    clear = alike and not (_NO_SCORE.search(last.label) or _ANOTHERS.search(last.label))
+    return Reading(last.value, last.line, last.label, clear, _sounds_lower(_words(last.line).split()))
+
+
+def _sounds_lower(words: list[str]) -> bool:
+    return any(map(_LOWER.search, words)) and not any(map(_HIGHER.search, words))
+
+
+def _numbers(text: str) -> Iterator[_Number]:
+    for row, line in enumerate(_JSON_BLOCK.sub(lambda block: " ".join(block[0].split()), text).splitlines()):
+        if NUMBER.search(line):
+            shown = shorten(line.strip())
+            yield from (_Number(value, label, shown, row) for value, label in _labelled(line))
+
+
+def _labelled(line: str) -> Iterator[tuple[float, str]]:
+    """Yield each number of a line with the words before it or, as in `20 points`, the one after."""
+    with suppress(ValueError, RecursionError):
+        if isinstance(data := json.loads(line), dict):
+            for key, value in entries(data):
+                if type(value) in (int, float, str) and NUMBER.fullmatch(figure := _OUT_OF.sub("", str(value))):
+                    yield float(figure.replace(",", "")), _words(key)
+            return
+    line, label = _OUT_OF.sub("", line), ""
+    gaps = NUMBER.split(line)
+    for before, number, after in zip(gaps, NUMBER.findall(line), gaps[1:], strict=False):
+        pieces = _BREAK.split(before.rstrip(" \t:=|"))
+        # In a list of numbers, all have the first one's name.
+        label = " ".join(_words(pieces[-1]).split()[-3:]) if _WORD.search(before) else label
+        unit = re.match(r" ?([^\W\d_]+)(?![^\W\d_]|\s*[:=：\d])", after)
+        takes_unit = unit and (not label or _NAMES[1].search(unit[1].lower()) or _NO_SCORE.search(unit[1].lower()))
+        yield float(number.replace(",", "")), f"{label} {unit[1].lower()}".strip() if unit and takes_unit else label
+
+
+def _words(text: str) -> str:
+    return " ".join(_WORD.findall(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text))).lower()
 
 
 def _end_of(path: Path) -> str:

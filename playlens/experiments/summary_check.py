@@ -51,7 +51,7 @@ def check_summary(
     except PlaylensError as error:
         problem = str(error).partition(". Delete it")[0].rstrip(".")
     except (ValueError, LookupError, TypeError, AttributeError, OSError, RecursionError):
-        problem = "it is damaged, or a replay that it rests on is missing"
+        problem = "it is damaged, or a file that it rests on is missing"
     said = (findings.played, findings.checked, findings.authors_word, findings.warnings)
     return Verification(path, not problem, None, problem, findings.in_full, False, *said)
 
@@ -71,20 +71,22 @@ def check_counted(
         )
 
 
-def check_same(made: Any, stored: Any, passed_over: Collection[str] = (), path: str = "") -> None:
+def check_same(
+    made: Any, stored: Any, passed_over: Collection[str] = (), path: str = "", source: str = "replays"
+) -> None:
     """Compare what the replays give with what is stored, apart from the keys in `passed_over`."""
     if isinstance(made, dict) and isinstance(stored, dict):
         for key in made | stored:
             if key not in passed_over:
-                check_same(made.get(key), stored.get(key), passed_over, f"{path}.{key}")
+                check_same(made.get(key), stored.get(key), passed_over, f"{path}.{key}", source)
     elif isinstance(made, list | tuple) and isinstance(stored, list) and len(made) == len(stored):
         for index, (ours, theirs) in enumerate(zip(made, stored, strict=True)):
-            check_same(ours, theirs, passed_over, f"{path}[{index}]")
+            check_same(ours, theirs, passed_over, f"{path}[{index}]", source)
     else:
         numbers = isinstance(made, float) and isinstance(stored, int | float)
         if not (math.isclose(made, stored, abs_tol=TOLERANCE) if numbers else made == stored):
             ours, theirs = (shorten(repr(value), 40) for value in (made, stored))
-            raise Differs(f"{path.lstrip('.')} is {theirs}, but the replays give {ours}")
+            raise Differs(f"{path.lstrip('.')} is {theirs}, but the {source} give {ours}")
 
 
 def check_place(replay: Replay, folder: Path, expected: Mapping[str, Any], agent: AgentInfo, command: str) -> None:

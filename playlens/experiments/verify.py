@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -14,22 +14,24 @@ from playlens.agents.kinds import AgentLike, place_of, public_spec
 from playlens.agents.loading import agent_in_use
 from playlens.agents.prompting import is_language_model
 from playlens.errors import InputError
-from playlens.files import StrPath, absolute
+from playlens.files import StrPath, absolute, without_home
 from playlens.games.own import blaming_users_game
 from playlens.games.pool import GamePool
 from playlens.games.registry import Version
 from playlens.options import Several, with_options
+from playlens.output.folder import STAGING
 from playlens.output.manifest import stored_object
 from playlens.replays.answer_check import AnswerJudge
 from playlens.replays.games import Allowed, game_name_for, setup_for
 from playlens.replays.paths import PathsLike, find_replays
 from playlens.replays.reader import ReplayFile, open_replay
 from playlens.replays.verifier import Verification, verify_replay
+from playlens.runner.parallelism import Parallelism
 
 SUMMARIES = ("audit.json", "bench.json")
 
 
-@with_options(Hardware)
+@with_options(Hardware, Parallelism, without=("ray",))
 def verify(
     replays: PathsLike,
     *,
@@ -37,16 +39,30 @@ def verify(
     game: str | None = None,
     view: Several[str] = (),
     partial: bool = False,
+    run: str | Sequence[str] | None = None,
+    alone: str | Sequence[str] | None = None,
+    timeout: float | None = None,
     **options: Any,
 ) -> list[Verification]:
     """Check that replays are consistent. With `agent`, also that it gives the recorded answers.
 
     The folder of an audit or a bench gives one more result, for its verdict or its ranking.
+    That of someone's demo needs `run`, the command that runs the demo, and gives only the result for its verdict.
     """
     hardware, allowed = Hardware.parse(options), Allowed(game, view)
     if agent is not None:
         place_of(agent)
     given = [replays] if isinstance(replays, str | os.PathLike) else list(replays)
+    workers, theirs = Parallelism.parse(options).workers, _audits_of_demos(given)
+    if run is not None:
+        return _verify_demos(given, theirs, {"run": run, "alone": alone, "timeout": timeout}, agent, hardware, workers)
+    if theirs:
+        raise InputError(
+            f"{without_home(str(theirs[0]))} is an audit of someone's demo, which is checked by running that again. "
+            'Add your own command for it, such as --run "python demo.py --seed {seed}".'
+        )
+    if (alone, timeout, workers) != (None, None, None):
+        raise InputError("--alone, --timeout and --workers are for an audit of someone's demo. Add --run COMMAND.")
     files = [open_replay(path, partial) for path in find_replays(given, partial)]
     names = [game_name_for(file, game) for file in files]
     setups = [setup_for(file, allowed) for file in files]
@@ -72,6 +88,33 @@ def verify(
             check = check_table if summary.name == "bench.json" else check_verdict
             results.append(check(summary.parent, verified, allowed))
     return results
+
+
+def _audits_of_demos(given: Sequence[StrPath]) -> list[Path]:
+    summaries = (path for name in given for path in sorted(absolute(name).rglob("audit.json")))
+    return [
+        path.parent
+        for path in summaries
+        if (stored_object(path) or {}).get("source") == "run" and STAGING not in path.parts[-2:]
+    ]
+
+
+def _verify_demos(
+    given: Sequence[StrPath],
+    folders: Sequence[Path],
+    commands: dict[str, Any],
+    agent: AgentLike | None,
+    hardware: Hardware,
+    workers: int | None,
+) -> list[Verification]:
+    from playlens.demos.demo import Demo
+    from playlens.experiments.audit.demo_check import check_demo
+
+    if not folders or list(folders) != [absolute(name) for name in given]:
+        raise InputError("--run is for the folder of an audit --run. Name only such folders, or leave --run out.")
+    demo = Demo.given(**commands)
+    with nullcontext() if agent is None else agent_in_use(agent, hardware) as loaded:
+        return [check_demo(folder, demo, loaded, workers) for folder in folders]
 
 
 def _summaries(given: Sequence[StrPath], replays: Sequence[Path]) -> list[Path]:

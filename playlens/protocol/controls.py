@@ -84,8 +84,8 @@ CONTROLS: dict[str, Callable[[Request], Request]] = {
 }
 
 
-def parse_controls(text: str | Iterable[str] | None) -> tuple[str, ...]:
-    """Return the controls in `blind+reversed`, in the order given."""
+def parse_controls(text: str | Iterable[str] | None, also: Iterable[str] = ()) -> tuple[str, ...]:
+    """Return the controls in `blind+reversed`, in the order given. A typo is told of the names in `also` too."""
     controls = []
     for part in text.split("+") if isinstance(text, str) else text or ():
         name = part.strip().lower()
@@ -96,7 +96,7 @@ def parse_controls(text: str | Iterable[str] | None) -> tuple[str, ...]:
         elif name in (*CONTROLS, SHUFFLED):
             controls.append(name)
         elif name not in ("", "off", "none"):
-            raise unknown("control", part, [*CONTROLS, SHUFFLED, "drop:KEY"])
+            raise unknown("control", part, [*CONTROLS, SHUFFLED, "drop:KEY", *also])
     return tuple(dict.fromkeys(controls))
 
 

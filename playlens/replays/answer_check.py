@@ -60,8 +60,8 @@ class _Agreement:
 
     def add(self, first: Probabilities, second: Probabilities, tolerance: float) -> None:
         self.count += 1
-        self.differing[CHOICE] += _other_choice(first, second)
-        self.differing[PROBABILITIES] += _gap(first, second) > tolerance
+        self.differing[CHOICE] += other_choice(first, second)
+        self.differing[PROBABILITIES] += gap(first, second) > tolerance
 
 
 class AnswerCheck:
@@ -73,7 +73,7 @@ class AnswerCheck:
         self._asked: list[_Asked] = []
         # The author writes the header, so its precision counts only for an agent that has one.
         sides = (claimed, info) if info.dtype or is_remote(info.spec) else (info,)
-        self._dtype = max(map(_dtype_of, sides), key=TOLERANCES.__getitem__)
+        self._dtype = max(map(dtype_of, sides), key=TOLERANCES.__getitem__)
         self._count = 0
         #: The frames at which the agent now prefers another option, though by no more than the tolerance.
         self.close_calls: list[int] = []
@@ -119,7 +119,7 @@ class AnswerCheck:
         for (decision, request), answer in zip(waiting, self._consult(waiting), strict=True):
             self._first = self._first or self._difference(decision, answer)
             self._count += 1
-            if _other_choice(decision.weights or {}, answer.probabilities or {}):
+            if other_choice(decision.weights or {}, answer.probabilities or {}):
                 self.close_calls.append(decision.frame)
             if self._judge.may_vary:
                 self._asked.append(_Asked(decision, request, answer.probabilities or {}))
@@ -189,7 +189,7 @@ class AnswerCheck:
             for index, answer in enumerate(self._consult(batch), start):
                 before, latest[index] = latest[index], answer.probabilities or {}
                 own.add(before, latest[index], TOLERANCES[self._dtype])
-                if _gap(before, latest[index]) > TOLERANCES["float32"]:
+                if gap(before, latest[index]) > TOLERANCES["float32"]:
                     self._judge.repeats = False
             varies = self._judge.repeats is False
             explained = all(_p_value(what, replay, own) > UNREMARKABLE for what in (CHOICE, PROBABILITIES))
@@ -215,17 +215,17 @@ def _rates(what: str, replay: _Agreement, own: _Agreement) -> str:
     )
 
 
-def _gap(first: Probabilities, second: Probabilities) -> float:
+def gap(first: Probabilities, second: Probabilities) -> float:
     return max((abs(p - first.get(option, 0)) for option, p in second.items()), default=0)
 
 
-def _other_choice(first: Probabilities, second: Probabilities) -> bool:
+def other_choice(first: Probabilities, second: Probabilities) -> bool:
     """Which options are tied at the top counts too, since a forger knows how each tie will fall."""
     ours, theirs = ({name for name, p in given.items() if p == max(given.values())} for given in (first, second))
     return ours != theirs
 
 
-def _dtype_of(info: AgentInfo) -> str:
+def dtype_of(info: AgentInfo) -> str:
     """A server that does not say is taken to run as models on a GPU do."""
     ran = info.served or info
     if ran.dtype in TOLERANCES:

@@ -3,7 +3,6 @@
 import asyncio
 import contextvars
 import logging
-import random
 import sys
 import time
 import zlib
@@ -20,11 +19,11 @@ from starlette.requests import ClientDisconnect
 
 from playlens.agents.contract import Agent, Served
 from playlens.errors import PlaylensError, UserCodeError, summarise
-from playlens.protocol.controls import DROP, apply_controls
 from playlens.protocol.forced import completed, open_part
 from playlens.protocol.labels import any_label
-from playlens.protocol.messages import Reply, Request, Response, make_reply, options_of
+from playlens.protocol.messages import Reply, Request, options_of
 from playlens.protocol.parsing import first_problem, parse_json, parse_request
+from playlens.server.relay import Relay, random_reply
 from playlens.server.request_log import Fate, RequestLog
 
 MAX_BATCH = 32
@@ -45,14 +44,18 @@ MAX_BODY_BYTES = 2**20
 log = logging.getLogger("playlens")
 
 
+def threads_for(agent: Agent) -> ThreadPoolExecutor:
+    """Servers of one agent share these, so that together they ask no more of it at once than one would."""
+    return ThreadPoolExecutor(agent.concurrency or 1, thread_name_prefix="playlens-serve")
+
+
 class Batcher:
     """Requests that arrive while the agent is busy are answered together."""
 
-    def __init__(self, agent: Agent) -> None:
-        self._agent = agent
+    def __init__(self, agent: Agent, pool: ThreadPoolExecutor) -> None:
+        self._agent, self._pool = agent, pool
         # A remote agent gains nothing from a batch, where everyone would wait for the slowest.
         self._threads, self._most = (agent.concurrency, 1) if agent.concurrency else (1, MAX_BATCH)
-        self._pool = ThreadPoolExecutor(self._threads, thread_name_prefix="playlens-serve")
         self._waiting: list[tuple[Request, asyncio.Future[Reply]]] = []
         self._busy = 0
         # The caller's limit on requests holds on the pool's threads too.
@@ -95,9 +98,13 @@ class Batcher:
 
 
 def create_app(agent: Agent, controls: tuple[str, ...], log_file: IO[bytes] | None, seed: int) -> fastapi.FastAPI:
+    return relaying_app(agent, Relay(controls, seed), log_file, threads_for(agent))
+
+
+def relaying_app(agent: Agent, relay: Relay, log_file: IO[bytes] | None, pool: ThreadPoolExecutor) -> fastapi.FastAPI:
     """Its `state.requests` is its RequestLog."""
     app = fastapi.FastAPI(title="playlens", docs_url=None, redoc_url=None, openapi_url=None)
-    batcher, draw = Batcher(agent), random.Random(seed)
+    batcher, controls = Batcher(agent, pool), relay.controls
     requests = app.state.requests = RequestLog(log_file, agent.info.spec, controls)
 
     def respond(status: int, content: Any, fate: Fate, request: Request | None, **fields: Any) -> JSONResponse:
@@ -139,12 +146,13 @@ def create_app(agent: Agent, controls: tuple[str, ...], log_file: IO[bytes] | No
     async def system_one(incoming: fastapi.Request) -> JSONResponse:
         request = await _read_request(incoming)
         started = time.perf_counter()
-        distorted = apply_controls(request, controls)
-        _warn_of_futility(agent, request, distorted, controls)
+        exchange = relay.inward(request)
+        distorted, draw = exchange.request, exchange.draw
+        _warn_of_futility(agent, distorted)
         asked = open_part(distorted)
         given = asked and (random_reply(asked, draw) if agent.info.spec == "random" else await batcher.answer(asked))
         reply = completed(distorted, given, agent.info.name)
-        response = reply.response and with_ties_broken(reply.response, draw)
+        response = reply.response and relay.outward(exchange, reply.response)
         fields = {"response": response, "ms": round((time.perf_counter() - started) * 1000, 3)}
         fields |= {key: value for key, value in vars(reply).items() if value and key != "response"}
         if response is None:
@@ -152,6 +160,8 @@ def create_app(agent: Agent, controls: tuple[str, ...], log_file: IO[bytes] | No
             return respond(
                 422 if reply.refused else 502, detail, "refused" if reply.refused else "failed", request, **fields
             )
+        if relay.changes_answers and reply.response:
+            fields["given"] = reply.response.model_dump()
         if reply.truncated:
             log.warning("a request did not fit the agent's window and was cut.", extra={"once": "truncated"})
             # As `laya-serve` says it. Otherwise a replay played against this server would not show the cut.
@@ -177,11 +187,7 @@ async def _read_request(incoming: fastapi.Request) -> Request:
         ) from None
 
 
-def _warn_of_futility(agent: Agent, request: Request, distorted: Request, controls: tuple[str, ...]) -> None:
-    """An experiment that changes nothing would read as a finding."""
-    for control in controls:
-        if control.startswith(DROP) and apply_controls(request, [control]) == request:
-            log.warning(f"{control} found no such key in a state, so it removed nothing.", extra={"once": control})
+def _warn_of_futility(agent: Agent, distorted: Request) -> None:
     descriptions = (text for question in distorted.questions.values() for text in options_of(question).values())
     if agent.info.spec == "parrot" and not any(map(any_label, descriptions)):
         message = "parrot found no label (good, neutral, bad, fatal) on the options, so it answers at random."
@@ -216,24 +222,3 @@ def _decompressed(body: bytes, encoding: str) -> bytes:
 
 def _too_large() -> fastapi.HTTPException:
     return fastapi.HTTPException(413, f"The body is over the limit of {MAX_BODY_BYTES:,} bytes. Send a shorter state.")
-
-
-def random_reply(request: Request, draw: random.Random) -> Reply:
-    """Any option is favoured, with any confidence. Equal probabilities would never pass a client's threshold."""
-    answers = {}
-    for name, question in request.questions.items():
-        options = sorted(options_of(question))
-        favoured, confidence = draw.choice(options), draw.random()
-        rest = (1 - confidence) / len(options)
-        answers[name] = {option: rest + confidence if option == favoured else rest for option in options_of(question)}
-    return make_reply(request, answers, "random")
-
-
-def with_ties_broken(response: Response, draw: random.Random) -> dict[str, Any]:
-    """Always taking the first of equals would turn an agent that cannot decide into a constant."""
-    fields = response.model_dump()
-    for answer in fields["answers"].values():
-        if answer["type"] == "choice":
-            top = max(answer["probabilities"].values())
-            answer["choice"] = draw.choice(sorted(name for name, p in answer["probabilities"].items() if p == top))
-    return fields

@@ -16,6 +16,7 @@ from playlens.agents.hardware import Hardware
 from playlens.agents.journal import Journal
 from playlens.agents.kinds import AgentLike, public_spec
 from playlens.agents.spending import AllowanceSpent, Spending
+from playlens.demos.demo import Demo
 from playlens.drawing.caption import Caption, verify_command
 from playlens.episodes.clock import LIVE, MAX_DELAY_MS
 from playlens.episodes.seeds import SeedsLike, parse_seeds
@@ -73,7 +74,11 @@ def audit(
     encoding: str | None = None,
     run: str | Sequence[str] | None = None,
     without: str | None = None,
+    cut: Several[str] = (),
+    fact: Several[str] = (),
+    alone: str | Sequence[str] | None = None,
     score: str | None = None,
+    lower_is_better: bool | None = None,
     timeout: float | None = None,
     force: bool = False,
     quick: bool = False,
@@ -83,13 +88,15 @@ def audit(
 
     Run again, it resumes, also with more seeds. With `scores`, a table of someone's episodes, nothing is played.
     With `quick`, it plays short games until the verdict is settled, and no more. The seeds are 0-29, or then 0-199.
-    With `run`, someone's own demo is played. If no control is named as `without`, it is only surveyed.
+    With `run`, someone's own demo is played. Unless `without`, `cut`, `fact` or `alone` is given, it is only surveyed.
     """
     folder, names = absolute(out), [games] if isinstance(games, str) else games
     if bool(names) + (scores is not None) + (run is not None) != 1:
         raise InputError("an audit needs a game, or --run COMMAND, or --scores FILE.csv. Give one of the three.")
-    if run is None and (without, score, timeout) != (None, None, None):
-        raise InputError("--without, --score and --timeout are for someone's own demo. Add --run COMMAND.")
+    of_theirs: dict[str, Any] = {"without": without, "cut": cut, "fact": fact, "alone": alone, "score": score}
+    of_theirs |= {"lower_is_better": lower_is_better, "timeout": timeout}
+    for name in (name for name, value in of_theirs.items() if run is None and value not in (None, (), [])):
+        raise InputError(f"--{name.replace('_', '-')} is for someone's own demo. Add --run COMMAND.")
     if scores is None and encoding is not None:
         raise InputError("--encoding is for a table of scores. Add --scores FILE.csv.")
     if scores is not None and quick:
@@ -101,14 +108,14 @@ def audit(
     seed_list = parse_seeds((QUICK_SEEDS if quick else SEEDS) if seeds is None else seeds)
     if quick:
         _check_quick(seed_list, delays, options)
-    if len(seed_list) < 2 and (run is None or without):
+    theirs = None if run is None else Demo.given(run, quick=quick, **of_theirs)
+    if len(seed_list) < 2 and (theirs is None or theirs.names_help):
         raise InputError("one seed gives no interval. Use at least two; --seeds 0-29 is a good start.")
-    if run is not None:
-        from playlens.experiments.audit.demo_audit import Demo, audit_demo, survey_demo
+    if theirs:
+        from playlens.experiments.audit.demo_audit import audit_demo, survey_demo
 
-        _refuse_game_options(options | {"latency": delays or None, "quick": quick or None})
-        theirs = Demo.given(run, without, score, timeout)
-        if not theirs.without:
+        _refuse_game_options(options | {"latency": delays or None})
+        if not theirs.names_help:
             return survey_demo(theirs, agent, seed_list, folder, options)
         return audit_demo(theirs, agent, seed_list, home, options)
     demos = dict.fromkeys(as_begun(home, partial(_demo_of, name, options, agent, quick)) for name in names)
@@ -193,8 +200,8 @@ def _check_quick(seeds: Sequence[int], delays: Sequence[int], options: dict[str,
 
 
 def _refuse_game_options(given: dict[str, Any]) -> None:
-    usual = {name: option.default for name, (_, option) in (options_in(Setup) | options_in(Parallelism)).items()}
-    for name, default in (usual | DEFAULTS | {"latency": None, "quick": None}).items():
+    usual = {name: option.default for name, (_, option) in options_in(Setup).items()}
+    for name, default in (usual | DEFAULTS | {"latency": None, "ray": None}).items():
         if given.get(name) not in (None, default):
             raise InputError(f"--{name} is for our own games, and a demo that is run sets its own. Leave it out.")
 

@@ -38,6 +38,15 @@ MEANINGS = {
     REWORDED: "The agent alone, in other words",
     CEILING: "The ceiling: autopilot",
 }
+#: For someone's demo.
+OUTSIDE_MEANINGS = {
+    "random": "Chance: random answers",
+    "blind": "The agent alone, with the state withheld",
+    "unsure": "No model: answers with no confidence",
+    "first": "No model: always the first option",
+    "last": "No model: always the last option",
+    "demo:random": "No model: random answers, with the demo's own help on",
+}
 PREFIXED = {"constant": "Chance: always {}", "only": "The agent with only {}", "latency": "The demo, {} ms late"}
 
 

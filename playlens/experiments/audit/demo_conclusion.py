@@ -1,122 +1,267 @@
-"""From a demo's runs to a verdict, and what cannot be seen from outside."""
+"""From a demo's runs to a verdict: what its output and its requests say, and what cannot be seen from outside."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
-from statistics import fmean
+from functools import cached_property
+from itertools import groupby
 
 from strands_decider.prompting import render_content
 
-from playlens.demos.runs import DemoRun, logged, logged_requests
-from playlens.demos.survey import survey_of
+from playlens.demos.clues import Choice
+from playlens.demos.conditions import RANDOM
+from playlens.demos.cuts import DESCRIPTIONS, INSTRUCTIONS, NAMES, Cut, without
+from playlens.demos.demo import Demo
+from playlens.demos.giveaways import PLACES, Giveaway, dropping, find_giveaways, shows_the_game, telling_fields
+from playlens.demos.runs import DemoRun, Played, logged, logged_choices, logged_requests, request_in
+from playlens.demos.survey import AUTO, PLAIN_ADVICE, help_in, in_words
+from playlens.experiments.audit.demo_verdict import OWN_CODE, Doubts, Verdict, first_finding, from_outside, withheld
 from playlens.experiments.audit.report import SampleRequest
-from playlens.experiments.audit.result import HARM_NOTE, GameAudit
-from playlens.experiments.audit.verdict import DEMO, MODEL_FROM, Finding, judge
-from playlens.experiments.statistics import beats, mean_interval
-from playlens.formatting import number
-from playlens.protocol.controls import apply_controls
-from playlens.protocol.messages import options_of
+from playlens.experiments.audit.result import HARM_NOTE, GameAudit, Outside
+from playlens.experiments.audit.verdict import ALONE, DEMO, Table
+from playlens.experiments.statistics import beats
+from playlens.formatting import listed, number
+from playlens.protocol.messages import Request, options_of, to_wire
 from playlens.replays.additions import Marked, MarkedRequest
+from playlens.shell import command_line
 
-RANDOM, BLIND = "random", "blind"
-#: Random answers play well if they are shown to reach this share of the best score in any run.
-WELL_FROM = 0.75
-OWN_CODE = "The demo's own code is playing"
 UNSEEN = (
     "From outside, playlens sees only the requests and the printed score. It cannot see what the demo does with an "
-    "answer, whether the score is true, or any help that was not removed. There is no replay to verify."
+    "answer, or whether the score is true."
 )
+OVERRIDE = "An override after the answer cannot be seen from outside"
 UNPAIRED = "The demo does not play the same game for the same seed, so its runs are treated as unpaired."
 ONE_GAME = "The demo sent the same requests on every seed. It ignores the seed, so this is a verdict on one game."
+#: Longer texts are compared line by line, since comparing words takes the square of their length.
+MOST_WORDS = 2000
 
 
-def conclude(runs: Mapping[str, Sequence[DemoRun]], without: Sequence[str], agent: str, repeats: bool) -> GameAudit:
-    """`repeats` says that the same seed gives the same game."""
-    scores, first = {name: [run.score for run in found] for name, found in runs.items()}, runs[DEMO][0]
-    varies = len({tuple(sorted(run.digests())) for run in runs[DEMO]}) > 1
-    paired = repeats and varies
-    finding, headline = _from_outside(judge(scores, labelled=False, agent=agent, paired=paired), scores, without, agent)
-    notes = [UNSEEN, f"Scores were read from lines such as {first.line!r}, and higher counts as better."]
-    if len({score for found in scores.values() for score in found}) == 1:
-        notes.append(f"Every run gave {number(first.score)}. If that number is not the score, name it with --score.")
-    if headline == OWN_CODE:
-        notes.append("playlens cannot know what a good score is. If these are poor ones, nobody is playing.")
-    requests = list(logged_requests(first.path))
-    left = [apply_controls(request, without) for request in requests]
-    if left == requests and finding.verdict == "model":
-        doubt = "But nothing was removed from its requests, so this holds only if they give no help."
-        finding = replace(finding, sentence=f"{finding.sentence} {doubt}")
-    if left and (suspects := survey_of(left).suggestion):
-        notes.append(
-            f"Some of what the agent is told alone still looks like advice. Try adding {suspects} to --without."
+@dataclass
+class Conclusion:
+    demo: Demo
+    played: Played
+    #: What `auto` removed.
+    learnt: Sequence[Giveaway]
+    agent: str
+    #: Whether the same seed gives the same game.
+    repeats: bool
+
+    @cached_property
+    def cuts(self) -> tuple[Cut, ...]:
+        return (*self.demo.cuts, *(cut for giveaway in self.learnt for cut in giveaway.cuts))
+
+    @cached_property
+    def table(self) -> Table:
+        scores = {name: [self._sign * run.score for run in runs] for name, runs in self.played.items()}
+        return Table(scores, self.repeats and self._varies, self.demo.quick)
+
+    @cached_property
+    def verdict(self) -> Verdict:
+        if unread := self._doubt_of_the_score():
+            return withheld(first_finding(self.table, self.agent), unread, "Which score is a good one?")
+        doubts = Doubts(self._giveaway, self._why_blind_plays, self._lost_fact)
+        finding, headline = from_outside(self.table, self.agent, self._sign, doubts)
+        if finding.verdict in ("model", "either", "shared"):
+            if facts := [giveaway.what for giveaway in self._found if giveaway.is_among(self.demo.facts)]:
+                finding = replace(finding, sentence=f"{finding.sentence} The user vouches for {listed(facts)} as fact.")
+            if finding.verdict != "either":
+                remedy = (
+                    "so this trusts --alone to switch any off" if self.demo.alone else "unless --alone switches it off"
+                )
+                finding = replace(finding, sentence=f"{finding.sentence} {OVERRIDE}, {remedy}.")
+        return Verdict(finding, headline)
+
+    def result(self, command_with_auto: str, dropped: dict[str, str]) -> GameAudit:
+        finding, headline = self.verdict
+        first, requests = self.played[DEMO][0], self._example()
+        before, after = map(to_wire, requests) if requests and requests[0] != requests[1] else (None, None)
+        removed = [*(f"what {cut} takes" for cut in self.demo.cuts), *map(in_words, self.learnt)]
+        left = [in_words(giveaway) for giveaway in self._left]
+        facts = [in_words(giveaway) for giveaway in self._found if giveaway.is_among(self.demo.facts)]
+        remedy = command_with_auto if left and headline and AUTO not in self.demo.without else None
+        outside = Outside(
+            first.reading.line, self._sign < 0, removed, before, after, left, facts, list(self._fields), remedy
         )
-    if not paired:
-        notes.append(UNPAIRED if varies else ONE_GAME)
-    if finding.help_harms:
-        notes.append(HARM_NOTE)
-    if refused := sum(run.refused for found in runs.values() for run in found):
-        notes.append(f"Requests that were refused, and that the demo went on without: {refused:,}. The logs say why.")
-    seeds = [run.seed for run in runs[DEMO]]
-    return GameAudit(
-        **vars(finding), seeds=seeds, scores=scores, notes=notes, behaviour=None, paired=paired, headline=headline
-    )
-
-
-def _from_outside(
-    finding: Finding, scores: Mapping[str, list[float]], without: Sequence[str], agent: str
-) -> tuple[Finding, str | None]:
-    """Here chance is the demo itself on random answers, so it may be good play. Returns a headline too, if need be."""
-    demo, chance, blind = (fmean(scores[name]) for name in (DEMO, RANDOM, BLIND))
-    figures = f"it averages {number(chance)} on random answers, and {number(demo)} on those of {agent}"
-    unjudged = replace(finding, verdict="inconclusive", kept=None, interval=(None, None), more_seeds=None)
-    if _plays_well_at_random(scores) and not finding.help_harms:
-        if not beats(scores[DEMO], scores[RANDOM], 0):
-            return replace(unjudged, verdict="code", sentence=f"{OWN_CODE}: {figures}.", interval=None), OWN_CODE
-        sentence = (
-            f"{OWN_CODE} for the most part, if its scores start from 0: {figures}. "
-            "If they start higher, make it print only the points that it earns."
+        return GameAudit(
+            **vars(finding),
+            seeds=[run.seed for run in self.played[DEMO]],
+            scores={name: [run.score for run in runs] for name, runs in self.played.items()},
+            notes=self._notes(dropped),
+            behaviour=None,
+            paired=self.table.paired,
+            headline=headline,
+            quick=self.demo.quick,
+            outside=outside,
         )
-        return replace(unjudged, sentence=sentence), f"{OWN_CODE}, if scores start from 0"
-    if finding.verdict == "chance":
-        lower = "If lower scores are better, make the demo print them with a minus sign."
-        doubt = lower if beats(scores[RANDOM], scores[DEMO], 0) else "If that is good play, it is the demo's own code."
-        return replace(finding, sentence=f"The demo scores no better with its model: {figures}. {doubt}"), None
-    if (finding.kept or 0) >= MODEL_FROM and "bare" not in without and blind - chance >= MODEL_FROM * (demo - chance):
-        sentence = (
-            f"The demo scores as well when {agent} cannot see the game, so the help is still in the questions. "
-            "Add bare to --without."
+
+    @property
+    def _sign(self) -> int:
+        return -1 if self.demo.lower_is_better else 1
+
+    @cached_property
+    def _varies(self) -> bool:
+        return len({tuple(sorted(run.digests)) for run in self.played[DEMO]}) > 1
+
+    @property
+    def _runs(self) -> list[DemoRun]:
+        return [run for runs in self.played.values() for run in runs]
+
+    def _doubt_of_the_score(self) -> str | None:
+        usual = self.played[DEMO][0].reading
+        if odd := [run.reading for run in self._runs if not run.reading.clear or run.reading.name != usual.name]:
+            return (
+                f"It is unclear which number is the score: {number(odd[0].value)} was read from {odd[0].line!r}. "
+                "Name it with --score REGEX, which costs no new run."
+            )
+        table, ask = self.table, "Add --lower-is-better or --higher-is-better, which costs no new run."
+        if self.demo.lower_is_better is not None:
+            return None
+        if usual.may_be_lower:
+            return f"The score was read from {usual.line!r}, where lower may be better. {ask}"
+        if beats(table[RANDOM], table[DEMO], 0, table.paired, table.repeated):
+            demo, chance = (number(table[name].mean()) for name in (DEMO, RANDOM))
+            figures = f"{demo} with {self.agent} and {chance} on random answers"
+            return f"The demo averages {figures}, so lower may be better. {ask}"
+        return None
+
+    def _choices(self, condition: str) -> list[Choice]:
+        return [choice.without(self.cuts) for choice in logged_choices([run.path for run in self.played[condition]])]
+
+    @cached_property
+    def _alone(self) -> list[Choice]:
+        """What the agent alone was asked and chose."""
+        return self._choices(ALONE)
+
+    @cached_property
+    def _giveaways(self) -> list[Giveaway]:
+        return find_giveaways(self._alone)
+
+    @cached_property
+    def _fields(self) -> dict[str, str]:
+        return telling_fields([c.without(cut for g in self._giveaways for cut in g.cuts) for c in self._alone])
+
+    @cached_property
+    def _found(self) -> list[Giveaway]:
+        """A field that calls itself advice needs no option's name to be that."""
+        return [
+            *self._giveaways,
+            *(dropping(key, place) for key, place in self._fields.items() if PLAIN_ADVICE.search(key)),
+        ]
+
+    @property
+    def _left(self) -> list[Giveaway]:
+        return [giveaway for giveaway in self._found if not giveaway.is_among(self.demo.facts)]
+
+    def _giveaway(self) -> str | None:
+        if not self._left:
+            return None
+        removal = "name it in --without or --cut" if AUTO in self.demo.without else "add auto to --without"
+        return (
+            f"The answer is still given away to {self.agent} alone, by {listed([g.what for g in self._left[:3]])}. "
+            f"If that is help, {removal}. If it is a plain fact of the game, add {_vouching(self._left)}."
         )
-        return replace(unjudged, sentence=sentence), "Some of the help was not removed"
-    return finding, None
 
+    def _why_blind_plays(self) -> str:
+        asked = [choice.request.questions[choice.question] for choice in self._alone]
+        parts = {
+            INSTRUCTIONS: {render_content(question.instructions) for question in asked},
+            NAMES: {frozenset(options_of(question)) for question in asked},
+            DESCRIPTIONS: {frozenset(filter(None, options_of(question).values())) for question in asked},
+        }
+        changing = [place for place, found in parts.items() if len(found) > len({c.question for c in self._alone})]
+        if not changing:
+            return "Nothing else changes from request to request, so a fixed habit is enough to score."
+        constant = len({render_content(choice.request.state) for choice in self._alone}) == 1
+        nothing = "The state never changes, so blind withheld nothing. " if constant else ""
+        bare = " If the descriptions are help, add bare to --without." * (DESCRIPTIONS in changing)
+        where = listed([PLACES[place] for place in changing])
+        return f"{nothing}The game or the help is still in the questions: {where} change from request to request.{bare}"
 
-def sample_request(run: DemoRun, without: Sequence[str]) -> SampleRequest | None:
-    """Return the run's first request from which `without` takes something, with that marked."""
-    for request, line in zip(logged_requests(run.path), logged(run.path), strict=True):
-        if (alone := apply_controls(request, without)) == request:
-            continue
+    def _lost_fact(self) -> str | None:
+        doubtful = [giveaway for giveaway in self.learnt if not giveaway.plain]
+        if not doubtful or shows_the_game(self._choices(DEMO)):
+            return None
+        flags = command_line(word for giveaway in doubtful for word in _naming(giveaway))
+        return (
+            f"Without {listed([giveaway.what for giveaway in doubtful])}, {self.agent} plays worse, but nothing else "
+            f"in the requests shows what to do. If that is a plain fact of the game, add {_vouching(doubtful)}. "
+            f"If it is help, write {flags} in place of --without auto."
+        )
+
+    def _notes(self, dropped: dict[str, str]) -> list[str]:
+        first, (finding, headline) = self.played[DEMO][0], self.verdict
+        better = "lower" if self.demo.lower_is_better else "higher"
+        notes = [UNSEEN, f"Scores were read from lines such as {first.reading.line!r}, and {better} counts as better."]
+        if len({run.score for run in self._runs}) == 1:
+            notes.append(
+                f"Every run gave {number(first.score)}. If that number is not the score, name it with --score."
+            )
+        if headline == OWN_CODE:
+            notes.append("playlens cannot know what a good score is. If these are poor ones, nobody is playing.")
+        if self._fields:
+            notes.append(
+                f"Alone, the agent's choice can be told from {listed(list(self._fields)[:5])}. "
+                "That may be advice or a plain fact, so read a request. drop:KEY removes one."
+            )
+        if finding.verdict in ("model", "either", "shared") and AUTO not in self.demo.without:
+            suspects = [giveaway.what for giveaway in help_in(self._alone, self.demo.facts)]
+            notes += (
+                [f"This still sounds like advice: {listed(suspects)}. --without auto removes it."] if suspects else []
+            )
+        notes += [f"The stand-in {name} was left out: {reason}." for name, reason in sorted(dropped.items())]
+        if not self.table.paired:
+            notes.append(UNPAIRED if self._varies else ONE_GAME)
+        if finding.help_harms and not headline:
+            notes.append(HARM_NOTE)
+        if refused := sum(run.refused for run in self._runs):
+            notes.append(
+                f"Requests that were refused, and that the demo went on without: {refused:,}. The logs say why."
+            )
+        return notes
+
+    def _example(self) -> tuple[Request, Request] | None:
+        """Return the first game's request from which the cuts take most, and what they leave of it."""
+        pairs = [(request, without(request, self.cuts)[0]) for request in logged_requests(self.played[DEMO][0].path)]
+        return next((pair for pair in pairs if pair[0] != pair[1]), pairs[0] if pairs else None)
+
+    def sample_request(self) -> SampleRequest | None:
+        if not (example := self._example()):
+            return None
+        (request, alone), run = example, self.played[DEMO][0]
         name = max(request.questions, key=lambda name: request.questions[name] != alone.questions[name])
-        question, left = request.questions[name], options_of(alone.questions[name])
-        options = {option: [(text, text != left[option])] for option, text in options_of(question).items()}
-        state = _removed_lines(render_content(request.state), render_content(alone.state))
-        marked = MarkedRequest(state, [(render_content(question.instructions), False)], options)
-        answer = (line["response"] or {}).get("answers", {}).get(name, {})
-        return SampleRequest(f"seed {run.seed}", marked, answer.get("probabilities"))
-    return None
+        question, left = request.questions[name], alone.questions[name]
+        renamed, described = without(request, self.cuts)[1].get(name, {}), options_of(left)
+        options = {o: _marked(text, described.get(renamed.get(o, o), "")) for o, text in options_of(question).items()}
+        state, instructions = render_content(alone.state), render_content(left.instructions)
+        whole = (
+            _marked(render_content(request.state), state),
+            _marked(render_content(question.instructions), instructions),
+        )
+        rest = MarkedRequest([(state, False)], [(instructions, False)], {o: [(t, False)] for o, t in described.items()})
+        response = next(line["response"] for line in logged(run.path) if request_in(line) == request) or {}
+        given = response.get("answers", {}).get(name, {}).get("probabilities")
+        return SampleRequest(
+            f"seed {run.seed}", MarkedRequest(*whole, options), given, None if alone == request else rest
+        )
 
 
-def _plays_well_at_random(scores: Mapping[str, list[float]]) -> bool:
-    """Nobody has told us what a good score is, so this goes by the scores' own best, or by answers changing nothing."""
-    best, (low, _) = max(map(max, scores.values())), mean_interval(scores[RANDOM]) or (0, 0)
-    unmoved = all(found == scores[RANDOM] for found in scores.values()) and any(scores[RANDOM])
-    return unmoved or (best > 0 and low >= WELL_FROM * best)
+def _vouching(giveaways: Sequence[Giveaway]) -> str:
+    return command_line(word for name in dict.fromkeys(g.name for g in giveaways) for word in ("--fact", name))
 
 
-def _removed_lines(whole: str, rest: str) -> Marked:
-    lines = whole.splitlines(keepends=True)
-    # In JSON, the line before one that goes may lose its comma.
-    before, after = ([line.rstrip(",") for line in text.splitlines()] for text in (whole, rest))
-    matcher = SequenceMatcher(None, before, after)
-    return [
-        ("".join(lines[start:end]), kind != "equal") for kind, start, end, _, _ in matcher.get_opcodes() if end > start
-    ]
+def _naming(giveaway: Giveaway) -> list[str]:
+    """Return the flag by which a user removes this on their own word."""
+    if all(cut.kind == "control" for cut in giveaway.cuts):
+        return ["--without", "+".join(map(str, giveaway.cuts))]
+    return ["--cut", "REGEX"]
+
+
+def _marked(whole: str, rest: str) -> Marked:
+    before, after = (re.findall(r"\w+|\s+|.", text) for text in (whole, rest))
+    if len(before) > MOST_WORDS:
+        before, after = (text.splitlines(keepends=True) for text in (whole, rest))
+    blocks = SequenceMatcher(None, before, after, autojunk=len(before) > MOST_WORDS).get_matching_blocks()
+    kept = {start + offset for start, _, size in blocks for offset in range(size)}
+    runs = groupby(enumerate(before), lambda piece: piece[0] not in kept)
+    return [("".join(text for _, text in pieces), gone) for gone, pieces in runs]

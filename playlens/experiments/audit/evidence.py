@@ -2,6 +2,7 @@
 
 from statistics import fmean
 
+from playlens.demos.conditions import FIRST, LAST, UNSURE
 from playlens.experiments.audit.result import GameAudit
 from playlens.experiments.audit.verdict import ALONE, CODE_UP_TO, DEMO, MODEL_FROM, SWAPPED, WITHOUT_MODEL
 from playlens.experiments.statistics import kept_interval
@@ -21,7 +22,9 @@ READINGS = {
         "Swapping the options' descriptions does it no harm.",
         "It fails when the options' descriptions are swapped.",
     ),
-    **dict.fromkeys(WITHOUT_MODEL, (DEMO, "The demo scores about as well with no model in it.", None)),
+    **dict.fromkeys(
+        (*WITHOUT_MODEL, UNSURE, FIRST, LAST), (DEMO, "The demo scores about as well with no model in it.", None)
+    ),
     "reversed": (DEMO, None, "It fails when the options come in another order."),
     REWORDED: (
         ALONE,
@@ -42,7 +45,8 @@ def evidence(game: GameAudit) -> list[tuple[str, str]]:
         if name not in game.scores or (game.kept if against == DEMO else game.reworded_kept) is None:
             continue
         gain, whole = ([a - b for a, b in zip(game.scores[n], chance, strict=True)] for n in (name, against))
-        low, high = kept_interval(game.scores[name], game.scores[against], chance, game.paired, game.quick)
+        part, total, base = ([game.sign * score for score in game.scores[n]] for n in (name, against, game.chance))
+        low, high = kept_interval(part, total, base, game.paired, game.quick)
         share = fmean(gain) / fmean(whole)
         steady, ruined = share >= MODEL_FROM and low > CODE_UP_TO, share <= CODE_UP_TO and high < MODEL_FROM
         if claim := holds if steady else collapses if ruined else None:
@@ -68,7 +72,7 @@ def range_in_words(bounds: tuple[float | None, float | None] | None) -> str:
 
 
 def why_inconclusive(game: GameAudit) -> str | None:
-    if game.verdict != "inconclusive" or game.kept is None:
+    if game.verdict != "inconclusive" or game.kept is None or game.outside:
         return None
     return (
         f"The figure below is only a best guess from {len(game.seeds):,} seeds. The truth could be "

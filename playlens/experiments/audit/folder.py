@@ -42,11 +42,16 @@ def resume_audit(out: OutputFolder, settings: dict[str, Any]) -> None:
     out.refuse_strangers(REPORT, EPISODES, SUMMARY, "replays", RUNS, f"{PROGRESS}/*")
 
 
-def begin_audit(out: OutputFolder, settings: dict[str, Any], agent: AgentInfo) -> None:
-    """Call this once the agent has loaded, as one spec can name other weights tomorrow."""
+def resume_weights(out: OutputFolder, agent: AgentInfo) -> dict[str, Any]:
+    """Call this once the agent has loaded, as one spec can name other weights tomorrow. Returns them as settings."""
     weights, begun = weights_of(agent), out.begun or {}
     # A server's word counts only where there is one from both times.
     out.resume(weights, {SERVED: weights.get(SERVED)} | begun)
+    return weights
+
+
+def begin_audit(out: OutputFolder, settings: dict[str, Any], agent: AgentInfo) -> None:
+    weights = resume_weights(out, agent)
     out.begin((out.begun or {}) | settings | weights)
 
 

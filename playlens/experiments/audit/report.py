@@ -29,6 +29,8 @@ class SampleRequest(NamedTuple):
     origin: str
     request: MarkedRequest
     probabilities: dict[str, float] | None
+    #: As the agent alone got it, where that is not just the request without its marked parts.
+    alone: MarkedRequest | None = None
 
 
 def sample_request(replay: Replay, own_game: str) -> SampleRequest | None:

@@ -10,13 +10,31 @@ from typing import Any
 from playlens.demos.survey import Survey
 from playlens.episodes.seeds import format_seeds, parse_seeds
 from playlens.experiments.audit.behaviour import Behaviour
-from playlens.experiments.audit.conditions import meaning
+from playlens.experiments.audit.conditions import OUTSIDE_MEANINGS, meaning
 from playlens.experiments.audit.verdict import Finding
 from playlens.experiments.statistics import LOOKS, mean_interval
 from playlens.reports.html import REPORT, inline_page
 
 FORMAT_VERSION = 1
 HARM_NOTE = "The help does harm: the agent scores more alone than in the demo."
+
+
+@dataclass(frozen=True)
+class Outside:
+    """What the audit of someone's demo read in its requests and its output."""
+
+    score_line: str
+    lower_is_better: bool
+    #: What the agent alone went without, and one request with that and without it.
+    removed: list[str]
+    before: dict[str, Any] | None
+    after: dict[str, Any] | None
+    #: What still gives the answer away there, what the user vouches for, and the keys of few values that predict it.
+    giveaways: list[str]
+    facts: list[str]
+    fields: list[str]
+    #: A command that removes those giveaways.
+    remedy: str | None = None
 
 
 @dataclass(frozen=True)
@@ -33,10 +51,21 @@ class GameAudit(Finding):
     headline: str | None = None
     #: Whether seeds were taken until the verdict was settled, which the intervals allow for.
     quick: bool = False
+    outside: Outside | None = None
+
+    @property
+    def sign(self) -> int:
+        """Times this, a higher score is a better one."""
+        return -1 if self.outside and self.outside.lower_is_better else 1
 
     def conditions(self) -> dict[str, dict[str, Any]]:
+        meanings = OUTSIDE_MEANINGS if self.outside else {}
         return {
-            name: {"meaning": meaning(name), "mean": fmean(scores), "interval": mean_interval(scores)}
+            name: {
+                "meaning": meanings.get(name, meaning(name)),
+                "mean": fmean(scores),
+                "interval": mean_interval(scores),
+            }
             for name, scores in self.scores.items()
         }
 
@@ -66,6 +95,11 @@ class Audit:
             return None
         words[words.index("--seeds") + 1] = format_seeds([*seeds, *range(max(seeds) + 1, max(seeds) + 1 + more)])
         return shlex.join([*words[:-1], out])
+
+    def remedy(self, out: str) -> str | None:
+        """Return the command that removes the giveaways which are left in someone's demo."""
+        commands = (game.outside.remedy for game in self.games.values() if game.outside)
+        return next((shlex.join([*shlex.split(command)[:-1], out]) for command in commands if command), None)
 
     def rows(self) -> list[dict[str, Any]]:
         """Return one row per episode, as `pandas.DataFrame` takes them."""

@@ -1,7 +1,7 @@
 """From each condition's scores to one word and one sentence."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -77,8 +77,8 @@ def judge(
     chance, word = table[chance_name], word_of(table)
     harms = beats(table[ALONE], table[DEMO], _margin(table), paired, repeated)
     reworded = _reworded_share(table)
-    more_seeds = _more_seeds(table) if word == "inconclusive" else None
-    remedy = f"about {more_seeds} more would" if more_seeds else "it lies so near a boundary that more are unlikely to"
+    more_seeds = seeds_to_settle(table) if word == "inconclusive" else None
+    remedy = more_would(more_seeds)
     if word == "chance":
         sentence = f"The demo of {agent} plays no better than chance, so there is no gain to give anyone credit for."
         return Finding(word, sentence, None, None, None, chance_name, None, harms, *reworded)
@@ -92,7 +92,7 @@ def judge(
     code_kept = max((round(shares[name], 4) for name in WITHOUT_MODEL if name in shares), default=None)
     why_not = _why_code_drives(shares, labelled, made_by_code) if word == "model" else None
     word = "either" if why_not else word
-    keeps = f"alone it keeps {_share(shares[ALONE])} of the demo's gain over chance"
+    keeps = alone_keeps(shares[ALONE])
     subject = "The agent" if agent == "the agent" else agent
     helped = f", and code made {_percent(made_by_code)} of the decisions" if made_by_code else ""
     sentence = {
@@ -200,17 +200,25 @@ def _beats_chance(table: Table, condition: str = DEMO) -> bool:
     )
 
 
-def _more_seeds(table: Table) -> int | None:
+def seeds_to_settle(table: Table, rule: Callable[[Table], Word] = word_of) -> int | None:
     """Return how many more seeds like these would settle it; None if it sits on a boundary."""
     grown = ((growth, {name: np.tile(values, growth) for name, values in table.items()}) for growth in GROWTHS)
     return next(
         (
             (growth - 1) * len(table[DEMO])
             for growth, larger in grown
-            if word_of(Table(larger, table.paired, table.repeated)) != "inconclusive"
+            if rule(Table(larger, table.paired, table.repeated)) != "inconclusive"
         ),
         None,
     )
+
+
+def more_would(more_seeds: int | None) -> str:
+    return f"about {more_seeds} more would" if more_seeds else "it lies so near a boundary that more are unlikely to"
+
+
+def alone_keeps(kept: float) -> str:
+    return f"alone it keeps {_share(kept)} of the demo's gain over chance"
 
 
 def _share(kept: float) -> str:

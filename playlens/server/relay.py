@@ -1,0 +1,57 @@
+"""What a server does to a request on its way to the agent, and to the answer on its way back."""
+
+import logging
+import random
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from playlens.protocol.controls import DROP, SHUFFLED, apply_controls
+from playlens.protocol.messages import Reply, Request, Response, make_reply, options_of
+
+log = logging.getLogger("playlens")
+
+
+class Exchange(NamedTuple):
+    #: As the agent is to see it.
+    request: Request
+    #: For random answers, and for ties.
+    draw: random.Random
+    #: For each choice: the client's name for each option, in its order, and the name that the agent sees.
+    names: Mapping[str, Mapping[str, str]] = {}
+
+
+class Relay:
+    #: Whether the client gets another answer than the agent gave, so that the log has to keep both.
+    changes_answers = False
+
+    def __init__(self, controls: tuple[str, ...], seed: int) -> None:
+        self.controls, self._draw = controls, random.Random(seed)
+
+    def inward(self, request: Request) -> Exchange:
+        # An experiment that changes nothing would read as a finding.
+        for control in self.controls:
+            if control.startswith(DROP) and apply_controls(request, [control]) == request:
+                log.warning(f"{control} found no such key in a state, so it removed nothing.", extra={"once": control})
+        salt = str(self._draw.random()) if SHUFFLED in self.controls else ""
+        return Exchange(apply_controls(request, self.controls, salt), self._draw)
+
+    def outward(self, exchange: Exchange, response: Response) -> dict[str, Any]:
+        """Always taking the first of equals would turn an agent that cannot decide into a constant."""
+        fields = response.model_dump()
+        for answer in fields["answers"].values():
+            if answer["type"] == "choice":
+                given = answer["probabilities"]
+                top = max(given.values())
+                answer["choice"] = exchange.draw.choice(sorted(name for name, p in given.items() if p == top))
+        return fields
+
+
+def random_reply(request: Request, draw: random.Random) -> Reply:
+    """Any option is favoured, with any confidence. Equal probabilities would never pass a client's threshold."""
+    answers = {}
+    for name, question in request.questions.items():
+        options = sorted(options_of(question))
+        favoured, confidence = draw.choice(options), draw.random()
+        rest = (1 - confidence) / len(options)
+        answers[name] = {option: rest + confidence if option == favoured else rest for option in options_of(question)}
+    return make_reply(request, answers, "random")
