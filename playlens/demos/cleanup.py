@@ -7,6 +7,7 @@ group from stdin. The system closes that pipe even after SIGKILL. It imports not
 import os
 import signal
 import sys
+from collections.abc import Collection
 from contextlib import suppress
 
 import psutil
@@ -16,16 +17,21 @@ MARK = "PLAYLENS_RUN"
 SWEEPS = 5
 
 
-def end_all(mark: str, group: int | None) -> None:
-    """The group has those that changed their environment, and the mark finds those that left the group."""
+def end_all(mark: str, group: int | None, older: Collection[int] = ()) -> None:
+    """The group has those that changed their environment, and the mark finds those that left the group.
+
+    Processes in `older` are not looked at, which saves most of the time.
+    """
     if group and os.name == "posix":
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(group, signal.SIGKILL)
     for _ in range(SWEEPS):
-        found = [p for p in psutil.process_iter(["environ"]) if (p.info["environ"] or {}).get(MARK) == mark]
-        for process in found:
-            with suppress(psutil.Error):
-                process.kill()
+        found = False
+        for pid in set(psutil.pids()).difference(older):
+            with suppress(psutil.Error, OSError):
+                if (process := psutil.Process(pid)).environ().get(MARK) == mark:
+                    found = True
+                    process.kill()
         if not found:
             return
 

@@ -21,6 +21,8 @@ IN_EACH_HALF, IN_ALL = 2.5, 4.2
 FEWEST_HITS = 4
 #: How many choices' worth of weight a rate gives to the wider rate that it is a part of.
 SHRINKAGE = 2
+#: An option that is foretold in fewer of the choices than this says too little by itself.
+COMMON = 0.15
 #: Values are tried against only the options that are chosen most, and this many of a list's items or a text's tokens.
 MOST_OPTIONS, MOST_VALUES = 8, 60
 
@@ -119,22 +121,26 @@ def confirmed(choices: Sequence[Choice], pointers: Sequence[Pointers]) -> dict[C
 
 
 def predicted(choices: Sequence[Choice], pointers: Sequence[Pointers]) -> float:
-    """Return how much of the way from the agent's habits to always the clues foretell the second half's choices."""
+    """Return the lift of the first half's clues together, on the second half.
+
+    It is that of the option which they foretell worst, since a scene that shows only when to reload is not the game.
+    """
     habits, half = _habits(choices), len(choices) // 2
     weights = {
         clue: _log_odds((tally.hits + 0.5) / (tally.count + 1)) - _log_odds(tally.expected / tally.count)
         for clue, tally in _tallies(choices, pointers, habits)[0].items()
         if abs(tally.z) >= IN_EACH_HALF
     }
-    by_habit = by_clues = 0
+    foretold: defaultdict[str, Tally] = defaultdict(Tally)
     for choice, pointing, habit in zip(choices[half:], pointers[half:], habits[half:], strict=True):
         odds = {option: math.log(share) for option, share in habit.items()}
-        by_habit += max(odds, key=odds.__getitem__) == choice.chosen
         for clue in pointing.keys() & weights.keys():
             for option in pointing[clue] & odds.keys():
                 odds[option] += weights[clue]
-        by_clues += max(odds, key=odds.__getitem__) == choice.chosen
-    return (by_clues - by_habit) / max(len(choices) - half - by_habit, 1)
+        likeliest = max(odds, key=odds.__getitem__)
+        foretold[likeliest] += Tally(1, likeliest == choice.chosen, habit[likeliest])
+    whole = sum(foretold.values(), Tally())
+    return min(tally.lift for tally in (whole, *foretold.values()) if tally.count >= COMMON * whole.count)
 
 
 def _log_odds(share: float) -> float:

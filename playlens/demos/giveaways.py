@@ -22,8 +22,8 @@ PLACES = {
 BARE = Cut("control", "bare")
 #: An agent that follows a tip only now and then may still owe its whole gain to it.
 LEAST_LIFT = 0.1
-#: A field, or all that a removal leaves, predicts the choice if it gets this far from the agent's habits to always.
-PREDICTS_FROM = 0.5
+#: The lifts from which a field predicts the choice, and from which the rest of a request still shows the game.
+PREDICTS_FROM, SHOWS_FROM = 0.5, 1 / 3
 MOST_GIVEAWAYS, FEW_VALUES = 12, 8
 #: Of the clues that are about as strong, the first of these kinds cuts least.
 NARROWEST_FIRST = ("words", "number", "after", "before", "naming", "key", "first", "last")
@@ -113,11 +113,12 @@ def _naming(clue: Clue, tallies: Mapping[Clue, Tally], pointed: list[Choice], _:
     left = (value for choice in pointed for *at, value in choice.without([cut]).texts() if tuple(at) == where)
     if clue.key and not any(isinstance(value, str) and any(map(str.isalpha, value)) for value in left):
         return dropping(clue.key, clue.place, share)
-    example = shorten(taken[0][0].strip(), 80)
+    sentence, mention = taken[0]
+    example = shorten(sentence.strip(), 80)
     under = f", under {clue.key}" if clue.key else ""
-    name = clue.word if clue.word.isalnum() and clue.word in example.casefold() else clue.key or example
+    name = max(sentence[: mention.span[0]].strip(), sentence[mention.span[1] :].strip(), key=len)[:40]
     what = f"words such as “{example}” in {PLACES[clue.place]}{under}"
-    return Giveaway(what, (cut,), clue.key or name, example, share)
+    return Giveaway(what, (cut,), clue.key or name or example, example, share)
 
 
 def _mark(clue: Clue, tallies: Mapping[Clue, Tally], pointed: list[Choice], every: Sequence[Choice]) -> Giveaway | None:
@@ -189,4 +190,4 @@ def shows_the_game(choices: Sequence[Choice]) -> bool:
         {**clues.naming_clues(choice), **values}
         for choice, values in zip(choices, clues.value_clues(choices), strict=True)
     ]
-    return clues.predicted(choices, pointers) >= PREDICTS_FROM
+    return clues.predicted(choices, pointers) >= SHOWS_FROM

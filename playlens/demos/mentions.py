@@ -31,7 +31,8 @@ class Mention(NamedTuple):
     #: The tokens since the last mention, and those up to the next, within the sentence.
     preceding: tuple[str, ...]
     following: tuple[str, ...]
-    #: Where its clause lies in the sentence.
+    #: Where it lies in the sentence, and where its clause does.
+    span: tuple[int, int]
     clause: tuple[int, int]
 
     @property
@@ -98,9 +99,10 @@ def mentions(sentence: str, handles: Handles) -> Iterator[Mention]:
     for index, (start, end, options) in enumerate(spans):
         since = spans[index - 1][1] + 1 if index else 0
         until = spans[index + 1][0] + 1 if index + 1 < len(spans) else len(shown)
-        opens = max((comma for comma in commas if comma <= found[start].start()), default=0)
-        closes = min((comma for comma in commas if comma > found[end - 1].end()), default=len(sentence))
-        yield Mention(options, shown[since : start + 1], shown[end + 1 : until], (opens, closes))
+        span = found[start].start(), found[end - 1].end()
+        opens = max((comma for comma in commas if comma <= span[0]), default=0)
+        closes = min((comma for comma in commas if comma > span[1]), default=len(sentence))
+        yield Mention(options, shown[since : start + 1], shown[end + 1 : until], span, (opens, closes))
 
 
 def named_in(text: str, handles: Handles) -> frozenset[str]:

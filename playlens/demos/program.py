@@ -8,6 +8,8 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 from uuid import uuid4
 
+import psutil
+
 from playlens.agents.remote.address import JEV_KEY, NO_KEY
 from playlens.demos import cleanup
 from playlens.errors import InputError, shorten
@@ -60,6 +62,7 @@ class Program:
     def run(self, command: Sequence[str], seed: int, url: str, out: Path, err: Path) -> int | None:
         """Return the program's exit code, or None if it ran out of time."""
         words = [word.replace(SEED, str(seed)) for word in command]
+        older = psutil.pids()
         # Into files, since a pipe stays open for as long as any child that the program forgot.
         with out.open("wb") as stdout, err.open("wb") as stderr:
             try:
@@ -82,7 +85,7 @@ class Program:
         except subprocess.TimeoutExpired:
             return None
         finally:
-            cleanup.end_all(self._mark, process.pid)
+            cleanup.end_all(self._mark, process.pid, older)
             process.kill()
             process.wait()
             # The system may give that number to another process.

@@ -22,6 +22,8 @@ _OUT_OF = re.compile(r"(?<=\d)(?: ?/ ?| out of )\d+(?:\.\d+)?")
 _COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _BREAK = re.compile(r"[,;|!，；。！]|\. |\t|  +(?=\w)")
 _WORD = re.compile(r"[^\W\d_]+")
+#: A word after a number, unless it names the next one.
+_UNIT = re.compile(r" ?[^\W\d_]+(?![^\W\d_]|\s*[:=：\d])")
 _JSON_BLOCK = re.compile(r"^\{\n(?:[ \t].*\n)+\}$", re.MULTILINE)
 
 
@@ -158,15 +160,16 @@ def _labelled(line: str) -> Iterator[tuple[float, str]]:
                 if type(value) in (int, float, str) and NUMBER.fullmatch(figure := _OUT_OF.sub("", str(value))):
                     yield float(figure.replace(",", "")), _words(key)
             return
-    line, label = _OUT_OF.sub("", line), ""
+    line, label, taken = _OUT_OF.sub("", line), "", ""
     gaps = NUMBER.split(line)
-    for before, number, after in zip(gaps, NUMBER.findall(line), gaps[1:], strict=False):
-        pieces = _BREAK.split(before.rstrip(" \t:=|"))
+    for gap, number, after in zip(gaps, NUMBER.findall(line), gaps[1:], strict=False):
+        before = gap.removeprefix(taken)
         # In a list of numbers, all have the first one's name.
-        label = " ".join(_words(pieces[-1]).split()[-3:]) if _WORD.search(before) else label
-        unit = re.match(r" ?([^\W\d_]+)(?![^\W\d_]|\s*[:=：\d])", after)
-        takes_unit = unit and (not label or _NAMES[1].search(unit[1].lower()) or _NO_SCORE.search(unit[1].lower()))
-        yield float(number.replace(",", "")), f"{label} {unit[1].lower()}".strip() if unit and takes_unit else label
+        if _WORD.search(gap):
+            label = " ".join(_words(_BREAK.split(before.rstrip(" \t:=|"))[-1]).split()[-3:])
+        word = found[0] if (found := _UNIT.match(after)) else ""
+        taken = word if not label or _NAMES[1].search(_words(word)) or _NO_SCORE.search(_words(word)) else ""
+        yield float(number.replace(",", "")), _words(f"{label} {taken}")
 
 
 def _words(text: str) -> str:

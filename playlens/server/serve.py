@@ -101,7 +101,9 @@ class PromptServer(uvicorn.Server):
 @contextmanager
 def running(app: fastapi.FastAPI, listener: socket.socket) -> Iterator[threading.Event]:
     """Yields an event that is set once the server has stopped."""
-    server = PromptServer(uvicorn.Config(app, log_level="error", access_log=False, timeout_graceful_shutdown=10))
+    # With a `log_config`, each new server would turn on the logs of those that are running, for a moment.
+    quiet: dict[str, Any] = {"log_config": None, "log_level": "error", "access_log": False}
+    server = PromptServer(uvicorn.Config(app, timeout_graceful_shutdown=10, **quiet))
     stopped = threading.Event()
 
     def run() -> None:

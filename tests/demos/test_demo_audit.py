@@ -1,4 +1,4 @@
-"""`audit --run`, on demos that hide their help, and on demos that misbehave."""
+"""`audit --run`: its survey, its folder, and demos that misbehave."""
 
 import json
 import shlex
@@ -11,37 +11,20 @@ import psutil
 import pytest
 
 import playlens
-from playlens.demos.score import Printed, parse_pattern
 from playlens.demos.survey import survey_of
 from playlens.experiments.statistics import kept_interval
 from playlens.protocol.parsing import parse_request
+from tests.demos.toys import audited, toy
 from tests.support import (
     PLAYLENS,
     ROOT,
     alive,
-    lines_of,
     posix_only,
     running,
     scripted_server,
     system_one_answer,
     wait_until,
 )
-
-
-def toy(*quirks, seed="{seed}"):
-    return shlex.join([sys.executable, "-S", str(Path(__file__).with_name("toy_demo.py")), seed, *quirks])
-
-
-def reader_of(key):
-    def agent(state, instructions, options):
-        told = state.get(key) if isinstance(state, dict) else None
-        return {option: (option == told) if told else 1 / len(options) for option in options}
-
-    return agent
-
-
-def audited(command, agent="parrot", without="bare+drop:advice", seeds="0-1", **options):
-    return playlens.audit(run=command, agent=agent, without=without, seeds=seeds, out="a", **options).games["demo"]
 
 
 def starts():
@@ -53,29 +36,6 @@ def nothing_is_left():
         return not psutil.pid_exists(pid) or not alive(psutil.Process(pid))
 
     return wait_until(lambda: all(gone(int(pid)) for pid in Path("pids").read_text().split()))
-
-
-@pytest.mark.parametrize(
-    ("quirks", "agent", "without", "verdict", "said"),
-    [
-        ("labels", "parrot", "bare", "code", "Code is playing, not parrot"),
-        ("state", reader_of("advice"), "drop:advice", "code", "Code is playing"),
-        ("override", "parrot", "bare", "code", "The demo's own code is playing"),
-        ("state labels", reader_of("light_behind"), "bare+drop:advice", "model", "is playing"),
-        ("state labels", "parrot", "drop:advice", "inconclusive", "the help is still in the questions"),
-        ("", "constant:red", "bare", "chance", "no better with its model"),
-        ("offset", reader_of("light_behind"), "bare", "inconclusive", "own code is playing for the most part, if"),
-        ("labels losses", "parrot", "bare", "chance", "If lower scores are better"),
-    ],
-    ids=["descriptions", "state", "override", "honest", "help left in", "useless", "offset", "lower is better"],
-)
-def test_the_verdict_finds_help_wherever_it_is_hidden(quirks, agent, without, verdict, said):
-    game = audited(toy(*quirks.split()), agent, without, "0-19" if "Code" in said or said == "is playing" else "0-7")
-    assert (game.verdict, game.paired) == (verdict, True) and said in game.sentence
-    assert "read from lines such as 'score: " in game.notes[1]
-    assert list(game.scores) == ["demo", "alone", "random", "blind"]
-    assert "cannot see what the demo does with an answer" in Path("a/report.html").read_text("utf-8")
-    assert [len(lines_of(log)) for log in Path("a/runs").glob("*/*.jsonl")] == [20] * 4 * len(game.seeds)
 
 
 @pytest.mark.parametrize(
@@ -95,13 +55,11 @@ def test_a_demo_on_the_official_client_is_surveyed_and_audited(cli, helps, witho
 
 
 def test_the_survey_shows_a_request_and_gives_a_command_that_works(cli, refused):
-    out = cli("audit --agent parrot --seeds 0-1 --out a --run", toy("state", "labels")).out
+    out = cli("audit --agent parrot --seeds 0-1 --out a --run", toy("advice", "labels")).out
     assert '"draught"' in out and "advice  <- its name" in out and "red: " in out and starts() == 1
     assert "Verdict" in cli("", *shlex.split(out.splitlines()[-1])[1:]).out
     assert "<mark>" in Path("a/report.html").read_text("utf-8")
-    assert "The keys are: light_behind, draught" in refused(
-        "audit --agent random --without drop:hint --out b --run", toy()
-    )
+    assert "The keys are: locked, draught" in refused("audit --agent random --without drop:hint --out b --run", toy())
     cli("audit --agent random --without bare --seeds 0-1 --out b --run", toy())
 
 
@@ -114,13 +72,16 @@ def test_the_survey_suggests_dropping_advice_and_not_the_games_own_facts():
 
 
 def test_a_failing_demo_shows_its_output_and_the_audit_resumes_and_takes_more_seeds(cli):
-    command = ["audit --agent parrot --without bare --out a --run", toy("labels", "breaks", "seed-last")]
+    command = ["audit --agent parrot --without bare --out a --run", toy("labels", "breaks", "unnamed")]
     err = cli(*command, "--seeds", "0-2", code=1).err
     assert "  ValueError: no such sprite\n" in err and "seed 1 of the condition demo, the demo exited with 1" in err
     Path("mended").touch()
-    assert "is the seed" in cli(*command, "--seeds", "0-2", code=2).err
-    result = cli(command[0].replace("--run", "--json --run"), command[1], "--seeds", "0-3", "--score", r"score: (\d+)")
-    assert result.json["games"]["demo"]["scores"]["demo"] == [20] * 4 and starts() == 4 * 4 + 1
+    assert (
+        "It is unclear which number is the score: 3 was read from 'kills: 20, coins: 3'"
+        in cli(*command, "--seeds", "0-2").out
+    )
+    result = cli(command[0].replace("--run", "--json --run"), command[1], "--seeds", "0-3", "--score", r"kills: (\d+)")
+    assert result.json["games"]["demo"]["scores"]["demo"] == [20] * 4 and starts() == 7 * 4 + 1
     assert "other settings" in cli(command[0], toy(), code=2).err
     cli(command[0], toy(), "--seeds", "0-1", "--force")
     assert len(list(Path("a/runs/demo").glob("*.jsonl"))) == 2
@@ -152,6 +113,21 @@ def test_a_demo_that_cannot_reach_the_agent_is_told_what_to_change(cli, quirk, s
 def test_a_demo_that_ignores_its_seed_is_treated_as_unpaired(command, paired):
     game = audited(command, without="bare")
     assert game.paired == paired == (not any("seed" in note for note in game.notes))
+
+
+def test_workers_run_side_by_side_and_change_no_score():
+    scores = [
+        playlens.audit(run=toy("labels"), agent="parrot", without="bare", seeds="0-2", out=f"a{n}", workers=n)
+        .games["demo"]
+        .scores
+        for n in (1, 3)
+    ]
+    assert scores[0] == scores[1] and list(scores[0]) == ["demo", "alone", "random", "blind", "unsure", "first", "last"]
+
+
+def test_a_stand_in_that_the_demo_cannot_take_is_left_out_with_a_note():
+    game = audited(toy("labels", "needs-confidence"), without="drop:draught")
+    assert "unsure" not in game.scores and any("stand-in unsure was left out" in note for note in game.notes)
 
 
 def test_an_unpaired_interval_covers_and_does_not_depend_on_the_order_of_runs():
@@ -208,27 +184,12 @@ def test_no_process_outlives_an_audit_that_is_killed(number):
         (["--run", "x", "--view", "json"], "--view is for our own games"),
         (["--run", "x", "--score", "("], "not a regular expression"),
         (["--run", "x", "--score", "(a) (b)"], "several groups"),
+        (["--run", "x", "--cut", "["], "--cut '[' is not a regular expression"),
+        (["--run", "x", "--without", "atuo"], "auto"),
+        (["trex", "--fact", "x"], "Add --run"),
         (["--run", "python 'x"], "Check its quotes"),
         (["--run", "LEVEL=2 python demo.py; touch made"], "with no shell"),
     ],
 )
 def test_bad_input_gets_one_line(refused, words, said):
     assert said in refused("audit --agent random", *words) and not list(Path().iterdir())
-
-
-@pytest.mark.parametrize(
-    ("out", "pattern", "score"),
-    [
-        ("episode 3\nreward -12.5.\n", None, -12.5),
-        ("Score: 1,234\nbye from demo_v2", None, 1234),
-        ("scores 1,2,30", None, 30),
-        ("game-7", None, 7),
-        ("Score: 4/12", None, 4),
-        ("took .5", None, 0.5),
-        ("kills=4 t=9s\nkills=6 t=20s", r"kills=(\d+)", 6),
-        ("kills=4 t=9s", r"kills=\d+", 4),
-        ("nothing", None, 8),
-    ],
-)
-def test_the_score_is_read_as_people_print_it(out, pattern, score):
-    assert Printed(out, "INFO score 8").score(parse_pattern(pattern))[0] == score

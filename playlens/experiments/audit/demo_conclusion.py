@@ -182,11 +182,17 @@ class Conclusion:
         doubtful = [giveaway for giveaway in self.learnt if not giveaway.plain]
         if not doubtful or shows_the_game(self._choices(DEMO)):
             return None
-        flags = command_line(word for giveaway in doubtful for word in _naming(giveaway))
+        cuts = [cut for giveaway in self.learnt for cut in giveaway.cuts]
+        controls = [
+            *(name for name in self.demo.without if name != AUTO),
+            *(c.text for c in cuts if c.kind == "control"),
+        ]
+        flags = [command_line(["--without", "+".join(controls)])] * bool(controls)
+        flags += ["a --cut REGEX that matches it"] * any(cut.kind != "control" for cut in cuts)
         return (
             f"Without {listed([giveaway.what for giveaway in doubtful])}, {self.agent} plays worse, but nothing else "
             f"in the requests shows what to do. If that is a plain fact of the game, add {_vouching(doubtful)}. "
-            f"If it is help, write {flags} in place of --without auto."
+            f"If it is help, write {listed(flags)} in place of --without auto."
         )
 
     def _notes(self, dropped: dict[str, str]) -> list[str]:
@@ -248,13 +254,6 @@ class Conclusion:
 
 def _vouching(giveaways: Sequence[Giveaway]) -> str:
     return command_line(word for name in dict.fromkeys(g.name for g in giveaways) for word in ("--fact", name))
-
-
-def _naming(giveaway: Giveaway) -> list[str]:
-    """Return the flag by which a user removes this on their own word."""
-    if all(cut.kind == "control" for cut in giveaway.cuts):
-        return ["--without", "+".join(map(str, giveaway.cuts))]
-    return ["--cut", "REGEX"]
 
 
 def _marked(whole: str, rest: str) -> Marked:

@@ -1,0 +1,77 @@
+"""`verify --run`: an audit of someone's demo, checked by running the demo on the logged answers."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+import playlens
+from tests.demos.toys import clueless, player, toy
+from tests.support import lines_of, write_lines
+
+COMMAND = toy("k7", "names")
+
+
+@pytest.fixture(scope="module")
+def original(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(folder := tmp_path_factory.mktemp("theirs"))
+        playlens.audit(run=COMMAND, agent=player, without="auto", seeds="0-1", out="a")
+    return folder / "a"
+
+
+@pytest.fixture
+def folder(original):
+    return Path(shutil.copytree(original, "a"))
+
+
+def edited(path, change):
+    change(stored := json.loads(path.read_bytes()))
+    path.write_text(json.dumps(stored))
+
+
+def problem(command=COMMAND, **options):
+    (found,) = playlens.verify("a", run=command, **options)
+    return found.problem
+
+
+def test_it_runs_only_the_readers_command_and_says_what_is_the_authors_word(folder, cli, refused):
+    edited(folder / "audit.json", lambda stored: stored["settings"].update(run="touch made"))
+    assert "Add your own command" in refused("verify a")
+    out = cli("verify a --workers 2 --run", COMMAND).out
+    assert "ok (the verdict on player, made again" in out and not Path("made").exists()
+    assert "author's word: that the agent gave the logged answers" in out and "the key k7" in out
+
+
+def test_the_agent_can_be_asked_again(folder):
+    assert problem(agent=player) is None and "does not give the logged answer" in problem(agent=clueless)
+
+
+def test_another_demo_differs(folder):
+    assert "a request that the log does not have" in problem(toy("k7"))
+    assert "has 20, but the demo scores 1,020" in problem(toy("k7", "names", "offset"))
+
+
+@pytest.mark.parametrize(
+    ("change", "said"),
+    [
+        (lambda stored: stored["games"]["demo"].update(verdict="model"), "verdict is 'model'"),
+        (lambda stored: stored["games"]["demo"]["scores"].pop("unsure"), "scores.unsure"),
+        (lambda stored: stored["settings"]["learnt"]["found"].clear(), "lacks the runs"),
+        (lambda stored: stored["settings"].pop("seeds"), "damaged"),
+    ],
+    ids=["verdict", "stand-in", "removal", "damaged"],
+)
+def test_a_forged_summary_differs(folder, change, said):
+    edited(folder / "audit.json", change)
+    assert said in problem()
+
+
+@pytest.mark.parametrize("condition", ["random", "blind"])
+def test_a_choice_that_was_ours_to_draw_cannot_be_forged(folder, condition):
+    lines = lines_of(path := folder / f"runs/{condition}/seed000.jsonl")
+    answer = lines[0]["response"]["answers"]["door"]
+    answer["choice"] = next(name for name in answer["probabilities"] if name != answer["choice"])
+    write_lines(path, lines)
+    assert "has other answers" in problem()
