@@ -4,6 +4,7 @@ import os
 import shlex
 import subprocess
 import sys
+import threading
 from collections.abc import Collection, Sequence
 from pathlib import Path
 from uuid import uuid4
@@ -79,12 +80,21 @@ class Program:
                     f"cannot start {shorten(words[0])!r} ({error.strerror}). The command runs with no shell, "
                     "so begin it with a program, such as python or env."
                 ) from None
+        late = threading.Event()
+
+        def end() -> None:
+            late.set()
+            process.kill()
+
+        # A wait with a timeout polls, which would make a short run half as long again.
+        timer = threading.Timer(0 if self._stopped else self.timeout_s, end)
         try:
             self._tell_cleanup(process.pid)
-            return process.wait(0 if self._stopped else self.timeout_s)
-        except subprocess.TimeoutExpired:
-            return None
+            timer.start()
+            code = process.wait()
+            return None if late.is_set() else code
         finally:
+            timer.cancel()
             cleanup.end_all(self._mark, process.pid, older)
             process.kill()
             process.wait()

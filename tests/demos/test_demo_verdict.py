@@ -90,7 +90,7 @@ def test_alone_the_options_are_shuffled_and_cut_and_the_demo_gets_its_own_names_
 
 
 @pytest.mark.parametrize(
-    "recipe", planted.recipes(12, seed=1), ids=lambda recipe: f"{recipe['help']}, {recipe['scene']}"
+    "recipe", list(planted.recipes(12, seed=1)), ids=lambda recipe: f"{recipe['help']}, {recipe['scene']}"
 )
 def test_a_generated_demo_gets_its_verdict(recipe):
     verdict = planted.audited(recipe, Path.cwd(), quick=True, seeds="0-59").games["demo"].verdict
