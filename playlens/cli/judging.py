@@ -162,7 +162,8 @@ def _print_audit(result: "playlens.Audit") -> None:
             if share is not None:
                 print(f"Kept {what}: {kept_in_words(share).lower()} (95% interval: {range_in_words(bounds)}).")
         if game.code_kept is not None:
-            print(f"Kept by code with no model: {kept_in_words(game.code_kept).lower()}.")
+            by = "the best stand-in, which has" if game.outside else "code with"
+            print(f"Kept by {by} no model: {kept_in_words(game.code_kept).lower()}.")
         print(*(f"Note: {output.one_line(note)}\n" for note in game.notes), sep="")
     if result.requests is not None:
         print(f"The agent answered {result.requests:,} requests in all.\n")

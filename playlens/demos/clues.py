@@ -259,10 +259,26 @@ def value_clues(choices: Sequence[Choice]) -> list[Pointers]:
             if (number := _number(value)) is not None:
                 for option in named_in(key, handles):
                     by_option[place, family_of(key, handles)][option] = number
+        for place, key, value, option in _beside_names(choice):
+            if (number := _number(value)) is not None:
+                by_option[place, key][option] = number
+            else:
+                found.setdefault(Clue("family", place, key, str(value)), set()).add(option)
         for (place, family), values in by_option.items():
             found |= {Clue("family", place, family, end): named for end, named in _extremes(values) if len(values) > 1}
         pointers.append(found)
     return pointers
+
+
+def _beside_names(choice: Choice) -> Iterator[tuple[str, str, Any, str]]:
+    """Yield the values of records such as `{"name": "left", "cost": 3}`, each with its place, key and option."""
+    texts, option, naming = list(choice.texts()), None, ""
+    counts = Counter(key for _, key, _ in texts)
+    for place, key, value in texts:
+        if counts[key] > 1 and value in choice.options:
+            option, naming = value, key
+        elif option and key != naming and key.rpartition(".")[0] == naming.rpartition(".")[0]:
+            yield place, key, value, option
 
 
 def _number(value: Any) -> float | None:

@@ -84,5 +84,8 @@ class DemoRelay(Relay):
             choice = next(option for option, shown in names.items() if shown == answer["choice"])
             least = min(given.values())
             sure = {option: 1.0 if option == choice else (p - least) * TRACE for option, p in given.items()}
-            answer |= {"choice": choice, "probabilities": sure, "confidence": 1.0}
+            answer |= {"choice": choice, "probabilities": sure}
+        for answer in fields["answers"].values():
+            if self._condition.unaided and "confidence" in answer:
+                answer["confidence"] = 1.0
         return fields

@@ -8,7 +8,7 @@ from typing import Any, cast
 from playlens.demos import clues
 from playlens.demos.clues import Choice, Clue, Tally
 from playlens.demos.cuts import DESCRIPTIONS, INSTRUCTIONS, NAMES, STATE, Cut, Kind, takes
-from playlens.demos.mentions import TOKEN, is_opaque, named_in
+from playlens.demos.mentions import TOKEN, is_opaque, named_in, tokens
 from playlens.errors import shorten
 from playlens.protocol.controls import DROP
 from playlens.protocol.messages import options_of
@@ -48,8 +48,9 @@ class Giveaway:
         return cls(**{**fields, "cuts": tuple(Cut(*cut) for cut in fields["cuts"])})
 
     def is_among(self, facts: Collection[str]) -> bool:
-        names = (fact.casefold() for fact in facts)
-        return any(f"{self.name}.".casefold().startswith(f"{n}.") or n in self.example.casefold() for n in names)
+        """A fact is its name, a key above that, or some whole words of its example."""
+        said = f" {' '.join(tokens(self.example))} "
+        return any(f"{self.name}.".startswith(f"{fact}.") or f" {' '.join(tokens(fact))} " in said for fact in facts)
 
 
 def find_giveaways(choices: Sequence[Choice]) -> list[Giveaway]:
@@ -102,7 +103,7 @@ def _naming(clue: Clue, tallies: Mapping[Clue, Tally], pointed: list[Choice], _:
             if (place, clues.family_of(key, choice.handles)) == where and named_in(key, choice.handles)
         }
         first, cuts = next(iter(keys)), tuple(Cut("control", DROP + key) for key in keys)
-        return Giveaway(f"keys such as {first} in {PLACES[clue.place]}", cuts, first, " ".join(keys), share)
+        return Giveaway(f"keys such as {first} in {PLACES[clue.place]}", cuts, first, "", share)
     cut = Cut(cast(Kind, clue.kind), clue.word, *where)
     here = [found[2:] for choice in pointed for found in clues.mentions_in(choice) if found[:2] == where]
     taken = [(sentence, mention) for sentence, mention in here if takes(cut, mention)]
@@ -167,7 +168,10 @@ def _movable(words: Sequence[str], texts: Sequence[Mapping[str, str]]) -> list[s
 
 
 def telling_fields(choices: Sequence[Choice]) -> dict[str, str]:
-    """Return the keys of few values that predict the choice, with their places. They may be advice or plain facts."""
+    """Return the keys of few values that predict the choice, with their places. They may be advice or plain facts.
+
+    A value that each option has one of, such as a distance, need not be of few.
+    """
     values = defaultdict(set)
     for choice in choices:
         here = defaultdict(list)

@@ -1,6 +1,7 @@
 """Runs of someone's demo, each against a server of its own, and what is kept of them."""
 
 import json
+import random
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
@@ -82,14 +83,15 @@ def logged_requests(path: Path) -> Iterator[Request]:
 
 
 def logged_choices(paths: Sequence[Path]) -> list[Choice]:
-    """Return the choices that these runs' demos were given or, of a long log, an even sample."""
+    """Return the choices that these runs' demos were given or, of a long log, a sample."""
     size = sum(path.with_suffix(LOG).stat().st_size for path in paths)
     choices: list[Choice] = []
     for path in paths:
         answered = (line for line in logged(path) if line["response"])
         choices += choices_in((request_in(line), line["response"]["answers"]) for line in answered)
     most = min(MOST_CHOICES, max(FEWEST_CHOICES, len(choices) * MOST_BYTES // max(size, 1)))
-    return choices if len(choices) <= most else [choices[n * len(choices) // most] for n in range(most)]
+    # At even steps, a sample could miss one of a request's two questions altogether.
+    return [choices[n] for n in sorted(random.Random(0).sample(range(len(choices)), min(most, len(choices))))]
 
 
 class Runs:

@@ -14,6 +14,7 @@ from playlens.protocol.contents import entries
 
 READ_BYTES, SHOWN_LINES = 2**20, 20
 OUT, ERR = ".out", ".err"
+SCORE, POINTS = "score", "points"
 NUMBER = re.compile(
     r"(?<![A-Za-z0-9_.])[-+]?(?:\d{1,3}(?:,\d{3})+(?!\d)|\d{1,18}(?!\d)|(?=\.\d))(?:\.\d+)?(?:[eE][-+]?\d{1,2}\b)?"
 )
@@ -24,6 +25,9 @@ _BREAK = re.compile(r"[,;|!，；。！]|\. |\t|  +(?=\w)")
 _WORD = re.compile(r"[^\W\d_]+")
 #: A word after a number, unless it names the next one.
 _UNIT = re.compile(r" ?[^\W\d_]+(?![^\W\d_]|\s*[:=：\d])")
+#: What stands between a score's name and its colon, as in `score after 200 steps: 42`.
+_ASIDE = re.compile(r" (?:after|at|for|in|on|over) (?:[a-z]+ #?)?\d+(?: [a-z]+)?(?=:)| ?\([^()]*\)(?=:)", re.IGNORECASE)
+_GROUPED = re.compile(r"\d\.\d{3}\.\d{3}")
 _JSON_BLOCK = re.compile(r"^\{\n(?:[ \t].*\n)+\}$", re.MULTILINE)
 
 
@@ -33,19 +37,20 @@ def _any_of(words: str, anywhere: str = "") -> re.Pattern[str]:
 
 
 #: What a score is called, with the plainest names first.
-_NAMES = (
-    _any_of(
+_NAMES = {
+    SCORE: _any_of(
         "score[sd]? puntuaci[oó]n puntaje pontua[cç][aã]o punktzahl punktestand punteggio сч[её]т wynik skor",
         "得分 分数 分數 スコア 得点 점수",
     ),
-    _any_of("points? pts rewards? return puntos pontos punkte punti poäng очки очков", "积分 奖励 報酬 보상"),
-)
+    POINTS: _any_of("points? pts rewards? return puntos pontos punkte punti poäng очки очков", "积分 奖励 報酬 보상"),
+}
 _ANOTHERS = _any_of(
     "hi high highest best max maximum min top record target goal previous opponent enemy rival cpu baseline random "
     "confidence hit health per code mejor máxima meilleur лучший",
     "最高 ハイ 최고",
 )
 _FINAL = _any_of("final total mean average avg итоговый", "最终 最終 总 合計 최종")
+_MEAN = _any_of("mean average avg")
 _NO_SCORE = _any_of("seed episode elapsed latency ms temperature tokens port version pid")
 _LOWER = _any_of(
     "steps moves turns tries attempts guesses strokes miss misses missed mistakes errors wrong faults crashes "
@@ -93,7 +98,7 @@ class Printed:
             return _matched(self.out, pattern) or _matched(self.err, pattern)
         out, err = list(_numbers(self.out)), list(_numbers(self.err))
         found = _named(out) or _only(out)
-        if found and found.name != "score" and (logged := _named(err)):
+        if found and found.name not in _NAMES and (logged := _named(err)):
             return found._replace(clear=False) if found.clear else logged
         return found or _named(err) or _only(err)
 
@@ -120,14 +125,22 @@ def _matched(text: str, pattern: re.Pattern[str]) -> Reading | None:
 
 
 def _named(numbers: list[_Number]) -> Reading | None:
-    for name in _NAMES:
-        found = [number for number in numbers if name.search(number.label) and not _ANOTHERS.search(number.label)]
-        if found := [number for number in found if _FINAL.search(number.label)] or found:
-            last, counts = found[-1], Counter(number.label for number in found)
-            # A running score comes many times, and two players' scores once each, or on one line.
-            rivals = [n for n in found[-2:-1] if n.row == last.row or counts[n.label] == counts[last.label] == 1]
-            clear = all(rival.value == last.value for rival in rivals)
-            return Reading(last.value, last.line, "score", clear, _sounds_lower(last.label.split()[-2:]))
+    for name, words in _NAMES.items():
+        every = [number for number in numbers if words.search(number.label) and not _ANOTHERS.search(number.label)]
+        finals = [number for number in every if _FINAL.search(number.label)]
+        if found := finals or every:
+            last, counts = found[-1], Counter(number.label for number in every)
+            # Two players' scores stand on one line, or come equally often. One score has no mean.
+            others = [n for n in (every if _MEAN.search(last.label) else found) if n is not last][-1:]
+            rivals = [
+                n
+                for n in others
+                if n.row == last.row or (n.label != last.label and counts[n.label] == counts[last.label])
+            ]
+            # A reward that comes again and again is that of one step.
+            of_a_step = not finals and counts[last.label] > 1 and "reward" in last.label
+            clear = all(rival.value == last.value for rival in rivals) and not (of_a_step or _GROUPED.search(last.line))
+            return Reading(last.value, last.line, name, clear, _sounds_lower(last.label.split()[-2:]))
     return None
 
 
@@ -160,7 +173,7 @@ def _labelled(line: str) -> Iterator[tuple[float, str]]:
                 if type(value) in (int, float, str) and NUMBER.fullmatch(figure := _OUT_OF.sub("", str(value))):
                     yield float(figure.replace(",", "")), _words(key)
             return
-    line, label, taken = _OUT_OF.sub("", line), "", ""
+    line, label, taken = _OUT_OF.sub("", _ASIDE.sub(_unless_named, line)), "", ""
     gaps = NUMBER.split(line)
     for gap, number, after in zip(gaps, NUMBER.findall(line), gaps[1:], strict=False):
         before = gap.removeprefix(taken)
@@ -168,8 +181,13 @@ def _labelled(line: str) -> Iterator[tuple[float, str]]:
         if _WORD.search(gap):
             label = " ".join(_words(_BREAK.split(before.rstrip(" \t:=|"))[-1]).split()[-3:])
         word = found[0] if (found := _UNIT.match(after)) else ""
-        taken = word if not label or _NAMES[1].search(_words(word)) or _NO_SCORE.search(_words(word)) else ""
+        taken = word if not label or _NAMES[POINTS].search(_words(word)) or _NO_SCORE.search(_words(word)) else ""
         yield float(number.replace(",", "")), _words(f"{label} {taken}")
+
+
+def _unless_named(aside: re.Match[str]) -> str:
+    """The aside of `score (best): 9` is a part of the name."""
+    return "" if NUMBER.search(aside[0]) else aside[0]
 
 
 def _words(text: str) -> str:

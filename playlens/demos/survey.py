@@ -24,6 +24,8 @@ ADVICE = re.compile(
 )
 #: No fact of a game goes by these names.
 PLAIN_ADVICE = re.compile(r"advi[cs]|hint|recommend|suggest|optimal|(?<![a-z])tips?(?![a-z])", re.IGNORECASE)
+#: Nor does a field that goes by these, if it predicts the choice.
+_THE_ANSWER = re.compile(rf"{PLAIN_ADVICE.pattern}|(?<![a-z])(best|correct|ideal)(?![a-z])", re.IGNORECASE)
 RULE_WORDS = frozenset(["if", "when", "whenever", "unless", "otherwise", "always", "never", "should"])
 NAMES_OPTION = "it names one of the options, which a plain fact may do too"
 MOST_KEYS = 200
@@ -54,7 +56,7 @@ def survey_of(requests: Sequence[Request], choices: Sequence[Choice] = ()) -> Su
         for key, value in _keys(request.state):
             names_one = isinstance(value, str) and len(named_in(value, handles_of(request))) == 1
             reasons[key][_reason(key, value, names_one)] += 1
-            if (names_one and _advises(f"{key} {value}")) or _is_plain_advice(key):
+            if (names_one and _advises(f"{key} {value}")) or (_is_plain_advice(key) and not isinstance(value, float)):
                 sure.add(key)
         said = [text for key, text in entries(request.state) if not key and isinstance(text, str)]
         said += [render_content(question.instructions) for question in request.questions.values()]
@@ -64,13 +66,12 @@ def survey_of(requests: Sequence[Request], choices: Sequence[Choice] = ()) -> Su
     described = _descriptions(requests)
     suspects = {name: [t for t in texts if t and (len(texts) > 1 or _advises(t))] for name, texts in described.items()}
     descriptions = {name: shorten(max(texts, key=_advises), 120) for name, texts in suspects.items() if texts}
-    controls = [BARE.text] if descriptions else []
+    controls = [BARE.text] if descriptions and not all(map(is_opaque, described)) else []
     controls += [DROP + key for key in keys if key in sure and "+" not in key]
-    giveaways = find_giveaways(choices)
+    giveaways, fields = given_away(choices)
     if any(str(cut) not in controls for giveaway in giveaways for cut in giveaway.cuts):
         controls.append(AUTO)
     found = [in_words(giveaway) for giveaway in giveaways]
-    fields = list(telling_fields([choice.without(c for g in giveaways for c in g.cuts) for choice in choices]))
     first = to_wire(requests[0])
     return Survey(len(requests), first, keys, descriptions, list(lines)[:5], "+".join(controls), found, fields)
 
@@ -81,17 +82,34 @@ def in_words(giveaway: Giveaway) -> str:
     return f"{giveaway.what}, pointing to the chosen option {giveaway.share:.0%} of the time"
 
 
+def given_away(choices: Sequence[Choice]) -> tuple[list[Giveaway], list[str]]:
+    """Return the giveaways, and the other fields that predict the choice.
+
+    A field that calls itself advice or the best is a giveaway, though it names no option.
+    """
+    found = find_giveaways(choices)
+    left = [choice.without(cut for giveaway in found for cut in giveaway.cuts) for choice in choices]
+    fields = telling_fields(left)
+    said = {(key, str(value)) for choice in left for _, key, value in choice.texts() if key in fields}
+    advising = sorted({key for key, value in said if _THE_ANSWER.search(" ".join(tokens(f"{key} {value}")))})
+    return [*found, *(dropping(key, fields[key]) for key in advising)], [key for key in fields if key not in advising]
+
+
 def help_in(choices: Sequence[Choice], facts: Collection[str]) -> list[Giveaway]:
     """Return what `--without auto` removes: the giveaways, and then what still sounds like advice."""
-    found = [
-        replace(g, plain=_advises(g.example) if g.cuts == (BARE,) else _is_plain_advice(f"{g.name} {g.example}"))
-        for g in find_giveaways(choices)
-        if not g.is_among(facts)
-    ]
+    found = [replace(g, plain=_is_plainly_help(g)) for g in given_away(choices)[0] if not g.is_among(facts)]
     for search in (_advising_keys, _labels, _rules):
         left = [choice.without(cut for giveaway in found for cut in giveaway.cuts).request for choice in choices]
         found += [giveaway for giveaway in search(left) if not giveaway.is_among(facts)]
     return found
+
+
+def _is_plainly_help(giveaway: Giveaway) -> bool:
+    if giveaway.cuts == (BARE,):
+        return _advises(giveaway.example)
+    return giveaway.share is not None and bool(
+        _THE_ANSWER.search(" ".join(tokens(f"{giveaway.name} {giveaway.example}")))
+    )
 
 
 def _advising_keys(requests: Sequence[Request]) -> Iterator[Giveaway]:
@@ -99,8 +117,10 @@ def _advising_keys(requests: Sequence[Request]) -> Iterator[Giveaway]:
     for request in requests:
         for place, content in _contents(request):
             for key, value in _keys(content):
-                if _is_plain_advice(key) or (_advises(key) and named_in(str(value), handles_of(request))):
-                    found.setdefault(key, dropping(key, place, plain=_is_plain_advice(key)))
+                # A pole's tip is a number, and a riddle's hint may be the game.
+                plain, names = _is_plain_advice(key), bool(named_in(str(value), handles_of(request)))
+                if isinstance(value, str) and (plain or (_advises(key) and names)):
+                    found.setdefault(key, dropping(key, place, plain=plain and names))
     return iter(found.values())
 
 

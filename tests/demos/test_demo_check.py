@@ -46,6 +46,10 @@ def test_it_runs_only_the_readers_command_and_says_what_is_the_authors_word(fold
 
 def test_the_agent_can_be_asked_again(folder):
     assert problem(agent=player) is None and "does not give the logged answer" in problem(agent=clueless)
+    lines = lines_of(path := folder / "runs/demo/seed000.jsonl")
+    lines[0]["response"]["answers"]["door"]["confidence"] = 0.1
+    write_lines(path, lines)
+    assert "does not give the logged answer" in problem(agent=player)
 
 
 def test_another_demo_differs(folder):
@@ -59,9 +63,10 @@ def test_another_demo_differs(folder):
         (lambda stored: stored["games"]["demo"].update(verdict="model"), "verdict is 'model'"),
         (lambda stored: stored["games"]["demo"]["scores"].pop("unsure"), "scores.unsure"),
         (lambda stored: stored["settings"]["learnt"]["found"].clear(), "lacks the runs"),
+        (lambda stored: stored["settings"]["learnt"]["found"][0].update(what="a comma"), "not what auto finds"),
         (lambda stored: stored["settings"].pop("seeds"), "damaged"),
     ],
-    ids=["verdict", "stand-in", "removal", "damaged"],
+    ids=["verdict", "stand-in", "removal", "description", "damaged"],
 )
 def test_a_forged_summary_differs(folder, change, said):
     edited(folder / "audit.json", change)

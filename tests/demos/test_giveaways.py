@@ -8,7 +8,7 @@ import pytest
 from playlens.demos.clues import choices_in
 from playlens.demos.cuts import parse_cuts, without
 from playlens.demos.giveaways import find_giveaways, shows_the_game, telling_fields
-from playlens.demos.survey import help_in
+from playlens.demos.survey import given_away, help_in
 from playlens.protocol.messages import options_of, to_wire
 from playlens.protocol.parsing import parse_request
 
@@ -106,15 +106,36 @@ def test_a_field_that_predicts_the_choice_is_named_and_is_no_giveaway():
     assert not find_giveaways(choices) and set(telling_fields(choices)) == {"must_turn", "room"}
 
 
+@pytest.mark.parametrize(
+    ("make", "key"),
+    [
+        (lambda r, o, _, d: asking({"best_move": r[0].upper()}), "best_move"),
+        (
+            lambda r, o, _, d: asking({"ways": [{"to": w, "note": "the best" * (w == r)} for w in d.sample(WAYS, 3)]}),
+            "ways.note",
+        ),
+    ],
+)
+def test_a_field_that_calls_itself_the_best_is_a_giveaway_though_it_names_no_option(make, key):
+    assert [giveaway.name for giveaway in given_away(log_of(make))[0]] == [key]
+
+
+def test_a_fact_is_named_by_whole_words():
+    (found,) = find_giveaways(log_of(HELPED["a line"]))
+    assert [found.is_among([fact]) for fact in (found.name, "vers", "v")] == [True, True, False]
+
+
 def test_a_scene_that_shows_only_one_of_the_moves_is_not_the_game():
     assert not shows_the_game(log_of(lambda r, o, _, d: asking({"calm": r == "north"})))
 
 
 def test_auto_also_takes_what_sounds_like_advice_and_leaves_the_goal_and_what_is_vouched_for():
     words = "Pick the best of north, east and west. Go east if it is dark."
-    choices = log_of(lambda r, o, _, d: asking({"shut": o, "hint": 3, "sun": r}, words))
+    choices = log_of(lambda r, o, _, d: asking({"shut": o, "hint": "Look up.", "tip_x": 0.5, "sun": r}, words))
     left = choices[0].without(cut for found in help_in(choices, ["sun"]) for cut in found.cuts).request
-    assert list(left.state) == ["shut", "sun"] and left.questions["q"].instructions == words.partition(" Go")[0]
+    assert (
+        list(left.state) == ["shut", "tip_x", "sun"] and left.questions["q"].instructions == words.partition(" Go")[0]
+    )
 
 
 def test_a_cut_reaches_every_place_and_keeps_the_options_apart():

@@ -96,13 +96,14 @@ def test_a_half_finished_audit_resumes_to_what_the_release_gave(folders, no_clip
     assert "Resuming" in result.err and played.items() < contents("half-audit/replays/**/*.gz").items()
 
 
-def test_an_audit_of_a_demo_gives_its_verdict_again_without_running_it(folders, cli, monkeypatch):
+def test_an_audit_of_a_demo_verifies_and_keeps_its_runs_and_gains_the_stand_ins(folders, cli, monkeypatch):
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
     before, runs = stored("theirs/audit.json"), contents("theirs/runs/*/*")
+    assert ": ok (" in cli("verify theirs --run", "python lanes_demo.py --seed {seed}").out
     words = "audit --agent parrot --without bare+drop:advice --seeds 0-1 --out theirs --json --run"
     result = cli(words, "python lanes_demo.py --seed {seed}")
     assert before["games"]["demo"]["scores"].items() <= result.json["games"]["demo"]["scores"].items()
-    assert runs.items() <= contents("theirs/runs/*/*").items()
+    assert runs.items() <= contents("theirs/runs/*/*").items() and "unsure" in result.json["games"]["demo"]["scores"]
 
 
 def test_a_probe_gives_what_it_gave(folders, cli):

@@ -16,13 +16,15 @@ from playlens.demos.conditions import DemoCondition, DemoRelay, StandIn, digest
 from playlens.demos.demo import Demo
 from playlens.demos.runs import LOG, DemoRun, Runs, logged, request_in, stem_of
 from playlens.demos.score import Printed
+from playlens.demos.survey import AUTO
 from playlens.episodes.seeds import parse_seeds
 from playlens.errors import InputError
 from playlens.experiments.audit.check import NOT_COMPARED
-from playlens.experiments.audit.demo_trial import Trial, history_of
+from playlens.experiments.audit.demo_trial import Trial, history_of, learnt_from
 from playlens.experiments.audit.folder import RUNS, SUMMARY
 from playlens.experiments.audit.result import FORMAT_VERSION, GameAudit
 from playlens.experiments.audit.score_table import UNNAMED_GAME
+from playlens.experiments.audit.verdict import DEMO
 from playlens.experiments.summary_check import Differs, Findings, check_same, check_summary
 from playlens.formatting import listed, number
 from playlens.output.manifest import stored_object
@@ -88,11 +90,14 @@ def _check(
         tempfile.TemporaryDirectory(prefix="playlens-verify-") as scratch,
         _Reruns(demo, agent, Path(scratch), workers, folder / RUNS, info) as runs,
     ):
-        made = (
-            Trial(demo, info.name, runs, history, refuse)
-            .concluded(parse_seeds(settings["seeds"]))
-            .result("", runs.dropped)
-        )
+        found = Trial(demo, info.name, runs, history, refuse).concluded(parse_seeds(settings["seeds"]))
+        if AUTO in demo.without:
+            seeds = parse_seeds(history["learnt"]["seeds"])
+            runs.get([DemoCondition(DEMO)], seeds)
+            logs = [folder / RUNS / stem_of(DemoCondition(DEMO), seed) for seed in seeds]
+            if learnt_from(demo, logs) != list(found.learnt):
+                raise Differs("what it says that auto removed is not what auto finds in its logs")
+        made = found.result("", runs.dropped)
     runs.check_close_calls()
     _compare(made, game, released)
     assert made.outside is not None
@@ -101,7 +106,7 @@ def _check(
     findings.authors_word += ["that lower scores are better"] * made.outside.lower_is_better
     findings.authors_word += [f"that this is help: {listed(made.outside.removed)}"] if made.outside.removed else []
     findings.authors_word += [f"that this is plain fact: {listed(made.outside.facts)}"] if made.outside.facts else []
-    if made.sentence != game["sentence"] and not released:
+    if made.sentence != game["sentence"]:
         findings.warnings.append(f"its sentence is not the one that the runs give: {made.sentence}")
 
 
@@ -111,6 +116,8 @@ def _compare(made: GameAudit, stored: dict[str, Any], released: bool) -> None:
         return check_same(remade, stored, (*NOT_COMPARED, *WORDS), f"games.{UNNAMED_GAME}", "runs")
     if made.verdict != stored["verdict"]:
         raise Differs(f"its verdict is {stored['verdict']!r}, but by today's rules it is {made.verdict}. {AGAIN}")
+    if stored.get("outside") or stored["code_kept"] is not None:
+        raise Differs("it lacks the settings of its runs")
     kept = {key: remade[key] for key in ("seeds", "kept", "interval")}
     kept["scores"] = {name: remade["scores"][name] for name in stored["scores"]}
     return check_same(kept, {key: stored[key] for key in kept}, (), f"games.{UNNAMED_GAME}", "runs")
@@ -199,7 +206,14 @@ class _Logged(Agent):
             )
         for name in request.questions:
             ours, theirs = (probabilities_of(r.answers[name]) for r in (now.response, reply.response))
-            if gap(ours, theirs) > self._tolerance:
+            # The demo also gets these, and each can move a few times as far as a probability.
+            figures = [
+                (getattr(now.response.answers[name], f, 0), getattr(reply.response.answers[name], f, 0))
+                for f in ("score", "confidence")
+            ]
+            if gap(ours, theirs) > self._tolerance or any(
+                abs(a - b) > 2 * len(ours) * self._tolerance for a, b in figures
+            ):
                 return Reply(error=f"{self._judge.info.name} does not give the logged answer")
             self.compared += 1
             self.changed += other_choice(ours, theirs)

@@ -13,9 +13,10 @@ from playlens.demos.clues import Choice
 from playlens.demos.conditions import RANDOM
 from playlens.demos.cuts import DESCRIPTIONS, INSTRUCTIONS, NAMES, Cut, without
 from playlens.demos.demo import Demo
-from playlens.demos.giveaways import PLACES, Giveaway, dropping, find_giveaways, shows_the_game, telling_fields
+from playlens.demos.giveaways import PLACES, Giveaway, shows_the_game
 from playlens.demos.runs import DemoRun, Played, logged, logged_choices, logged_requests, request_in
-from playlens.demos.survey import AUTO, PLAIN_ADVICE, help_in, in_words
+from playlens.demos.score import SCORE, Printed
+from playlens.demos.survey import AUTO, given_away, help_in, in_words
 from playlens.experiments.audit.demo_verdict import OWN_CODE, Doubts, Verdict, first_finding, from_outside, withheld
 from playlens.experiments.audit.report import SampleRequest
 from playlens.experiments.audit.result import HARM_NOTE, GameAudit, Outside
@@ -80,9 +81,7 @@ class Conclusion:
         left = [in_words(giveaway) for giveaway in self._left]
         facts = [in_words(giveaway) for giveaway in self._found if giveaway.is_among(self.demo.facts)]
         remedy = command_with_auto if left and headline and AUTO not in self.demo.without else None
-        outside = Outside(
-            first.reading.line, self._sign < 0, removed, before, after, left, facts, list(self._fields), remedy
-        )
+        outside = Outside(first.reading.line, self._sign < 0, removed, before, after, left, facts, self._fields, remedy)
         return GameAudit(
             **vars(finding),
             seeds=[run.seed for run in self.played[DEMO]],
@@ -109,7 +108,11 @@ class Conclusion:
 
     def _doubt_of_the_score(self) -> str | None:
         usual = self.played[DEMO][0].reading
-        if odd := [run.reading for run in self._runs if not run.reading.clear or run.reading.name != usual.name]:
+        odd = [run.reading for run in self._runs if not run.reading.clear or run.reading.name != usual.name]
+        # A number that never moves, in an output that does, is more likely something else than perfect play.
+        if usual.name != SCORE and not self.demo.score and len({run.score for run in self._runs}) == 1:
+            odd += [usual] * (len({Printed.of(runs[0].path).out for runs in self.played.values()}) > 1)
+        if odd:
             return (
                 f"It is unclear which number is the score: {number(odd[0].value)} was read from {odd[0].line!r}. "
                 "Name it with --score REGEX, which costs no new run."
@@ -134,20 +137,16 @@ class Conclusion:
         return self._choices(ALONE)
 
     @cached_property
-    def _giveaways(self) -> list[Giveaway]:
-        return find_giveaways(self._alone)
+    def _given_away(self) -> tuple[list[Giveaway], list[str]]:
+        return given_away(self._alone)
 
-    @cached_property
-    def _fields(self) -> dict[str, str]:
-        return telling_fields([c.without(cut for g in self._giveaways for cut in g.cuts) for c in self._alone])
-
-    @cached_property
+    @property
     def _found(self) -> list[Giveaway]:
-        """A field that calls itself advice needs no option's name to be that."""
-        return [
-            *self._giveaways,
-            *(dropping(key, place) for key, place in self._fields.items() if PLAIN_ADVICE.search(key)),
-        ]
+        return self._given_away[0]
+
+    @property
+    def _fields(self) -> list[str]:
+        return self._given_away[1]
 
     @property
     def _left(self) -> list[Giveaway]:
@@ -207,7 +206,7 @@ class Conclusion:
             notes.append("playlens cannot know what a good score is. If these are poor ones, nobody is playing.")
         if self._fields:
             notes.append(
-                f"Alone, the agent's choice can be told from {listed(list(self._fields)[:5])}. "
+                f"Alone, the agent's choice can be told from {listed(self._fields[:5])}. "
                 "That may be advice or a plain fact, so read a request. drop:KEY removes one."
             )
         if finding.verdict in ("model", "either", "shared") and AUTO not in self.demo.without:

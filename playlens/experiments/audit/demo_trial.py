@@ -4,6 +4,7 @@ import json
 import logging
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 
 from playlens.demos.conditions import FIRST, LAST, RANDOM, UNSURE, DemoCondition
@@ -13,6 +14,7 @@ from playlens.demos.giveaways import Giveaway
 from playlens.demos.program import SEED
 from playlens.demos.runs import DemoRun, Played, Runs, logged_choices, logged_requests
 from playlens.demos.survey import AUTO, help_in, in_words, survey_of
+from playlens.episodes.seeds import format_seeds
 from playlens.errors import InputError, shorten
 from playlens.experiments.audit.demo_conclusion import Conclusion
 from playlens.experiments.audit.demo_verdict import BLIND, DEMO_RANDOM, STAND_INS, share_kept
@@ -36,6 +38,10 @@ def history_of(begun: dict[str, Any] | None) -> dict[str, Any]:
     if begun and "removals" not in begun:
         return {"removals": [[RELEASED, begun["without"]]], "learnt": None}
     return {"removals": list(begun["removals"]) if begun else [], "learnt": begun["learnt"] if begun else None}
+
+
+def learnt_from(demo: Demo, runs: Sequence[Path]) -> list[Giveaway]:
+    return help_in([choice.without(demo.cuts) for choice in logged_choices(runs)], demo.facts)
 
 
 class Trial:
@@ -93,9 +99,12 @@ class Trial:
             return []
         asked = [self._demo.removal["without"], list(self._demo.cut), list(self._demo.facts)]
         if (self._history["learnt"] or {}).get("for") != asked:
-            choices = logged_choices([run.path for run in self._runs.get([self._as_shown], seeds)[DEMO]])
-            found = help_in([choice.without(self._demo.cuts) for choice in choices], self._demo.facts)
-            self._history["learnt"] = {"for": asked, "found": _as_stored(list(map(asdict, found)))}
+            found = learnt_from(self._demo, [run.path for run in self._runs.get([self._as_shown], seeds)[DEMO]])
+            self._history["learnt"] = {
+                "for": asked,
+                "seeds": format_seeds(seeds),
+                "found": _as_stored(list(map(asdict, found))),
+            }
             self._keep()
             log.info(f"auto found {'; '.join(map(in_words, found)) or 'nothing to remove'}.")
         return list(map(Giveaway.stored, self._history["learnt"]["found"]))

@@ -91,10 +91,10 @@ def from_outside(table: Table, agent: str, sign: int, doubts: Doubts) -> Verdict
     if finding.kept is None:
         return Verdict(finding)
     stand_ins = [name for name in STAND_INS if name in table]
-    best = max(stand_ins, key=lambda name: round(share_kept(table, name), 4), default=None)
-    finding = replace(finding, code_kept=best and round(share_kept(table, best), 4))  # type: ignore[arg-type]
+    finding = replace(finding, code_kept=max((round(share_kept(table, name), 4) for name in stand_ins), default=None))
     word, keeps = _word(table), alone_keeps(share_kept(table, ALONE))
-    by_code = f"the demo scores as well {STAND_INS[best]}" if best and _bounds(table, best)[0] >= MODEL_FROM else None
+    playing = (name for name in stand_ins if _bounds(table, name)[0] >= MODEL_FROM)
+    by_code = next((f"the demo scores as well {STAND_INS[name]}" for name in playing), None)
     also = f" Code can play with no model: {by_code}." if by_code else ""
     if word != "code" and share_kept(table, ALONE) > CODE_UP_TO:
         if giveaway := doubts.giveaway():
