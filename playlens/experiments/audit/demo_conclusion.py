@@ -13,7 +13,7 @@ from playlens.demos.clues import Choice
 from playlens.demos.conditions import RANDOM
 from playlens.demos.cuts import DESCRIPTIONS, INSTRUCTIONS, NAMES, Cut, without
 from playlens.demos.demo import Demo
-from playlens.demos.giveaways import PLACES, Giveaway, shows_the_game
+from playlens.demos.giveaways import BARE, PLACES, Giveaway, shows_the_game
 from playlens.demos.runs import DemoRun, Played, logged, logged_choices, logged_requests, request_in
 from playlens.demos.score import SCORE, Printed
 from playlens.demos.survey import AUTO, given_away, help_in, in_words
@@ -23,6 +23,7 @@ from playlens.experiments.audit.result import HARM_NOTE, GameAudit, Outside
 from playlens.experiments.audit.verdict import ALONE, DEMO, Table
 from playlens.experiments.statistics import beats
 from playlens.formatting import listed, number
+from playlens.protocol.controls import DROP
 from playlens.protocol.messages import Request, options_of, to_wire
 from playlens.replays.additions import Marked, MarkedRequest
 from playlens.shell import command_line
@@ -77,7 +78,7 @@ class Conclusion:
         finding, headline = self.verdict
         first, requests = self.played[DEMO][0], self._example()
         before, after = map(to_wire, requests) if requests and requests[0] != requests[1] else (None, None)
-        removed = [*(f"what {cut} takes" for cut in self.demo.cuts), *map(in_words, self.learnt)]
+        removed = [*map(_as_asked, self.demo.cuts), *map(in_words, self.learnt)]
         left = [in_words(giveaway) for giveaway in self._left]
         facts = [in_words(giveaway) for giveaway in self._found if giveaway.is_among(self.demo.facts)]
         remedy = command_with_auto if left and headline and AUTO not in self.demo.without else None
@@ -249,6 +250,14 @@ class Conclusion:
         return SampleRequest(
             f"seed {run.seed}", MarkedRequest(*whole, options), given, None if alone == request else rest
         )
+
+
+def _as_asked(cut: Cut) -> str:
+    if cut.kind == "regex":
+        return f"the text that matches {cut.text}"
+    if cut.text.startswith(DROP):
+        return f"the key {cut.text.removeprefix(DROP)}"
+    return PLACES[DESCRIPTIONS] if cut == BARE else f"what the control {cut} takes"
 
 
 def _vouching(giveaways: Sequence[Giveaway]) -> str:
