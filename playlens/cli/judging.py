@@ -6,7 +6,7 @@ import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 import playlens
 from playlens.agents.hardware import Hardware
@@ -29,6 +29,7 @@ LONG_FRAMES, MOST_WORKERS, SHOWN_LINES, SHOWN_CHARACTERS = 1000, 4, 60, 2000
 
 @options.with_flags(Setup, Parallelism, Hardware, Spending, without=("control",), defaults={"assist": "on"})
 def audit(
+    context: Context,
     games: Annotated[list[str] | None, Argument(metavar="GAME...", help="The games to play.")] = None,
     out: options.Folder = Path("audit"),
     agent: options.Agent = "pocket",
@@ -43,7 +44,19 @@ def audit(
     ] = None,
     encoding: options.Encoding = None,
     run: Annotated[
-        str | None, Option(metavar="COMMAND", help="Audit someone's own demo. {seed} in the command is replaced.")
+        str | None,
+        Option(metavar="COMMAND", help="Audit someone's own demo. {seed} and {url}, our server, are filled in."),
+    ] = None,
+    page: options.Page = None,
+    click: Annotated[
+        list[str] | None, Option("--click", metavar="SELECTOR", help="Click this to start the page. Repeat for more.")
+    ] = None,
+    redirect: Annotated[
+        list[str] | None,
+        Option("--redirect", metavar="HOST", help="Answer the demo's calls to this host. Repeat for more."),
+    ] = None,
+    seconds: Annotated[
+        float | None, Option(metavar="N", help="Stop a demo that never ends, this long after its first request.")
     ] = None,
     without: Annotated[
         str | None, Option(metavar="CONTROL", help="What removes that demo's help: auto, or such as bare+drop:advice.")
@@ -76,10 +89,13 @@ def audit(
         flags["workers"] = _workers_for(agent, flags)
     theirs: dict[str, Any] = {"scores": scores, "run": run, "without": without, "score": score, "timeout": timeout}
     theirs |= {"cut": cut or (), "fact": fact or (), "alone": alone, "lower_is_better": lower_is_better}
+    theirs |= {"page": page, "click": click or (), "redirect": redirect or (), "seconds": seconds}
+    # With no --agent, someone's demo may name its own.
+    source = context.get_parameter_source("agent")
+    theirs |= {} if source and source.name == "DEFAULT" else {"agent": agent}
     with output.stdout_reserved():
         result = playlens.audit(
             games or (),
-            agent,
             out=out,
             seeds=seeds,
             latency=latency,
@@ -127,6 +143,8 @@ def _print_survey(survey: "Survey", command: str) -> None:
         if lines:
             shown = [*lines[:SHOWN_LINES], "…"] if len(lines) > SHOWN_LINES else lines
             print(heading, *(f"  {output.one_line(line)[:200]}" for line in shown), "", sep="\n")
+    if not survey.ended:
+        print("The demo had not ended by then. If it never does, give the audit --seconds N.\n")
     guess = (
         "This is only a guess at its help."
         if survey.suggestion

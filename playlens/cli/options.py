@@ -38,6 +38,9 @@ RowOptions = Annotated[
 ]
 Text = Annotated[str | None, Option(metavar="COLUMN", help="The table's column that holds the state.")]
 Label = Annotated[str | None, Option(metavar="COLUMN", help="The column that holds the right answer.")]
+Page = Annotated[
+    str | None, Option(metavar="URL", help="A demo that is a web page, or its file. With --run, that is its server.")
+]
 Alone = Annotated[str | None, Option(metavar="COMMAND", help="Runs the same demo with its own help switched off.")]
 Timeout = Annotated[float | None, Option(metavar="SECONDS", help="For each run of the demo. By default, 600.")]
 Encoding = Annotated[

@@ -76,13 +76,14 @@ def verify(
     run: Annotated[
         str | None, Option(metavar="COMMAND", help="Run someone's demo again, on the answers that its audit logged.")
     ] = None,
+    page: options.Page = None,
     alone: options.Alone = None,
     timeout: options.Timeout = None,
     as_json: options.Json = False,
     **flags: Any,
 ) -> None:
     """Play replays again, and name the first frame that differs."""
-    flags |= {"run": run, "alone": alone, "timeout": timeout}
+    flags |= {"run": run, "page": page, "alone": alone, "timeout": timeout}
     with output.stdout_reserved():
         results = playlens.verify(replays, agent=agent, game=game, view=view or (), partial=partial, **flags)
     if as_json:

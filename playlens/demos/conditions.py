@@ -14,7 +14,7 @@ from playlens.protocol.controls import SHUFFLED, shuffled
 from playlens.protocol.messages import ChoiceQuestion, Reply, Request, Response, make_reply, options_of, to_wire
 from playlens.server.relay import Exchange, Relay
 
-RANDOM, UNSURE, FIRST, LAST = "random", "unsure", "first", "last"
+AS_SHOWN, RANDOM, UNSURE, FIRST, LAST = "demo", "random", "unsure", "first", "last"
 #: What the other options keep of their probabilities under full confidence, for a demo that takes the next best.
 TRACE = 1e-9
 

@@ -1,27 +1,35 @@
 """Someone's demo, and what its user says about it."""
 
+import os
 import re
 import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
+import mslex
+
+from playlens import shell
 from playlens.demos.cuts import Cut, parse_cuts
+from playlens.demos.page import Page
 from playlens.demos.program import SEED, parse_command
 from playlens.demos.score import parse_pattern
 from playlens.demos.survey import AUTO
 from playlens.episodes.seeds import format_seeds
-from playlens.errors import InputError, check_range
-from playlens.files import without_home
+from playlens.errors import InputError, check_range, shorten
+from playlens.files import StrPath, without_home
 from playlens.options import Several
 from playlens.protocol.controls import parse_controls
 
 TIMEOUT_S = 600
+_HOST = re.compile(r"(?:https?://)?([a-z0-9][\w.-]*(?::\d{1,5})?)(?:/\S*)?")
 _SECRET = re.compile(r"((?:key|token|secret|password)=|-[\w-]*(?:key|token|secret|password) )[^\s'&]+", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class Demo:
+    #: Its command or, for a page, that of the page's server if it has one.
     words: list[str]
     #: The same demo with its own help switched off.
     alone: list[str] | None
@@ -34,11 +42,15 @@ class Demo:
     lower_is_better: bool | None
     timeout_s: float
     quick: bool
+    #: The hosts whose calls come to us.
+    redirect: tuple[str, ...]
+    seconds: float | None
+    page: Page | None
 
     @classmethod
     def given(
         cls,
-        run: Several[str],
+        run: Several[str] | None,
         alone: Several[str] | None = None,
         without: str | None = None,
         cut: Several[str] = (),
@@ -47,9 +59,22 @@ class Demo:
         lower_is_better: bool | None = None,
         timeout: float | None = None,
         quick: bool = False,
+        redirect: Several[str] = (),
+        seconds: float | None = None,
+        page: StrPath | None = None,
+        click: Several[str] = (),
     ) -> "Demo":
-        check_range("--timeout", timeout := TIMEOUT_S if timeout is None else timeout, 0.1, 10**6)
-        cuts, facts = (tuple(dict.fromkeys([some] if isinstance(some, str) else some)) for some in (cut, fact))
+        check_range("--seconds", 1 if seconds is None else seconds, 0.1, 10**5)
+        check_range("--timeout", timeout := TIMEOUT_S + (seconds or 0) if timeout is None else timeout, 0.1, 10**6)
+        if seconds and timeout <= seconds:
+            raise InputError("--timeout would end each run before --seconds does. Leave --timeout out.")
+        cuts, facts, hosts = (tuple(dict.fromkeys(_several(some))) for some in (cut, fact, redirect))
+        if page is None and click:
+            raise InputError("--click is for a web page. Add --page with its file or address.")
+        if run is None and alone is not None:
+            raise InputError("--alone stands in for the command in --run. Add that, or leave --alone out.")
+        if shown_page := None if page is None else Page(os.fspath(page), _several(click)):
+            shown_page.check(has_server=run is not None)
         if not all(cuts) or not all(map(str.strip, facts)):
             raise InputError("--cut needs a regular expression, and --fact a key or some words. One of them is empty.")
         parse_pattern(score)
@@ -58,7 +83,29 @@ class Demo:
         controls = parse_controls([part for part in parts if part.strip().lower() != AUTO], also=[AUTO])
         controls += (AUTO,) * any(part.strip().lower() == AUTO for part in parts)
         other = None if alone is None else parse_command(alone, "--alone")
-        return cls(parse_command(run), other, controls, cuts, facts, score, lower_is_better, timeout, quick)
+        words, hosts = [] if run is None else parse_command(run), tuple(map(_parse_host, hosts))
+        return cls(
+            words, other, controls, cuts, facts, score, lower_is_better, timeout, quick, hosts, seconds, shown_page
+        )
+
+    @property
+    def is_seeded(self) -> bool:
+        """A page's `Math.random` always is."""
+        commands = filter(None, [self.words, self.alone])
+        return bool(self.page) or all(any(SEED in word for word in words) for words in commands)
+
+    @property
+    def runs_by_the_clock(self) -> bool:
+        return bool(self.seconds or self.page)
+
+    @property
+    def identity(self) -> dict[str, Any]:
+        """The settings that say what is run."""
+        page, clicks = (_starred(self.page.address), list(self.page.clicks)) if self.page else (None, None)
+        return {"run": shown(self.words), "page": page, "click": clicks or None, "quick": self.quick} | {
+            "redirect": list(self.redirect) or None,
+            "seconds": self.seconds,
+        }
 
     @property
     def names_help(self) -> bool:
@@ -80,10 +127,15 @@ class Demo:
         return {"fact": list(self.facts), "score": self.score, "lower_is_better": self.lower_is_better}
 
     def command(self, agent: str, seeds: Sequence[int]) -> str:
-        flags = [("run", shown(self.words)), ("alone", shown(self.alone)), ("agent", agent)]
+        flags = [("run", _as_typed(self.words)), ("alone", _as_typed(self.alone)), ("page", self.identity["page"])]
+        flags += [
+            *(("click", selector) for selector in self.identity["click"] or ()),
+            *(("redirect", host) for host in self.redirect),
+        ]
+        flags += [("seconds", f"{self.seconds:g}" if self.seconds else ""), ("agent", agent)]
         flags += [("without", "+".join(self.without)), *(("cut", pattern) for pattern in self.cut)]
         flags += [*(("fact", fact) for fact in self.facts), ("score", self.score or ""), ("seeds", format_seeds(seeds))]
-        flags += [("timeout", f"{self.timeout_s:g}")] * (self.timeout_s != TIMEOUT_S)
+        flags += [("timeout", f"{self.timeout_s:g}")] * (self.timeout_s != TIMEOUT_S + (self.seconds or 0))
         words = [word for name, value in flags if value for word in (f"--{name}", value)]
         switches = {"--lower-is-better": self.lower_is_better, "--higher-is-better": self.lower_is_better is False}
         words += [flag for flag, given in (switches | {"--quick": self.quick}).items() if given]
@@ -91,6 +143,27 @@ class Demo:
 
 
 def shown(words: Sequence[str] | None) -> str:
+    return _starred(shlex.join(words or ()).replace(f"'{SEED}'", SEED))
+
+
+def _as_typed(words: Sequence[str] | None) -> str:
+    """Return it so that `parse_command` reads it back on this system."""
+    quote = partial(mslex.quote, for_cmd=False) if shell.WINDOWS else shlex.quote
+    # No shell reads it, so our braces need no quotes.
+    return _starred(" ".join(word if re.fullmatch(r"[\w{}=/:.,-]+", word) else quote(word) for word in words or ()))
+
+
+def _several(some: Several[str]) -> tuple[str, ...]:
+    return (some,) if isinstance(some, str) else tuple(some)
+
+
+def _parse_host(text: str) -> str:
+    """People also paste the whole address."""
+    if not (found := _HOST.fullmatch(text.strip().lower())):
+        raise InputError(f"cannot read the host {shorten(text)!r}. Write it like api.example.com, or localhost:8000.")
+    return found[1]
+
+
+def _starred(typed: str) -> str:
     """A report is for sharing, so a command there has stars for what looks like a secret."""
-    typed = shlex.join(words or ()).replace(f"'{SEED}'", SEED)
     return without_home(_SECRET.sub(r"\1***", re.sub(r"://[^/?#\s]*@", "://***@", typed)))

@@ -1,44 +1,79 @@
 """Running someone's command: with no shell, without the user's key, within a time limit, and leaving nothing behind."""
 
 import os
+import re
 import shlex
+import shutil
 import subprocess
 import sys
 import threading
-from collections.abc import Collection, Sequence
+import time
+from collections.abc import Callable, Collection, Mapping, Sequence
+from itertools import takewhile
 from pathlib import Path
+from typing import Literal
 from uuid import uuid4
 
+import mslex
 import psutil
 
+from playlens import shell
 from playlens.agents.remote.address import JEV_KEY, NO_KEY
 from playlens.demos import cleanup
 from playlens.errors import InputError, shorten
 from playlens.server.serve import client_settings
 
-SEED = "{seed}"
+SEED, URL = "{seed}", "{url}"
+#: What runs first inside a demo's Python or Node.
+INSIDE = Path(__file__).with_name("inside")
+LOOK_EVERY_S = 0.05
+_ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
+
+#: An exit code, or why the program was ended.
+Ending = int | Literal["over", "late"]
 
 
 def parse_command(command: str | Sequence[str], flag: str = "--run") -> list[str]:
     try:
         if not isinstance(command, str):
             words = list(map(str, command))
-        elif os.name == "posix":
-            words = shlex.split(command)
         else:
-            words = [word.strip('"') for word in shlex.split(command, posix=False)]
+            words = mslex.split(command, like_cmd=False) if shell.WINDOWS else shlex.split(command)
     except ValueError as error:
         raise InputError(f"cannot read the command {shorten(str(command))!r} ({error}). Check its quotes.") from None
-    if not words:
+    variables, program = split_variables(words)
+    if not program:
         raise InputError(f'{flag} needs a command, such as "python demo.py --seed {SEED}".')
+    if variables and any(word in ("&&", "||", "|", ">") or re.fullmatch(r"\S*;", word) for word in words):
+        raise InputError("the command runs with no shell, so it can be only one. Put the others in a script.")
     return words
 
 
+def split_variables(words: Sequence[str]) -> tuple[dict[str, str], list[str]]:
+    """A command may begin with `NAME=VALUE`."""
+    leading = list(takewhile(_ASSIGNMENT.match, words))
+    return {name: value for name, _, value in (word.partition("=") for word in leading)}, list(words[len(leading) :])
+
+
+def filled(words: Sequence[str], seed: int, url: str) -> list[str]:
+    return [word.replace(SEED, str(seed)).replace(URL, url) for word in words]
+
+
+def located(words: Sequence[str], variables: Mapping[str, str]) -> list[str]:
+    """Windows would look for a bare `python` beside our own interpreter first, and would not find `npm`."""
+    name = str(Path(words[0]).expanduser()) if words[0].startswith("~/") else words[0]
+    if not (path := shutil.which(name, path=variables.get("PATH"))):
+        raise InputError(
+            f"cannot start {shorten(words[0])!r}, which is no program. The command runs with no shell, "
+            "so begin it with one, such as python or node."
+        )
+    return [path, *words[1:]]
+
+
 class Program:
-    def __init__(self, timeout_s: float, secrets: Collection[str] = ()) -> None:
+    def __init__(self, timeout_s: float, secrets: Collection[str] = (), redirect: Sequence[str] = ()) -> None:
         """No variable that holds one of `secrets`, or the user's key for Jev, reaches the program."""
-        self.timeout_s, self._mark, self._stopped = timeout_s, uuid4().hex, False
-        self._process: subprocess.Popen[bytes] | None = None
+        self._timeout_s, self._redirect, self._mark, self._stopped = timeout_s, redirect, uuid4().hex, False
         self._secrets = {secret for secret in (*secrets, os.environ.get(JEV_KEY, "").strip()) if secret}
         self._cleanup = subprocess.Popen(
             [sys.executable, "-P", cleanup.__file__, self._mark],
@@ -57,44 +92,38 @@ class Program:
     def stop(self) -> None:
         """End the run that another thread waits for, and any that it starts later."""
         self._stopped = True
-        if process := self._process:
-            process.kill()
 
-    def run(self, command: Sequence[str], seed: int, url: str, out: Path, err: Path) -> int | None:
-        """Return the program's exit code, or None if it ran out of time."""
-        words = [word.replace(SEED, str(seed)) for word in command]
-        older = psutil.pids()
+    def run(
+        self,
+        words: Sequence[str],
+        variables: Mapping[str, str],
+        url: str,
+        outputs: tuple[Path, Path],
+        is_over: Callable[[], bool],
+    ) -> Ending:
+        older, environment = psutil.pids(), self._environment(url, variables)
         # Into files, since a pipe stays open for as long as any child that the program forgot.
-        with out.open("wb") as stdout, err.open("wb") as stderr:
+        with outputs[0].open("wb") as out, outputs[1].open("wb") as err:
             try:
-                process = self._process = subprocess.Popen(
-                    [str(Path(words[0]).expanduser()) if words[0].startswith("~/") else words[0], *words[1:]],
-                    stdin=subprocess.DEVNULL,
-                    stdout=stdout,
-                    stderr=stderr,
-                    env=self._environment(url),
-                    start_new_session=True,
+                process = subprocess.Popen(
+                    words, stdin=subprocess.DEVNULL, stdout=out, stderr=err, env=environment, start_new_session=True
                 )
             except OSError as error:
-                raise InputError(
-                    f"cannot start {shorten(words[0])!r} ({error.strerror}). The command runs with no shell, "
-                    "so begin it with a program, such as python or env."
-                ) from None
-        late = threading.Event()
-
-        def end() -> None:
-            late.set()
-            process.kill()
-
+                raise InputError(f"cannot start {shorten(words[0])!r} ({error.strerror}). Check the command.") from None
         # A wait with a timeout polls, which would make a short run half as long again.
-        timer = threading.Timer(0 if self._stopped else self.timeout_s, end)
+        waiter, deadline = threading.Thread(target=process.wait, daemon=True), time.monotonic() + self._timeout_s
         try:
             self._tell_cleanup(process.pid)
-            timer.start()
-            code = process.wait()
-            return None if late.is_set() else code
+            waiter.start()
+            while True:
+                waiter.join(LOOK_EVERY_S)
+                if process.returncode is not None:
+                    return process.returncode
+                if self._stopped or time.monotonic() > deadline:
+                    return "late"
+                if is_over():
+                    return "over"
         finally:
-            timer.cancel()
             cleanup.end_all(self._mark, process.pid, older)
             process.kill()
             process.wait()
@@ -105,9 +134,15 @@ class Program:
         assert self._cleanup.stdin is not None
         self._cleanup.stdin.write(b"%d\n" % group)
 
-    def _environment(self, url: str) -> dict[str, str]:
-        kept = {name: NO_KEY if value.strip() in self._secrets else value for name, value in os.environ.items()}
-        direct = ",".join(filter(None, [kept.get("no_proxy") or kept.get("NO_PROXY"), "127.0.0.1"]))
-        proxies = dict.fromkeys(["NO_PROXY", "no_proxy"] if os.name == "posix" else ["NO_PROXY"], direct)
+    def _environment(self, url: str, variables: Mapping[str, str]) -> dict[str, str]:
+        given = os.environ | client_settings(url) | dict(variables)
+        kept = {name: NO_KEY if value.strip() in self._secrets else value for name, value in given.items()}
+        hosts = [host.partition(":")[0] for host in self._redirect]
+        direct = ",".join(filter(None, [kept.get("no_proxy") or kept.get("NO_PROXY"), "127.0.0.1", *hosts]))
+        ours = dict.fromkeys(["NO_PROXY", "no_proxy"] if os.name == "posix" else ["NO_PROXY"], direct)
+        ours |= {"PLAYLENS_URL": url, "PLAYLENS_REDIRECT": " ".join(self._redirect), cleanup.MARK: self._mark}
+        ours["PYTHONPATH"] = os.pathsep.join(filter(None, [str(INSIDE), kept.get("PYTHONPATH")]))
+        if self._redirect:
+            ours["NODE_OPTIONS"] = f'--require "{(INSIDE / "redirect.cjs").as_posix()}" {kept.get("NODE_OPTIONS", "")}'
         # Unbuffered, so that one that has to be killed has shown how far it came.
-        return kept | client_settings(url) | proxies | {"PYTHONUNBUFFERED": "1", cleanup.MARK: self._mark}
+        return kept | ours | {"PYTHONUNBUFFERED": "1"}

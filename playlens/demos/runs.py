@@ -1,9 +1,10 @@
 """Runs of someone's demo, each against a server of its own, and what is kept of them."""
 
 import json
+import logging
 import random
 import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import ExitStack, closing, suppress
 from contextvars import copy_context
@@ -11,16 +12,20 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
 from queue import SimpleQueue
-from typing import Any, Self
+from statistics import median
+from typing import Any, NamedTuple, Self
 
 from playlens import progress
 from playlens.agents.contract import Agent
 from playlens.agents.journal import with_journal
 from playlens.demos.clues import Choice, choices_in
-from playlens.demos.conditions import RANDOM, DemoCondition, DemoRelay, StandIn, digest
+from playlens.demos.conditions import AS_SHOWN, RANDOM, DemoCondition, DemoRelay, StandIn, digest
 from playlens.demos.demo import Demo
-from playlens.demos.program import Program
+from playlens.demos.page import FILM
+from playlens.demos.program import Ending, Program, filled, located, split_variables
 from playlens.demos.score import ERR, OUT, Printed, Reading, parse_pattern
+from playlens.demos.silence import likely_remedy
+from playlens.demos.watch import Limits, Watch
 from playlens.errors import PlaylensError
 from playlens.files import write_json
 from playlens.output.manifest import stored_object
@@ -30,14 +35,16 @@ from playlens.server.app import relaying_app, threads_for
 from playlens.server.request_log import RequestLog
 from playlens.server.serve import listen, running
 
-NEVER_CALLED = (
-    'If it has its server\'s address written in, as in base_url="https://…", remove that or make it read '
-    "TYPESAFE_BASE_URL."
-)
 #: A run's files, beside what it printed. The first is written last and says that it is finished.
 FINISHED, LOG, JOURNAL = ".json", ".jsonl", ".answers"
 #: So many choices are searched for giveaways, or fewer if their requests hold so many bytes.
 MOST_CHOICES, MOST_BYTES, FEWEST_CHOICES = 2000, 2_000_000, 100
+SHORTEST_WAIT_MS, LONG_S = 2, 30
+#: A run may take so many times --seconds to make as many requests as the demo as shown did.
+LEEWAY = 3
+STILL_GOING = "The first run is still going. If the demo never ends, stop this and add --seconds N."
+
+log = logging.getLogger("playlens")
 
 
 @dataclass(frozen=True)
@@ -56,6 +63,15 @@ class DemoRun:
     @cached_property
     def digests(self) -> list[str]:
         return [digest(line["request"]) for line in logged(self.path)]
+
+
+class Ran(NamedTuple):
+    path: Path
+    ending: Ending
+    #: Whether it reached its limits.
+    stopped: bool
+    requests: RequestLog
+    agent: str
 
 
 Played = dict[str, list[DemoRun]]
@@ -109,6 +125,8 @@ class Runs:
         self._pattern, self._workers, self._was_called = parse_pattern(demo.score), workers or 1, False
         self._read: dict[Path, DemoRun] = {}
         self._stopping = threading.Event()
+        self._first_seed: int | None = None
+        self._pace_s: float = 0
         #: The stand-ins on whose answers the demo does not finish, with why.
         self.dropped: dict[str, str] = {}
 
@@ -116,7 +134,7 @@ class Runs:
         with ExitStack() as stack:
             self._agents_threads = stack.enter_context(threads_for(self._agent))
             self._programs = [
-                stack.enter_context(closing(Program(self._demo.timeout_s, self._agent.secrets)))
+                stack.enter_context(closing(Program(self._demo.timeout_s, self._agent.secrets, self._demo.redirect)))
                 for _ in range(self._workers)
             ]
             self._idle: SimpleQueue[Program] = SimpleQueue()
@@ -130,10 +148,12 @@ class Runs:
 
     def get(self, conditions: Sequence[DemoCondition], seeds: Sequence[int]) -> Played:
         """Run what is not finished. Scores are read each time, so another --score costs no run."""
+        if self._demo.seconds and conditions[1:]:
+            self.get([condition for condition in conditions if condition.name == AS_SHOWN], seeds)
         work = [(c, seed) for seed in seeds for c in conditions if self._path(c, seed) not in self._read]
         new = [job for job in work if _counts(self._path(*job)) is None]
         if new:
-            self._claim(stem_of(*job) + suffix for job in new for suffix in (FINISHED, LOG, OUT, ERR, JOURNAL))
+            self._claim(stem_of(*job) + suffix for job in new for suffix in (FINISHED, LOG, OUT, ERR, JOURNAL, FILM))
         with progress.track("Running the demo", len(work), len(work) - len(new)) as task:
             for job in self._each(work):
                 task.advance(job in new)
@@ -169,7 +189,7 @@ class Runs:
             raise
 
     def _scored(self, condition: DemoCondition, seed: int) -> DemoRun:
-        path = self.run(condition, seed)
+        path = self._run(condition, seed)
         counts, printed = _counts(path) or {}, Printed.of(path)
         if (found := printed.score(self._pattern)) is None:
             what = "nothing that --score matches" if self._pattern else "no number"
@@ -178,52 +198,93 @@ class Runs:
             )
         return DemoRun(seed, path, found, counts["answered"], counts["refused"])
 
-    def run(self, condition: DemoCondition, seed: int) -> Path:
+    def _run(self, condition: DemoCondition, seed: int) -> Path:
         path = self._path(condition, seed)
         if (counts := _counts(path)) is None:
-            path.parent.mkdir(parents=True, exist_ok=True)
             agent = StandIn(condition.stand_in) if condition.stand_in else self._agent_for(condition, seed)
-            code, requests = self._serve_and_run(condition, agent, seed, path)
-            if problem := self._problem(code, requests, agent):
-                raise DemoFailed(f"on seed {seed} of the condition {condition.name}, {problem}", Printed.of(path))
-            write_json(path.with_suffix(FINISHED), counts := dict(requests.counts))
+            ran = self.once(condition, seed, agent, self._limits(condition, seed))
+            self.check(ran, f"on seed {seed} of the condition {condition.name}, ")
+            write_json(path.with_suffix(FINISHED), counts := {**ran.requests.counts, "stopped": ran.stopped})
             path.with_suffix(JOURNAL).unlink(missing_ok=True)
         self._was_called |= bool(counts["answered"])
+        if self._first_seed is None:
+            self._first_seed, self._pace_s = seed, _usual_time(path) if self._demo.runs_by_the_clock else 0
         return path
 
     def _agent_for(self, condition: DemoCondition, seed: int) -> Agent:
         return with_journal(self._agent, self._path(condition, seed).with_suffix(JOURNAL))
 
-    def _serve_and_run(
-        self, condition: DemoCondition, agent: Agent, seed: int, path: Path
-    ) -> tuple[int | None, RequestLog]:
-        words = self._demo.alone if condition.other_command and self._demo.alone else self._demo.words
+    def _limits(self, condition: DemoCondition, seed: int) -> Limits:
+        """Where the clock matters, no condition may gain by being answered sooner than the demo as shown was.
+
+        So answers take as long and, if the clock stopped that run, the others on its seed get as many.
+        """
+        shown = stored_object(self._path(DemoCondition(AS_SHOWN), seed).with_suffix(FINISHED)) or {}
+        if self._demo.seconds and shown.get("stopped"):
+            return Limits(LEEWAY * self._demo.seconds, shown["answered"] + shown["refused"], self._pace_s)
+        return Limits(self._demo.seconds, pace_s=self._pace_s)
+
+    def once(
+        self, condition: DemoCondition, seed: int, agent: Agent, limits: Limits, variables: Mapping[str, str] = {}
+    ) -> Ran:
+        """Run the demo, whatever comes of it."""
+        demo, path = self._demo, self._path(condition, seed)
+        path.parent.mkdir(parents=True, exist_ok=True)
         with ExitStack() as stack:
             listener = stack.enter_context(listen("127.0.0.1", 0))
+            url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+            own, words = split_variables(
+                filled(demo.alone if condition.other_command and demo.alone else demo.words, seed, url)
+            )
+            words = words and located(words, own)
+            if demo.page:
+                filmed = self._first_seed in (None, seed) and not condition.stand_in
+                words = demo.page.command(
+                    words, seed, url, bool(demo.seconds), path.with_suffix(FILM) if filmed else None
+                )
             log_file = stack.enter_context(path.with_suffix(LOG).open("wb"))
             # A stand-in does not wait in the agent's queue.
             threads = stack.enter_context(threads_for(agent)) if condition.stand_in else self._agents_threads
             app = relaying_app(agent, DemoRelay(condition, seed), log_file, threads)
-            stack.enter_context(running(app, listener))
+            stack.enter_context(running(watch := Watch(app, limits), listener))
+            stack.callback(watch.closed.set)
             stack.callback(self._idle.put, program := self._idle.get())
-            url = f"http://127.0.0.1:{listener.getsockname()[1]}"
-            code = program.run(words, seed, url, path.with_suffix(OUT), path.with_suffix(ERR))
-        return code, app.state.requests
+            if self._first_seed is None and not limits.seconds and not demo.page:
+                stack.callback((reminder := threading.Timer(LONG_S, log.info, [STILL_GOING])).cancel)
+                reminder.start()
+            # A page's browser ends by itself, once it has read the page.
+            outputs, is_over = (path.with_suffix(OUT), path.with_suffix(ERR)), bool if demo.page else watch.is_over
+            ending = program.run(words, own | dict(variables), url, outputs, is_over)
+            return Ran(path, ending, watch.is_over(), app.state.requests, agent.info.name)
 
-    def _problem(self, code: int | None, requests: RequestLog, agent: Agent) -> str | None:
+    def check(self, ran: Ran, where: str = "") -> None:
+        if problem := self._problem(ran):
+            raise DemoFailed(where + problem, Printed.of(ran.path))
+
+    def _problem(self, ran: Ran) -> str | None:
         """A demo may go on without its answers, and its score is then not the agent's."""
-        counts, timeout_s = requests.counts, self._demo.timeout_s
+        (counts, reasons), demo = (ran.requests.counts, ran.requests.reasons), self._demo
+        failed = ran.ending not in (0, "over")
         if counts["failed"]:
-            return f"{agent.info.name} failed: {requests.reasons['failed'].rstrip('.')}. Finished runs are kept."
-        if counts["refused"] and (code != 0 or counts["refused"] > counts["answered"]):
-            return f"{counts['refused']:,} of {counts.total():,} requests were refused: {requests.reasons['refused']}"
-        ended = "ended" if code == 0 else f"ran for {timeout_s:g} s" if code is None else f"exited with {code}"
+            return f"{ran.agent} failed: {reasons['failed'].rstrip('.')}. Finished runs are kept."
+        if counts["refused"] and (failed or counts["refused"] > counts["answered"]):
+            return f"{counts['refused']:,} of {counts.total():,} requests were refused: {reasons['refused']}"
+        if demo.page and failed and ran.ending != "late":
+            return "the page could not be played. " + Printed.of(ran.path).err.strip().rpartition("\n")[2]
+        ended = (
+            f"ran for {demo.timeout_s:g} s"
+            if ran.ending == "late"
+            else f"exited with {ran.ending}"
+            if failed
+            else "ended"
+        )
         if not (counts.total() or self._was_called):
-            hint = "Its output may say why. " if code else ""
-            return f"the demo {ended} and never called our server. {hint}{NEVER_CALLED}"
-        if code is None:
-            return f"the demo was stopped after {timeout_s:g} s. Make it play one game and exit, or raise --timeout."
-        return f"the demo {ended}. Mend it and run again; finished runs are kept." if code else None
+            hint = "Its output may say why. " if failed and ran.ending != "late" else ""
+            remedy = "If a button starts it, add --click SELECTOR." if demo.page and not demo.page.clicks else ""
+            return f"the demo {ended} and never called our server. {hint}{remedy or likely_remedy(demo)}"
+        if ran.ending == "late":
+            return f"it was stopped after {demo.timeout_s:g} s. If it never ends, add --seconds N; or raise --timeout."
+        return f"the demo {ended}. Mend it and run again; finished runs are kept." if failed else None
 
     def _path(self, condition: DemoCondition, seed: int) -> Path:
         return self.folder / stem_of(condition, seed)
@@ -242,3 +303,9 @@ def _counts(path: Path) -> dict[str, int] | None:
         if all(path.with_suffix(suffix).exists() for suffix in (LOG, OUT, ERR)):
             return {fate: int(counts[fate]) for fate in ("answered", "refused")}
     return None
+
+
+def _usual_time(path: Path) -> float:
+    """Return the seconds that an answer took in this run, or none where a wait would be less exact than that."""
+    ms = median([line["ms"] for line in logged(path)] or [0])
+    return ms / 1000 if ms >= SHORTEST_WAIT_MS else 0

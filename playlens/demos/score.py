@@ -27,6 +27,8 @@ _WORD = re.compile(r"[^\W\d_]+")
 _UNIT = re.compile(r" ?[^\W\d_]+(?![^\W\d_]|\s*[:=：\d])")
 #: What stands between a score's name and its colon, as in `score after 200 steps: 42`.
 _ASIDE = re.compile(r" (?:after|at|for|in|on|over) (?:[a-z]+ #?)?\d+(?: [a-z]+)?(?=:)| ?\([^()]*\)(?=:)", re.IGNORECASE)
+#: As on a page, where a number stands on a line of its own.
+_UNDER_ITS_NAME = re.compile(r"^([^\d\n]{0,30}[^\W\d]:?)\n+(?=[-+]?\d[\d,./ ]*$)", re.MULTILINE)
 _GROUPED = re.compile(r"\d\.\d{3}\.\d{3}")
 _JSON_BLOCK = re.compile(r"^\{\n(?:[ \t].*\n)+\}$", re.MULTILINE)
 
@@ -159,10 +161,14 @@ def _sounds_lower(words: list[str]) -> bool:
 
 
 def _numbers(text: str) -> Iterator[_Number]:
-    for row, line in enumerate(_JSON_BLOCK.sub(lambda block: " ".join(block[0].split()), text).splitlines()):
+    for row, line in enumerate(_UNDER_ITS_NAME.sub(r"\1 ", _JSON_BLOCK.sub(_on_one_line, text)).splitlines()):
         if NUMBER.search(line):
             shown = shorten(line.strip())
             yield from (_Number(value, label, shown, row) for value, label in _labelled(line))
+
+
+def _on_one_line(block: re.Match[str]) -> str:
+    return " ".join(block[0].split())
 
 
 def _labelled(line: str) -> Iterator[tuple[float, str]]:

@@ -46,6 +46,8 @@ class Survey:
     #: What names or marks the chosen option, and the keys of few values that predict it.
     giveaways: list[str] = field(default_factory=list)
     fields: list[str] = field(default_factory=list)
+    #: False if the survey had seen enough before the demo ended.
+    ended: bool = True
 
 
 def survey_of(requests: Sequence[Request], choices: Sequence[Choice] = ()) -> Survey:

@@ -40,6 +40,7 @@ def verify(
     view: Several[str] = (),
     partial: bool = False,
     run: str | Sequence[str] | None = None,
+    page: StrPath | None = None,
     alone: str | Sequence[str] | None = None,
     timeout: float | None = None,
     **options: Any,
@@ -47,19 +48,20 @@ def verify(
     """Check that replays are consistent. With `agent`, also that it gives the recorded answers.
 
     The folder of an audit or a bench gives one more result, for its verdict or its ranking.
-    That of someone's demo needs `run`, the command that runs the demo, and gives only the result for its verdict.
+    That of someone's demo needs the reader's own `run` or `page`, and gives only the result for its verdict.
     """
     hardware, allowed = Hardware.parse(options), Allowed(game, view)
     if agent is not None:
         place_of(agent)
     given = [replays] if isinstance(replays, str | os.PathLike) else list(replays)
     workers, theirs = Parallelism.parse(options).workers, _audits_of_demos(given)
-    if run is not None:
-        return _verify_demos(given, theirs, {"run": run, "alone": alone, "timeout": timeout}, agent, hardware, workers)
+    if run is not None or page is not None:
+        commands = {"run": run, "page": page, "alone": alone, "timeout": timeout}
+        return _verify_demos(given, theirs, commands, agent, hardware, workers)
     if theirs:
         raise InputError(
             f"{without_home(str(theirs[0]))} is an audit of someone's demo, which is checked by running that again. "
-            'Add your own command for it, such as --run "python demo.py --seed {seed}".'
+            'Add your own command for it, such as --run "python demo.py --seed {seed}", or its --page.'
         )
     if (alone, timeout, workers) != (None, None, None):
         raise InputError("--alone, --timeout and --workers are for an audit of someone's demo. Add --run COMMAND.")
@@ -107,14 +109,12 @@ def _verify_demos(
     hardware: Hardware,
     workers: int | None,
 ) -> list[Verification]:
-    from playlens.demos.demo import Demo
     from playlens.experiments.audit.demo_check import check_demo
 
     if not folders or list(folders) != [absolute(name) for name in given]:
         raise InputError("--run is for the folder of an audit --run. Name only such folders, or leave --run out.")
-    demo = Demo.given(**commands)
     with nullcontext() if agent is None else agent_in_use(agent, hardware) as loaded:
-        return [check_demo(folder, demo, loaded, workers) for folder in folders]
+        return [check_demo(folder, commands, loaded, workers) for folder in folders]
 
 
 def _summaries(given: Sequence[StrPath], replays: Sequence[Path]) -> list[Path]:

@@ -25,6 +25,7 @@ from playlens.protocol.messages import Reply, Request, options_of
 from playlens.protocol.parsing import first_problem, parse_json, parse_request
 from playlens.server.relay import Relay, random_reply
 from playlens.server.request_log import Fate, RequestLog
+from playlens.server.shapes import Back, as_system_one
 
 MAX_BATCH = 32
 
@@ -144,7 +145,7 @@ def relaying_app(agent: Agent, relay: Relay, log_file: IO[bytes] | None, pool: T
 
     @app.post("/v1/systemone")
     async def system_one(incoming: fastapi.Request) -> JSONResponse:
-        request = await _read_request(incoming)
+        request, back = await _read_request(incoming)
         started = time.perf_counter()
         exchange = relay.inward(request)
         distorted, draw = exchange.request, exchange.draw
@@ -166,12 +167,12 @@ def relaying_app(agent: Agent, relay: Relay, log_file: IO[bytes] | None, pool: T
             log.warning("a request did not fit the agent's window and was cut.", extra={"once": "truncated"})
             # As `laya-serve` says it. Otherwise a replay played against this server would not show the cut.
             response["usage"]["truncated"] = True
-        return respond(200, response, "answered", request, **fields)
+        return respond(200, back(response), "answered", request, **fields)
 
     return app
 
 
-async def _read_request(incoming: fastapi.Request) -> Request:
+async def _read_request(incoming: fastapi.Request) -> tuple[Request, Back]:
     try:
         incoming.state.body = await read_body(incoming)
         fields = parse_json(incoming.state.body)
@@ -180,7 +181,8 @@ async def _read_request(incoming: fastapi.Request) -> Request:
     except ValueError as error:
         raise HTTPException(400, f"The body is not JSON: {first_problem(error)}.") from None
     try:
-        return parse_request(fields)
+        fields, back = as_system_one(fields)
+        return parse_request(fields), back
     except ValueError as error:
         raise fastapi.HTTPException(
             422, [{"loc": ["body"], "msg": first_problem(error), "type": "value_error"}]

@@ -8,8 +8,8 @@ from concurrent.futures import Future
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
-import fastapi
 import uvicorn
+from starlette.types import ASGIApp
 
 from playlens.agents.hardware import Hardware
 from playlens.agents.kinds import AgentLike, public_spec
@@ -99,7 +99,7 @@ class PromptServer(uvicorn.Server):
 
 
 @contextmanager
-def running(app: fastapi.FastAPI, listener: socket.socket) -> Iterator[threading.Event]:
+def running(app: ASGIApp, listener: socket.socket) -> Iterator[threading.Event]:
     """Yields an event that is set once the server has stopped."""
     # With a `log_config`, each new server would turn on the logs of those that are running, for a moment.
     quiet: dict[str, Any] = {"log_config": None, "log_level": "error", "access_log": False}

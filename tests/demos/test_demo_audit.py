@@ -1,6 +1,7 @@
 """`audit --run`: its survey, its folder, and demos that misbehave."""
 
 import json
+import re
 import shlex
 import signal
 import sys
@@ -160,7 +161,8 @@ def test_no_process_outlives_its_run_or_the_time_limit(cli):
     audited(toy("strays"), without="bare")
     assert nothing_is_left()
     err = cli("audit --agent parrot --without bare --out b --timeout 1 --run", toy("strays", "hangs"), code=1).err
-    assert " 1 s" in err.splitlines()[-1] and nothing_is_left()
+    # On a slow machine the demo may not have called by then.
+    assert re.search("1 s. If it never ends, add --seconds N|1 s and never called", err) and nothing_is_left()
 
 
 @posix_only

@@ -32,7 +32,7 @@ if "offline" in quirks:
     sys.exit("401 from the hosted server")
 world = random.Random(None if "unseeded" in quirks else 0 if "fixed" in quirks else int(seed))
 doors, score = ["red", "green", "blue", "white", "black"], 0
-for turn in range(20):
+for turn in range(10**9 if "forever" in quirks else 20):
     right = world.choice(doors)
     state = {"locked": [door for door in doors if door != right], "draught": world.random()}
     state = state if turn or "same-start" not in quirks else {}
@@ -53,6 +53,8 @@ for turn in range(20):
         1 / answer["confidence"]
     by_code = "override" in quirks or ("fallback" in quirks and answer["confidence"] < 0.5)
     score += by_code or answer["choice"].split()[0] == right
+    if "forever" in quirks:
+        print("score", score)
 score = 1000 + score if "offset" in quirks else 20 - score if "losses" in quirks else score
 if "hangs" in quirks:
     print("waiting for a key")

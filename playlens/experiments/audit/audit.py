@@ -59,13 +59,21 @@ DEFAULTS = {"assist": "on"}
 SEEDS, QUICK_SEEDS = "0-29", range(LOOKS[-1])
 CLIP_SECONDS, CLIP_SIZE = 10, (720, 720)
 
+
+class _Unsaid(str):
+    """A default that can be told from the same word typed."""
+
+
+#: Where no agent is named, someone's demo may name its own.
+UNSAID = _Unsaid("pocket")
+
 log = logging.getLogger("playlens")
 
 
 @with_options(Setup, Parallelism, Hardware, Spending, without=("control",), defaults=DEFAULTS)
 def audit(
     games: Several[str] = (),
-    agent: AgentLike = "pocket",
+    agent: AgentLike = UNSAID,
     *,
     out: StrPath,
     seeds: SeedsLike | None = None,
@@ -73,6 +81,10 @@ def audit(
     scores: StrPath | None = None,
     encoding: str | None = None,
     run: str | Sequence[str] | None = None,
+    page: StrPath | None = None,
+    click: Several[str] = (),
+    redirect: Several[str] = (),
+    seconds: float | None = None,
     without: str | None = None,
     cut: Several[str] = (),
     fact: Several[str] = (),
@@ -88,14 +100,19 @@ def audit(
 
     Run again, it resumes, also with more seeds. With `scores`, a table of someone's episodes, nothing is played.
     With `quick`, it plays short games until the verdict is settled, and no more. The seeds are 0-29, or then 0-199.
-    With `run`, someone's own demo is played. Unless `without`, `cut`, `fact` or `alone` is given, it is only surveyed.
+    With `run` or `page`, someone's own demo is played, by the model that it loads itself unless `agent` is given.
+    Unless `without`, `cut`, `fact` or `alone` is given, it is only surveyed.
     """
     folder, names = absolute(out), [games] if isinstance(games, str) else games
-    if bool(names) + (scores is not None) + (run is not None) != 1:
-        raise InputError("an audit needs a game, or --run COMMAND, or --scores FILE.csv. Give one of the three.")
+    is_theirs = run is not None or page is not None
+    if bool(names) + (scores is not None) + is_theirs != 1:
+        raise InputError(
+            "an audit needs a game, or a demo by --run or --page, or --scores FILE.csv. Give one of the three."
+        )
     of_theirs: dict[str, Any] = {"without": without, "cut": cut, "fact": fact, "alone": alone, "score": score}
-    of_theirs |= {"lower_is_better": lower_is_better, "timeout": timeout}
-    for name in (name for name, value in of_theirs.items() if run is None and value not in (None, (), [])):
+    of_theirs |= {"lower_is_better": lower_is_better, "timeout": timeout, "seconds": seconds}
+    of_theirs |= {"page": page, "click": click, "redirect": redirect}
+    for name in (name for name, value in of_theirs.items() if not is_theirs and value not in (None, (), [])):
         raise InputError(f"--{name.replace('_', '-')} is for someone's own demo. Add --run COMMAND.")
     if scores is None and encoding is not None:
         raise InputError("--encoding is for a table of scores. Add --scores FILE.csv.")
@@ -104,20 +121,26 @@ def audit(
     home = OutputFolder(folder, AUDIT, force)
     if scores is not None:
         return audit_scores(absolute(scores), home, encoding)
-    agent, delays = agent_as_begun(home, agent), parse_delays(latency)
+    delays = parse_delays(latency)
     seed_list = parse_seeds((QUICK_SEEDS if quick else SEEDS) if seeds is None else seeds)
     if quick:
         _check_quick(seed_list, delays, options)
-    theirs = None if run is None else Demo.given(run, quick=quick, **of_theirs)
+    theirs = Demo.given(run, quick=quick, **of_theirs) if is_theirs else None
     if len(seed_list) < 2 and (theirs is None or theirs.names_help):
         raise InputError("one seed gives no interval. Use at least two; --seeds 0-29 is a good start.")
     if theirs:
-        from playlens.experiments.audit.demo_audit import audit_demo, survey_demo
+        from playlens.experiments.audit.demo_audit import audit_demo, model_of, survey_demo
 
         _refuse_game_options(options | {"latency": delays or None})
+        if theirs.page and theirs.words and (options["workers"] or 1) > 1:
+            raise InputError("a page's server has one address, so it can run only once at a time. Leave --workers out.")
+        if agent is UNSAID:
+            agent = model_of(theirs, seed_list[0]) or str(agent)
+        agent = agent_as_begun(home, agent)
         if not theirs.names_help:
             return survey_demo(theirs, agent, seed_list, folder, options)
         return audit_demo(theirs, agent, seed_list, home, options)
+    agent = agent_as_begun(home, str(agent) if agent is UNSAID else agent)
     demos = dict.fromkeys(as_begun(home, partial(_demo_of, name, options, agent, quick)) for name in names)
     for demo in demos:
         if demo.clock == LIVE:

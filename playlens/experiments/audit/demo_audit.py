@@ -15,10 +15,12 @@ from playlens.agents.kinds import AgentLike, public_spec
 from playlens.agents.loading import agent_in_use
 from playlens.agents.metered import metered
 from playlens.agents.spending import Spending
-from playlens.demos.conditions import DemoCondition
-from playlens.demos.demo import Demo, shown
+from playlens.demos.conditions import RANDOM, DemoCondition, StandIn
+from playlens.demos.demo import Demo
+from playlens.demos.page import side_by_side
 from playlens.demos.runs import FINISHED, LOG, Runs, logged_choices, logged_requests
 from playlens.demos.survey import AUTO, survey_of
+from playlens.demos.watch import Limits
 from playlens.episodes.seeds import format_seeds
 from playlens.errors import PlaylensError
 from playlens.experiments.audit.demo_trial import Trial, history_of
@@ -32,25 +34,48 @@ from playlens.output.folder import OutputFolder, say_how_to_go_on
 from playlens.output.manifest import stored_object
 from playlens.runner.parallelism import Parallelism
 
+SURVEY_S, SURVEY_REQUESTS = 30, 200
+
 log = logging.getLogger("playlens")
 
 
+def model_of(demo: Demo, seed: int) -> str | None:
+    """Return the model that the demo loads itself, if it does. It runs until then, or until its first request."""
+    nobody = StandIn(RANDOM)
+    if demo.page and not demo.words:
+        return None
+    with tempfile.TemporaryDirectory(prefix="playlens-model-") as scratch, Runs(demo, nobody, Path(scratch)) as runs:
+        report = Path(scratch, "model")
+        ran = runs.once(
+            DemoCondition(RANDOM, RANDOM), seed, nobody, Limits(requests=0), {"PLAYLENS_MODEL": str(report)}
+        )
+        if not report.exists():
+            if not ran.stopped:
+                runs.check(ran)
+            return None
+        spec = report.read_text("utf-8")
+    log.info(f"The demo loads {public_spec(spec)}, so that is the agent.")
+    return spec
+
+
 def survey_demo(demo: Demo, agent: AgentLike, seeds: Sequence[int], folder: Path, options: dict[str, Any]) -> Audit:
-    """Run the demo once, and write nothing."""
+    """Run the demo once, or for a few requests, and write nothing."""
     with (
         tempfile.TemporaryDirectory(prefix="playlens-survey-") as scratch,
         _in_use(agent, options) as loaded,
         Runs(demo, loaded, Path(scratch)) as runs,
     ):
-        path = runs.run(DemoCondition(DEMO), seeds[0])
-        found = survey_of(list(logged_requests(path)), logged_choices([path]))
+        runs.check(
+            ran := runs.once(DemoCondition(DEMO), seeds[0], loaded, Limits(demo.seconds or SURVEY_S, SURVEY_REQUESTS))
+        )
+        found = replace(survey_of(list(logged_requests(ran.path)), logged_choices([ran.path])), ended=not ran.stopped)
     spec = lasting_name(loaded.info)
     command = replace(demo, without=(found.suggestion or AUTO,)).command(spec, seeds)
     return Audit(folder, "survey", {"agent": spec}, command, {}, [], found)
 
 
 def audit_demo(demo: Demo, agent: AgentLike, seeds: Sequence[int], out: OutputFolder, options: dict[str, Any]) -> Audit:
-    same = {"run": shown(demo.words), "agent": public_spec(agent), "seeds": format_seeds(seeds), "quick": demo.quick}
+    same = demo.identity | {"agent": public_spec(agent), "seeds": format_seeds(seeds)}
     settings = same | demo.removal | demo.reading
     with out:
         if _is_false_start(out, same | demo.removal):
@@ -87,7 +112,8 @@ def audit_demo(demo: Demo, agent: AgentLike, seeds: Sequence[int], out: OutputFo
         used = sum(asked) if demo.quick else None
         stored = settings | history | {"agent_info": asdict(info)}
         result = Audit(out.path, "run", stored, demo.command(spec, seeds), {UNNAMED_GAME: game}, rows, requests=used)
-        write_audit(result, out, {}, {UNNAMED_GAME: found.sample_request()})
+        clip = demo.page and side_by_side([found.played[name][0].path for name in (DEMO, ALONE)])
+        write_audit(result, out, {UNNAMED_GAME: clip} if clip else {}, {UNNAMED_GAME: found.sample_request()})
     return result
 
 
@@ -107,7 +133,7 @@ def _is_false_start(out: OutputFolder, settings: dict[str, Any]) -> bool:
     begun = out.begun or {}
     return (
         "run" in begun
-        and any(begun.get(key) != value for key, value in settings.items() if value)
+        and any(begun.get(key) != value for key, value in settings.items() if key != "quick")
         and len(_finished(out)) <= 1
     )
 

@@ -12,11 +12,12 @@ from pathlib import Path
 from typing import Any
 
 from playlens.agents.contract import Agent, AgentInfo
-from playlens.demos.conditions import DemoCondition, DemoRelay, StandIn, digest
+from playlens.demos.conditions import AS_SHOWN, DemoCondition, DemoRelay, StandIn, digest
 from playlens.demos.demo import Demo
 from playlens.demos.runs import LOG, DemoRun, Runs, logged, request_in, stem_of
 from playlens.demos.score import Printed
 from playlens.demos.survey import AUTO
+from playlens.demos.watch import Limits
 from playlens.episodes.seeds import parse_seeds
 from playlens.errors import InputError
 from playlens.experiments.audit.check import NOT_COMPARED
@@ -38,9 +39,15 @@ WORDS = ("score_line", "removed", "giveaways", "facts", "fields", "remedy")
 AGAIN = "Run the same audit again, which adds what today's rules need"
 
 
-def check_demo(folder: Path, demo: Demo, agent: Agent | None, workers: int | None) -> Verification:
-    """Only `demo`'s commands are run, which are the reader's own. With `agent`, each answer is also asked again."""
-    settings = stored_object(folder / SUMMARY, "settings") or {}
+def check_demo(folder: Path, commands: dict[str, Any], agent: Agent | None, workers: int | None) -> Verification:
+    """Only `commands` are run, which are the reader's own. With `agent`, each answer is also asked again."""
+    settings, demo = stored_object(folder / SUMMARY, "settings") or {}, Demo.given(**commands)
+    if bool(settings.get("page")) != bool(demo.page):
+        raise InputError(
+            "this audit is of a web page. Give yours with --page."
+            if settings.get("page")
+            else "this audit is of no web page. Leave --page out."
+        )
     if settings.get("alone") and not demo.alone:
         raise InputError(
             "this audit ran a second command, with the demo's own help off. Give yours with --alone COMMAND."
@@ -58,13 +65,18 @@ def check_demo(folder: Path, demo: Demo, agent: Agent | None, workers: int | Non
         ],
     )
     found = check_summary(
-        folder / SUMMARY, FORMAT_VERSION, findings, partial(_check, folder, demo, agent, workers, findings)
+        folder / SUMMARY, FORMAT_VERSION, findings, partial(_check, folder, commands, agent, workers, findings)
     )
     return replace(found, answers_checked=found.ok and agent is not None)
 
 
 def _check(
-    folder: Path, given: Demo, agent: Agent | None, workers: int | None, findings: Findings, stored: dict[str, Any]
+    folder: Path,
+    commands: dict[str, Any],
+    agent: Agent | None,
+    workers: int | None,
+    findings: Findings,
+    stored: dict[str, Any],
 ) -> None:
     settings, (game,) = stored["settings"], stored["games"].values()
     released = "removals" not in settings
@@ -72,10 +84,10 @@ def _check(
     score = dict(pairwise(shlex.split(stored["command"]))).get("--score") if released else settings["score"]
     said = {
         key: settings[key]
-        for key in ("without", "cut", "fact", "lower_is_better", "quick")
+        for key in ("without", "cut", "fact", "lower_is_better", "quick", "redirect", "click", "seconds")
         if settings.get(key) is not None
     }
-    demo = Demo.given(given.words, given.alone, **said, score=score, timeout=given.timeout_s)
+    demo = Demo.given(**commands, **said, score=score)
     info, history = AgentInfo(**settings["agent_info"] | {"served": None}), history_of(settings)
     # The reader's own --alone may be written otherwise than the author's.
     history["removals"] = [
@@ -103,6 +115,7 @@ def _check(
     assert made.outside is not None
     findings.played = f"the verdict on {info.name}, made again by running the demo: {made.verdict}"
     findings.authors_word += [f"that the score is the one in lines such as {made.outside.score_line!r}"]
+    findings.authors_word += ["how many requests each seed had time for"] * bool(demo.seconds)
     findings.authors_word += ["that lower scores are better"] * made.outside.lower_is_better
     findings.authors_word += [f"that this is help: {listed(made.outside.removed)}"] if made.outside.removed else []
     findings.authors_word += [f"that this is plain fact: {listed(made.outside.facts)}"] if made.outside.facts else []
@@ -141,6 +154,14 @@ class _Reruns(Runs):
             raise Differs(f"it lacks {RUNS}/{stem_of(condition, seed)}{LOG}. {AGAIN}")
         self._agents.append(agent := _Logged(path, DemoRelay(condition, seed), self._judge, TOLERANCES[self._dtype]))
         return agent
+
+    def _limits(self, condition: DemoCondition, seed: int) -> Limits:
+        """Where the clock stopped the demo as shown, its log says how far each run on that seed goes."""
+        kept = self._kept / stem_of(condition, seed)
+        if self._demo.seconds and condition.name == AS_SHOWN:
+            return Limits(self._demo.timeout_s, sum(1 for _ in logged(kept)))
+        limits = super()._limits(condition, seed)
+        return limits._replace(seconds=self._demo.timeout_s) if limits.requests else limits
 
     def _scored(self, condition: DemoCondition, seed: int) -> DemoRun:
         kept, name = self._kept / stem_of(condition, seed), f"{RUNS}/{stem_of(condition, seed)}"

@@ -101,7 +101,9 @@ class Conclusion:
 
     @cached_property
     def _varies(self) -> bool:
-        return len({tuple(sorted(run.digests)) for run in self.played[DEMO]}) > 1
+        # Runs that the clock stops differ in their length.
+        length = min(run.answered for run in self.played[DEMO]) if self.demo.seconds else None
+        return len({tuple(sorted(run.digests[:length])) for run in self.played[DEMO]}) > 1
 
     @property
     def _runs(self) -> list[DemoRun]:

@@ -11,7 +11,6 @@ from playlens.demos.conditions import FIRST, LAST, RANDOM, UNSURE, DemoCondition
 from playlens.demos.cuts import Cut, without
 from playlens.demos.demo import Demo
 from playlens.demos.giveaways import Giveaway
-from playlens.demos.program import SEED
 from playlens.demos.runs import DemoRun, Played, Runs, logged_choices, logged_requests
 from playlens.demos.survey import AUTO, help_in, in_words, survey_of
 from playlens.episodes.seeds import format_seeds
@@ -88,10 +87,10 @@ class Trial:
         if all(run.score == run.seed for runs in self._runs.get(conditions, seeds[:2]).values() for run in runs):
             raise InputError("the number that was read as the score is the seed. Name the score with --score REGEX.")
         played = self._runs.get(conditions, seeds)
-        commands = filter(None, [self._demo.words, self._demo.alone])
-        seeded = all(any(SEED in word for word in words) for words in commands)
         chance = next(condition for condition in own if condition.name == RANDOM)
-        return Conclusion(self._demo, played, learnt, self._agent, seeded and self._repeats(played, chance))
+        return Conclusion(
+            self._demo, played, learnt, self._agent, self._demo.is_seeded and self._repeats(played, chance)
+        )
 
     def _learnt(self, seeds: Sequence[int]) -> list[Giveaway]:
         """It is found once, so that more seeds go without the same."""

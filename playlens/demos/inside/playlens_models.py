@@ -1,0 +1,148 @@
+"""In a demo's own Python: Laya's agent and Strands' engine, which load nothing and ask the audit's server."""
+
+from __future__ import annotations
+
+import json
+import math
+import os
+from importlib.abc import Loader
+from pathlib import Path
+from types import ModuleType, SimpleNamespace
+from typing import Any
+from urllib.request import ProxyHandler, Request, build_opener
+
+LAYA_REPOSITORY = "convaiinnovations/laya"
+
+
+def ask(fields: dict[str, Any]) -> dict[str, Any]:
+    body = json.dumps(fields, default=str).encode()
+    request = Request(os.environ["PLAYLENS_URL"] + "/v1/systemone", body, {"Content-Type": "application/json"})
+    with build_opener(ProxyHandler({})).open(request) as response:
+        return json.load(response)
+
+
+def named(kind: str, source: Any) -> None:
+    """An audit that has no agent yet runs the demo only to hear which model it loads."""
+    report = os.environ.get("PLAYLENS_MODEL")
+    if report:
+        path = Path(source).expanduser()
+        Path(report).write_text(f"{kind}:{path.resolve() if path.is_dir() else source}", "utf-8")
+        os._exit(0)
+
+
+class LayaAgent:
+    def __init__(self, model_id_or_path: Any = LAYA_REPOSITORY, device: Any = None, *_: Any, **options: Any) -> None:
+        _refuse_hooks(options)
+        self.model_id, self.device = model_id_or_path, device or "cpu"
+        source, part, revision = model_id_or_path, options.get("subfolder"), options.get("revision")
+        if part:
+            source = part if source == LAYA_REPOSITORY else f"{source}/{part}"
+        named("laya", f"{source}@{revision}" if revision and not Path(source).is_dir() else source)
+
+    def system_one(self, state: Any, questions: Any, *_: Any, **options: Any) -> dict[str, Any]:
+        _refuse_hooks(options)
+        result = ask({"state": state, "questions": questions})
+        for answer in result["answers"].values():
+            _add_what_laya_gives(answer)
+        result["usage"] = {"truncated": False, "state_tokens_dropped": 0, "truncated_questions": [], **result["usage"]}
+        if options.get("min_confidence") is not None:
+            from laya.confidence import apply_confidence_gate
+
+            apply_confidence_gate([result], options["min_confidence"])
+        return result
+
+    predict = predict_long = system_one
+
+    def predict_batch(self, states: Any, questions: Any, *_: Any, **options: Any) -> list[dict[str, Any]]:
+        return [self.system_one(state, questions, **options) for state in states]
+
+    def decide(self, *arguments: Any, **options: Any) -> Any:
+        from laya.structured import decide
+
+        return decide(self, *arguments, **options)
+
+    def decide_batch(self, *arguments: Any, **options: Any) -> Any:
+        from laya.structured import decide_batch
+
+        return decide_batch(self, *arguments, **options)
+
+    def warmup(self, *_: Any, **__: Any) -> float:
+        return 0.0
+
+    accelerate = deaccelerate = set_backend = __exit__ = warmup
+
+    def __enter__(self) -> LayaAgent:
+        return self
+
+
+def _refuse_hooks(options: dict[str, Any]) -> None:
+    """A hook may change the request or the answer, so without it this would be another demo."""
+    if any(options.get(name) for name in ("hooks", "on_predict_start", "on_predict_end")):
+        raise NotImplementedError("playlens cannot run Laya's hooks. Call them from the demo itself.")
+
+
+def _add_what_laya_gives(answer: dict[str, Any]) -> None:
+    if answer["type"] == "noul":
+        top = answer["confidence"] = max(answer["noul"], 1 - answer["noul"])
+    else:
+        shares = list(answer["probabilities"].values())
+        top, entropy = max(shares), -sum(p * math.log(p) for p in shares if p > 0)
+        answer["confidence"] = round(1 - entropy / math.log(len(shares)), 4) if len(shares) > 1 else 1.0
+    answer.update(answer_confidence=round(top, 4), action={"act_probability": 1.0})
+
+
+class StrandsModel:
+    @classmethod
+    def load(cls, path: Any, *_: Any, **__: Any) -> StrandsModel:
+        named("decider", path)
+        return cls()
+
+    def to(self, *_: Any, **__: Any) -> StrandsModel:
+        return self
+
+    eval = to
+
+
+class StrandsEngine:
+    def __init__(self, model: Any, config: Any = None) -> None:
+        self.model, self.cfg = model, config
+
+    def evaluate(self, request: Any) -> Any:
+        from strands_decider.schema import SystemOneResponse
+
+        return SystemOneResponse.model_validate(ask(request.model_dump(mode="json")))
+
+    def ask(self, state: Any, questions: Any) -> Any:
+        from strands_decider.schema import SystemOneRequest
+
+        return self.evaluate(SystemOneRequest(state=state, questions=questions))
+
+
+def load_engine(checkpoint: Any, *_: Any, **__: Any) -> StrandsEngine:
+    return StrandsEngine(StrandsModel.load(checkpoint))
+
+
+NAMES: dict[str, dict[str, Any]] = {
+    "laya.agent": {"Agent": LayaAgent, "RLAgent": LayaAgent, "load": LayaAgent},
+    "strands_decider.modeling": {"StrandsDeciderModel": StrandsModel},
+    "strands_decider.infer": {
+        "EngineConfig": SimpleNamespace,
+        "SystemOneEngine": StrandsEngine,
+        "load_engine": load_engine,
+        "load_mlx": load_engine,
+        "mlx_available": lambda: False,
+    },
+    "strands_decider.vision": {
+        "VisionEngineConfig": SimpleNamespace,
+        "VisionDeciderModel": StrandsModel,
+        "VisionEngine": StrandsEngine,
+        "load_vision_engine": load_engine,
+    },
+}
+
+
+class StandIn(Loader):
+    """The real modules import torch, which would cost every run several seconds."""
+
+    def exec_module(self, module: ModuleType) -> None:
+        vars(module).update(NAMES[module.__name__])

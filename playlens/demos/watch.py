@@ -1,0 +1,72 @@
+"""Stands before one run's server: takes the demo's calls at any path, paces them, and says when the run is over."""
+
+import asyncio
+import threading
+import time
+from typing import NamedTuple
+
+from starlette.responses import JSONResponse
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+#: Where a page's browser asks how the run stands.
+STATUS = "/playlens/status"
+#: A run is stopped as it makes its next request, so that all before is printed. It is waited for so long.
+GRACE_S = 2
+LOOK_EVERY_S = 0.02
+
+
+class Limits(NamedTuple):
+    #: From the first request.
+    seconds: float | None = None
+    requests: int | None = None
+    #: The least time that an answer takes.
+    pace_s: float = 0
+
+
+class Watch:
+    def __init__(self, app: ASGIApp, limits: Limits) -> None:
+        self._app, self._limits = app, limits
+        self._calls, self._waiting, self._held = 0, 0, False
+        self._first: float | None = None
+        self._last = time.monotonic()
+        #: Set once the demo is gone.
+        self.closed = threading.Event()
+
+    def is_over(self) -> bool:
+        """May be called from any thread."""
+        return not self._waiting and (self._held or self._is_late(GRACE_S))
+
+    def _is_late(self, grace_s: float = 0) -> bool:
+        seconds = self._limits.seconds
+        if self._first is None or seconds is None:
+            return False
+        return time.monotonic() >= max(self._first + seconds, self._last if grace_s else 0) + grace_s
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope.get("method") == "POST":
+            await self._pass_on({**scope, "path": "/v1/systemone", "raw_path": b"/v1/systemone"}, receive, send)
+        elif scope.get("path") == STATUS:
+            idle_s = 0 if self._waiting else time.monotonic() - self._last
+            await JSONResponse({"over": self.is_over(), "calls": self._calls, "idle_s": idle_s})(scope, receive, send)
+        else:
+            await self._app(scope, receive, send)
+
+    async def _pass_on(self, scope: Scope, receive: Receive, send: Send) -> None:
+        started = time.monotonic()
+        if self._calls == self._limits.requests or self._is_late():
+            # On an error the demo might play on by itself.
+            self._held = True
+            while not self.closed.is_set():
+                await asyncio.sleep(LOOK_EVERY_S)
+            return await JSONResponse({"detail": "The run is over."}, 503)(scope, receive, send)
+
+        async def paced(message: Message) -> None:
+            if (early := started + self._limits.pace_s - time.monotonic()) > 0:
+                await asyncio.sleep(early)
+            await send(message)
+
+        self._first, self._calls, self._waiting = self._first or started, self._calls + 1, self._waiting + 1
+        try:
+            return await self._app(scope, receive, paced)
+        finally:
+            self._last, self._waiting = time.monotonic(), self._waiting - 1

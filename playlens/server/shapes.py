@@ -1,0 +1,110 @@
+"""The shapes in which gateways take a System One request: Vercel's, and that of OpenAI's Decisions."""
+
+import json
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+Fields = dict[str, Any]
+#: Puts a System One response into the client's shape.
+Back = Callable[[Fields], Fields]
+
+
+def as_system_one(fields: Any) -> tuple[Any, Back]:
+    """Raises ValueError. What is in none of these shapes is left for `parse_request` to judge."""
+    questions = fields.get("questions") if isinstance(fields, dict) else None
+    try:
+        if isinstance(questions, list) and "input" in fields:
+            return _from_openai(fields), partial(_to_openai, questions)
+        if isinstance(questions, dict) and ("stateParts" in fields or any(map(_is_boolean, questions.values()))):
+            return _from_vercel(fields), _to_vercel
+    except (LookupError, TypeError, AttributeError):
+        raise ValueError("it has a gateway's shape, but a part of that is missing or holds a file") from None
+    return fields, lambda response: response
+
+
+def _is_boolean(question: Any) -> bool:
+    return isinstance(question, dict) and question.get("type") == "boolean"
+
+
+def _from_vercel(fields: Fields) -> Fields:
+    questions = {name: q | {"type": "noul"} if _is_boolean(q) else q for name, q in fields["questions"].items()}
+    if "stateParts" not in fields:
+        return fields | {"questions": questions}
+    parts = [part["value" if part["type"] == "json" else "text"] for part in fields["stateParts"]]
+    return {"state": parts[0] if len(parts) == 1 else parts, "questions": questions}
+
+
+def _to_vercel(response: Fields) -> Fields:
+    answers, usage = response["answers"], response["usage"]
+    return {
+        "model": response["model"],
+        "answers": {
+            name: {"type": "boolean", "probability": answer["noul"]} if answer["type"] == "noul" else answer
+            for name, answer in answers.items()
+        },
+        # Its client checks each sum, and the server behind us may have rounded.
+        "rounding": {"probabilityDecimals": 2, "scoreDecimals": 2},
+        "usage": {"inputTokens": usage["input_tokens"], "outputTokens": usage["output_tokens"]},
+        "providerMetadata": {
+            "typesafe": {"confidence": {name: a["confidence"] for name, a in answers.items() if "confidence" in a}}
+        },
+    }
+
+
+def _from_openai(fields: Fields) -> Fields:
+    questions = {}
+    for name, question in _named(fields["questions"]).items():
+        criteria: Any = None
+        if question["type"] == "choice":
+            criteria = {_as_text(choice["value"]): choice.get("description") for choice in question["choices"]}
+        elif question["type"] == "score":
+            criteria = [
+                ": ".join(filter(None, [level["label"], level.get("description")])) for level in question["levels"]
+            ]
+        kind = "noul" if question["type"] == "predicate" else question["type"]
+        questions[name] = {"type": kind, "instructions": _text_of(question["instructions"]), "criteria": criteria}
+    return {"model": fields.get("model"), "state": _text_of(fields["input"]), "questions": questions}
+
+
+def _to_openai(questions: list[Fields], response: Fields) -> Fields:
+    answers = []
+    for name, question in _named(questions).items():
+        given = response["answers"][name]
+        answer = {"type": question["type"], "name": question.get("name")}
+        if question["type"] == "predicate":
+            answer["probability"] = given["noul"]
+        elif question["type"] == "choice":
+            values = {_as_text(choice["value"]): choice["value"] for choice in question["choices"]}
+            each = [{"value": values[option], "probability": p} for option, p in given["probabilities"].items()]
+            answer |= {"choice": values[given["choice"]], "confidence": given["confidence"], "probabilities": each}
+        else:
+            levels = enumerate(zip(question["levels"], given["probabilities"].values(), strict=True))
+            each = [{"value": value, "label": level["label"], "probability": p} for value, (level, p) in levels]
+            answer |= {"score": given["score"], "confidence": given["confidence"], "probabilities": each}
+        answers.append(answer)
+    usage = {name: response["usage"][name] for name in ("input_tokens", "output_tokens")}
+    usage |= {
+        "total_tokens": sum(usage.values()),
+        "input_tokens_details": {"cached_tokens": 0, "cache_write_tokens": 0},
+        "output_tokens_details": {"reasoning_tokens": 0},
+    }
+    return {"model": response["model"], "answers": answers, "usage": usage}
+
+
+def _named(questions: list[Fields]) -> dict[str, Fields]:
+    named = {question.get("name") or f"question {place + 1}": question for place, question in enumerate(questions)}
+    if len(named) < len(questions):
+        raise ValueError("two of its questions have the same name")
+    return named
+
+
+def _as_text(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value)
+
+
+def _text_of(content: Any) -> str:
+    """It is a text, or a list of messages or of their parts."""
+    if isinstance(content, str):
+        return content
+    return "\n".join(_text_of(part["content"]) if "content" in part else part["text"] for part in content)
