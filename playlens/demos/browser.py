@@ -71,10 +71,11 @@ class Visit:
 
     def _is_ours(self, method: str, address: str, body: bytes) -> bool:
         url = urlsplit(address)
+        own = url.netloc == urlsplit(self.address).netloc
         if url.hostname in self._hosts or url.netloc in self._hosts or address.startswith(f"{self._options.url}/"):
-            return True
+            return method == "POST" or not own
         # The page's own server may add help, so it has to be the one that asks us.
-        if self._options.server and url.netloc == urlsplit(self.address).netloc:
+        if own and self._options.server:
             return False
         with suppress(ValueError):
             fields = json.loads(body)

@@ -13,7 +13,7 @@ import mslex
 from playlens import shell
 from playlens.demos.cuts import Cut, parse_cuts
 from playlens.demos.page import Page
-from playlens.demos.program import SEED, parse_command
+from playlens.demos.program import SEED, parse_command, without_keys
 from playlens.demos.score import parse_pattern
 from playlens.demos.survey import AUTO
 from playlens.episodes.seeds import format_seeds
@@ -166,4 +166,4 @@ def _parse_host(text: str) -> str:
 
 def _starred(typed: str) -> str:
     """A report is for sharing, so a command there has stars for what looks like a secret."""
-    return without_home(_SECRET.sub(r"\1***", re.sub(r"://[^/?#\s]*@", "://***@", typed)))
+    return without_home(_SECRET.sub(r"\1***", re.sub(r"://[^/?#\s]*@", "://***@", without_keys(typed))))

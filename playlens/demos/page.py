@@ -39,7 +39,7 @@ class Page:
                 "with --run, --page is the address that the command serves, such as http://localhost:5173."
             )
         if not find_spec("playwright"):
-            raise InputError('--page needs Playwright. Install it with: pip install "playlens[page]"')
+            raise InputError("--page needs Playwright. Install playlens with its page extra: pip install '.[page]'")
 
     @property
     def file(self) -> Path | None:

@@ -4,11 +4,13 @@ import os
 import re
 import shlex
 import shutil
+import signal
 import subprocess
 import sys
 import threading
 import time
 from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import suppress
 from itertools import takewhile
 from pathlib import Path
 from typing import Literal
@@ -26,7 +28,9 @@ from playlens.server.serve import client_settings
 SEED, URL = "{seed}", "{url}"
 #: What runs first inside a demo's Python or Node.
 INSIDE = Path(__file__).with_name("inside")
-LOOK_EVERY_S = 0.05
+LOOK_EVERY_S, LAST_WORDS_S = 0.05, 1
+#: A shorter secret could turn up in a longer text by chance.
+SHORTEST_WITHIN = 12
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
 
 #: An exit code, or why the program was ended.
@@ -59,6 +63,14 @@ def filled(words: Sequence[str], seed: int, url: str) -> list[str]:
     return [word.replace(SEED, str(seed)).replace(URL, url) for word in words]
 
 
+def without_keys(text: str, secrets: Collection[str] = ()) -> str:
+    """Put a dummy in the place of each secret, and of the user's key for Jev."""
+    for secret in filter(None, (*secrets, os.environ.get(JEV_KEY, "").strip())):
+        if text.strip() == secret or len(secret) >= SHORTEST_WITHIN:
+            text = text.replace(secret, NO_KEY)
+    return text
+
+
 def located(words: Sequence[str], variables: Mapping[str, str]) -> list[str]:
     """Windows would look for a bare `python` beside our own interpreter first, and would not find `npm`."""
     name = str(Path(words[0]).expanduser()) if words[0].startswith("~/") else words[0]
@@ -72,9 +84,9 @@ def located(words: Sequence[str], variables: Mapping[str, str]) -> list[str]:
 
 class Program:
     def __init__(self, timeout_s: float, secrets: Collection[str] = (), redirect: Sequence[str] = ()) -> None:
-        """No variable that holds one of `secrets`, or the user's key for Jev, reaches the program."""
+        """Neither `secrets` nor the user's key for Jev reach the program, in a variable or in its command."""
         self._timeout_s, self._redirect, self._mark, self._stopped = timeout_s, redirect, uuid4().hex, False
-        self._secrets = {secret for secret in (*secrets, os.environ.get(JEV_KEY, "").strip()) if secret}
+        self._secrets = secrets
         self._cleanup = subprocess.Popen(
             [sys.executable, "-P", cleanup.__file__, self._mark],
             stdin=subprocess.PIPE,
@@ -102,6 +114,8 @@ class Program:
         is_over: Callable[[], bool],
     ) -> Ending:
         older, environment = psutil.pids(), self._environment(url, variables)
+        # A short value in an agent's address, such as a version, may well be an argument too.
+        words = [without_keys(word, [s for s in self._secrets if len(s) >= SHORTEST_WITHIN]) for word in words]
         # Into files, since a pipe stays open for as long as any child that the program forgot.
         with outputs[0].open("wb") as out, outputs[1].open("wb") as err:
             try:
@@ -122,6 +136,10 @@ class Program:
                 if self._stopped or time.monotonic() > deadline:
                     return "late"
                 if is_over():
+                    # Many demos print their score on Ctrl-C.
+                    with suppress(ProcessLookupError, PermissionError, AttributeError):
+                        os.killpg(process.pid, signal.SIGINT)
+                        waiter.join(LAST_WORDS_S)
                     return "over"
         finally:
             cleanup.end_all(self._mark, process.pid, older)
@@ -136,7 +154,7 @@ class Program:
 
     def _environment(self, url: str, variables: Mapping[str, str]) -> dict[str, str]:
         given = os.environ | client_settings(url) | dict(variables)
-        kept = {name: NO_KEY if value.strip() in self._secrets else value for name, value in given.items()}
+        kept = {name: without_keys(value, self._secrets) for name, value in given.items()}
         hosts = [host.partition(":")[0] for host in self._redirect]
         direct = ",".join(filter(None, [kept.get("no_proxy") or kept.get("NO_PROXY"), "127.0.0.1", *hosts]))
         ours = dict.fromkeys(["NO_PROXY", "no_proxy"] if os.name == "posix" else ["NO_PROXY"], direct)

@@ -42,7 +42,6 @@ MOST_CHOICES, MOST_BYTES, FEWEST_CHOICES = 2000, 2_000_000, 100
 SHORTEST_WAIT_MS, LONG_S = 2, 30
 #: A run may take so many times --seconds to make as many requests as the demo as shown did.
 LEEWAY = 3
-STILL_GOING = "The first run is still going. If the demo never ends, stop this and add --seconds N."
 
 log = logging.getLogger("playlens")
 
@@ -68,7 +67,7 @@ class DemoRun:
 class Ran(NamedTuple):
     path: Path
     ending: Ending
-    #: Whether it reached its limits.
+    #: Whether it would have gone on asking.
     stopped: bool
     requests: RequestLog
     agent: str
@@ -249,13 +248,19 @@ class Runs:
             stack.enter_context(running(watch := Watch(app, limits), listener))
             stack.callback(watch.closed.set)
             stack.callback(self._idle.put, program := self._idle.get())
-            if self._first_seed is None and not limits.seconds and not demo.page:
-                stack.callback((reminder := threading.Timer(LONG_S, log.info, [STILL_GOING])).cancel)
+            if self._first_seed is None and not demo.page:
+                stack.callback((reminder := threading.Timer(LONG_S, self._remind, [watch, limits])).cancel)
                 reminder.start()
             # A page's browser ends by itself, once it has read the page.
             outputs, is_over = (path.with_suffix(OUT), path.with_suffix(ERR)), bool if demo.page else watch.is_over
             ending = program.run(words, own | dict(variables), url, outputs, is_over)
-            return Ran(path, ending, watch.is_over(), app.state.requests, agent.info.name)
+            return Ran(path, ending, watch.held, app.state.requests, agent.info.name)
+
+    def _remind(self, watch: Watch, limits: Limits) -> None:
+        if not watch.calls:
+            log.info(f"The demo has not called our server yet. {likely_remedy(self._demo)}")
+        elif not limits.seconds:
+            log.info("The first run is still going. If the demo never ends, stop this and add --seconds N.")
 
     def check(self, ran: Ran, where: str = "") -> None:
         if problem := self._problem(ran):
@@ -271,17 +276,12 @@ class Runs:
             return f"{counts['refused']:,} of {counts.total():,} requests were refused: {reasons['refused']}"
         if demo.page and failed and ran.ending != "late":
             return "the page could not be played. " + Printed.of(ran.path).err.strip().rpartition("\n")[2]
-        ended = (
-            f"ran for {demo.timeout_s:g} s"
-            if ran.ending == "late"
-            else f"exited with {ran.ending}"
-            if failed
-            else "ended"
-        )
+        endings = {0: "ended", "over": "ended", "late": f"ran for {demo.timeout_s:g} s"}
+        ended = endings.get(ran.ending, f"exited with {ran.ending}")
         if not (counts.total() or self._was_called):
             hint = "Its output may say why. " if failed and ran.ending != "late" else ""
-            remedy = "If a button starts it, add --click SELECTOR." if demo.page and not demo.page.clicks else ""
-            return f"the demo {ended} and never called our server. {hint}{remedy or likely_remedy(demo)}"
+            hint += "If a button starts it, add --click SELECTOR. " if demo.page and not demo.page.clicks else ""
+            return f"the demo {ended} and never called our server. {hint}{likely_remedy(demo)}"
         if ran.ending == "late":
             return f"it was stopped after {demo.timeout_s:g} s. If it never ends, add --seconds N; or raise --timeout."
         return f"the demo {ended}. Mend it and run again; finished runs are kept." if failed else None

@@ -27,8 +27,9 @@ _WORD = re.compile(r"[^\W\d_]+")
 _UNIT = re.compile(r" ?[^\W\d_]+(?![^\W\d_]|\s*[:=：\d])")
 #: What stands between a score's name and its colon, as in `score after 200 steps: 42`.
 _ASIDE = re.compile(r" (?:after|at|for|in|on|over) (?:[a-z]+ #?)?\d+(?: [a-z]+)?(?=:)| ?\([^()]*\)(?=:)", re.IGNORECASE)
-#: As on a page, where a number stands on a line of its own.
-_UNDER_ITS_NAME = re.compile(r"^([^\d\n]{0,30}[^\W\d]:?)\n+(?=[-+]?\d[\d,./ ]*$)", re.MULTILINE)
+_ONLY_A_NUMBER = re.compile(r"[-+]?\d[\d,./ ]*")
+#: A demo that is stopped may print one, with lines of its source.
+_TRACEBACK = "Traceback (most recent call last)"
 _GROUPED = re.compile(r"\d\.\d{3}\.\d{3}")
 _JSON_BLOCK = re.compile(r"^\{\n(?:[ \t].*\n)+\}$", re.MULTILINE)
 
@@ -98,7 +99,7 @@ class Printed:
         """
         if pattern:
             return _matched(self.out, pattern) or _matched(self.err, pattern)
-        out, err = list(_numbers(self.out)), list(_numbers(self.err))
+        out, err = list(_numbers(self.out)), list(_numbers(self.err.partition(_TRACEBACK)[0]))
         found = _named(out) or _only(out)
         if found and found.name not in _NAMES and (logged := _named(err)):
             return found._replace(clear=False) if found.clear else logged
@@ -161,10 +162,21 @@ def _sounds_lower(words: list[str]) -> bool:
 
 
 def _numbers(text: str) -> Iterator[_Number]:
-    for row, line in enumerate(_UNDER_ITS_NAME.sub(r"\1 ", _JSON_BLOCK.sub(_on_one_line, text)).splitlines()):
+    for row, line in enumerate(_beside_their_names(_JSON_BLOCK.sub(_on_one_line, text))):
         if NUMBER.search(line):
             shown = shorten(line.strip())
             yield from (_Number(value, label, shown, row) for value, label in _labelled(line))
+
+
+def _beside_their_names(text: str) -> list[str]:
+    """On a page, a score's name and its number often have a line each. If several could be it, all go on one line."""
+    lines = ["", *filter(None, map(str.strip, text.splitlines())), "", ""]
+    bare = [bool(_ONLY_A_NUMBER.fullmatch(line)) for line in lines]
+    for at, line in enumerate(lines):
+        if len(line) < 30 and not NUMBER.search(line) and any(name.search(_words(line)) for name in _NAMES.values()):
+            places = [at - 1] * (not line.endswith(":")) + [at + 1] + [at + 2] * bare[at + 1]
+            lines[at] += " " + ", ".join(lines[place] for place in places if bare[place])
+    return lines
 
 
 def _on_one_line(block: re.Match[str]) -> str:

@@ -26,7 +26,7 @@ ANYTHING = (
 def likely_remedy(demo: Demo) -> str:
     words, redirected = demo.words, demo.redirect
     if not words:
-        return "Check --click. A page that asks through a server of its own needs that server's command as --run."
+        return "A page that asks through a server of its own needs that server's command as --run."
     source, typed = "\n".join(map(_text_of, _sources(words))), " ".join(words)
     hosts = [found[1] for found in _ADDRESS.finditer(source) if _MODELS_ADDRESS.search(found[0])]
     hosts += _GIVEN_ADDRESS.findall(source) + ["ai-gateway.vercel.sh"] * ("experimental_decide" in source)

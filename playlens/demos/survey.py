@@ -55,8 +55,10 @@ def survey_of(requests: Sequence[Request], choices: Sequence[Choice] = ()) -> Su
     lines: dict[str, None] = {}
     sure: set[str] = set()
     for request in requests:
-        for key, value in _keys(request.state):
-            names_one = isinstance(value, str) and len(named_in(value, handles_of(request))) == 1
+        values = list(_keys(request.state))
+        counts = Counter(key for key, _ in values)
+        for key, value in values:
+            names_one = counts[key] == 1 and isinstance(value, str) and len(named_in(value, handles_of(request))) == 1
             reasons[key][_reason(key, value, names_one)] += 1
             if (names_one and _advises(f"{key} {value}")) or (_is_plain_advice(key) and not isinstance(value, float)):
                 sure.add(key)

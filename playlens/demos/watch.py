@@ -1,6 +1,7 @@
 """Stands before one run's server: takes the demo's calls at any path, paces them, and says when the run is over."""
 
 import asyncio
+import math
 import threading
 import time
 from typing import NamedTuple
@@ -21,12 +22,16 @@ class Limits(NamedTuple):
     requests: int | None = None
     #: The least time that an answer takes.
     pace_s: float = 0
+    #: How long after an answer the demo may still ask again.
+    idle_s: float = math.inf
 
 
 class Watch:
     def __init__(self, app: ASGIApp, limits: Limits) -> None:
         self._app, self._limits = app, limits
-        self._calls, self._waiting, self._held = 0, 0, False
+        self.calls, self._waiting = 0, 0
+        #: Whether the demo wanted more than its limits allow.
+        self.held = False
         self._first: float | None = None
         self._last = time.monotonic()
         #: Set once the demo is gone.
@@ -34,7 +39,8 @@ class Watch:
 
     def is_over(self) -> bool:
         """May be called from any thread."""
-        return not self._waiting and (self._held or self._is_late(GRACE_S))
+        idle = self.calls > 0 and time.monotonic() - self._last > self._limits.idle_s
+        return not self._waiting and (self.held or idle or self._is_late(GRACE_S))
 
     def _is_late(self, grace_s: float = 0) -> bool:
         seconds = self._limits.seconds
@@ -47,15 +53,15 @@ class Watch:
             await self._pass_on({**scope, "path": "/v1/systemone", "raw_path": b"/v1/systemone"}, receive, send)
         elif scope.get("path") == STATUS:
             idle_s = 0 if self._waiting else time.monotonic() - self._last
-            await JSONResponse({"over": self.is_over(), "calls": self._calls, "idle_s": idle_s})(scope, receive, send)
+            await JSONResponse({"over": self.is_over(), "calls": self.calls, "idle_s": idle_s})(scope, receive, send)
         else:
             await self._app(scope, receive, send)
 
     async def _pass_on(self, scope: Scope, receive: Receive, send: Send) -> None:
         started = time.monotonic()
-        if self._calls == self._limits.requests or self._is_late():
+        if self.calls == self._limits.requests or self._is_late():
             # On an error the demo might play on by itself.
-            self._held = True
+            self.held = True
             while not self.closed.is_set():
                 await asyncio.sleep(LOOK_EVERY_S)
             return await JSONResponse({"detail": "The run is over."}, 503)(scope, receive, send)
@@ -65,7 +71,7 @@ class Watch:
                 await asyncio.sleep(early)
             await send(message)
 
-        self._first, self._calls, self._waiting = self._first or started, self._calls + 1, self._waiting + 1
+        self._first, self.calls, self._waiting = self._first or started, self.calls + 1, self._waiting + 1
         try:
             return await self._app(scope, receive, paced)
         finally:

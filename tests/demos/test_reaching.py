@@ -16,7 +16,7 @@ from playlens.demos.program import parse_command
 from playlens.demos.silence import likely_remedy
 from tests.agents.tiny_models import random_laya
 from tests.demos.toys import player, toy
-from tests.support import scripted_server, system_one_answer
+from tests.support import posix_only, scripted_server, system_one_answer
 
 needs_node = pytest.mark.skipif(not shutil.which("node"), reason="needs Node on PATH")
 HOST = "model.invalid"
@@ -80,16 +80,20 @@ def test_a_python_without_playlens_is_redirected_and_keeps_its_own_sitecustomize
 
 
 @needs_node
-def test_nodes_fetch_is_redirected_and_its_other_traffic_is_not():
+def test_nodes_clients_are_redirected_and_their_other_traffic_is_not():
     source = f"""
 const options = {{ method: "POST", body: {json.dumps(json.dumps(BODY))} }}, url = "https://{HOST}/v1/systemone";
 for (const reply of [fetch(url, options), fetch(new URL(url), options), fetch(new Request(url, options))])
   if ((await (await reply).json()).answers.q.choice !== "b") process.exit(1);
 await fetch(process.argv[2], options);
+for (const [name, to] of [["https", url], ["http", process.argv[2]]]) {{
+  const client = await import(name);
+  await new Promise(done => client.request(to, {{ method: "POST" }}, reply => done(reply.resume())).end(options.body));
+}}
 """
     with scripted_server(system_one_answer) as (other, seen):
-        assert surveyed(source, f"{other}/v1/systemone", redirect=HOST).requests == 3
-    assert len(seen) == 1
+        assert surveyed(source, f"{other}/v1/systemone", redirect=HOST).requests == 4
+    assert len(seen) == 2
 
 
 @needs_node
@@ -177,6 +181,23 @@ def test_an_endless_demo_is_surveyed_and_no_condition_gets_more_turns_than_it(cl
     turns = {(row["seed"], row["requests"]) for row in audit.rows()}
     assert max(count for seed, count in turns if seed == 0) == audit.games["demo"].scores["demo"][0]
     assert "--seconds 0.1" in audit.command
+
+
+@posix_only
+def test_a_demo_that_prints_its_score_on_ctrl_c_is_read_and_never_sees_the_key(monkeypatch):
+    monkeypatch.setenv("TYPESAFE_API_KEY", key := "hush-hush-hush")
+    monkeypatch.setenv("AUTH", f"Bearer {key}")
+    Path("demo.py").write_text(f"""{POST}
+import signal
+signal.signal(signal.SIGINT, lambda *_: sys.exit(print("score", score, sys.argv, os.environ["AUTH"])))
+score = 100
+while True:
+    score += post(os.environ["TYPESAFE_BASE_URL"])["answers"]["q"]["choice"] == "b"
+""")
+    command = [sys.executable, "-S", "demo.py", "-k", key]
+    audit = playlens.audit(run=command, agent="constant:b", without="bare", seconds=0.1, seeds="0-1", out="a")
+    assert all(row["score"] == 100 + row["requests"] for row in audit.rows() if row["condition"] == "demo")
+    assert not [path for path in Path("a").rglob("*.*") if b"hush" in path.read_bytes()]
 
 
 @pytest.mark.parametrize(

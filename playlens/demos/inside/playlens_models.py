@@ -27,7 +27,7 @@ def named(kind: str, source: Any) -> None:
     if report:
         path = Path(source).expanduser()
         Path(report).write_text(f"{kind}:{path.resolve() if path.is_dir() else source}", "utf-8")
-        os._exit(0)
+        os._exit(1)
 
 
 class LayaAgent:

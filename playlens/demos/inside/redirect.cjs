@@ -1,7 +1,18 @@
-// Runs first in a demo's own Node: its fetch reaches the audit's server in place of some hosts.
+// Runs first in a demo's own Node: its fetch, http and https reach the audit's server in place of some hosts.
 const server = process.env.PLAYLENS_URL;
 const hosts = (process.env.PLAYLENS_REDIRECT || "").split(" ");
 const usual = globalThis.fetch;
+
+const isNamed = (host, port) => hosts.includes(host) || hosts.includes(`${host}:${port}`);
+
+for (const { Agent } of server ? [require("http"), require("https")] : []) {
+  const connect = Agent.prototype.createConnection;
+  Agent.prototype.createConnection = function (options, ...rest) {
+    if (!isNamed(options?.host, options?.port)) return connect.call(this, options, ...rest);
+    const ours = new URL(server);
+    return require("net").connect(ours.port, ours.hostname);
+  };
+}
 
 if (server && usual) {
   globalThis.fetch = async function (input, options) {
@@ -9,7 +20,7 @@ if (server && usual) {
     const address = isRequest ? input.url : String(input);
     const url = URL.canParse(address) && new URL(address);
     const port = url && (url.port || (url.protocol === "https:" ? 443 : 80));
-    if (!url || !(hosts.includes(url.hostname) || hosts.includes(`${url.hostname}:${port}`))) {
+    if (!url || !isNamed(url.hostname, port)) {
       return usual.call(this, input, options);
     }
     const ours = server + url.pathname + url.search;

@@ -135,7 +135,11 @@ def audit(
         if theirs.page and theirs.words and (options["workers"] or 1) > 1:
             raise InputError("a page's server has one address, so it can run only once at a time. Leave --workers out.")
         if agent is UNSAID:
-            agent = model_of(theirs, seed_list[0]) or str(agent)
+            resumes = (
+                theirs.names_help
+                and (home.begun or {}).items() >= {"agent": agent, "run": theirs.identity["run"]}.items()
+            )
+            agent = str(agent) if resumes else model_of(theirs, seed_list[0]) or str(agent)
         agent = agent_as_begun(home, agent)
         if not theirs.names_help:
             return survey_demo(theirs, agent, seed_list, folder, options)

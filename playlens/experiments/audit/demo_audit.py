@@ -18,11 +18,12 @@ from playlens.agents.spending import Spending
 from playlens.demos.conditions import RANDOM, DemoCondition, StandIn
 from playlens.demos.demo import Demo
 from playlens.demos.page import side_by_side
+from playlens.demos.program import SHORTEST_WITHIN
 from playlens.demos.runs import FINISHED, LOG, Runs, logged_choices, logged_requests
 from playlens.demos.survey import AUTO, survey_of
 from playlens.demos.watch import Limits
 from playlens.episodes.seeds import format_seeds
-from playlens.errors import PlaylensError
+from playlens.errors import InputError, PlaylensError
 from playlens.experiments.audit.demo_trial import Trial, history_of
 from playlens.experiments.audit.demo_verdict import BLIND
 from playlens.experiments.audit.folder import RUNS, SUMMARY, hardware_as_begun, resume_audit, resume_weights
@@ -68,7 +69,10 @@ def survey_demo(demo: Demo, agent: AgentLike, seeds: Sequence[int], folder: Path
         runs.check(
             ran := runs.once(DemoCondition(DEMO), seeds[0], loaded, Limits(demo.seconds or SURVEY_S, SURVEY_REQUESTS))
         )
-        found = replace(survey_of(list(logged_requests(ran.path)), logged_choices([ran.path])), ended=not ran.stopped)
+        found = replace(
+            survey_of(list(logged_requests(ran.path)), logged_choices([ran.path])),
+            ended=not (ran.stopped or ran.ending == "over"),
+        )
     spec = lasting_name(loaded.info)
     command = replace(demo, without=(found.suggestion or AUTO,)).command(spec, seeds)
     return Audit(folder, "survey", {"agent": spec}, command, {}, [], found)
@@ -83,7 +87,11 @@ def audit_demo(demo: Demo, agent: AgentLike, seeds: Sequence[int], out: OutputFo
         resume_audit(out, same if _asks_for_a_change(out) else same | demo.removal)
         dtype = hardware_as_begun(out, Hardware.parse(options)).dtype
         with _in_use(agent, options | {"dtype": dtype}) as loaded:
-            info = loaded.info
+            info, typed = loaded.info, demo.command("", seeds)
+            if any(len(secret) >= SHORTEST_WITHIN and secret in typed for secret in loaded.secrets):
+                raise InputError(
+                    "the demo's command holds the agent's key, which the report would show. Put any other word there."
+                )
             weights, history = resume_weights(out, info), history_of(out.begun)
             out.begin((out.begun or {}) | settings | weights | history)
             if kept := len(_finished(out)):

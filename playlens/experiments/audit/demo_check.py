@@ -12,12 +12,12 @@ from pathlib import Path
 from typing import Any
 
 from playlens.agents.contract import Agent, AgentInfo
-from playlens.demos.conditions import AS_SHOWN, DemoCondition, DemoRelay, StandIn, digest
+from playlens.demos.conditions import DemoCondition, DemoRelay, StandIn, digest
 from playlens.demos.demo import Demo
 from playlens.demos.runs import LOG, DemoRun, Runs, logged, request_in, stem_of
 from playlens.demos.score import Printed
 from playlens.demos.survey import AUTO
-from playlens.demos.watch import Limits
+from playlens.demos.watch import GRACE_S, Limits
 from playlens.episodes.seeds import parse_seeds
 from playlens.errors import InputError
 from playlens.experiments.audit.check import NOT_COMPARED
@@ -115,7 +115,7 @@ def _check(
     assert made.outside is not None
     findings.played = f"the verdict on {info.name}, made again by running the demo: {made.verdict}"
     findings.authors_word += [f"that the score is the one in lines such as {made.outside.score_line!r}"]
-    findings.authors_word += ["how many requests each seed had time for"] * bool(demo.seconds)
+    findings.authors_word += ["how many requests each run had time for"] * bool(demo.seconds)
     findings.authors_word += ["that lower scores are better"] * made.outside.lower_is_better
     findings.authors_word += [f"that this is help: {listed(made.outside.removed)}"] if made.outside.removed else []
     findings.authors_word += [f"that this is plain fact: {listed(made.outside.facts)}"] if made.outside.facts else []
@@ -156,12 +156,13 @@ class _Reruns(Runs):
         return agent
 
     def _limits(self, condition: DemoCondition, seed: int) -> Limits:
-        """Where the clock stopped the demo as shown, its log says how far each run on that seed goes."""
-        kept = self._kept / stem_of(condition, seed)
-        if self._demo.seconds and condition.name == AS_SHOWN:
-            return Limits(self._demo.timeout_s, sum(1 for _ in logged(kept)))
-        limits = super()._limits(condition, seed)
-        return limits._replace(seconds=self._demo.timeout_s) if limits.requests else limits
+        """The clock would stop a run elsewhere on this machine, so its log says how far it goes."""
+        limits, kept = super()._limits(condition, seed), self._kept / stem_of(condition, seed)
+        if not self._demo.seconds:
+            return limits
+        # The author may not cut a stand-in short of what the demo as shown had.
+        requests = limits.requests if condition.stand_in and limits.requests else sum(1 for _ in logged(kept))
+        return Limits(requests=requests, idle_s=self._demo.seconds + GRACE_S)
 
     def _scored(self, condition: DemoCondition, seed: int) -> DemoRun:
         kept, name = self._kept / stem_of(condition, seed), f"{RUNS}/{stem_of(condition, seed)}"

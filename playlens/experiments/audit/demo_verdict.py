@@ -165,7 +165,8 @@ def _without_a_gain(finding: Finding, table: Table, agent: str, sign: int) -> Ve
             )
             return withheld(finding, sentence, f"{OWN_CODE}, if scores start from 0")
         # Scores that merely lie close together are no sign of good play.
-        if np.mean(table[RANDOM] == (table[DEMO] if table.paired else best)) >= 0.5:
+        top = table[DEMO] if table.paired else best
+        if all(np.mean(table[name] == top) >= 0.5 for name in (RANDOM, FIRST, LAST) if name in table):
             sentence = f"{OWN_CODE}: {figures}."
             return Verdict(
                 replace(finding, verdict="code", sentence=sentence, kept=None, interval=None, more_seeds=None), OWN_CODE
