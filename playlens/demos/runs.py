@@ -1,67 +1,39 @@
-"""Runs of someone's demo, each against a server of its own, and what is kept of them."""
+"""Runs of someone's demo, each against a server of its own."""
 
-import json
 import logging
-import random
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing
 from contextvars import copy_context
-from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
 from queue import SimpleQueue
-from statistics import median
 from typing import Any, NamedTuple, Self
 
 from playlens import progress
 from playlens.agents.contract import Agent
 from playlens.agents.journal import with_journal
-from playlens.demos.clues import Choice, choices_in
-from playlens.demos.conditions import AS_SHOWN, RANDOM, DemoCondition, DemoRelay, StandIn, digest
+from playlens.demos.conditions import AS_SHOWN, RANDOM, DemoCondition, DemoRelay, StandIn
 from playlens.demos.demo import Demo
+from playlens.demos.kept import FINISHED, JOURNAL, LOG, DemoRun, Played, counts_of, stem_of, usual_time
 from playlens.demos.page import FILM
 from playlens.demos.program import Ending, Program, filled, located, split_variables
-from playlens.demos.score import ERR, OUT, Printed, Reading, parse_pattern
+from playlens.demos.score import ERR, OUT, Printed, parse_pattern
 from playlens.demos.silence import likely_remedy
 from playlens.demos.watch import Limits, Watch
 from playlens.errors import PlaylensError
 from playlens.files import write_json
 from playlens.output.manifest import stored_object
-from playlens.protocol.messages import Request
-from playlens.protocol.parsing import parse_request
 from playlens.server.app import relaying_app, threads_for
 from playlens.server.request_log import RequestLog
 from playlens.server.serve import listen, running
 
-#: A run's files, beside what it printed. The first is written last and says that it is finished.
-FINISHED, LOG, JOURNAL = ".json", ".jsonl", ".answers"
-#: So many choices are searched for giveaways, or fewer if their requests hold so many bytes.
-MOST_CHOICES, MOST_BYTES, FEWEST_CHOICES = 2000, 2_000_000, 100
-SHORTEST_WAIT_MS, LONG_S = 2, 30
+LONG_S = 30
 #: A run may take so many times --seconds to make as many requests as the demo as shown did.
 LEEWAY = 3
 
 log = logging.getLogger("playlens")
-
-
-@dataclass(frozen=True)
-class DemoRun:
-    seed: int
-    #: Without its suffix.
-    path: Path
-    reading: Reading
-    answered: int
-    refused: int
-
-    @property
-    def score(self) -> float:
-        return self.reading.value
-
-    @cached_property
-    def digests(self) -> list[str]:
-        return [digest(line["request"]) for line in logged(self.path)]
 
 
 class Ran(NamedTuple):
@@ -71,42 +43,6 @@ class Ran(NamedTuple):
     stopped: bool
     requests: RequestLog
     agent: str
-
-
-Played = dict[str, list[DemoRun]]
-
-
-def stem_of(condition: DemoCondition, seed: int) -> str:
-    return f"{condition.folder}/seed{seed:03}"
-
-
-def logged(path: Path) -> Iterator[dict[str, Any]]:
-    """Yield the lines of a run's log that hold a request."""
-    with path.with_suffix(LOG).open("rb") as file:
-        for line in map(json.loads, file):
-            if line["request"]:
-                yield line
-
-
-def request_in(line: dict[str, Any]) -> Request:
-    """It is without its pictures, of which a log has only digests."""
-    return parse_request(line["request"] | {"images": []})
-
-
-def logged_requests(path: Path) -> Iterator[Request]:
-    return map(request_in, logged(path))
-
-
-def logged_choices(paths: Sequence[Path]) -> list[Choice]:
-    """Return the choices that these runs' demos were given or, of a long log, a sample."""
-    size = sum(path.with_suffix(LOG).stat().st_size for path in paths)
-    choices: list[Choice] = []
-    for path in paths:
-        answered = (line for line in logged(path) if line["response"])
-        choices += choices_in((request_in(line), line["response"]["answers"]) for line in answered)
-    most = min(MOST_CHOICES, max(FEWEST_CHOICES, len(choices) * MOST_BYTES // max(size, 1)))
-    # At even steps, a sample could miss one of a request's two questions altogether.
-    return [choices[n] for n in sorted(random.Random(0).sample(range(len(choices)), min(most, len(choices))))]
 
 
 class Runs:
@@ -150,7 +86,7 @@ class Runs:
         if self._demo.seconds and conditions[1:]:
             self.get([condition for condition in conditions if condition.name == AS_SHOWN], seeds)
         work = [(c, seed) for seed in seeds for c in conditions if self._path(c, seed) not in self._read]
-        new = [job for job in work if _counts(self._path(*job)) is None]
+        new = [job for job in work if counts_of(self._path(*job)) is None]
         if new:
             self._claim(stem_of(*job) + suffix for job in new for suffix in (FINISHED, LOG, OUT, ERR, JOURNAL, FILM))
         with progress.track("Running the demo", len(work), len(work) - len(new)) as task:
@@ -189,7 +125,7 @@ class Runs:
 
     def _scored(self, condition: DemoCondition, seed: int) -> DemoRun:
         path = self._run(condition, seed)
-        counts, printed = _counts(path) or {}, Printed.of(path)
+        counts, printed = counts_of(path) or {}, Printed.of(path)
         if (found := printed.score(self._pattern)) is None:
             what = "nothing that --score matches" if self._pattern else "no number"
             raise DemoFailed(
@@ -199,7 +135,7 @@ class Runs:
 
     def _run(self, condition: DemoCondition, seed: int) -> Path:
         path = self._path(condition, seed)
-        if (counts := _counts(path)) is None:
+        if (counts := counts_of(path)) is None:
             agent = StandIn(condition.stand_in) if condition.stand_in else self._agent_for(condition, seed)
             ran = self.once(condition, seed, agent, self._limits(condition, seed))
             self.check(ran, f"on seed {seed} of the condition {condition.name}, ")
@@ -207,7 +143,7 @@ class Runs:
             path.with_suffix(JOURNAL).unlink(missing_ok=True)
         self._was_called |= bool(counts["answered"])
         if self._first_seed is None:
-            self._first_seed, self._pace_s = seed, _usual_time(path) if self._demo.runs_by_the_clock else 0
+            self._first_seed, self._pace_s = seed, usual_time(path) if self._demo.runs_by_the_clock else 0
         return path
 
     def _agent_for(self, condition: DemoCondition, seed: int) -> Agent:
@@ -295,17 +231,3 @@ class DemoFailed(PlaylensError):
         super().__init__(message)
         if lines := printed.last_lines():
             self.add_note("The demo printed:\n" + "\n".join(f"  {line}" for line in lines.splitlines()))
-
-
-def _counts(path: Path) -> dict[str, int] | None:
-    with suppress(TypeError, KeyError, ValueError):
-        counts: Any = stored_object(path.with_suffix(FINISHED))
-        if all(path.with_suffix(suffix).exists() for suffix in (LOG, OUT, ERR)):
-            return {fate: int(counts[fate]) for fate in ("answered", "refused")}
-    return None
-
-
-def _usual_time(path: Path) -> float:
-    """Return the seconds that an answer took in this run, or none where a wait would be less exact than that."""
-    ms = median([line["ms"] for line in logged(path)] or [0])
-    return ms / 1000 if ms >= SHORTEST_WAIT_MS else 0

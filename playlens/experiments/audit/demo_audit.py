@@ -17,9 +17,10 @@ from playlens.agents.metered import metered
 from playlens.agents.spending import Spending
 from playlens.demos.conditions import RANDOM, DemoCondition, StandIn
 from playlens.demos.demo import Demo
+from playlens.demos.kept import FINISHED, LOG, logged_choices, logged_requests
 from playlens.demos.page import side_by_side
 from playlens.demos.program import SHORTEST_WITHIN
-from playlens.demos.runs import FINISHED, LOG, Runs, logged_choices, logged_requests
+from playlens.demos.runs import Runs
 from playlens.demos.survey import AUTO, survey_of
 from playlens.demos.watch import Limits
 from playlens.episodes.seeds import format_seeds

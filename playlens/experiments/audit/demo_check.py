@@ -14,7 +14,8 @@ from typing import Any
 from playlens.agents.contract import Agent, AgentInfo
 from playlens.demos.conditions import DemoCondition, DemoRelay, StandIn, digest
 from playlens.demos.demo import Demo
-from playlens.demos.runs import LOG, DemoRun, Runs, logged, request_in, stem_of
+from playlens.demos.kept import LOG, DemoRun, logged, request_in, stem_of
+from playlens.demos.runs import Runs
 from playlens.demos.score import Printed
 from playlens.demos.survey import AUTO
 from playlens.demos.watch import GRACE_S, Limits

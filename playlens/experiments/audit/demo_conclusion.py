@@ -14,7 +14,7 @@ from playlens.demos.conditions import RANDOM
 from playlens.demos.cuts import DESCRIPTIONS, INSTRUCTIONS, NAMES, Cut, without
 from playlens.demos.demo import Demo
 from playlens.demos.giveaways import BARE, PLACES, Giveaway, shows_the_game
-from playlens.demos.runs import DemoRun, Played, logged, logged_choices, logged_requests, request_in
+from playlens.demos.kept import DemoRun, Played, logged, logged_choices, logged_requests, request_in
 from playlens.demos.score import SCORE, Printed
 from playlens.demos.survey import AUTO, given_away, help_in, in_words
 from playlens.experiments.audit.demo_verdict import OWN_CODE, Doubts, Verdict, first_finding, from_outside, withheld

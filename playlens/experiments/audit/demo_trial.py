@@ -11,7 +11,8 @@ from playlens.demos.conditions import FIRST, LAST, RANDOM, UNSURE, DemoCondition
 from playlens.demos.cuts import Cut, without
 from playlens.demos.demo import Demo
 from playlens.demos.giveaways import Giveaway
-from playlens.demos.runs import DemoRun, Played, Runs, logged_choices, logged_requests
+from playlens.demos.kept import DemoRun, Played, logged_choices, logged_requests
+from playlens.demos.runs import Runs
 from playlens.demos.survey import AUTO, help_in, in_words, survey_of
 from playlens.episodes.seeds import format_seeds
 from playlens.errors import InputError, shorten
