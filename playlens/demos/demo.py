@@ -102,10 +102,8 @@ class Demo:
     def identity(self) -> dict[str, Any]:
         """The settings that say what is run."""
         page, clicks = (_starred(self.page.address), list(self.page.clicks)) if self.page else (None, None)
-        return {"run": shown(self.words), "page": page, "click": clicks or None, "quick": self.quick} | {
-            "redirect": list(self.redirect) or None,
-            "seconds": self.seconds,
-        }
+        settings = {"run": shown(self.words), "page": page, "click": clicks or None, "quick": self.quick}
+        return settings | {"redirect": list(self.redirect) or None, "seconds": self.seconds}
 
     @property
     def names_help(self) -> bool:

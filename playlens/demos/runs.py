@@ -84,6 +84,7 @@ class Runs:
     def get(self, conditions: Sequence[DemoCondition], seeds: Sequence[int]) -> Played:
         """Run what is not finished. Scores are read each time, so another --score costs no run."""
         if self._demo.seconds and conditions[1:]:
+            # The others' limits come from it.
             self.get([condition for condition in conditions if condition.name == AS_SHOWN], seeds)
         work = [(c, seed) for seed in seeds for c in conditions if self._path(c, seed) not in self._read]
         new = [job for job in work if counts_of(self._path(*job)) is None]
@@ -168,15 +169,13 @@ class Runs:
         with ExitStack() as stack:
             listener = stack.enter_context(listen("127.0.0.1", 0))
             url = f"http://127.0.0.1:{listener.getsockname()[1]}"
-            own, words = split_variables(
-                filled(demo.alone if condition.other_command and demo.alone else demo.words, seed, url)
-            )
+            typed = demo.alone if condition.other_command and demo.alone else demo.words
+            own, words = split_variables(filled(typed, seed, url))
             words = words and located(words, own)
             if demo.page:
                 filmed = self._first_seed in (None, seed) and not condition.stand_in
-                words = demo.page.command(
-                    words, seed, url, bool(demo.seconds), path.with_suffix(FILM) if filmed else None
-                )
+                film = path.with_suffix(FILM) if filmed else None
+                words = demo.page.command(words, seed, url, endless=bool(demo.seconds), film=film)
             log_file = stack.enter_context(path.with_suffix(LOG).open("wb"))
             # A stand-in does not wait in the agent's queue.
             threads = stack.enter_context(threads_for(agent)) if condition.stand_in else self._agents_threads
@@ -188,7 +187,8 @@ class Runs:
                 stack.callback((reminder := threading.Timer(LONG_S, self._remind, [watch, limits])).cancel)
                 reminder.start()
             # A page's browser ends by itself, once it has read the page.
-            outputs, is_over = (path.with_suffix(OUT), path.with_suffix(ERR)), bool if demo.page else watch.is_over
+            is_over = (lambda: False) if demo.page else watch.is_over
+            outputs = path.with_suffix(OUT), path.with_suffix(ERR)
             ending = program.run(words, own | dict(variables), url, outputs, is_over)
             return Ran(path, ending, watch.held, app.state.requests, agent.info.name)
 

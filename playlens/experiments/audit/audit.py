@@ -112,8 +112,8 @@ def audit(
     of_theirs: dict[str, Any] = {"without": without, "cut": cut, "fact": fact, "alone": alone, "score": score}
     of_theirs |= {"lower_is_better": lower_is_better, "timeout": timeout, "seconds": seconds}
     of_theirs |= {"page": page, "click": click, "redirect": redirect}
-    for name in (name for name, value in of_theirs.items() if not is_theirs and value not in (None, (), [])):
-        raise InputError(f"--{name.replace('_', '-')} is for someone's own demo. Add --run COMMAND.")
+    if not is_theirs and (given := [name for name, value in of_theirs.items() if value not in (None, (), [])]):
+        raise InputError(f"--{given[0].replace('_', '-')} is for someone's own demo. Add --run COMMAND.")
     if scores is None and encoding is not None:
         raise InputError("--encoding is for a table of scores. Add --scores FILE.csv.")
     if scores is not None and quick:
@@ -135,10 +135,8 @@ def audit(
         if theirs.page and theirs.words and (options["workers"] or 1) > 1:
             raise InputError("a page's server has one address, so it can run only once at a time. Leave --workers out.")
         if agent is UNSAID:
-            resumes = (
-                theirs.names_help
-                and (home.begun or {}).items() >= {"agent": agent, "run": theirs.identity["run"]}.items()
-            )
+            begun = home.begun or {}
+            resumes = theirs.names_help and (begun.get("agent"), begun.get("run")) == (agent, theirs.identity["run"])
             agent = str(agent) if resumes else model_of(theirs, seed_list[0]) or str(agent)
         agent = agent_as_begun(home, agent)
         if not theirs.names_help:

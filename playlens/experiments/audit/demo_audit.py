@@ -67,13 +67,10 @@ def survey_demo(demo: Demo, agent: AgentLike, seeds: Sequence[int], folder: Path
         _in_use(agent, options) as loaded,
         Runs(demo, loaded, Path(scratch)) as runs,
     ):
-        runs.check(
-            ran := runs.once(DemoCondition(DEMO), seeds[0], loaded, Limits(demo.seconds or SURVEY_S, SURVEY_REQUESTS))
-        )
-        found = replace(
-            survey_of(list(logged_requests(ran.path)), logged_choices([ran.path])),
-            ended=not (ran.stopped or ran.ending == "over"),
-        )
+        ran = runs.once(DemoCondition(DEMO), seeds[0], loaded, Limits(demo.seconds or SURVEY_S, SURVEY_REQUESTS))
+        runs.check(ran)
+        found = survey_of(list(logged_requests(ran.path)), logged_choices([ran.path]))
+    found = replace(found, ended=not (ran.stopped or ran.ending == "over"))
     spec = lasting_name(loaded.info)
     command = replace(demo, without=(found.suggestion or AUTO,)).command(spec, seeds)
     return Audit(folder, "survey", {"agent": spec}, command, {}, [], found)
