@@ -9,9 +9,10 @@ from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 from pydantic_core import to_json
 
 from playlens.agents.contract import AgentInfo
+from playlens.episodes.assists import FALLBACK
 from playlens.episodes.decision import FrameNumber, Switches
 from playlens.episodes.seeds import MAX_SEED
-from playlens.episodes.setup import Setup
+from playlens.episodes.setup import DEFAULT_BELOW, Setup
 from playlens.games.registry import entry_of, public_name
 from playlens.games.run import End
 
@@ -36,9 +37,11 @@ class Header(Setup):
         return _HEADERS.validate_python(fields)
 
     def to_json(self) -> str:
-        fields = {"playlens": self.format_version} | _HEADERS.dump_python(
-            self, mode="json", exclude={"format_version", "judged"}
-        )
+        left_out = {"format_version", "judged"}
+        # So a replay with no fallback has only the fields that format 2 was released with.
+        if self.below == DEFAULT_BELOW and FALLBACK.name not in self.assist:
+            left_out.add("below")
+        fields = {"playlens": self.format_version} | _HEADERS.dump_python(self, mode="json", exclude=left_out)
         return to_json(fields).decode()
 
 
