@@ -36,8 +36,9 @@ def test_the_precision_comes_from_the_header_and_forgeries_still_fail(dtype, cli
 
 @pytest.mark.extended
 def test_a_language_model_in_bfloat16_verifies_in_other_batches():
-    replays = playlens.record("doom", f"lm:{SMOLLM}", out="r", seeds="0-2", frames=20, dtype="bfloat16")
-    assert [result.problem for result in playlens.verify(replays, agent=f"lm:{SMOLLM}")] == [None] * 3
+    # A processor without bfloat16 takes over ten seconds for each request.
+    replays = playlens.record("doom", f"lm:{SMOLLM}", out="r", seeds="0-1", frames=4, dtype="bfloat16")
+    assert [result.problem for result in playlens.verify(replays, agent=f"lm:{SMOLLM}")] == [None] * 2
 
 
 def varying(policy, noise):

@@ -28,6 +28,8 @@ LEAST_ON_LABELS = 0.1
 # An unclear text may be chance, so the same words are tried this often before firmer ones.
 PLAIN_TRIES = 2
 FIRMLY = "\n\nWrite no words at all. Your whole reply must be one of: {}."
+#: A small model may never state a name plainly. Its first token can still be read by number.
+TRIES_BY_NAME = 4
 FIRMLY_BY_NAME = "\n\nWrite nothing but the name. Your whole reply must be one of: {}."
 
 
@@ -82,7 +84,7 @@ class ChatAgent(NetworkAgent):
 
     def _read(self, request: Request, question: Question, call: Call, tries: Tries) -> _Reading:
         options, dialect, state = options_of(question), self._dialect, render_content(request.state)
-        by_name = self.info.read == "name" and can_be_written(options)
+        by_name = self.info.read == "name" and can_be_written(options) and tries.faults[Fault.UNCLEAR] < TRIES_BY_NAME
         # One token has to tell the options apart, and "10" may be two.
         by_letter = not by_name and 9 < len(options) <= len(string.ascii_uppercase)
         labels = list(string.ascii_uppercase[: len(options)]) if by_letter else numbers(len(options))
