@@ -23,7 +23,8 @@ def test_every_option_of_a_setup_is_a_keyword_and_a_flag_with_one_default(name):
 
 
 def test_every_option_of_a_setup_is_in_the_header():
-    assert lines_of(one_replay(frames=4))[0].keys() >= {field for field, _ in options_in(Setup).values()}
+    header = lines_of(one_replay(frames=4, assist="fallback"))[0]
+    assert header.keys() >= {field for field, _ in options_in(Setup).values()}
 
 
 def test_a_mistyped_keyword_is_refused_as_python_would():
