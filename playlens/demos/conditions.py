@@ -78,7 +78,9 @@ class DemoRelay(Relay):
 
     def outward(self, exchange: Exchange, response: Response) -> dict[str, Any]:
         fields = super().outward(exchange, response)
-        for question, names in exchange.names.items() if self._condition.unaided else ():
+        if not self._condition.unaided:
+            return fields
+        for question, names in exchange.names.items():
             answer = fields["answers"][question]
             given = {option: answer["probabilities"][shown] for option, shown in names.items()}
             choice = next(option for option, shown in names.items() if shown == answer["choice"])
@@ -86,6 +88,6 @@ class DemoRelay(Relay):
             sure = {option: 1.0 if option == choice else (p - least) * TRACE for option, p in given.items()}
             answer |= {"choice": choice, "probabilities": sure}
         for answer in fields["answers"].values():
-            if self._condition.unaided and "confidence" in answer:
+            if "confidence" in answer:
                 answer["confidence"] = 1.0
         return fields

@@ -95,8 +95,6 @@ def _changed(cut: Cut, handles: Handles, place: str, content: Any) -> Any:
         return content
     if cut.kind == "regex":
         return _without_matches(re.compile(cut.text, re.MULTILINE), content)
-    if cut.kind == "sentences" and place == NAMES:
-        return content
     left = partial(_left_of, cut, handles, place)
     if place == NAMES:
         return left(content)

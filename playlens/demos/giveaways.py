@@ -8,7 +8,7 @@ from typing import Any, cast
 from playlens.demos import clues
 from playlens.demos.clues import Choice, Clue, Tally
 from playlens.demos.cuts import DESCRIPTIONS, INSTRUCTIONS, NAMES, STATE, Cut, Kind, takes
-from playlens.demos.mentions import TOKEN, is_opaque, named_in, tokens
+from playlens.demos.mentions import is_opaque, named_in, tokens
 from playlens.errors import shorten
 from playlens.protocol.controls import DROP
 from playlens.protocol.messages import options_of
@@ -51,6 +51,10 @@ class Giveaway:
         """A fact is its name, a key above that, or some whole words of its example."""
         said = f" {' '.join(tokens(self.example))} "
         return any(f"{self.name}.".startswith(f"{fact}.") or f" {' '.join(tokens(fact))} " in said for fact in facts)
+
+
+def cuts_of(giveaways: Sequence[Giveaway]) -> tuple[Cut, ...]:
+    return tuple(cut for giveaway in giveaways for cut in giveaway.cuts)
 
 
 def find_giveaways(choices: Sequence[Choice]) -> list[Giveaway]:
@@ -152,7 +156,7 @@ def _texts(choice: Choice, place: str) -> dict[str, str]:
 
 def _movable(words: Sequence[str], texts: Sequence[Mapping[str, str]]) -> list[str]:
     """Return the words that are marks, and no part of what an option is: they move about, and can be spared."""
-    sets = {tuple(tuple(t.casefold() for t in TOKEN.findall(text)) for text in found.values()) for found in texts}
+    sets = {tuple(tuple(tokens(text)) for text in found.values()) for found in texts}
 
     def rest(text: tuple[str, ...], cut: Collection[str]) -> tuple[str, ...]:
         return tuple(token for token in text if token not in cut and token[-1].isalnum())

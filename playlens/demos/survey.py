@@ -10,7 +10,7 @@ from strands_decider.prompting import render_content
 
 from playlens.demos.clues import Choice
 from playlens.demos.cuts import DESCRIPTIONS, INSTRUCTIONS, STATE, Cut, is_rule
-from playlens.demos.giveaways import BARE, PLACES, Giveaway, dropping, find_giveaways, telling_fields
+from playlens.demos.giveaways import BARE, PLACES, Giveaway, cuts_of, dropping, find_giveaways, telling_fields
 from playlens.demos.mentions import handles_of, is_opaque, named_in, sentences, tokens
 from playlens.errors import shorten
 from playlens.protocol.contents import entries
@@ -73,7 +73,7 @@ def survey_of(requests: Sequence[Request], choices: Sequence[Choice] = ()) -> Su
     controls = [BARE.text] if descriptions and not all(map(is_opaque, described)) else []
     controls += [DROP + key for key in keys if key in sure and "+" not in key]
     giveaways, fields = given_away(choices)
-    if any(str(cut) not in controls for giveaway in giveaways for cut in giveaway.cuts):
+    if any(str(cut) not in controls for cut in cuts_of(giveaways)):
         controls.append(AUTO)
     found = [in_words(giveaway) for giveaway in giveaways]
     first = to_wire(requests[0])
@@ -92,7 +92,7 @@ def given_away(choices: Sequence[Choice]) -> tuple[list[Giveaway], list[str]]:
     A field that calls itself advice or the best is a giveaway, though it names no option.
     """
     found = find_giveaways(choices)
-    left = [choice.without(cut for giveaway in found for cut in giveaway.cuts) for choice in choices]
+    left = [choice.without(cuts_of(found)) for choice in choices]
     fields = telling_fields(left)
     said = {(key, str(value)) for choice in left for _, key, value in choice.texts() if key in fields}
     advising = sorted({key for key, value in said if _THE_ANSWER.search(" ".join(tokens(f"{key} {value}")))})
@@ -103,7 +103,7 @@ def help_in(choices: Sequence[Choice], facts: Collection[str]) -> list[Giveaway]
     """Return what `--without auto` removes: the giveaways, and then what still sounds like advice."""
     found = [replace(g, plain=_is_plainly_help(g)) for g in given_away(choices)[0] if not g.is_among(facts)]
     for search in (_advising_keys, _labels, _rules):
-        left = [choice.without(cut for giveaway in found for cut in giveaway.cuts).request for choice in choices]
+        left = [choice.without(cuts_of(found)).request for choice in choices]
         found += [giveaway for giveaway in search(left) if not giveaway.is_among(facts)]
     return found
 

@@ -16,7 +16,6 @@ from playlens.agents.hardware import Hardware
 from playlens.agents.journal import Journal
 from playlens.agents.kinds import AgentLike, public_spec
 from playlens.agents.spending import AllowanceSpent, Spending
-from playlens.demos.demo import Demo
 from playlens.drawing.caption import Caption, verify_command
 from playlens.episodes.clock import LIVE, MAX_DELAY_MS
 from playlens.episodes.seeds import SeedsLike, parse_seeds
@@ -125,7 +124,12 @@ def audit(
     seed_list = parse_seeds((QUICK_SEEDS if quick else SEEDS) if seeds is None else seeds)
     if quick:
         _check_quick(seed_list, delays, options)
-    theirs = Demo.given(run, quick=quick, **of_theirs) if is_theirs else None
+    theirs = None
+    if is_theirs:
+        # It brings in the server, which an audit of our own games does not need.
+        from playlens.demos.demo import Demo
+
+        theirs = Demo.given(run, quick=quick, **of_theirs)
     if len(seed_list) < 2 and (theirs is None or theirs.names_help):
         raise InputError("one seed gives no interval. Use at least two; --seeds 0-29 is a good start.")
     if theirs:

@@ -13,7 +13,7 @@ from playlens.demos.clues import Choice
 from playlens.demos.conditions import RANDOM
 from playlens.demos.cuts import DESCRIPTIONS, INSTRUCTIONS, NAMES, Cut, without
 from playlens.demos.demo import Demo
-from playlens.demos.giveaways import BARE, PLACES, Giveaway, shows_the_game
+from playlens.demos.giveaways import BARE, PLACES, Giveaway, cuts_of, shows_the_game
 from playlens.demos.kept import DemoRun, Played, logged, logged_choices, logged_requests, request_in
 from playlens.demos.score import SCORE, Printed
 from playlens.demos.survey import AUTO, given_away, help_in, in_words
@@ -51,7 +51,7 @@ class Conclusion:
 
     @cached_property
     def cuts(self) -> tuple[Cut, ...]:
-        return (*self.demo.cuts, *(cut for giveaway in self.learnt for cut in giveaway.cuts))
+        return (*self.demo.cuts, *cuts_of(self.learnt))
 
     @cached_property
     def table(self) -> Table:
@@ -76,7 +76,7 @@ class Conclusion:
 
     def result(self, command_with_auto: str, dropped: dict[str, str]) -> GameAudit:
         finding, headline = self.verdict
-        first, requests = self.played[DEMO][0], self._example()
+        first, requests = self.played[DEMO][0], self._example
         before, after = map(to_wire, requests) if requests and requests[0] != requests[1] else (None, None)
         removed = [*map(_as_asked, self.demo.cuts), *map(in_words, self.learnt)]
         left = [in_words(giveaway) for giveaway in self._left]
@@ -184,13 +184,9 @@ class Conclusion:
         doubtful = [giveaway for giveaway in self.learnt if not giveaway.plain]
         if not doubtful or shows_the_game(self._choices(DEMO)):
             return None
-        cuts = [cut for giveaway in self.learnt for cut in giveaway.cuts]
-        controls = [
-            *(name for name in self.demo.without if name != AUTO),
-            *(c.text for c in cuts if c.kind == "control"),
-        ]
+        controls = [cut.text for cut in self.cuts if cut.kind == "control"]
         flags = [command_line(["--without", "+".join(controls)])] * bool(controls)
-        flags += ["a --cut REGEX that matches it"] * any(cut.kind != "control" for cut in cuts)
+        flags += ["a --cut REGEX that matches it"] * any(cut.kind != "control" for cut in cuts_of(self.learnt))
         return (
             f"Without {listed([giveaway.what for giveaway in doubtful])}, {self.agent} plays worse, but nothing else "
             f"in the requests shows what to do. If that is a plain fact of the game, add {_vouching(doubtful)}. "
@@ -228,13 +224,14 @@ class Conclusion:
             )
         return notes
 
+    @cached_property
     def _example(self) -> tuple[Request, Request] | None:
-        """Return the first game's request from which the cuts take most, and what they leave of it."""
+        """Return the first request of the first game from which the cuts take anything, and what they leave of it."""
         pairs = [(request, without(request, self.cuts)[0]) for request in logged_requests(self.played[DEMO][0].path)]
         return next((pair for pair in pairs if pair[0] != pair[1]), pairs[0] if pairs else None)
 
     def sample_request(self) -> SampleRequest | None:
-        if not (example := self._example()):
+        if not (example := self._example):
             return None
         (request, alone), run = example, self.played[DEMO][0]
         name = max(request.questions, key=lambda name: request.questions[name] != alone.questions[name])

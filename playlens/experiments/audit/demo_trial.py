@@ -10,7 +10,7 @@ from typing import Any
 from playlens.demos.conditions import FIRST, LAST, RANDOM, UNSURE, DemoCondition
 from playlens.demos.cuts import Cut, without
 from playlens.demos.demo import Demo
-from playlens.demos.giveaways import Giveaway
+from playlens.demos.giveaways import Giveaway, cuts_of
 from playlens.demos.kept import DemoRun, Played, logged_choices, logged_requests
 from playlens.demos.runs import Runs
 from playlens.demos.survey import AUTO, help_in, in_words, survey_of
@@ -65,7 +65,7 @@ class Trial:
 
     def _on(self, seeds: Sequence[int]) -> Conclusion:
         demo, learnt = self._demo, self._learnt(seeds)
-        cuts = (*demo.cuts, *(cut for giveaway in learnt for cut in giveaway.cuts))
+        cuts = (*demo.cuts, *cuts_of(learnt))
         as_released = self._history["removals"] == [[RELEASED, "+".join(map(str, cuts))]]
         if as_released and not demo.alone:
             conditions = [DemoCondition(ALONE, None, cuts), DemoCondition(RANDOM, RANDOM)]
