@@ -16,6 +16,7 @@ import playlens
 from benchmarks.scores import play
 from playlens.agents.contract import Agent
 from playlens.agents.kinds import AgentLike
+from playlens.episodes.lineup import baselines_of
 from playlens.episodes.seeds import FIRST_TRAINING_SEED, parse_seeds
 from playlens.episodes.setup import make_setup
 from playlens.games.contract import best_action
@@ -36,6 +37,7 @@ CONDITIONS: dict[str, dict[str, Any] | Edit] = {
     "every-1": {"every": 1},
     "every-8": {"every": 8},
     "16ms": {"clock": "16ms"},
+    "115ms": {"clock": "115ms", "view": "prose+timing"},
 }
 #: Real words that stand in no game's text and in neither pool. Each word of a game is changed to the next of these.
 STRANGERS = (
@@ -96,7 +98,7 @@ class Meter:
     def _chance_and_ceiling(self, game: str, timing: dict[str, Any], seeds: str) -> tuple[float, float]:
         if (key := f"{game} {timing} {seeds}") not in self._ends:
             with closing(make_game(game)) as sample:
-                baselines = ["random", *(f"constant:{action}" for action in sample.actions)]
+                baselines = baselines_of(sample)
             chance = max(_mean(baseline, game, timing, seeds) for baseline in baselines)
             self._ends[key] = chance, _mean("random", game, timing | {"assist": "autopilot"}, seeds)
         return self._ends[key]

@@ -9,6 +9,7 @@ from uuid import uuid4
 
 import playlens
 from playlens.agents.hardware import Hardware
+from playlens.episodes.lineup import baselines_of
 from playlens.episodes.seeds import parse_seeds
 from playlens.episodes.setup import make_setup
 from playlens.experiments.replay_folder import RECORDED
@@ -32,7 +33,7 @@ def summary(game: str, recordings: list[playlens.Recording]) -> str:
 def series_for(game: str, column: str, options: argparse.Namespace) -> list[Series]:
     """Chance is the best of several baselines. Every other column is one series."""
     with closing(make_game(game)) as sample:
-        baselines = ["random", *(f"constant:{action}" for action in sample.actions)]
+        baselines = baselines_of(sample)
     agents, given = {
         "chance": (baselines, {}),
         "blind": ([options.agent], {"control": "blind"}),

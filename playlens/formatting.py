@@ -35,5 +35,10 @@ def percent_range(bounds: tuple[float | None, float | None] | None) -> str:
     return f"{percent(low)} to {percent(high)}"
 
 
+def shown_interval(scores: Sequence[float], interval: Sequence[float] | None) -> Sequence[float] | None:
+    """The mean of a count cannot be below 0, though its interval can."""
+    return (max(interval[0], 0), interval[1]) if interval and min(scores) >= 0 else interval
+
+
 def listed(parts: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))

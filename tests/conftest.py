@@ -13,6 +13,7 @@ os.environ["SDL_VIDEODRIVER"] = "dummy"
 
 import playlens
 from playlens.cli.app import run
+from playlens.experiments import highlights
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=100, database=None)
 settings.load_profile("seeded")
@@ -103,6 +104,13 @@ def written(monkeypatch):
     texts, put = [], cv2.putText
     monkeypatch.setattr(cv2, "putText", lambda canvas, text, *rest: texts.append(text) or put(canvas, text, *rest))
     return texts
+
+
+@pytest.fixture(autouse=True)
+def no_highlights(request, monkeypatch):
+    """Filming a report's games takes longer than a short bench does, so only tests marked `filmed` do it."""
+    if not request.node.get_closest_marker("filmed"):
+        monkeypatch.setattr(highlights, "film", lambda place, entry, most_kb: highlights.Highlight(place, "", ""))
 
 
 @pytest.fixture

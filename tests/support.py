@@ -22,6 +22,7 @@ from playlens.games.registry import built_in
 
 ROOT = Path(__file__).parent.parent
 GAMES = ["trex", "platformer", "doom"]
+TURN_GAMES = ["snake", "tetris"]
 EVERY_GAME = built_in()
 PLAYLENS = [sys.executable, "-m", "playlens"]
 SMOLLM = "HuggingFaceTB/SmolLM2-135M-Instruct"

@@ -10,6 +10,9 @@ from playlens.agents.contract import Agent, AgentInfo
 from playlens.protocol.labels import RANK, any_label
 from playlens.protocol.messages import Probabilities, Reply, Request, make_reply, options_of
 
+#: After `constant:`, these name a place in the list of options, for games whose legal moves change.
+PLACES = {"@first": 0, "@last": -1}
+
 Policy = Callable[[Any, Any, dict[str, str]], Mapping[str, float]]
 
 
@@ -72,7 +75,9 @@ def parrot(state: Any, instructions: Any, options: Mapping[str, str]) -> Probabi
 
 def constant(action: str) -> Policy:
     def policy(state: Any, instructions: Any, options: Mapping[str, str]) -> Probabilities:
-        # The filter assist may have removed it.
+        if action in PLACES and action not in options:
+            return _spread(options, [list(options)[PLACES[action]]])
+        # The filter assist may have removed it, or the rules may forbid it now.
         return _spread(options, [action] if action in options else list(options))
 
     return policy

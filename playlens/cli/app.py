@@ -22,6 +22,7 @@ from playlens.cli.output import close_stdout, one_line
 from playlens.errors import PlaylensError, UserCodeError
 
 INTERRUPTED, INTERRUPTION = 130, "interrupted. Whatever had finished is kept."
+MOST_LISTED = 12
 
 
 class _Command(TyperCommand):
@@ -187,6 +188,10 @@ class _Messages(logging.Handler):
             print(kind + one_line(record.getMessage()), file=sys.stderr)
 
 
+def _few(names: list[str]) -> list[str]:
+    return names if len(names) <= MOST_LISTED else [*names[:2], "…", names[-1]]
+
+
 @app.command("list", cls=_Command)
 def list_everything(as_json: options.Json = False) -> None:
     """Show the games, agents, assists, views, controls and the device found."""
@@ -214,7 +219,7 @@ def list_everything(as_json: options.Json = False) -> None:
             }
         )
         return
-    actions = {name: ", ".join(names) for name, names in games.items()} | OTHERS
+    actions = {name: ", ".join(_few(names)) for name, names in games.items()} | OTHERS
     for header, rows in (
         (["game", "actions"], actions),
         (["--agent", ""], USAGES),

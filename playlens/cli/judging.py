@@ -14,7 +14,7 @@ from playlens.agents.spending import Spending
 from playlens.cli import options, output
 from playlens.episodes.setup import Setup
 from playlens.errors import PlaylensError, shorten
-from playlens.experiments.bench.suites import SET_BY_TRACKS
+from playlens.experiments.bench.suites import SET_BY_TRACKS, SUITES
 from playlens.formatting import listed
 from playlens.runner.parallelism import Parallelism
 from playlens.shell import command_line
@@ -162,7 +162,7 @@ def _print_removal(outside: "Outside") -> None:
 
 
 def _print_audit(result: "playlens.Audit") -> None:
-    from playlens.experiments.audit.evidence import kept_in_words, range_in_words
+    from playlens.experiments.audit.evidence import shares
     from playlens.experiments.audit.verdict import is_baseline
     from playlens.formatting import number
 
@@ -170,25 +170,17 @@ def _print_audit(result: "playlens.Audit") -> None:
         if game.outside and game.outside.removed:
             _print_removal(game.outside)
         shown = {c: found for c, found in game.conditions().items() if c == game.chance or not is_baseline(c)}
-        rows = [(c, number(found["mean"]), output.interval(found["interval"])) for c, found in shown.items()]
+        rows = [
+            (c, number(found["mean"]), output.interval(found["interval"], game.scores[c])) for c, found in shown.items()
+        ]
         output.print_table([name, "mean", "95% interval"], rows)
         print("\n" + output.one_line(f"Verdict: {game.verdict}. {game.sentence}"))
-        for what, share, bounds in (
-            ("by the agent alone", game.kept, game.interval),
-            ("of its own gain in other words", game.reworded_kept, game.reworded_interval),
-        ):
-            if share is not None:
-                print(f"Kept {what}: {kept_in_words(share).lower()} (95% interval: {range_in_words(bounds)}).")
-        if game.code_kept is not None:
-            by = "the best stand-in, which has" if game.outside else "code with"
-            print(f"Kept by {by} no model: {kept_in_words(game.code_kept).lower()}.")
+        for share, meaning in shares(game):
+            print(share, meaning)
         print(*(f"Note: {output.one_line(note)}\n" for note in game.notes), sep="")
     if result.requests is not None:
         print(f"The agent answered {result.requests:,} requests in all.\n")
-    if command := result.remedy(str(output.short_path(result.path))):
-        print(f"To remove that, and keep what has been run:\n{output.one_line(command_line(shlex.split(command)))}\n")
-    if command := result.extension(str(output.short_path(result.path))):
-        print(f"To add the seeds, and keep what has been played:\n{command_line(shlex.split(command))}\n")
+    output.print_step(result.steps[0])
     print(f"Wrote {output.short_path(result.path / 'report.html')}")
 
 
@@ -208,6 +200,9 @@ def bench(
             help="alone, which is always played, reworded, assisted or live. Repeat for more.",
         ),
     ] = None,
+    suite: Annotated[
+        str | None, Option(metavar="NAME", help=f"One of {', '.join(SUITES)}. Those ending in 2 add Snake and Tetris.")
+    ] = None,
     quick: Annotated[bool, Option("--quick", help="A short suite, for paid or slow models.")] = False,
     force: options.Force = False,
     as_json: options.Json = False,
@@ -218,7 +213,7 @@ def bench(
 
     with output.stdout_reserved():
         chosen: dict[str, Any] = {"seeds": seeds, "track": track or (), "quick": quick, "force": force}
-        result = playlens.bench(games or (), agents or (), out=out, **chosen, **flags)
+        result = playlens.bench(games or (), agents or (), out=out, suite=suite, **chosen, **flags)
     if as_json:
         output.print_json(result.to_dict())
     else:
@@ -230,13 +225,12 @@ def bench(
 
 
 def _print_bench(result: "Bench") -> None:
-    from playlens.experiments.bench import table
+    from playlens.experiments.bench import finding, table
 
-    print(output.one_line(table.heading(result)))
+    print(output.one_line(finding.sentence(result)), output.one_line(table.heading(result)), sep="\n\n")
     for header, rows in (table.score_table(result), table.cost_table(result)):
         print()
         output.print_table(header, ([output.one_line(cell) for cell in row] for row in rows), left=2)
-    print("", *map(output.one_line, table.footnotes(result)), sep="\n")
-    print(
-        f"\nWrote {output.short_path(result.path / 'report.html')}, and bench.json, bench.csv and bench.md beside it."
-    )
+    print("", *map(output.one_line, table.footnotes(result)), sep="\n", end="\n\n")
+    output.print_step(result.steps[0])
+    print(f"Wrote {output.short_path(result.path / 'report.html')}, and bench.json, bench.csv and bench.md beside it.")

@@ -98,6 +98,7 @@ def _print_moments(result: "GameProbe") -> None:
 
 
 def _print_changes(result: "Probe") -> None:
+    print(output.one_line(result.sentence), end="\n\n")
     rows = [
         (name, found["changed"], *((f"{found['accuracy']:.1%}", f"{found['macro_f1']:.3f}") if result.labelled else ()))
         for name, found in result.conditions.items()

@@ -7,7 +7,12 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout, suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+from playlens.formatting import number, shown_interval
+
+if TYPE_CHECKING:
+    from playlens.reports.steps import Step
 
 
 @contextmanager
@@ -64,10 +69,14 @@ def short_path(path: Path) -> Path:
     return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
 
 
-def interval(bounds: Sequence[float] | None) -> str:
-    from playlens.formatting import number
-
+def interval(bounds: Sequence[float] | None, scores: Sequence[float] = ()) -> str:
+    """`scores` are those whose mean it bounds."""
+    bounds = shown_interval(scores, bounds) if scores else bounds
     return f"{number(bounds[0])} to {number(bounds[1])}" if bounds else "–"
+
+
+def print_step(step: "Step") -> None:
+    print(f"Next: {step.words}", *[one_line(step.line)] if step.command else [], "", sep="\n")
 
 
 def print_recordings(recordings: Sequence[Any], as_json: bool) -> None:

@@ -62,7 +62,8 @@ def _print_comparison(result: "playlens.Comparison") -> None:
     )
     print()
     means = [
-        (label, p.assist, number(p.mean), output.interval(p.interval)) for label, p in zip(labels, panels, strict=True)
+        (label, p.assist, number(p.mean), output.interval(p.interval, p.scores))
+        for label, p in zip(labels, panels, strict=True)
     ]
     output.print_table(["panel", "assist", "mean", "95% interval"], means, left=2)
     if len(panels) > 1:

@@ -19,6 +19,7 @@ PLACES = {
     NAMES: "the options' names",
     DESCRIPTIONS: "the options' descriptions",
 }
+OWN_KEYS = "the options' own keys"
 BARE = Cut("control", "bare")
 #: An agent that follows a tip only now and then may still owe its whole gain to it.
 LEAST_LIFT = 0.1
@@ -185,7 +186,7 @@ def telling_fields(choices: Sequence[Choice]) -> dict[str, str]:
             values[where].add(tuple(found))
     found_in = clues.confirmed(choices, clues.value_clues(choices))
     return {
-        clue.key or "the options' own keys": clue.place
+        clue.key or OWN_KEYS: clue.place
         for clue, tally in found_in.items()
         if tally.lift >= PREDICTS_FROM
         if clue.kind == "family" or (clue.key and len(values[clue.place, clue.key]) <= FEW_VALUES)

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from importlib.util import find_spec
 from pathlib import Path
-from urllib.parse import unquote, urlsplit
+from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
 from playlens.demos.program import filled
@@ -46,7 +46,7 @@ class Page:
         if re.match("https?://", self.address):
             return None
         name = self.address.removesuffix(self._query)
-        path = absolute(url2pathname(unquote(urlsplit(name).path)) if name.startswith("file:") else name)
+        path = absolute(url2pathname(urlsplit(name).path) if name.startswith("file:") else name)
         return path / "index.html" if path.is_dir() else path
 
     @property

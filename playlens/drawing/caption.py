@@ -4,6 +4,7 @@ import shlex
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 from pathlib import Path
 
 from playlens.episodes.assists import format_assist
@@ -25,6 +26,9 @@ class Caption:
     sentence: str = ""
     games: int = 1
     means: Sequence[float] = ()
+
+    def mean_words(self) -> list[str]:
+        return [f"averages {number(mean)} over {self.games} games" for mean in self.means]
 
 
 def seed_note(seeds: Sequence[int]) -> str:
@@ -49,17 +53,21 @@ def seen_from(folder: Path, path: Path) -> str:
 
 
 def panel_names(replays: Sequence[Replay], given: Sequence[str]) -> list[str]:
-    """Return names for a sentence, with whatever tells two panels of one agent apart."""
-    names = [name or replay.header.agent.name for replay, name in zip(replays, [*given, *[""] * 6], strict=False)]
+    """Return names for a sentence, with whatever tells two panels of one agent apart.
+
+    A sentence is quoted without its panels, so it always keeps the help, and the agent behind a user's name.
+    """
+    agents = [replay.header.agent.name for replay in replays]
+    names = [f"{name} ({agent})" if name and name != agent else agent for agent, name in zip_longest(agents, given)]
     assists = [all_assists(replay.tally.phases) for replay in replays]
     full = []
     for name, assist, replay in zip(names, assists, replays, strict=True):
         twins = [index for index, other in enumerate(names) if other == name]
         helps, views = {assists[i] for i in twins}, {replays[i].header.view for i in twins}
         helped = "alone" if not assist else f"with {format_assist(assist)}" if len(helps - {()}) > 1 else "with help"
-        if len(helps) > 1:
+        if assist or len(helps) > 1:
             name += f" {helped}"
-        if len(views) > 1:
+        if len(views) > 1 or view_of(replay.header.view).own:
             name += f" on {replay.header.view}"
         full.append(name)
     counts = Counter(full)

@@ -9,6 +9,7 @@ import numpy as np
 from playlens.drawing import paint, wording
 from playlens.drawing.fonts import paragraph
 from playlens.drawing.layout import GAP, Needs, PanelLayout, arrange
+from playlens.drawing.overlay import FEW_ACTIONS
 from playlens.drawing.paint import Box, fill, lines_height, pill, pill_width, write, write_lines
 from playlens.drawing.panel import Panel
 from playlens.drawing.row import ResultRow, draw_row, row_height
@@ -17,7 +18,7 @@ from playlens.games.contract import Picture, Size
 from playlens.games.registry import title_of
 from playlens.replays.playback import Moment, PanelInfo
 
-TEXT_ASPECT = 2.0
+TEXT_ASPECT, USUAL_NAME = 2.0, 8
 # Lengths at scale 1. The corner holds the clock and the video's pace.
 TITLE, NOTE, CORNER, ROW_SCALE = 32, 16, 150, 0.9
 
@@ -131,5 +132,6 @@ def best_size(width: int, contents: Contents) -> Size:
 def _needs(contents: Contents, count: int) -> Needs:
     pictures, infos = (moment.picture for moment in contents.moments), contents.infos
     aspect = min(TEXT_ASPECT if picture is None else picture.shape[1] / picture.shape[0] for picture in pictures)
-    longest = max(len(action) for info in infos for action in info.actions)
-    return Needs(count, aspect, max(len(info.actions) for info in infos), longest)
+    # A game of turns may name its moves only as it goes.
+    longest = max((len(action) for info in infos for action in info.actions), default=USUAL_NAME)
+    return Needs(count, aspect, max(len(info.actions) or FEW_ACTIONS for info in infos), longest)

@@ -17,6 +17,7 @@ from playlens.replays.playback import Moment, PanelInfo, Totals
 from playlens.views.view import view_of
 
 SMALLEST = 6
+PARROT = "no model, reads only labels"
 _DIGITS = re.compile(r"\d{1,3}(?= ms)")
 
 
@@ -55,7 +56,7 @@ def about_agent(info: PanelInfo) -> list[str]:
     if info.header.game in agent.trained_on:
         notes.append("trained on this game")
     if agent.spec == "parrot":
-        notes.append("no model, reads only labels")
+        notes.append(PARROT)
     return notes
 
 
@@ -68,7 +69,7 @@ def fine_print_now(info: PanelInfo, moment: Moment) -> list[Item]:
         items.append(Item("no probabilities"))
     if moment.latency_ms is not None:
         items.append(Item(f"answers in {milliseconds(moment.latency_ms)}"))
-    if decision and decision.request and totals.switches.clock != PAUSED:
+    if decision and decision.request and totals.switches.clock != PAUSED and not info.turn_based:
         items.append(Item(f"acting on news {(moment.frame - decision.frame) * 1000 / info.fps:.0f} ms old"))
     return items
 

@@ -75,13 +75,17 @@ def glow(canvas: Picture, box: Box, colour: Colour, height: int) -> None:
     inside[:] = (inside * (1 - strength) + np.array(colour) * strength).astype(np.uint8)
 
 
-def ghost(canvas: Picture, box: Box, colour: Colour, thickness: int) -> None:
-    """Draw a tinted box with a dashed edge, for what is not there yet. Dark dashes keep it visible on any ground."""
+def tint(canvas: Picture, box: Box, colour: Colour, strength: float) -> Picture:
+    """Blend a colour into the part of `box` that is on the canvas, and return that part."""
     left, top = max(box.x, 0), max(box.y, 0)
     inside = canvas[top : max(box.bottom, top), left : max(box.right, left)]
-    if not inside.size:
-        return
-    inside[:] = (inside * 0.65 + np.array(colour) * 0.35).astype(np.uint8)
+    inside[:] = (inside * (1 - strength) + np.array(colour) * strength).astype(np.uint8)
+    return inside
+
+
+def ghost(canvas: Picture, box: Box, colour: Colour, thickness: int) -> None:
+    """Draw a tinted box with a dashed edge, for what is not there yet. Dark dashes keep it visible on any ground."""
+    inside = tint(canvas, box, colour, 0.35)
     rows, columns = np.indices(inside.shape[:2])
     edge = np.ones(inside.shape[:2], bool)
     edge[thickness:-thickness, thickness:-thickness] = False

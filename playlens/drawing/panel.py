@@ -1,20 +1,19 @@
 """One panel: who is playing, the game, and what the agent answered."""
 
+from itertools import zip_longest
 from typing import Any
 
-from playlens.drawing import disclosures, paint
+from playlens.drawing import disclosures, overlay, paint
 from playlens.drawing.fonts import size_to_fit
 from playlens.drawing.layout import PanelLayout
 from playlens.drawing.nameplate import draw_figure, draw_nameplate
+from playlens.drawing.overlay import Bar
 from playlens.drawing.paint import Box, fill, write
 from playlens.drawing.screen import draw_screen
-from playlens.episodes.assists import Acts, acting_on
 from playlens.formatting import number
 from playlens.games.contract import Picture
-from playlens.protocol.labels import shown_label
-from playlens.protocol.messages import ACTION, options_of
 from playlens.replays.phases import Phase
-from playlens.replays.playback import Moment, PanelInfo, Totals
+from playlens.replays.playback import Moment, PanelInfo
 
 # A run that is still being played gets this much room, and more when it needs it.
 LIVE_SPAN_S = 30
@@ -33,7 +32,7 @@ class Panel:
     def draw(self, moment: Moment) -> None:
         canvas, layout, info, totals = self._canvas, self._layout, self._info, moment.totals
         now = (Phase(0, totals.switches),)
-        if self._changed("screen", moment.frame, moment.end, totals.decision, moment.ghosts):
+        if self._changed("screen", moment.frame, moment.end, totals.decision, moment.ghosts, moment.aim):
             draw_screen(layout.picture.of(canvas), moment, info, layout.scale)
             draw_strip(canvas, layout.strip, moment, info.fps)
         if self._changed("name", now):
@@ -45,9 +44,9 @@ class Panel:
             fill(canvas, layout.score, paint.CARD)
             colour, column = disclosures.colour_of(now), layout.score.x == layout.plate.x
             draw_figure(canvas, layout.score, number(moment.score), info.score_name, colour, layout.scale, column)
-        for index, (box, action) in enumerate(zip(layout.bars, self._actions(totals), strict=False)):
-            if self._changed(f"bar {index}", *(bar := _bar_content(action, totals))):
-                self._draw_bar(box, *bar)
+        for index, (box, bar) in enumerate(zip_longest(layout.bars, overlay.bars(info, totals, len(layout.bars)))):
+            if self._changed(f"bar {index}", bar):
+                self._draw_bar(box, bar)
         if self._changed("fine print", *(items := self._unsaid + disclosures.fine_print_now(info, moment))):
             fill(canvas, layout.fine_print, paint.CARD)
             disclosures.draw_fine_print(canvas, layout.fine_print, items, self._px(14))
@@ -60,21 +59,13 @@ class Panel:
     def _px(self, length: float) -> int:
         return max(round(length * self._layout.scale), 1)
 
-    def _actions(self, totals: Totals) -> list[str]:
-        """Return all the actions or, where there are too many to draw, the one played and then the likeliest."""
-        actions, decision = list(self._info.actions), totals.decision
-        if len(actions) <= len(self._layout.bars) or decision is None:
-            return actions
-        likely = decision.probabilities or {}
-        return sorted(
-            actions, key=lambda a: (a != decision.executed, a != decision.chosen, -round(likely.get(a, 0), 2))
-        )
-
-    def _draw_bar(
-        self, box: Box, action: str, percent: int | None, label: str | None, chosen: bool, forced: bool
-    ) -> None:
+    def _draw_bar(self, box: Box, bar: Bar | None) -> None:
         canvas, radius, padding = self._canvas, self._px(5), self._px(8)
         fill(canvas, box, paint.CARD)
+        if bar is None:
+            return
+        action, probability, label, chosen, forced = bar
+        percent = None if probability is None else round(probability * 100)
         fill(canvas, box, paint.CODE if forced else paint.TRACK, radius)
         inner = box.inset(self._px(2)) if forced else box
         fill(canvas, inner, paint.TRACK, radius)
@@ -101,23 +92,6 @@ class Panel:
         colour = paint.CODE if forced else paint.TEXT if chosen else paint.MUTED
         size = size_to_fit(action, self._normal, right - x, chosen or forced, self._px(12))
         write(canvas, action, x, box.middle, size, colour, bold=chosen or forced, room=right - x)
-
-
-def _bar_content(action: str, totals: Totals) -> tuple[str, int | None, str | None, bool, bool]:
-    """Return the action, its percentage, the label that the agent saw on it, and whether agent or code picked it."""
-    decision = totals.decision
-    if decision is None:
-        return action, None, None, False, False
-    question = decision.request.questions.get(ACTION) if decision.request else None
-    options = options_of(question) if question else {}
-    label: str | None = shown_label(options[action]) if action in options else None
-    narrowed = options or decision.by in [assist.name for assist in acting_on(Acts.OPTIONS, totals.switches.assist)]
-    if narrowed and action not in options and action != decision.executed:
-        label = "removed"
-    probability = (decision.probabilities or {}).get(action)
-    chosen = action == (decision.executed if decision.by == "human" else decision.chosen)
-    forced = decision.overridden and action == decision.executed
-    return action, None if probability is None else round(probability * 100), label, chosen, forced
 
 
 def draw_strip(canvas: Picture, box: Box, moment: Moment, fps: int) -> None:

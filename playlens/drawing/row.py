@@ -56,7 +56,7 @@ def draw_row(canvas: Picture, box: Box, row: ResultRow, scale: float, share: flo
         fill(canvas, track, paint.TRACK, px(7))
         fill(canvas, track._replace(width=max(round(track.width * share), px(14))), colour, px(7))
         y = track.bottom + px(3)
-    ending = wording.ending_words(last.end, last.frame / info.fps, last.death)
+    ending = wording.ending_words(last.end, last.frame, info, last.death)
     if row.mean is not None:
         ending = f"this game: {number(last.score)}, {ending}"
     items = [Item(ending, paint.ALARM if last.end == "died" else paint.TEXT), *unsaid]

@@ -5,9 +5,11 @@ from collections.abc import Sequence
 from playlens.episodes.assists import rows_of
 from playlens.episodes.clock import LIVE, PAUSED
 from playlens.episodes.decision import Decision, Switches
+from playlens.formatting import counted
 from playlens.protocol.controls import DROP
 from playlens.replays.death import UNNAMED, Death
 from playlens.replays.phases import speed_label
+from playlens.replays.playback import PanelInfo
 from playlens.views.view import JSON, PICTURE, PROSE, REWORDED, view_of
 
 ENDINGS = {"timeout": "time up", "limit": "survived", "quit": "stopped"}
@@ -63,6 +65,11 @@ def override_words(decision: Decision) -> str:
     return played if decision.chosen is None else f"{played}, NOT {decision.chosen}"
 
 
+def past_override_words(decision: Decision) -> str:
+    instead = "" if decision.chosen is None else f", not {decision.chosen}"
+    return f"A moment ago code took over: {decision.executed}{instead}"
+
+
 def pace_words(pace: float) -> str:
     """Say how fast the video runs, against the game."""
     return "" if pace == 1 else "slow motion" if pace < 1 else f"{pace:g}× speed"
@@ -72,13 +79,18 @@ def death_words(death: Death) -> str:
     return "died" if death.cause == UNNAMED else f"killed by {death.cause}"
 
 
-def ending_words(end: str | None, seconds: float, death: Death | None) -> str:
+def duration_words(frames: int, info: PanelInfo) -> str:
+    return counted(frames, "move") if info.turn_based else f"{frames / info.fps:.1f} s"
+
+
+def ending_words(end: str | None, frames: int, info: PanelInfo, death: Death | None) -> str:
+    lasted = duration_words(frames, info)
     if death and end == "died":
-        return f"{death_words(death)} after {seconds:.1f} s"
-    return f"survived all {seconds:.1f} s" if end == "limit" else f"{ENDINGS.get(str(end), end)} after {seconds:.1f} s"
+        return f"{death_words(death)} after {lasted}"
+    return f"survived all {lasted}" if end == "limit" else f"{ENDINGS.get(str(end), end)} after {lasted}"
 
 
-def saving_words(death: Death | None, fps: int) -> str:
+def saving_words(death: Death | None, info: PanelInfo) -> str:
     if not (death and death.saving):
         return ""
     excuse = {
@@ -87,6 +99,7 @@ def saving_words(death: Death | None, fps: int) -> str:
         "error": ", but no answer came",
         "code": ", but code chose otherwise",
     }
-    seconds = (death.acted or 0) / fps
-    when = f"at {seconds:.1f} s" if round(seconds, 1) < round(death.frames / fps, 1) else "at the last moment"
+    seconds = (death.acted or 0) / info.fps
+    when = f"at {seconds:.1f} s" if round(seconds, 1) < round(death.frames / info.fps, 1) else "at the last moment"
+    when = f"as move {(death.acted or 0) + 1:,}" if info.turn_based else when
     return f"“{death.saving[0]}” {when} would have saved it{excuse.get(str(death.fault), '')}"

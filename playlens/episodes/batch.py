@@ -21,6 +21,8 @@ from playlens.views.view import view_of
 BLOCK_SEEDS = 16
 # Every so many rounds one episode is asked on its own, which is the only fair measure of latency.
 SOLO_EVERY_ROUNDS = 8
+#: Where latency is itself a result, that is done in each of so many rounds first.
+TIMED_ROUNDS = 120
 
 # Repeats come close together: seeds in lockstep show the same scene, and a blind agent sees only one.
 MOST_REMEMBERED = 4096
@@ -37,6 +39,7 @@ def play_block(
     games: GamePool,
     recorder_for: Callable[[Episode], Recorder],
     journals: Mapping[int, Journal] | None = None,
+    timed: bool = False,
 ) -> None:
     """Play up to BLOCK_SEEDS seeds. Live episodes run one at a time, so that none slows another.
 
@@ -53,7 +56,7 @@ def play_block(
             if setup.clock == LIVE:
                 play_live(agent, *playing.popitem(), latencies, last=group[0] == seeds[-1])
             else:
-                _lockstep(agent, playing, journals)
+                _lockstep(agent, playing, journals, timed)
 
 
 def _at_once(agent: Agent, setup: Setup, games: GamePool) -> int:
@@ -66,7 +69,9 @@ def _at_once(agent: Agent, setup: Setup, games: GamePool) -> int:
         return 2 if agent.repeatable and hasattr(games.first(1)[0], "begin_hold") else 1
 
 
-def _lockstep(agent: Agent, playing: dict[Episode, Recorder], journals: Mapping[int, Journal] | None) -> None:
+def _lockstep(
+    agent: Agent, playing: dict[Episode, Recorder], journals: Mapping[int, Journal] | None, timed: bool
+) -> None:
     def fits(request: Request, kept: int) -> bool:
         return agent.fits(request)
 
@@ -76,7 +81,8 @@ def _lockstep(agent: Agent, playing: dict[Episode, Recorder], journals: Mapping[
             return
         asking = [episode for episode in playing if episode.ask(fits=fits).request is not None]
         groups = [asking]
-        if round_number % SOLO_EVERY_ROUNDS == 0 and len(asking) > 1:
+        solo = round_number % SOLO_EVERY_ROUNDS == 0 or (timed and round_number <= TIMED_ROUNDS)
+        if solo and len(asking) > 1:
             groups = [[asking.pop(round_number // SOLO_EVERY_ROUNDS % len(asking))], asking]
         answers: dict[Episode, Answer] = {}
         for group in filter(None, groups):

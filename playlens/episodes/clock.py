@@ -38,11 +38,17 @@ def delay_s(clock: str) -> float:
     return 0 if clock == PAUSED else float(clock.removesuffix("ms")) / 1000
 
 
-def delay_frames(clock: str, fps: int, speed: float = 1) -> int | None:
+def frames_until_it_acts(frames: float | Fraction, turn_based: bool) -> int:
+    """An answer acts on the first frame that begins after it. A move is made as its frame ends, so is one sooner."""
+    return max(math.ceil(frames) - turn_based, 0)
+
+
+def delay_frames(clock: str, fps: int, speed: float = 1, turn_based: bool = False) -> int | None:
     """Return how many frames an answer takes, or None on the live clock, where the agent decides that."""
     if clock == LIVE:
         return None
-    return 0 if clock == PAUSED else math.ceil(Fraction(clock.removesuffix("ms")) * fps * Fraction(str(speed)) / 1000)
+    delay_ms = 0 if clock == PAUSED else Fraction(clock.removesuffix("ms"))
+    return frames_until_it_acts(delay_ms * fps * Fraction(str(speed)) / 1000, turn_based)
 
 
 class FrameTimer:

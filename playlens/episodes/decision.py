@@ -32,9 +32,13 @@ ONLY_WHEN_SET = (
 )
 
 
+#: Who makes a move that is the only legal one. The rules of a game are not help.
+GAME = "game"
+
+
 def _known_player(by: str) -> str:
-    if by not in ("agent", "human") and not (by in ASSISTS and ASSISTS[by].plays):
-        raise ValueError("it should be agent, human or an assist that makes moves")
+    if by not in ("agent", "human", GAME) and not (by in ASSISTS and ASSISTS[by].plays):
+        raise ValueError("it should be agent, human, game or an assist that makes moves")
     return by
 
 
@@ -52,7 +56,7 @@ class Decision(BaseModel):
     probabilities: Annotated[dict[str, Probability], Field(min_length=1, max_length=MAX_ACTIONS)] | None
     chosen: str | None
     executed: str
-    #: "agent", "human", or the assist that made the move.
+    #: "agent", "human", "game", or the assist that made the move.
     by: Annotated[str, AfterValidator(_known_player)]
     ms: Annotated[float, Field(ge=0, le=1e9)] | None = None
     batch: int | None = None
@@ -80,9 +84,13 @@ class Decision(BaseModel):
         return self.probabilities
 
     @property
+    def by_code(self) -> bool:
+        return self.by in ASSISTS
+
+    @property
     def overridden(self) -> bool:
         """Whether code played something that the agent did not choose."""
-        return self.by not in ("agent", "human") and self.executed != self.chosen
+        return self.by_code and self.executed != self.chosen
 
     @property
     def frames_late(self) -> int:

@@ -9,10 +9,10 @@ from typing import Any, Protocol
 from playlens.episodes.answer import Answer
 from playlens.episodes.assists import Acts, Choice, Outcomes, acting_on, additions, rows_of
 from playlens.episodes.clock import LIVE, delay_frames
-from playlens.episodes.decision import Decision, Switches
+from playlens.episodes.decision import GAME, Decision, Switches
 from playlens.episodes.setup import Setup
 from playlens.errors import PlaylensError
-from playlens.games.contract import Game, frame_rate
+from playlens.games.contract import Game, frame_rate, legal_moves, legal_outcomes
 from playlens.games.pool import Spares
 from playlens.games.run import Run, SecondGame
 from playlens.protocol.messages import Request, confidence
@@ -38,6 +38,8 @@ class Turn:
     forced: tuple[str, str] | None = None
     #: The game as the agent was told of it, where that lies in the future.
     forecast: Game | None = None
+    #: Whether the game takes turns.
+    turn_based: bool = False
 
     @property
     def request(self) -> Request | None:
@@ -45,8 +47,10 @@ class Turn:
 
     @property
     def lands(self) -> int:
-        """The first frame at which it may act. An answer always costs a live frame, as a delay rounds up to one."""
-        return self.frame + (1 if self.lead is None else self.lead)
+        """The first frame at which it may act. A live answer costs a frame, unless it is in time for its move."""
+        if self.lead is None:
+            return self.frame if self.turn_based else self.frame + 1
+        return self.frame + self.lead
 
 
 class Episode(Run):
@@ -96,10 +100,14 @@ class Episode(Run):
         `live_leads` are this answer's lead and the next one's, if the live clock needs them. Where the last
         turn fixed this one's lead, that stands.
         """
-        check, switches = self.game.checksum(), self.switches
+        self.turn = self._open_turn(pressed, live_leads, fits)
+        return self.turn
+
+    def _open_turn(self, pressed: str | None, live_leads: tuple[int, int], fits: Fits | None) -> Turn:
+        check = self.game.checksum()
+        turn = partial(Turn, self.frame, self.score, check, self.switches, turn_based=self.game.turn_based)
         if pressed is not None:
-            self.turn = Turn(self.frame, self.score, check, switches, 0, None, forced=(pressed, "human"))
-            return self.turn
+            return turn(0, None, forced=(pressed, "human"))
         if self.view != self._recorded.view:
             self._describe_in(self.view)
         self._builder.look(self.game, self.frame)
@@ -109,16 +117,15 @@ class Episode(Run):
         future = self._future(check, lead) if lead and next_lead and (judges or forecasts) else None
         lands = self.frame + (lead or 0)
         hold = self._hold(self.frame, lands, next_lead)
-        outcomes = (future or self.game).outcomes(hold) if judges else None
-        offered = None
+        outcomes = legal_outcomes(future or self.game, hold) if judges else None
+        offered, narrowed_by = legal_moves(future or self.game), GAME
         for assist in acting_on(Acts.OPTIONS, self.assist):
-            offered = assist.apply(offered or list(self.game.actions), outcomes)
-            if len(offered) == 1:
-                lead, forced = lead if next_lead else 0, (offered[0], assist.name)
-                self.turn = Turn(self.frame, self.score, check, switches, lead, next_lead, outcomes, forced=forced)
-                return self.turn
+            if len(offered) > 1:
+                offered, narrowed_by = assist.apply(offered, outcomes), assist.name
+        if len(offered) == 1:
+            return turn(lead if next_lead else 0, next_lead, outcomes, forced=(offered[0], narrowed_by))
         for assist in acting_on(Acts.ORDER, self.assist):
-            offered = assist.apply(offered or list(self.game.actions), outcomes)
+            offered = assist.apply(offered, outcomes)
         game = self.game
         for assist in forecasts:
             game = assist.apply(game, future or game)
@@ -126,18 +133,17 @@ class Episode(Run):
         added = additions(self.assist, game, outcomes)
         build = partial(build_request, added, offered, self.setup.control, salt=f"{self.seed}:{self.frame}")
         asked = self._builder.ask(game, frame, Timing(lands - frame, hold), build, fits)
-        self.turn = Turn(self.frame, self.score, check, switches, lead, next_lead, outcomes, asked, None, forecast)
-        return self.turn
+        return turn(lead, next_lead, outcomes, asked, None, forecast)
 
     def act(self, answer: Answer | None = None, paused_ms: float | None = None) -> Decision:
         """Close the turn at the current frame."""
         turn, answer = self.turn, answer or Answer()
         assert turn is not None, "act() needs an open turn"
         probabilities = answer.probabilities
-        chosen = likeliest(probabilities, probabilities, self.seed, turn.frame) if probabilities else None
+        chosen = self.choice_of(probabilities, turn.frame) if probabilities else None
         executed, by = turn.forced or (chosen or self.idle, "agent")
         pressed = executed if by == "human" else None
-        overrules = acting_on(Acts.ANSWER, turn.switches.assist) if answer.error is None else []
+        overrules = acting_on(Acts.ANSWER, turn.switches.assist) if answer.error is None and by != GAME else []
         judges = any(assist.needs == "outcomes" for assist in overrules) or (self.judged and not turn.outcomes)
         now = self._outcomes_now(turn) if judges else None
         for assist in overrules:
@@ -183,6 +189,14 @@ class Episode(Run):
         self.next_ask = max(turn.frame + self.setup.every, self.frame)
         return decision
 
+    def choice_of(self, probabilities: Mapping[str, float], asked_frame: int) -> str:
+        """An answer that comes moves late counts only for what is legal by now."""
+        among: Iterable[str] = probabilities
+        if self.game.turn_based and self.frame > asked_frame:
+            legal = legal_moves(self.game)
+            among = [name for name in legal if name in probabilities] or [self.idle]
+        return likeliest(among, probabilities, self.seed, asked_frame)
+
     def _describe_in(self, view: str) -> None:
         """History starts afresh, since its scenes were described in another view."""
         camera = self._camera.at if self._camera else lambda frame: None
@@ -196,8 +210,9 @@ class Episode(Run):
         return view._replace(base=view_of(self.setup.view).base) if view.own else view
 
     def _leads(self, live_leads: tuple[int, int]) -> tuple[int | None, int | None]:
-        delay = delay_frames(self.clock, frame_rate(self.game), self.speed)
-        if delay == 0 or not self.looks_ahead:
+        delay = delay_frames(self.clock, frame_rate(self.game), self.speed, self.game.turn_based)
+        # A live lead of 0 is of an agent that is expected in time for its move.
+        if delay == 0 or not self.looks_ahead or (delay is None and not live_leads[1]):
             return delay, None
         return (self._promised_lead or live_leads[0], live_leads[1]) if delay is None else (delay, delay)
 
@@ -220,7 +235,7 @@ class Episode(Run):
         judged_frame = turn.lands if turn.next_lead else turn.frame
         if turn.outcomes and self.frame == judged_frame:
             return turn.outcomes
-        return self.game.outcomes(self._hold(turn.frame, self.frame, turn.next_lead))
+        return legal_outcomes(self.game, self._hold(turn.frame, self.frame, turn.next_lead))
 
 
 class Recorder(Protocol):

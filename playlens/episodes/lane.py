@@ -14,7 +14,7 @@ from typing import NamedTuple
 from playlens.agents.contract import Agent
 from playlens.agents.remote.retries import retries_allowed
 from playlens.episodes.answer import Answer, consult
-from playlens.episodes.clock import LIVE, UNNOTICED_PAUSE_MS, FrameTimer
+from playlens.episodes.clock import LIVE, UNNOTICED_PAUSE_MS, FrameTimer, frames_until_it_acts
 from playlens.episodes.decision import Decision
 from playlens.episodes.episode import Episode, Recorder, Turn
 from playlens.errors import PlaylensError, summarise
@@ -54,8 +54,8 @@ class Latencies:
         rank = min(math.ceil(PERCENTILE * len(ordered)), len(ordered) - 1)
         return (ordered[rank - 1] if rank else min(ordered[0], 2 * FIRST_GUESS_S)) * MARGIN + MARGIN_S
 
-    def lead(self, frames_per_s: float) -> int:
-        return math.ceil(self.high_s * frames_per_s)
+    def lead(self, frames_per_s: float, turn_based: bool = False) -> int:
+        return frames_until_it_acts(self.high_s * frames_per_s, turn_based)
 
 
 class _Mark(NamedTuple):
@@ -64,14 +64,14 @@ class _Mark(NamedTuple):
 
 
 class Lane:
-    """A lane is played by an agent or by `keys`, which names the action that a person holds."""
+    """A lane is played by an agent or by `keys`, which names a person's action, or None while it is their turn."""
 
     def __init__(
         self,
         episode: Episode,
         recorder: Recorder,
         agent: Agent | None,
-        keys: Callable[[], str] | None = None,
+        keys: Callable[[], str | None] | None = None,
         latencies: Latencies | None = None,
     ) -> None:
         self.episode, self.agent = episode, agent
@@ -91,7 +91,10 @@ class Lane:
         episode = self.episode
         while not episode.end:
             if episode.due:
-                self._ask()
+                pressed = self._keys() if self._keys else None
+                if self._keys and pressed is None:
+                    return False
+                self._ask(pressed)
             turn = episode.turn
             if turn is None or episode.frame < turn.lands:
                 break
@@ -127,10 +130,10 @@ class Lane:
         # Native code that is still running when Python exits aborts the process.
         self.wait(1)
 
-    def _ask(self) -> None:
+    def _ask(self, pressed: str | None) -> None:
         episode, started = self.episode, time.monotonic()
-        lead = self.latencies.lead(frame_rate(episode.game) * episode.speed)
-        turn = episode.ask(self._keys() if self._keys else None, (lead, lead), self._fits)
+        lead = self.latencies.lead(frame_rate(episode.game) * episode.speed, episode.game.turn_based)
+        turn = episode.ask(pressed, (lead, lead), self._fits)
         self._asked = self._now()
         # The clock runs while code works out its help, so that time counts toward the lead.
         self._asking_s = self._asked.seconds - started if turn.frame else 0
@@ -154,6 +157,8 @@ class Lane:
         stood_s = max(
             now.seconds - mark.seconds - (now.frame - mark.frame) / rate for mark in (self._asked, self._acted)
         )
+        # An answer may act at any time within its move.
+        stood_s -= 1 / rate if turn.turn_based else 0
         return round(stood_s * 1000) if stood_s * 1000 > UNNOTICED_PAUSE_MS else None
 
     def _now(self) -> _Mark:
@@ -200,6 +205,8 @@ def play_live(agent: Agent, episode: Episode, recorder: Recorder, latencies: Lat
         timer = FrameTimer()
         while not episode.end:
             timer.wait(1 / (frame_rate(episode.game) * episode.speed))
+            # In turns, an answer that has come by now is in time for this move.
+            lane.prepare()
             lane.step()
             lane.prepare()
         if not last:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from playlens.agents.functions import PLACES
 from playlens.agents.kinds import AgentLike
 from playlens.episodes.assists import ON, rows_of
 from playlens.games.contract import Game
@@ -13,6 +14,12 @@ from playlens.views.view import PROSE
 def full_help(game: Game) -> str | None:
     """Return `on`, or as much of it as this game offers."""
     return "+".join(assist.name for assist in rows_of(ON) if game.offers(assist.needs)) or None
+
+
+def baselines_of(game: Game) -> list[str]:
+    """Return the agents whose best stands for chance. Where the legal moves change, so does what a place holds."""
+    constants = [*game.actions, *PLACES] if game.turn_based else game.actions
+    return ["random", *(f"constant:{name}" for name in constants)]
 
 
 class Player(NamedTuple):

@@ -13,7 +13,7 @@ from playlens.episodes.clock import PAUSED, SPEEDS
 from playlens.episodes.episode import Episode
 from playlens.episodes.seeds import FIRST_TRAINING_SEED
 from playlens.episodes.setup import DEFAULT_EVERY, Setup, make_setup
-from playlens.games.contract import Game, frame_rate
+from playlens.games.contract import Game, frame_rate, legal_moves
 from playlens.games.own import blaming_users_game
 from playlens.games.registry import make_game
 
@@ -31,13 +31,14 @@ def measure_longest_delay(game: Game, setup: Setup, seeds: Sequence[int]) -> flo
 
     def mean_score(assist: Assists, delay: int) -> float:
         clock = f"{delay * 1000 // frame_rate(game)}ms" if delay else PAUSED
-        even, scores = Answer(dict.fromkeys(game.actions, 1 / len(game.actions))), []
+        scores = []
         for seed in seeds:
             episode = Episode(game, replace(setup, assist=assist, clock=clock), seed)
             while not episode.end:
                 episode.advance_to(episode.ask().lands)
                 if not episode.end:
-                    episode.act(even)
+                    legal = legal_moves(game)
+                    episode.act(Answer(dict.fromkeys(legal, 1 / len(legal))))
                     episode.advance_to(episode.next_ask)
             scores.append(episode.score)
         return fmean(scores)
@@ -57,7 +58,8 @@ def measure_longest_delay(game: Game, setup: Setup, seeds: Sequence[int]) -> flo
 def longest_latency_s(name: str, every: int) -> float:
     """Return the longest latency that is playable at full speed, or infinity if there is no autopilot."""
     with blaming_users_game(name), closing(make_game(name)) as game:
-        frames = game.longest_delay
+        # In turns, the limit is the time of one move.
+        frames = 1 if game.turn_based else game.longest_delay
         if frames is None and game.offers("outcomes"):
             setup = make_setup(name, {"every": min(every, DEFAULT_EVERY), "frames": QUICK_FRAMES})
             frames = measure_longest_delay(game, setup, QUICK_SEEDS)

@@ -12,6 +12,7 @@ from playlens.episodes.assists import ASSISTS, FALLBACK, Assists, parse_assist, 
 from playlens.episodes.clock import FASTEST, PAUSED, SLOWEST, parse_clock
 from playlens.errors import InputError, unknown
 from playlens.games import registry
+from playlens.games.contract import usual_every
 from playlens.games.own import blaming_users_game
 from playlens.options import Given, Option, parse_options
 from playlens.views.view import PICTURE, PROSE, REWORDED, parse_view, view_of
@@ -61,7 +62,7 @@ class Setup:
         str, Option("CLOCK", "paused, live, or a simulated delay such as 115ms.", default=PAUSED, parse=parse_clock)
     ] = PAUSED
     every: Annotated[
-        int, Option("N", "Frames per decision: 4, or 1 in a Gymnasium game.", int, within=(1, MAX_EVERY))
+        int, Option("N", "Frames per decision: 4, or 1 in turns or a Gymnasium game.", int, within=(1, MAX_EVERY))
     ] = DEFAULT_EVERY
     max_frames: Annotated[
         int, Option("N", "Stop each episode after this many frames.", int, within=(1, MAX_FRAMES), keyword="frames")
@@ -91,6 +92,7 @@ def make_setup(
     game: str, given: Given, agents: Iterable[object] = (), version: registry.Version | None = None
 ) -> Setup:
     """Make a Setup from what a user typed, checked against the game and the agents before anything loads."""
+    from playlens.agents.functions import PLACES
     from playlens.agents.kinds import parse_spec
     from playlens.protocol.controls import DROP
     from playlens.views.describers import check_view
@@ -100,7 +102,9 @@ def make_setup(
     with closing(registry.make_game(name, version=version)) as sample:
         versions = {field: getattr(sample, field) for field in ("game_version", "text_version", "game_hash")}
         values.setdefault("max_frames", sample.default_frames or MAX_FRAMES)
-        values.setdefault("every", sample.default_every)
+        values.setdefault("every", usual_every(sample))
+        if sample.turn_based and values["every"] != 1:
+            raise InputError(f"{registry.public_name(name)} takes turns, with one decision a move. Leave out --every.")
         view = view_of(values.get("view", PROSE))
         if sample.pictures_only and view.base == PROSE:
             view = view._replace(base=PICTURE, picture=True)
@@ -113,7 +117,7 @@ def make_setup(
         for assist in rows_of(setup.assist):
             registry.require(sample, name, assist.needs, f"the assist {assist.name}")
         for spec in (parse_spec(agent) for agent in agents if isinstance(agent, str)):
-            if spec.kind == "constant" and spec.target not in sample.actions:
+            if spec.kind == "constant" and sample.actions and spec.target not in (*sample.actions, *PLACES):
                 raise unknown("action", spec.target, sample.actions)
         if view.own:
             # Run once here, so that a mistake in it shows before a model loads.

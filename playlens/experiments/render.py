@@ -31,7 +31,7 @@ from playlens.video.rendering import Movie, Rendering
 #: How `compare` names a replay: by its panel, and then its seed.
 PANEL_NAME = re.compile(rf"([1-{MAX_PANELS}]_.+_)seed(\d{{3,10}}){re.escape(SUFFIX)}")
 
-WIDTHS = {".gif": 800, ".html": 960}
+WIDTHS = {".gif": 800}
 VIDEO_WIDTH = 1280
 # A GIF's delays are whole hundredths of a second.
 GIF_RATE = 20
@@ -100,11 +100,11 @@ def render_replays(replays: Sequence[Replay], path: Path, clip: Clip, allowed: A
         if suffix == ".png":
             write_still(path, rendering.first_picture())
             return Video(path, *rendering.size, 0)
-        movie = Movie(rendering, GIF_RATE if suffix == ".gif" else None)
         if suffix == ".html":
-            write_replay_page(path, movie)
-        else:
-            movie.write(path)
+            size, seconds = write_replay_page(path, rendering)
+            return Video(path, *size, seconds)
+        movie = Movie(rendering, GIF_RATE if suffix == ".gif" else None)
+        movie.write(path)
         return Video(path, *rendering.size, movie.seconds)
 
 

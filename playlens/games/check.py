@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from playlens.errors import PlaylensError
-from playlens.games.contract import Game
+from playlens.games.contract import Game, legal_moves
 from playlens.games.own import build_users_game
 from playlens.games.registry import make_game
 from playlens.games.run import Run
@@ -61,8 +61,12 @@ def _trace(game: Game, seed: int, inspected: bool) -> Iterator[tuple[int, str, s
         if inspected:
             _inspect(game, run.frame)
         yield run.frame, game.checksum(), _facts(game), run.score
-        run.held = choices.choice(list(game.actions))
-        run.advance_to(run.frame + EVERY)
+        run.held = choices.choice(legal_moves(game))
+        run.advance_to(run.frame + _every(game))
+
+
+def _every(game: Game) -> int:
+    return 1 if game.turn_based else EVERY
 
 
 def _facts(game: Game) -> str:
@@ -87,8 +91,9 @@ def _inspect(game: Game, frame: int) -> None:
     if game.offers("hints"):
         game.hints()
     if game.offers("outcomes"):
-        outcomes = game.outcomes(EVERY)
-        if set(outcomes) != set(game.actions) or any(o.verdict not in RANK for o in outcomes.values()):
+        outcomes = game.outcomes(_every(game))
+        covered = set(legal_moves(game)) <= set(outcomes) <= set(game.actions)
+        if not covered or any(outcome.verdict not in RANK for outcome in outcomes.values()):
             raise PlaylensError(f"outcomes() must give each action one of {', '.join(RANK)} (frame {frame}).")
     picture = game.render()
     if picture is None:
@@ -96,7 +101,8 @@ def _inspect(game: Game, frame: int) -> None:
     if not isinstance(picture, np.ndarray) or picture.dtype != np.uint8 or picture.shape[2:] != (3,):
         raise PlaylensError("render() must return a height × width × 3 array of uint8.")
     height, width = picture.shape[:2]
-    for marker in game.markers():
+    moves = game.move_markers().values() if game.turn_based else ()
+    for marker in [*game.markers(), *(marker for markers in moves for marker in markers)]:
         if not (
             0 <= marker.x < marker.x + marker.width <= width and 0 <= marker.y < marker.y + marker.height <= height
         ):

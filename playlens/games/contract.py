@@ -1,7 +1,7 @@
 """What playlens needs from a game."""
 
 import zlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -9,6 +9,7 @@ import gymnasium
 import numpy as np
 from numpy.typing import NDArray
 
+from playlens.errors import PlaylensError
 from playlens.protocol.labels import Label
 
 Picture = NDArray[np.uint8]
@@ -19,6 +20,8 @@ Ending = Literal["died", "won", "ended", "timeout"]
 MarkerKind = Literal["enemy", "hazard", "pit", "pickup", "player"]
 MAX_ACTIONS = 255
 NO_FACTS = "The picture shows the game."
+#: Nobody could follow a game of turns that states a higher rate, so it is shown at the usual one.
+MOST_MOVES_A_SECOND, USUAL_MOVES_A_SECOND = 12, 4
 
 
 @dataclass(frozen=True)
@@ -52,8 +55,11 @@ class Game(gymnasium.Env[Any, Any]):
 
     metadata: dict[str, Any] = {"render_modes": ["rgb_array"], "render_fps": 30}
 
-    #: Each action's name and neutral description. The first is the idle action.
+    #: Each action's name and neutral description. The first is the idle action, unless the game takes turns.
     actions: Mapping[str, str] = {}
+    #: One step is one move, with a decision of its own, and `render_fps` is the moves in a second. Only legal moves
+    #: are offered, and `actions` may be set anew at each step.
+    turn_based: bool = False
     goal: str = "Choose the action that leads to the highest score."
     #: A strategy in words, for the `rules` assist.
     rules: str = ""
@@ -82,6 +88,8 @@ class Game(gymnasium.Env[Any, Any]):
     pictures_only: bool = False
     #: Identifies the files that define the game, if a user supplied any.
     game_hash: str | None = None
+    #: The `action_mask` in the info of the last reset or step.
+    _info_mask: Any = None
 
     def __init__(self, render_mode: str | None = None) -> None:
         self.render_mode = render_mode
@@ -106,8 +114,16 @@ class Game(gymnasium.Env[Any, Any]):
         """Return what holding each action for `every` frames leads to. This must leave the game untouched."""
         raise NotImplementedError
 
+    def action_masks(self) -> Any:
+        """In a game of turns, return whether each action is legal now. By default, the last info's `action_mask`."""
+        return self._info_mask
+
     def markers(self) -> list[Marker]:
         return []
+
+    def move_markers(self) -> Mapping[str, Sequence[Marker]]:
+        """In a game of turns, return the boxes that show each move. Its probability is written in the first."""
+        return {}
 
     def ghost_markers(self, present: Any) -> list[Marker]:
         """Return this game's markers for a forecast, placed in the picture of the same game a few frames earlier."""
@@ -142,6 +158,8 @@ class Game(gymnasium.Env[Any, Any]):
         for frame in range(1, frames + 1):
             _, reward, terminated, truncated, info = self.step(action)
             total += float(reward)
+            if self.turn_based:
+                self._info_mask = info.get("action_mask")
             if terminated or truncated:
                 ending: Ending = "won" if info.get("won") else "ended" if info.get("ended") else "died"
                 return frame, total, ending if terminated else "timeout"
@@ -153,8 +171,45 @@ def info_of(ending: Ending | None) -> dict[str, bool]:
     return {"won": ending == "won"} | ({"ended": True} if ending == "ended" else {})
 
 
+def start(game: Game, seed: int) -> None:
+    """Reset a game, and keep the mask that it gives for its first move."""
+    returned = game.reset(seed=seed)
+    if game.turn_based:
+        game._info_mask = returned[1].get("action_mask") if returned else None
+
+
+def legal_moves(game: Game) -> list[str]:
+    """Return the actions that the rules allow now. Only a game of turns forbids any."""
+    if not game.turn_based or (mask := game.action_masks()) is None:
+        legal = list(game.actions)
+    elif len(mask) == len(game.actions):
+        legal = [name for name, allowed in zip(game.actions, mask, strict=True) if allowed]
+    else:
+        raise PlaylensError(f"the game's mask has {len(mask)} entries for {len(game.actions)} actions. Give one each.")
+    if not 1 <= len(legal) <= MAX_ACTIONS:
+        raise PlaylensError(
+            f"the game goes on with {len(legal)} legal moves. Offer 1 to {MAX_ACTIONS}, or end it in the step before."
+        )
+    return legal
+
+
+def legal_outcomes(game: Game, every: int) -> Mapping[str, Outcome]:
+    outcomes = game.outcomes(every)
+    if not game.turn_based:
+        return outcomes
+    legal = legal_moves(game)
+    if missing := [name for name in legal if name not in outcomes]:
+        raise PlaylensError(f"the game's outcomes() leaves out the legal move {missing[0]!r}. Give each an outcome.")
+    return {name: outcomes[name] for name in legal}
+
+
 def frame_rate(game: Game) -> int:
-    return round(game.metadata.get("render_fps", 30))
+    stated = round(game.metadata.get("render_fps", 30))
+    return USUAL_MOVES_A_SECOND if game.turn_based and stated > MOST_MOVES_A_SECOND else stated
+
+
+def usual_every(game: Game) -> int:
+    return 1 if game.turn_based else game.default_every
 
 
 def digest(state: object) -> str:

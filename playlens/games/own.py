@@ -15,7 +15,8 @@ def build_users_game(cls: Any, render_mode: str | None) -> Game:
     game = cls(render_mode=render_mode) if "render_mode" in inspect.signature(cls).parameters else cls()
     if not isinstance(game.actions, dict):
         game.actions = dict(game.actions) if hasattr(game.actions, "items") else dict.fromkeys(game.actions, "")
-    if not 2 <= len(game.actions) <= MAX_ACTIONS:
+    # A game of turns may name its moves only once it is reset.
+    if not (game.turn_based or 2 <= len(game.actions) <= MAX_ACTIONS):
         raise InputError(f"{cls.__name__} needs `actions`: a dict of 2 to {MAX_ACTIONS} names and descriptions.")
     if not game.offers("facts"):
         raise InputError(f"{cls.__name__} needs `facts()`, which returns what is on screen as text.")

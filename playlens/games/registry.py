@@ -77,10 +77,27 @@ ENTRIES = {
             variants=Variants(tuple(scenarios.FEATURED), scenarios.DEFAULT, scenarios.spell, scenarios.versions_of),
             engine="vizdoom",
         ),
+        Entry("snake", "Snake", {(1, 1): "playlens.games.snake.game:Snake"}, "Snake", copyable=True),
+        Entry(
+            "tetris",
+            "Tetris",
+            {(1, 1): "playlens.games.tetris.game:Tetris"},
+            "Tetris",
+            copyable=True,
+            # Its requests are long, and chance is out by half of this.
+            quick_decisions=60,
+        ),
     )
 }
 #: Its variants are whatever Gymnasium can make. Making one may import a module, so a replay cannot ask for it.
-GYM = Entry("gym:", "", {(1, 1): "playlens.games.gym.game:GymGame"}, None, copyable=False, engine="gymnasium")
+GYM = Entry(
+    "gym:",
+    "",
+    {(1, 1): "playlens.games.gym.game:GymGame"} | dict.fromkeys([(1, 2), (2, 2)], "playlens.games.gym.game:AnyGymGame"),
+    None,
+    copyable=False,
+    engine="gymnasium",
+)
 
 
 OTHERS = {

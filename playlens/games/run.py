@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Literal
 
 from playlens.errors import PlaylensError
-from playlens.games.contract import Game
+from playlens.games.contract import Game, legal_moves, start
 
 End = Literal["died", "won", "ended", "timeout", "limit", "quit", "error"]
 
@@ -17,11 +17,17 @@ class Run:
         self.max_frames = max_frames
         self.frame = 0
         self.end: End | None = None
-        self.idle = self.held = next(iter(game.actions))
-        self._index = {name: index for index, name in enumerate(game.actions)}
         self._rewards = 0.0
         self.concurrent = hasattr(game, "begin_hold")
-        game.reset(seed=seed)
+        start(game, seed)
+        self.held = next(iter(game.actions))
+        self._index = {name: index for index, name in enumerate(game.actions)}
+
+    @property
+    def idle(self) -> str:
+        """What is played when no answer has come. In turns that is the last move again, or else the first legal one."""
+        legal = legal_moves(self.game)
+        return self.held if self.game.turn_based and self.held in legal else legal[0]
 
     @property
     def score(self) -> float:
@@ -41,7 +47,14 @@ class Run:
         frames = min(frame, self.max_frames) - self.frame
         if self.end or frames <= 0:
             return
-        ran, reward, self.end = self.game.hold(self._index[self.held], frames)
+        if not self.game.turn_based:
+            self._run_on(self._index[self.held], frames)
+            return
+        while not self.end and self.frame < frame:
+            self._run_on(list(self.game.actions).index(self.idle), 1)
+
+    def _run_on(self, action: int, frames: int) -> None:
+        ran, reward, self.end = self.game.hold(action, frames)
         self.frame += ran
         self._rewards += reward
         if self.end is None and self.frame >= self.max_frames:

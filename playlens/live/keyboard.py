@@ -1,12 +1,18 @@
 """A person's keys as a game's actions."""
 
-from collections.abc import Set
+from collections import deque
+from collections.abc import Iterable, Set
 
-from playlens.games.contract import Game
+from playlens.games.contract import Game, legal_moves
 
 ARROWS = ("left", "right", "up", "down")
 # Letters that the window does not use for itself.
 SPARE_KEYS = "zxbfghjkmu"
+#: For a game of turns with more moves than keys.
+AIMING_KEYS = {"left": "the move before", "right": "the next move", "up": "turn", "space": "play it"}
+PLAYING_KEYS = ("space", "down", "return")
+# A person may be this many moves ahead of the game.
+MOST_WAITING = 3
 
 
 def bindings(game: Game) -> dict[str, tuple[str, ...]]:
@@ -25,3 +31,65 @@ def action_held(game: Game, held: Set[str]) -> str:
         held = {*held, "up"}
     matching = [action for action, combination in keys.items() if held >= set(combination)]
     return max(matching, key=lambda action: len(keys[action]), default=next(iter(game.actions)))
+
+
+def aims(game: Game) -> bool:
+    """Return whether a person picks a move from a list, since the moves have no keys of their own."""
+    return game.turn_based and not (game.keys or 0 < len(game.actions) <= len(bindings(game)) <= len(SPARE_KEYS))
+
+
+def meanings(game: Game) -> dict[str, str]:
+    """Return what each key does, or each set of keys joined by +."""
+    return AIMING_KEYS if aims(game) else {"+".join(keys): action for action, keys in bindings(game).items()}
+
+
+class Keyboard:
+    """In real time the keys that are held count. In turns each press is a move, or aims one."""
+
+    def __init__(self, game: Game) -> None:
+        self._game, self._aims = game, aims(game)
+        self._held: Set[str] = set()
+        self._waiting: deque[str] = deque()
+        self._aim: str | None = None
+
+    @property
+    def aim(self) -> str | None:
+        """The move that would be played now. The game must not be over."""
+        if not self._aims:
+            return None
+        legal = legal_moves(self._game)
+        return self._aim if self._aim in legal else legal[len(_family(legal[0], legal)) // 2]
+
+    def press(self, held: Set[str], pressed: Iterable[str]) -> None:
+        self._held = held
+        for key in pressed if self._game.turn_based else ():
+            if self._aims:
+                self._steer(key)
+            elif len(self._waiting) < MOST_WAITING:
+                self._waiting.extend(action for action, keys in bindings(self._game).items() if keys == (key,))
+
+    def action(self) -> str | None:
+        """Return the person's action, or None if it is their turn and they have not moved."""
+        if not self._game.turn_based:
+            return action_held(self._game, self._held)
+        while self._waiting:
+            if (move := self._waiting.popleft()) in legal_moves(self._game):
+                self._aim = None
+                return move
+        return None
+
+    def _steer(self, key: str) -> None:
+        legal, aim = legal_moves(self._game), str(self.aim)
+        family = _family(aim, legal)
+        if key in ("left", "right"):
+            self._aim = family[min(max(family.index(aim) + (1 if key == "right" else -1), 0), len(family) - 1)]
+        elif key == "up":
+            others = _family(legal[(legal.index(family[-1]) + 1) % len(legal)], legal)
+            self._aim = others[min(family.index(aim), len(others) - 1)]
+        elif key in PLAYING_KEYS:
+            self._waiting = deque([aim])
+
+
+def _family(move: str, legal: list[str]) -> list[str]:
+    """Moves such as turn90_col4 are a family by all but their last part. Left and right stay in one, and up leaves."""
+    return [other for other in legal if other.rpartition("_")[0] == move.rpartition("_")[0]]

@@ -1,7 +1,7 @@
 """Lanes on one seed, in step, each saved as a replay."""
 
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Sequence, Set
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -16,6 +16,7 @@ from playlens.episodes.lane import Lane, Latencies
 from playlens.episodes.setup import Setup
 from playlens.games.contract import Game
 from playlens.games.pool import GamePool
+from playlens.live.keyboard import Keyboard
 from playlens.replays.paths import name_prefix, replay_name
 from playlens.replays.playback import Moment, PanelInfo, Playback
 from playlens.replays.recording import Recording
@@ -39,7 +40,6 @@ class Race:
         seats: Sequence[Seat],
         seed: int,
         folder: Path,
-        keys: Callable[[], str],
         saved: Callable[[Seat, Recording], None],
     ) -> None:
         self.seed, self.frame = seed, 0
@@ -52,12 +52,13 @@ class Race:
                 episode = Episode(seat.games.first(1)[0], seat.setup, seed, spare)
                 player = seat.agent.info if seat.agent else HUMAN
                 writer = stack.enter_context(closing(ReplayWriter(path, episode, player, partial(saved, seat))))
-                lane = Lane(episode, writer, seat.agent, None if seat.agent else keys, seat.latencies)
+                keyboard = None if seat.agent else Keyboard(episode.game)
+                lane = Lane(episode, writer, seat.agent, keyboard.action if keyboard else None, seat.latencies)
                 stack.enter_context(closing(lane))
                 stack.callback(lane.quit)
                 self.lanes.append(lane)
                 self.infos.append(PanelInfo.of(writer.header, seat.games.drawn()))
-                self._followers.append(_Follower(lane, seat.games.drawn(), self.infos[-1]))
+                self._followers.append(_Follower(lane, seat.games.drawn(), self.infos[-1], keyboard))
             self._keep_second_games_near()
             # Asked before any key is read, so that each header holds the conditions of its first decision.
             self.prepare()
@@ -66,6 +67,11 @@ class Race:
     @property
     def over(self) -> bool:
         return all(lane.episode.end for lane in self.lanes)
+
+    def press(self, held: Set[str], pressed: Sequence[str]) -> None:
+        for lane, follower in zip(self.lanes, self._followers, strict=True):
+            if follower.keyboard and not lane.episode.end:
+                follower.keyboard.press(held, pressed)
 
     def prepare(self, patience_s: float = 0) -> bool:
         """Let every lane act and ask. Return False if one on a waiting clock still has no answer."""
@@ -98,8 +104,8 @@ class Race:
 class _Follower:
     """A second game that follows the decisions as a video would, so the window shows what the replay renders to."""
 
-    def __init__(self, lane: Lane, game: Game, info: PanelInfo) -> None:
-        self._lane, self._game, self.decisions = lane, game, 0
+    def __init__(self, lane: Lane, game: Game, info: PanelInfo, keyboard: Keyboard | None) -> None:
+        self._lane, self._game, self.keyboard, self.decisions = lane, game, keyboard, 0
         self._queue: deque[Decision] = deque()
         self._playback = Playback(game, info.header, lambda: self._queue.popleft() if self._queue else None)
         lane.listeners.append(self._note)
@@ -113,7 +119,8 @@ class _Follower:
         moment = self._playback.moment(episode.frame)
         future = episode.turn.forecast if episode.turn and not episode.end else None
         ghosts = future.ghost_markers(self._game) if future else ()
-        return replace(moment, end=episode.end, latency_ms=latency_s and latency_s * 1000, ghosts=ghosts)
+        aim = self.keyboard.aim if self.keyboard and episode.due else None
+        return replace(moment, end=episode.end, latency_ms=latency_s and latency_s * 1000, ghosts=ghosts, aim=aim)
 
 
 def _fresh_paths(seats: Sequence[Seat], seed: int, folder: Path) -> list[Path]:

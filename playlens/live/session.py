@@ -16,7 +16,6 @@ from playlens.episodes.playable import acts_on_old_scenes, beyond_anyone, longes
 from playlens.episodes.seeds import MAX_SEED
 from playlens.games.contract import frame_rate
 from playlens.live.background import in_background
-from playlens.live.keyboard import action_held
 from playlens.live.race import Race, Seat
 from playlens.replays.playback import Moment, PanelInfo
 from playlens.replays.recording import Recording
@@ -51,7 +50,6 @@ class Session:
         self.focus: int | None = None
         self.paused = False
         self.recordings: list[Recording] = []
-        self._held: Set[str] = set()
         self._stepping_past: int | None = None
         self._longest_latency: Future[float] | None = None
         self.race = self._start(self._seeds.pop(0))
@@ -61,9 +59,9 @@ class Session:
         """The real time that one frame takes."""
         return 1 / (frame_rate(self.game) * self.speed)
 
-    def press(self, keys: Set[str]) -> None:
-        """Say which keys a person holds now."""
-        self._held = keys
+    def press(self, keys: Set[str], pressed: Sequence[str] = ()) -> None:
+        """Say which keys a person holds now, and which have gone down since the last time."""
+        self.race.press(keys, pressed)
 
     def toggle(self, name: str | None = None) -> str:
         """Switch one assist or, with None, everything off or the usual help on."""
@@ -110,12 +108,16 @@ class Session:
         self._play_anew(self._seeds.pop(0) if self._seeds else (self.race.seed + 1) % (MAX_SEED + 1))
 
     def tick(self, patience_s: float) -> bool:
-        """Move on one frame if the game may, and return whether it moved."""
+        """Move on one frame if the game may, and return whether a frame's time should now pass."""
         race = self.race
         if self._stepping_past is not None and race.decisions(self._watched()) > self._stepping_past:
             self._stepping_past = None
+        undecided = any(lane.episode.turn and lane.episode.clock != LIVE for lane in race.lanes)
         if race.over or (self.paused and self._stepping_past is None) or not race.prepare(patience_s):
             return False
+        if undecided and self.game.turn_based and all(lane.agent for lane in race.lanes if not lane.episode.end):
+            # A slow answer's probabilities get their time on the board before the move is made.
+            return True
         race.step()
         # Asking now, not at the next tick, gives the agent the time that drawing and waiting take.
         race.prepare(patience_s / 2)
@@ -152,7 +154,7 @@ class Session:
         return episodes.index(next((e for e in [*self._targets(), *episodes] if not e.end), episodes[0]))
 
     def _start(self, seed: int) -> Race:
-        return Race(self.seats, seed, self._folder, lambda: action_held(self.game, self._held), self._saved)
+        return Race(self.seats, seed, self._folder, self._saved)
 
     def _saved(self, seat: Seat, recording: Recording) -> None:
         seat.recordings.append(recording)

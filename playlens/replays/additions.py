@@ -1,7 +1,10 @@
 """A replay's requests, with the words that code added set apart."""
 
+import re
 from collections.abc import Iterator
+from difflib import SequenceMatcher
 from functools import partial
+from itertools import groupby
 from typing import NamedTuple
 
 from strands_decider.prompting import render_content
@@ -17,6 +20,8 @@ from playlens.views.view import Additions
 
 #: A text in parts, each with whether code's help added it.
 Marked = list[tuple[str, bool]]
+#: Longer texts are compared line by line, since comparing words takes the square of their length.
+MOST_WORDS = 2000
 
 
 class MarkedRequest(NamedTuple):
@@ -65,3 +70,14 @@ def _marked_request(request: Request, added: Additions) -> MarkedRequest:
 def _marked(text: str, added: str) -> Marked:
     before, found, after = text.rpartition(added) if added else (text, "", "")
     return [(part, helps) for part, helps in ((before, False), (found, True), (after, False)) if part]
+
+
+def marked_difference(whole: str, rest: str) -> Marked:
+    """Return `whole`, marked where `rest` lacks it."""
+    before, after = (re.findall(r"\w+|\s+|.", text) for text in (whole, rest))
+    if len(before) > MOST_WORDS:
+        before, after = (text.splitlines(keepends=True) for text in (whole, rest))
+    blocks = SequenceMatcher(None, before, after, autojunk=len(before) > MOST_WORDS).get_matching_blocks()
+    kept = {start + offset for start, _, size in blocks for offset in range(size)}
+    runs = groupby(enumerate(before), lambda piece: piece[0] not in kept)
+    return [("".join(text for _, text in pieces), gone) for gone, pieces in runs]

@@ -10,10 +10,10 @@ from playlens.agents.kinds import may_answer_in_writing
 from playlens.episodes.answer import Answer
 from playlens.episodes.assists import Acts, acting_on, rows_of
 from playlens.episodes.clock import LIVE, UNNOTICED_PAUSE_MS, delay_frames
-from playlens.episodes.decision import Decision, Switches
-from playlens.episodes.episode import Episode, likeliest
+from playlens.episodes.decision import GAME, Decision, Switches
+from playlens.episodes.episode import Episode
 from playlens.errors import shorten
-from playlens.games.contract import frame_rate
+from playlens.games.contract import Game, frame_rate, legal_moves
 from playlens.protocol.messages import ACTION, Request, fault_in_probabilities, options_of, to_wire
 from playlens.replays.format import Header, Result
 from playlens.replays.gaps import longest_last_wait, longest_live_wait
@@ -29,7 +29,9 @@ FORMAT_1_EXCUSES = {
 }
 
 
-def check_header(header: Header) -> None:
+def check_header(header: Header, game: Game) -> None:
+    if game.turn_based and (header.every != 1 or header.format_version == 1):
+        raise Mismatch(0, "it is of a game of turns, but has the setup of another kind")
     if header.agent.spec == HUMAN.spec and (header.agent != HUMAN or header.every != 1 or header.control):
         raise Mismatch(0, "it claims that a person played, but has a model's setup")
     if header.view_hash is not None and not view_of(header.view).own:
@@ -61,7 +63,9 @@ def check_roles(episode: Episode, header: Header, recorded: Decision) -> None:
     person = header.agent.spec == HUMAN.spec
     if recorded.by in ("agent", "human") and (recorded.by == "human") != person:
         raise differs(f"the action is put down to {'an agent' if person else 'a person'}, who was not playing")
-    if recorded.by not in ("agent", "human", *episode.assist):
+    if recorded.by == GAME and (person or recorded.request or not episode.game.turn_based):
+        raise differs("the action is put down to the game's rules, which did not force it")
+    if recorded.by_code and recorded.by not in episode.assist:
         raise differs(f"the action was chosen by {recorded.by}, which was not switched on")
     if recorded.request is None:
         if (
@@ -72,7 +76,8 @@ def check_roles(episode: Episode, header: Header, recorded: Decision) -> None:
             or recorded.truncated
         ):
             raise differs("it has an answer where nobody was asked")
-        if not person and (not acting_on(Acts.OPTIONS, episode.assist) or recorded.by == "agent"):
+        narrowed = recorded.by == GAME or (acting_on(Acts.OPTIONS, episode.assist) and recorded.by != "agent")
+        if not (person or narrowed):
             raise differs("the agent's decision has no request")
     elif person or ACTION not in recorded.request.questions:
         raise differs("the request's question differs from what the game gives")
@@ -83,14 +88,15 @@ def check_roles(episode: Episode, header: Header, recorded: Decision) -> None:
             raise differs(f"the answer is not valid: {fault}")
     elif names_baseline(header.agent.spec) and episode.clock != LIVE:
         raise differs(f"{shorten(header.agent.spec)} is said to have failed, which it never does")
-    elif recorded.weights or recorded.executed != episode.idle:
+    elif recorded.weights or not (episode.game.turn_based or recorded.executed == episode.idle):
         raise differs("after an error there is no answer, and the idle action is held")
 
 
 def check_clock(episode: Episode, recorded: Decision) -> None:
     taken = recorded.acted - recorded.frame
     waits = recorded.request or (episode.looks_ahead and recorded.lead)
-    delay = delay_frames(episode.clock, frame_rate(episode.game), episode.speed) if waits else 0
+    game = episode.game
+    delay = delay_frames(episode.clock, frame_rate(game), episode.speed, game.turn_based) if waits else 0
     if delay not in (None, taken) or recorded.frames_late < 0 or (recorded.frames_late and not recorded.request):
         raise Mismatch(recorded.frame, f"it takes effect at frame {recorded.acted}, against the {episode.clock} clock")
     if recorded.paused_ms and episode.clock != LIVE:
@@ -105,7 +111,8 @@ def doubts(episode: Episode, recorded: Decision) -> Iterator[tuple[str, str]]:
             "the header's assist, clock, speed or view is switched away at once, so it was never in force",
         )
     if episode.clock == LIVE and recorded.weights:
-        frames = recorded.acted - recorded.frame
+        # A move is made as its frame ends.
+        frames = recorded.acted - recorded.frame + episode.game.turn_based
         passed_ms = frames * 1000 / (frame_rate(episode.game) * episode.speed) + (recorded.paused_ms or 0)
         if recorded.ms is None or recorded.batch != 1:
             yield "timing", "a live answer has no time of its own"
@@ -124,11 +131,13 @@ def ask_again(episode: Episode, header: Header, recorded: Decision) -> Request |
     if not all(map(episode.game.offers, needed)):
         raise Mismatch(recorded.frame, "it uses an assist that this game lacks")
     pressed = (recorded.chosen or recorded.executed) if header.agent.spec == HUMAN.spec else None
-    if pressed is not None and pressed not in episode.game.actions:
+    if pressed is not None and pressed not in legal_moves(episode.game):
         raise Mismatch(recorded.frame, f"{shorten(pressed)!r} is not an action of this game")
     lead = recorded.lead or 1
     # Its hold implies the next answer's lead.
     leads = (lead, max((recorded.hold or 1) - max(header.every - lead, 0), 1))
+    if episode.game.turn_based and recorded.hold is None:
+        leads = (0, 0)
     turn = episode.ask(pressed, leads, lambda request, kept: kept <= (recorded.history or 0))
     if part := _differing_part(turn.asked.recorded if turn.asked else None, recorded.request):
         raise Mismatch(recorded.frame, f"the request's {part} differs from what the game gives")
@@ -148,7 +157,7 @@ def act_again(episode: Episode, recorded: Decision) -> None:
 def check_choice(episode: Episode, recorded: Decision) -> None:
     """With other words, requests and outcomes cannot be rebuilt; the agent's own choice still can."""
     if probabilities := recorded.weights:
-        chosen = likeliest(probabilities, probabilities, episode.seed, recorded.frame)
+        chosen = episode.choice_of(probabilities, recorded.frame)
         if recorded.chosen != chosen or (recorded.by == "agent" and recorded.executed != chosen):
             raise Mismatch(recorded.frame, f"the action differs: the likeliest option is {shorten(chosen)!r}")
     episode.next_ask = max(recorded.frame + episode.setup.every, recorded.acted)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from playlens.episodes.decision import Decision
-from playlens.games.contract import Game, best_action, frame_rate
+from playlens.games.contract import Game, best_action, frame_rate, legal_outcomes
 from playlens.games.run import Run
 from playlens.protocol.labels import Label, shown_label
 from playlens.protocol.messages import ACTION, options_of, to_wire
@@ -82,7 +82,7 @@ class _Trial:
 
     def saving(self, index: int, decision: Decision) -> list[str]:
         """A label rests on a bounded search, so an action counts only if the autopilot then really lives."""
-        outcomes = self._at(index, decision.acted).game.outcomes(hold := self._hold(index))
+        outcomes = legal_outcomes(self._at(index, decision.acted).game, hold := self._hold(index))
         hopeful = [action for action in outcomes if action != decision.executed and outcomes[action].verdict != "fatal"]
         hopeful.sort(key=lambda action: -outcomes[action].value)
         return [action for action in hopeful if self._survives(index, action, hold)]
@@ -90,14 +90,14 @@ class _Trial:
     def fault(self, index: int, decision: Decision) -> Fault:
         if decision.error:
             return "error"
-        if decision.by not in ("agent", "human"):
+        if decision.by_code:
             return "code"
         # The moment that the agent was answering for, which is the frame of its asking unless code looked ahead.
         judged = decision.frame + (decision.lead or 0) if decision.hold else decision.frame
         meant = decision.hold or self._header.every
         if (judged, meant) != (decision.acted, self._hold(index)):
-            safe_then = self._at(index, judged).game.outcomes(meant)[decision.executed].verdict != "fatal"
-            if safe_then:
+            then = legal_outcomes(self._at(index, judged).game, meant).get(decision.executed)
+            if then is None or then.verdict != "fatal":
                 return "late answer"
         return "false label" if _label_on(decision) in ("good", "neutral") else "choice"
 
@@ -121,7 +121,7 @@ class _Trial:
         while not run.end:
             run.held = action
             run.advance_to(run.frame + hold)
-            action = action if run.end else best_action(run.game.outcomes(hold))
+            action = action if run.end else best_action(legal_outcomes(run.game, hold))
         return run.end != "died"
 
 

@@ -1,9 +1,9 @@
 """Turning decisions back into what was on screen, for videos, pages and the window."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import NamedTuple
 
@@ -79,10 +79,11 @@ class PanelInfo:
     mark: str = ""
     #: Says so if the game ran on for long with nobody asked.
     unasked: str = ""
+    turn_based: bool = False
 
     @classmethod
     def of(cls, header: Header, game: Game, name: str | None = None) -> "PanelInfo":
-        return cls(header, tuple(game.actions), game.score_name, frame_rate(game), name)
+        return cls(header, tuple(game.actions), game.score_name, frame_rate(game), name, turn_based=game.turn_based)
 
 
 @dataclass(frozen=True)
@@ -105,6 +106,9 @@ class Moment:
     length: int | None = None
     #: In a video: the death that the run ends in.
     death: Death | None = None
+    #: In a game of turns: where each move is on the board, and the one that a person is about to play.
+    moves: Mapping[str, Sequence[Marker]] = field(default_factory=dict)
+    aim: str | None = None
 
 
 class Playback:
@@ -138,6 +142,8 @@ class Playback:
         facts = render_content(prose(game).state) if picture is None else ""
         future = self._ahead.at(self._forecast_frame) if self._ahead and self._forecast_frame and not run.end else None
         moment = Moment(run.frame, picture, facts, game.markers(), run.score, game.status(), self._totals, run.end)
+        if game.turn_based and not run.end:
+            moment = replace(moment, moves=game.move_markers())
         return replace(moment, ghosts=future.ghost_markers(game)) if future else moment
 
     def _advance_to(self, frame: int) -> None:

@@ -6,6 +6,7 @@ from enum import Enum
 from playlens.episodes.decision import Decision
 from playlens.episodes.setup import MAX_FRAMES, Setup
 from playlens.errors import shorten
+from playlens.games.contract import legal_moves
 from playlens.games.run import Run
 from playlens.replays.format import Header, installed_version
 
@@ -65,6 +66,8 @@ class Stepper:
             if decision.acted > until:
                 return
             self._advance_to(decision.acted)
+            if run.game.turn_based and decision.executed not in legal_moves(run.game):
+                raise Mismatch(decision.frame, f"{shorten(decision.executed)!r} is not a legal move here")
             self._coming, self._asked = None, False
             self._due = max(decision.frame + self._every, decision.acted)
             yield Step.ACTED, decision
@@ -76,7 +79,7 @@ class Stepper:
             raise Mismatch(min(decision.frame, self._due), "a decision is missing or out of its turn")
         if decision.acted < decision.frame:
             raise Mismatch(decision.frame, f"it takes effect at frame {decision.acted}, before it was asked")
-        if decision.executed not in run.game.actions:
+        if not run.game.turn_based and decision.executed not in run.game.actions:
             raise Mismatch(decision.frame, f"{shorten(decision.executed)!r} is not an action of this game")
         self._advance_to(decision.frame)
         # A live game hands a decision over only as it acts, when the frame of its asking has gone by.

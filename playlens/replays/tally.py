@@ -48,7 +48,7 @@ class Tally:
             self.longest_live_wait = max(self.longest_live_wait, (waited, decision.frame))
             self.live_waits[waited] += 1
         narrowed = len(decision.weights or ()) in range(1, len(decision.outcomes or ()))
-        self.by_code += decision.by not in ("agent", "human") or narrowed
+        self.by_code += decision.by_code or narrowed
         question = decision.request.questions.get(ACTION) if decision.request else None
         if decision.chosen and isinstance(question, ChoiceQuestion) and decision.chosen in question.criteria:
             self._options[decision.chosen] += 1

@@ -12,7 +12,7 @@ from playlens.episodes.episode import Episode
 from playlens.episodes.setup import Setup
 from playlens.errors import shorten
 from playlens.formatting import counted
-from playlens.games.contract import frame_rate
+from playlens.games.contract import frame_rate, usual_every
 from playlens.games.pool import GamePool
 from playlens.games.registry import entry_of
 from playlens.protocol.messages import Request
@@ -118,7 +118,7 @@ class _Verifier:
     def _play_again(self) -> None:
         header, episode = self._header, self._episode
         _check_words_existed(header, episode.game.text_version)
-        checks.check_header(header)
+        checks.check_header(header, episode.game)
         for step, decision in Stepper(episode, header, self._next_decision).steps():
             if step is Step.ACTED:
                 if self._same_words:
@@ -167,7 +167,7 @@ class _Verifier:
         yield view_over(tally.phases, frames, header.history)
         if header.control:
             yield f"control: {'+'.join(header.control)}"
-        if header.every > self._episode.game.default_every:
+        if header.every > usual_every(self._episode.game):
             yield f"a decision every {header.every} frames"
         if tally.errors:
             yield f"errors for {tally.errors:,} of {tally.requests:,} requests"

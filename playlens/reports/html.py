@@ -1,14 +1,16 @@
 """Single HTML files that need no network: the reports, and a video's page."""
 
 import html
+import re
 from pathlib import Path
 from typing import Any
 
 from playlens.files import write_text
-from playlens.formatting import number, percent, percent_range
+from playlens.formatting import number, percent, percent_range, shown_interval
 from playlens.games.registry import title_of
 
 REPORT = "report.html"
+STATIC = Path(__file__).with_name("static")
 
 
 def write_page(path: Path, template: str, **values: Any) -> None:
@@ -25,9 +27,18 @@ def write_page(path: Path, template: str, **values: Any) -> None:
         "number": number,
         "percent": percent,
         "percent_range": percent_range,
+        "shown_interval": shown_interval,
         "game_title": title_of,
     }
-    write_text(path, environment.get_template(template).render(**values))
+    write_text(path, environment.get_template(template).render(static=_static, **values))
+
+
+def _static(*names: str) -> str:
+    """Return these files as one. A page is a single file, so its modules are joined, each after those it imports."""
+    from markupsafe import Markup
+
+    texts = ((STATIC / name).read_text("utf-8") for name in names)
+    return Markup("".join(re.sub(r"^import .*\n", "", text, flags=re.MULTILINE) for text in texts))
 
 
 def inline_page(page: Path) -> str:

@@ -1,40 +1,81 @@
-"""The page that readers can check: the video, every request behind it, and the replays, in one file."""
+"""The page that readers can check: the games, every request behind them, and the replays, in one file."""
 
 import base64
 import gzip
 import json
+import math
 import tempfile
 from collections import Counter
-from collections.abc import Sequence
-from itertools import pairwise
+from collections.abc import Generator, Sequence
+from contextlib import closing
+from fractions import Fraction
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
-from playlens.drawing import disclosures, wording
-from playlens.drawing.caption import panel_names, verify_command
-from playlens.episodes.assists import Acts, acting_on
-from playlens.episodes.decision import Decision, Switches
+from playlens import progress
+from playlens.drawing.caption import verify_command
 from playlens.errors import InputError
-from playlens.formatting import counted
-from playlens.protocol.messages import to_wire
-from playlens.replays.additions import MarkedRequest, marked_decisions
-from playlens.replays.phases import Phase
+from playlens.games.contract import Picture, Size
+from playlens.replays.additions import marked_decisions
+from playlens.reports.cards import Data, card_of, player_of, told_of
 from playlens.reports.html import write_page
-from playlens.video.rendering import Movie
-from playlens.video.timeline import Cursor, VideoFrame
-from playlens.views.view import view_of
+from playlens.reports.timeline import events_of, stretches_of
+from playlens.video import encoding
+from playlens.video.rendering import Rendering
+from playlens.video.sheet import CHECK_BITS, NUMBER_BITS, Sheet
+from playlens.video.timeline import SLOW_FOR_S, SLOW_PACE, Cursor
 
 MAX_DECISIONS = 50_000
+#: The video has every frame of the games, so that every decision can be stepped to, up to this many and this pace.
+MOST_FRAMES, FASTEST_WHOLE_PACE = 20_000, 4
 # Thirty seconds of play get this much video, which base 64 makes a third larger, so that the page stays under 10 MB.
-VIDEO_KBITS, PER_SECONDS = 44_000, 30
+VIDEO_KBITS, PER_SECONDS, MOST_KBPS = 44_000, 30, 3000
 
 
-def write_replay_page(path: Path, movie: Movie) -> None:
-    rendering, cursors = movie.rendering, movie.rendering.cursors
-    panels = _panels(cursors, movie.frames)
-    with tempfile.TemporaryDirectory(prefix="playlens-page-") as scratch:
-        movie.write(video := Path(scratch, "video.mp4"), _bit_rate(movie.frames, movie.seconds))
-        encoded = _encoded(video.read_bytes())
+def write_replay_page(path: Path, rendering: Rendering) -> tuple[Size, float]:
+    """Return the size of the page's video, and how long it plays."""
+    cursors, clip = rendering.cursors, rendering.clip
+    times, rate = _times(rendering)
+    told = _told(cursors, times)
+    firsts = [cursor.at(times[0]) for cursor in cursors]
+    sheet, parts = Sheet([moment.picture for moment in firsts], clip.size), _Parts()
+    frames: list[list[list[int]]] = []
+
+    def pictures() -> Generator[Picture, None, None]:
+        with progress.track("Rendering", len(times)) as task:
+            for number, time in enumerate(times):
+                moments = [cursor.at(time) for cursor in cursors]
+                frames.append([])
+                for cursor, moment, asked in zip(cursors, moments, told, strict=True):
+                    decision = moment.totals.decision
+                    card = card_of(cursor.info, moment)
+                    frames[-1].append([*parts.numbers(card), parts.number_of(decision and asked.get(decision.frame))])
+                yield sheet.draw(number, [moment.picture for moment in moments])
+                task.advance()
+
+    seconds = float(len(times) / rate)
+    with tempfile.TemporaryDirectory(prefix="playlens-page-") as scratch, closing(pictures()) as drawn:
+        kbps = min(round(VIDEO_KBITS * max(seconds / PER_SECONDS, 1) / seconds), MOST_KBPS)
+        encoding.write_video(video := Path(scratch, "video.mp4"), drawn, sheet.size, rate, kbps)
+        movie = _encoded(video.read_bytes())
+    caption = rendering.closing_caption()
+    players = [
+        player_of(cursor.info, moment) | _timeline(cursor, times) | {"tile": tile, "mean": mean}
+        for cursor, moment, tile, mean in zip_longest(cursors, firsts, sheet.tiles, caption.mean_words())
+    ]
+    data = {
+        "rate": float(rate),
+        "pace": float(clip.pace / (times[1] - times[0]) / rate) if len(times) > 1 else 1,
+        "shownPace": clip.pace,
+        "slow": {"pace": float(SLOW_PACE), "seconds": float(SLOW_FOR_S)},
+        "stamp": {"square": sheet.square_px, "numberBits": NUMBER_BITS, "checkBits": CHECK_BITS},
+        "times": [round(float(time), 4) for time in times],
+        "players": players,
+        "names": [*card_of(cursors[0].info, firsts[0]), "told"],
+        "parts": parts.values,
+        "frames": frames,
+    }
     replays = [cursor.verified.replay for cursor in cursors]
     names = _download_names([replay.path for replay in replays])
     downloads = [
@@ -42,115 +83,71 @@ def write_replay_page(path: Path, movie: Movie) -> None:
         | {"unfinished": replay.result is None}
         for name, replay, cursor in zip(names, replays, cursors, strict=True)
     ]
-    times = [round(float(shown.seconds), 4) for shown in movie.frames]
-    data = {"rate": float(movie.rate), "times": times, "panels": panels}
     write_page(
         path,
         "replay.html",
-        title=rendering.clip.title or rendering.title,
-        caption=rendering.closing_caption(),
-        video=dict(zip(("width", "height"), rendering.size, strict=True)),
-        movie=encoded,
-        data=_encoded(_compressed(json.dumps(data).encode())),
+        title=clip.title or rendering.title,
+        caption=caption,
+        movie=movie,
+        data=_encoded(_compressed(json.dumps(data, separators=(",", ":")).encode())),
         downloads=downloads,
         command=verify_command(replays, names),
     )
+    return sheet.size, round(float(times[-1] - times[0]) / clip.pace, 3)
 
 
-def _bit_rate(frames: Sequence[VideoFrame], seconds: float) -> int:
-    """Return the kbit/s for a video of so many `seconds`."""
-    played = float((frames[-1].seconds - frames[0].seconds) / frames[-1].pace)
-    return min(round(VIDEO_KBITS * max(played / PER_SECONDS, 1) / seconds), 3000)
+def _times(rendering: Rendering) -> tuple[list[Fraction], Fraction]:
+    """Return the game time of each frame of the video, and its rate. The last is always where the clip ends."""
+    clip, fps = rendering.clip, max(cursor.info.fps for cursor in rendering.cursors)
+    start = rendering.start
+    stop = min(start + Fraction(str(clip.seconds)), rendering.length) if clip.seconds else rendering.length
+    count = math.ceil((stop - start) * fps)
+    stride = max(math.ceil(count / MOST_FRAMES), math.ceil(clip.pace / FASTEST_WHOLE_PACE))
+    return [*(start + Fraction(frame, fps) for frame in range(0, count, stride)), stop], Fraction(fps)
 
 
-def _panels(cursors: Sequence[Cursor], frames: Sequence[VideoFrame]) -> list[dict[str, Any]]:
-    """Return what the page's script shows, for the stretch of the games that `frames` cover."""
-    labels = panel_names([one.verified.replay for one in cursors], [one.info.name or "" for one in cursors])
-    panels, count = [], 0
-    for cursor, label in zip(cursors, labels, strict=True):
-        info, replay = cursor.info, cursor.verified.replay
-        first, last = (shown.seconds * info.fps for shown in (frames[0], frames[-1]))
-        steps: list[dict[str, Any]] = []
+def _told(cursors: Sequence[Cursor], times: Sequence[Fraction]) -> list[dict[int, Data]]:
+    """Return each panel's decisions by the frame of their asking, for the stretch of the games that is shown."""
+    panels: list[dict[int, Data]] = []
+    for cursor in cursors:
+        info, replay, earlier = cursor.info, cursor.verified.replay, sum(map(len, panels))
+        told: dict[int, Data] = {}
+        panels.append(told)
         for decision, switches, marked in marked_decisions(replay, cursor.verified.games.first(1)[0], info.sound):
-            if decision.acted > last:
+            if decision.acted > round(times[-1] * info.fps):
                 break
-            if decision.acted <= first:
-                steps.clear()
-            steps.append(_step(cursor, decision, switches, marked))
-            if count + len(steps) > MAX_DECISIONS:
+            if decision.acted <= times[0] * info.fps:
+                told.clear()
+            told[decision.frame] = told_of(info, decision, switches, marked)
+            if earlier + len(told) > MAX_DECISIONS:
                 raise InputError(f"a page holds {MAX_DECISIONS:,} decisions at most. Show a part, with --seconds.")
-        count += len(steps)
-        ending = wording.ending_words(
-            replay.result.end if replay.result else "unfinished", float(cursor.seconds), cursor.death
-        )
-        panels.append(
-            {
-                "label": label,
-                "about": disclosures.about_agent(info),
-                "fps": info.fps,
-                "frames": replay.frames,
-                "ending": "; ".join(filter(None, [ending, wording.saving_words(cursor.death, info.fps)])),
-                "steps": steps,
-                "events": [event for event in _events(cursor, steps) if first <= event["frame"] <= last],
-            }
-        )
     return panels
 
 
-def _step(cursor: Cursor, decision: Decision, switches: Switches, marked: MarkedRequest | None) -> dict[str, Any]:
-    request, header = decision.request, cursor.info.header
-    # As pairs and as text, since JavaScript reorders keys that look like numbers.
-    wire = request and to_wire(request) | ({"images": request.images} if request.images else {})
-    notes, troubles = [], []
-    if decision.overridden:
-        notes.append(wording.override_words(decision))
-    if acting_on(Acts.SCENE, switches.assist) and decision.lead and request:
-        notes.append("Code told the scene as it would be when the answer landed.")
-    if view_of(switches.view).own:
-        notes.append("This text was written by the author's own code, which may add advice.")
-    if decision.error:
-        troubles.append(f"The agent failed: {decision.error}")
-    if decision.frames_late > 0:
-        troubles.append(f"The answer came {counted(decision.frames_late, 'frame')} late.")
-    if decision.truncated:
-        troubles.append("The request was too long for the agent, and was cut.")
+def _timeline(cursor: Cursor, times: Sequence[Fraction]) -> Data:
+    replay, fps = cursor.verified.replay, cursor.info.fps
+    events = events_of(replay.decisions(), replay.tally.phases, cursor.death)
     return {
-        "frame": decision.frame,
-        "acted": decision.acted,
-        "badges": [
-            (text, "#{:02x}{:02x}{:02x}".format(*colour))
-            for text, colour in disclosures.badges(header, (Phase(0, switches),))
-        ],
-        "clock": wording.clock_words(switches.clock),
-        "marked": marked and marked._asdict() | {"options": list(marked.options.items())},
-        "request": json.dumps(wire, indent=2, ensure_ascii=False),
-        "removed": [a for a in cursor.info.actions if marked and a not in marked.options],
-        "probabilities": decision.probabilities if header.agent.probabilities else None,
-        "chosen": decision.chosen,
-        "played": decision.executed,
-        "by": decision.by,
-        "overridden": decision.overridden,
-        "late": decision.frames_late > 0,
-        "failed": bool(decision.error),
-        "notes": notes,
-        "troubles": troubles,
+        "fps": fps,
+        "events": [event for event in events if times[0] * fps <= event["frame"] <= times[-1] * fps],
+        "stretches": stretches_of(replay.tally.phases, replay.frames),
     }
 
 
-def _events(cursor: Cursor, steps: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
-    phases, death = cursor.verified.replay.tally.phases, cursor.death
-    kinds = (
-        ("overridden", "override", "code took over"),
-        ("late", "late", "late answer"),
-        ("failed", "late", "failed answer"),
-    )
-    found = [(step["acted"], kind, text) for step in steps for key, kind, text in kinds if step[key]]
-    found += [(b.start, "toggle", wording.switch_words(a.switches, b.switches)) for a, b in pairwise(phases)]
-    if death:
-        found.append((death.frames, "death", wording.death_words(death)))
-        if death.saving:
-            found.append((death.acted, "chance", "last chance"))
-    return [{"frame": frame, "kind": kind, "text": text} for frame, kind, text in sorted(found)]
+class _Parts:
+    """Most of a card stays the same from one frame to the next, so each value is kept once and frames hold numbers."""
+
+    def __init__(self) -> None:
+        self.values: list[Any] = []
+        self._numbers: dict[str, int] = {}
+
+    def number_of(self, value: Any) -> int:
+        if (number := self._numbers.setdefault(repr(value), len(self.values))) == len(self.values):
+            self.values.append(value)
+        return number
+
+    def numbers(self, card: Data) -> list[int]:
+        return list(map(self.number_of, card.values()))
 
 
 def _download_names(paths: Sequence[Path]) -> list[str]:

@@ -34,6 +34,8 @@ class Series:
     examine: Callable[[Recording, Agent], Counter[str]] | None = None
     #: A file within the runner's folder. The series that share it never ask their agent the same request twice.
     memory: str | None = None
+    #: Whether its latency is a result, so that more requests are asked on their own.
+    timed: bool = False
 
     @property
     def has_model(self) -> bool:

@@ -114,7 +114,7 @@ class Worker:
 
         missing = [seed for seed in seeds if seed not in {recording.seed for recording in finished}]
         journals = {seed: Journal(folder / series.journals(seed)[0]) for seed in missing} if agent.paid else None
-        play_block(agent, series.setup, missing, self._pool(series.setup), recorder_for, journals)
+        play_block(agent, series.setup, missing, self._pool(series.setup), recorder_for, journals, series.timed)
         played = Played(sorted(finished, key=lambda recording: seeds.index(recording.seed)), kept=len(kept))
         for tally in tallies:
             played.counts += tally.counts()

@@ -6,13 +6,14 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
+from statistics import fmean
 
 from playlens.agents.contract import Agent
 from playlens.errors import PlaylensError
 from playlens.games.own import blaming_users_game
 from playlens.games.pool import GamePool
 from playlens.games.registry import public_name
-from playlens.protocol.messages import probabilities_of
+from playlens.protocol.messages import options_of, probabilities_of
 from playlens.training.examples import Example, load_examples, save_examples
 from playlens.training.from_games import Chooser, collect
 from playlens.training.settings import Settings
@@ -26,6 +27,10 @@ LEAST_FIRST_ROUND = 1500
 # Older rounds are let go, which bounds memory and favours the learner's current mistakes.
 ROUNDS_KEPT = 4
 TEACHER_BATCH = 32
+# A game's share follows how often the learner goes wrong in it, within these bounds.
+LEAST_MISSED, MOST_MISSED = 0.08, 0.3
+# Among more options than this the best is mostly missed, however much has been learnt.
+USUAL_OPTIONS = 8
 
 
 class Curriculum:
@@ -39,9 +44,10 @@ class Curriculum:
         self._current: int | None = None
         # Scenarios of one game share most of what there is to learn, so each needs fewer examples.
         families = Counter(game.partition("/")[0] for game in settings.games)
-        self._weights = {public_name(game): 1 / math.sqrt(families[game.partition("/")[0]]) for game in settings.games}
+        self._games = {public_name(game): 1 / math.sqrt(families[game.partition("/")[0]]) for game in settings.games}
         sizes = Counter(example.source for example in self._data)
-        self._weights |= {source: size / len(self._data) for source, size in sizes.items()}
+        self._files = {source: size / len(self._data) for source, size in sizes.items()}
+        self._weights = self._games | self._files
 
     def examples(self, round_number: int, learner: Chooser | None = None) -> list[Example]:
         if round_number not in self._rounds:
@@ -61,15 +67,25 @@ class Curriculum:
 
     def _begin(self, round_number: int, learner: Chooser) -> None:
         self._current = round_number
-        games = set(map(public_name, self._settings.games))
         kept = range(max(round_number - ROUNDS_KEPT + 1, 0), round_number + 1)
         pool = [example for number in kept for example in self.examples(number, learner if number else None)]
         if 0 not in kept and self._data:
-            pool += [example for example in self.examples(0) if example.source not in games]
+            pool += [example for example in self.examples(0) if example.source in self._files]
+        self._weights = self._weights_after(round_number)
         self._rounds = {number: self._rounds[number] for number in kept}
         self._by_source = defaultdict(list)
         for example in pool:
             self._by_source[example.source].append(example)
+
+    def _weights_after(self, round_number: int) -> dict[str, float]:
+        """Give each game a share in proportion to what that round shows is left to learn in it."""
+        played = defaultdict(list)
+        for example in self.examples(round_number) if round_number >= 0 else ():
+            if example.missed is not None:
+                played[example.source].append(example)
+        left = {game: weight * _left_to_learn(played[game]) for game, weight in self._games.items()}
+        total = sum(self._games.values())
+        return {game: total * weight / sum(left.values()) for game, weight in left.items()} | self._files
 
     def _gather(self, round_number: int, learner: Chooser | None) -> list[Example]:
         settings = self._settings
@@ -79,8 +95,9 @@ class Curriculum:
         elif round_number == 0:
             wanted = max(wanted * min(2, settings.rounds), LEAST_FIRST_ROUND)
         examples = list({HELD_OUT: self._data_held_out, 0: self._data}.get(round_number, []))
+        weights = self._weights_after(round_number - 1)
         for game in settings.games:
-            count = math.ceil(wanted * self._weights[public_name(game)] / sum(self._weights.values()))
+            count = math.ceil(wanted * weights[public_name(game)] / sum(weights.values()))
             with closing(GamePool(game)) as pool, blaming_users_game(game):
                 examples += collect(pool, settings, round_number, count, learner)
         return self._taught(examples) if round_number != HELD_OUT else examples
@@ -99,6 +116,13 @@ class Curriculum:
                 (answer,) = reply.response.answers.values()
                 taught.append(example.model_copy(update={"teacher": probabilities_of(answer)}))
         return taught
+
+
+def _left_to_learn(played: Sequence[Example]) -> float:
+    if not played:
+        return MOST_MISSED
+    missed = min(max(fmean(bool(example.missed) for example in played), LEAST_MISSED), MOST_MISSED)
+    return missed / max(fmean(len(options_of(example.question)) for example in played) / USUAL_OPTIONS, 1)
 
 
 def split_held_out(examples: Sequence[Example], seed: int) -> tuple[list[Example], list[Example]]:

@@ -5,15 +5,19 @@ from collections.abc import Hashable
 
 import numpy as np
 import torch
+from scipy import sparse
+from scipy.sparse.linalg import splu
 from torch import nn
 
-from playlens.training.vocabulary import NUMBER, OPTION, WORD, Vocabulary, decimals_in
+from playlens.training.vocabulary import NUMBER, OPTION, SQUARES, WORD, Vocabulary, decimals_in
 
 RAMPS = 48
 # A number that is at least this share of its kind may be a name as much as a quantity, and so gets a row of its own.
 COMMON_SHARE = 0.005
 SHARED_SPREAD, OWN_SPREAD = 0.3, 0.1
 STRANGER = ("stranger",)
+# How far a fitted vector may be from the earlier one. What is left is kept beside the table.
+FIT_SPREAD = 0.03
 
 #: The rows that a token is made of, by name, each with its weight.
 Parts = dict[Hashable, float]
@@ -25,7 +29,8 @@ class SharedEmbedding(nn.Module):
     What is learnt about "px ahead," then holds for "pixels ahead", and what is learnt about 137 holds for 138.
     """
 
-    def __init__(self, vocabulary: Vocabulary, width: int) -> None:
+    def __init__(self, vocabulary: Vocabulary, width: int, earlier: torch.Tensor | None = None) -> None:
+        """The first tokens start with the vectors of an `earlier` table, and new ones take after those."""
         super().__init__()
         scales = {places: _Scale(places, seen) for places, seen in vocabulary.numbers.items()}
         tokens = [
@@ -46,6 +51,21 @@ class SharedEmbedding(nn.Module):
         self.register_buffer("mix", torch.from_numpy(weights), persistent=False)
         spreads = torch.tensor([OWN_SPREAD if isinstance(name, int) else SHARED_SPREAD for name in row_of])
         self.table = nn.Parameter(torch.randn(len(row_of), width) * spreads[:, None])
+        self.register_buffer("rest", torch.zeros(len(tokens), width), persistent=False)
+        if earlier is not None:
+            self._fit(earlier.detach().float(), spreads.numpy())
+
+    @torch.no_grad()
+    def _fit(self, earlier: torch.Tensor, spreads: np.ndarray) -> None:
+        """Move the table as little as will give the earlier vectors, by ridge regression."""
+        known = torch.arange(len(earlier))
+        rows, weights = self.rows[known].numpy(), self.mix[known].numpy()
+        used = weights != 0
+        mix = sparse.csc_array((weights[used], (used.nonzero()[0], rows[used])), (len(earlier), len(self.table)), float)
+        normal = mix.T @ mix + sparse.diags_array((FIT_SPREAD / spreads) ** 2)
+        solver = splu(normal.tocsc(), permc_spec="MMD_AT_PLUS_A", diag_pivot_thresh=0)
+        self.table += torch.from_numpy(solver.solve(mix.T @ (earlier - self(known)).numpy()))
+        self.rest[known] = earlier - self(known)
 
     def forward(self, ids: torch.Tensor) -> torch.Tensor:
         distinct, places = ids.unique(return_inverse=True)
@@ -59,7 +79,7 @@ class SharedEmbedding(nn.Module):
             per_sample_weights=weights[used],
             mode="sum",
         )
-        return nn.functional.embedding(places, vectors)
+        return nn.functional.embedding(places, vectors + self.rest[distinct])
 
     def baked(self) -> nn.Embedding:
         """Return the plain table that is saved."""
@@ -85,13 +105,17 @@ class _Scale:
 
 
 def _text_parts(number: int, text: str, known: frozenset[str]) -> Parts:
+    if re.fullmatch(SQUARES, text):
+        squares: Parts = {("square", place, mark): 0.6 for place, mark in enumerate(text.strip())}
+        return squares | {("squares", text[0] == "\n"): 0.6}
     words = [word.strip().lower() for word in WORD.findall(text)]
     # A few letters with no space before them are most likely the middle of some other word.
     fragment = text.isalpha() and text.islower() and len(text) < 4
     names: list[Hashable] = [("word", word) if word in known and not fragment else STRANGER for word in words]
     parts = dict.fromkeys(names, min(1, (3 / max(len(words), 1)) ** 0.5))
     if OPTION.fullmatch(text):
-        return parts | {("option", text.partition(" ")[2]): 1}
+        name = text.partition(" ")[2]
+        return parts | {("option", name): 1} | {("option", part): 1 for part in re.findall(r"[a-z]+\d+", name)}
     marks = {("mark", mark, bool(words) and place > text.lower().find(words[0])): 0.7 for place, mark in _marks(text)}
     return {**parts, **marks, number: 1}  # type: ignore[dict-item]
 

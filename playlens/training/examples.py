@@ -29,6 +29,12 @@ class Example(BaseModel):
     harmful: tuple[str, ...] = ()
     names: tuple[str, ...] | None = None
     facts: Facts | None = None
+    #: The other options that are as good as the label, and whether the learner played none of them, if it played.
+    equals: tuple[str, ...] = ()
+    missed: bool | None = None
+
+    def allows(self, option: str) -> bool:
+        return option == self.label or option in self.equals
 
     def request(self) -> Request:
         return Request(state=self.state, questions={"question": self.question})

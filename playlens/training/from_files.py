@@ -9,7 +9,7 @@ from playlens.datasets.saved_requests import Columns, SavedRequest, read_request
 from playlens.episodes.assists import Assists, additions, rows_of
 from playlens.episodes.decision import Decision
 from playlens.errors import InputError
-from playlens.games.contract import Game
+from playlens.games.contract import Game, legal_moves, legal_outcomes
 from playlens.games.registry import require
 from playlens.games.run import Run
 from playlens.protocol.forced import is_forced
@@ -75,7 +75,8 @@ def examples_from_replay(
                         builder.look(game, run.frame)
                     else:
                         builder.played(decision.executed)
-                if step is Step.ASKED:
+                # In turns there is nothing to learn from the only legal move, or from one meant for another board.
+                if step is Step.ASKED and not (game.turn_based and _no_lesson(game, decision)):
                     request = _request(game, decision, header.every, *next(turns))
                     source, question = REPLAYS.format(game=header.game), request.questions[ACTION]
                     example = Example(source=source, state=request.state, question=question, label=decision.executed)
@@ -88,8 +89,12 @@ def examples_from_replay(
     return examples
 
 
+def _no_lesson(game: Game, decision: Decision) -> bool:
+    return decision.acted > decision.frame or len(legal_moves(game)) == 1
+
+
 def _request(game: Game, decision: Decision, every: int, assist: Assists, builder: RequestBuilder) -> Request:
     lead = decision.acted - decision.frame
-    outcomes = game.outcomes(every) if any(row.judges_first for row in rows_of(assist)) else None
-    build = partial(build_request, additions(assist, game, outcomes), None, ())
+    outcomes = legal_outcomes(game, every) if any(row.judges_first for row in rows_of(assist)) else None
+    build = partial(build_request, additions(assist, game, outcomes), legal_moves(game), ())
     return builder.ask(game, decision.frame, Timing(lead, decision.hold or max(every, lead)), build, None).request

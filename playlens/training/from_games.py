@@ -10,7 +10,7 @@ from playlens.episodes.assists import HINTS, ON, OUTCOMES, RULES, Assists, Outco
 from playlens.episodes.clock import PAUSED
 from playlens.episodes.episode import Episode
 from playlens.episodes.setup import Setup
-from playlens.games.contract import best_action, frame_rate
+from playlens.games.contract import Game, best_action, frame_rate, legal_outcomes
 from playlens.games.pool import GamePool
 from playlens.games.registry import public_name
 from playlens.protocol.controls import bare
@@ -23,13 +23,17 @@ from playlens.training.settings import Settings
 from playlens.views.describers import text_views
 from playlens.views.view import JSON, PROSE, REWORDED, view_of
 
-EPISODE_FRAMES = 10_000
+EPISODE_FRAMES, EPISODE_TURNS = 10_000, 500
 MOST_LANES, EXAMPLES_PER_LANE = 8, 700
 # How often each episode strays from the autopilot, so that the examples show how to recover.
 STRAY_RATES = (0.0, 0.03, 0.1, 0.2)
 # Most scenes only repeat the one before; this share of them is kept.
 ROUTINE_SHARE = 0.12
 MISTAKE_COPIES = 3
+# A harmful move is often forced by the few before it, so those are all kept.
+LEAD_UP = 3
+# A learner whose score has stood still for this many decisions has stalled, and the autopilot plays a few for it.
+STALL, RESCUE = 30, 8
 BARE_SHARE, DANGER_SHARE = 0.03, 0.04
 # The conditions change after this many decisions.
 STRETCH = 24
@@ -43,12 +47,13 @@ HOW_NEAR = ScoreQuestion(instructions="How near is danger?", criteria=["None is 
 Chooser = Callable[[Sequence[Example], random.Random], list[str]]
 
 #: Each with its weight. Cadences are multiples of `--every`.
-VIEWS = {PROSE: 42, REWORDED: 42, JSON: 16}
+VIEWS = {PROSE: 54, REWORDED: 36, JSON: 10}
+TIMED_VIEWS = {PROSE: 80, REWORDED: 15, JSON: 5}
 CADENCES = {0.25: 8, 0.5: 8, 0.75: 6, 1: 48, 1.5: 8, 2: 22}
 DELAYS_FRAMES = {0: 70, 1: 22, 2: 8}
 #: A delay that the request tells of can be allowed for, so it may be longer.
-STATED_DELAYS_FRAMES = dict.fromkeys(range(8), 1)
-TIMING_SHARE = 0.06
+STATED_DELAYS_MS = {0: 1, 33: 1, 50: 1, 66: 1, 83: 1, 100: 1, 115: 6, 133: 1}
+TIMING_SHARE = 0.22
 ASSIST_WEIGHTS: dict[Assists, float] = {
     (): 80,
     ON: 11,
@@ -71,6 +76,7 @@ class _Scene:
     #: The frames that it lasts, as a share of the usual.
     span: float
     learner_chose: str | None = None
+    stalled: bool = False
 
 
 @dataclass
@@ -78,6 +84,8 @@ class _Game:
     run: Episode
     stray_rate: float
     scenes: list[_Scene] = field(default_factory=list)
+    #: The decisions since the score last changed.
+    still: int = 0
 
 
 def collect(
@@ -106,7 +114,8 @@ def collect(
 def _episode(pool: GamePool, lane: int, seed: int, settings: Settings) -> Episode:
     game = pool.first(lane + 1)[lane]
     versions: dict[str, Any] = {"game_version": game.game_version, "text_version": game.text_version}
-    setup = Setup(game=pool.name, history=settings.history, max_frames=EPISODE_FRAMES, **versions)
+    frames = EPISODE_TURNS if game.turn_based else EPISODE_FRAMES
+    setup = Setup(game=pool.name, history=settings.history, max_frames=frames, **versions)
     return Episode(game, setup, seed, pool.spares(lane), "training")
 
 
@@ -122,40 +131,47 @@ def _play(games: list[_Game], settings: Settings, draw: random.Random, learner: 
         for game, scene in looks:
             game.scenes.append(scene)
             label = scene.example.label
-            action = scene.learner_chose or label
+            scene.stalled = game.still % (STALL + RESCUE) >= STALL
+            action, score = label if scene.stalled else scene.learner_chose or label, game.run.score
             if draw.random() < game.stray_rate * min(scene.span, 1):
                 action = draw.choice(list(scene.outcomes))
             game.run.act(Answer({label if scene.outcomes[action].verdict == "fatal" else action: 1.0}))
             game.run.advance_to(game.run.next_ask)
+            game.still = game.still + 1 if game.run.score == score else 0
 
 
 def _look(run: Episode, settings: Settings, draw: random.Random) -> _Scene | None:
     """Return the scene as it is asked, labelled for the frame where the answer lands, or None if the game ends before
-    that.
+    that, or has one legal move.
     """
     game, facts = run.game, repr(run.game.facts())
     scene = game.scene() if game.offers("scene") else {}
     _change_assist(run, settings, draw)
     turn = run.ask()
-    assert turn.request is not None
+    if turn.request is None:
+        run.act()
+        run.advance_to(run.next_ask)
+        return None
     request = bare(turn.request) if not settings.assists and draw.random() < BARE_SHARE else turn.request
     run.advance_to(turn.lands)
     if run.end:
         return None
     hold = max(run.setup.every, turn.lands - turn.frame)
-    outcomes = turn.outcomes or game.outcomes(hold)
+    outcomes = turn.outcomes or legal_outcomes(game, hold)
     label = best_action(outcomes)
-    worst = min(RANK["bad"], RANK[outcomes[label].verdict] - 1)
+    best = outcomes[label].verdict
+    worst = min(RANK["bad"], RANK[best] - 1)
     example = Example(
         source=public_name(run.setup.game),
         state=request.state,
         question=request.questions[ACTION],
         label=label,
         harmful=tuple(action for action, outcome in outcomes.items() if RANK[outcome.verdict] <= worst),
+        equals=tuple(a for a, outcome in outcomes.items() if a != label and outcome.verdict == best == "good"),
         names=tuple(sorted(set(names_in(scene)))),
         facts=facts_in(scene),
     )
-    return _Scene(turn.frame, facts, example, outcomes, hold / settings.every)
+    return _Scene(turn.frame, facts, example, outcomes, 1 if game.turn_based else hold / settings.every)
 
 
 def _examples(game: _Game, draw: random.Random) -> list[Example]:
@@ -174,28 +190,38 @@ def _examples(game: _Game, draw: random.Random) -> list[Example]:
         seen.add(scene.facts)
         turning_point = any(near.example.label != example.label for near in scenes[max(index - 1, 0) : index + 2])
         chose = scene.learner_chose or example.label
-        if not (turning_point or chose != example.label or draw.random() < ROUTINE_SHARE * (1 + stakes) * scene.span):
+        leads_up = any(near.learner_chose in near.example.harmful for near in scenes[index + 1 : index + 1 + LEAD_UP])
+        telling = turning_point or leads_up or chose != example.label or game.run.game.turn_based
+        if not (telling or draw.random() < ROUTINE_SHARE * (1 + stakes) * scene.span):
             continue
-        copies = MISTAKE_COPIES if chose in example.harmful else 1
+        if scene.learner_chose:
+            example = example.model_copy(update={"missed": not example.allows(chose)})
+        copies = MISTAKE_COPIES if chose in example.harmful or (scene.stalled and example.missed) else 1
         # Where no move is ever fatal, caution would only teach the model to do nothing whenever it is unsure.
         examples += [example if perilous else example.model_copy(update={"harmful": ()})] * copies
-        if draw.random() < DANGER_SHARE:
+        if draw.random() < DANGER_SHARE and not game.run.game.turn_based:
             level = sum(next_danger - scene.frame <= frames for frames in (NEAR_FRAMES, AT_HAND_FRAMES))
             question, label = draw.choice([(DANGER_IS_NEAR, "true" if level else "false"), (HOW_NEAR, str(level))])
-            examples.append(example.model_copy(update={"question": question, "label": label, "harmful": ()}))
+            asked = {"question": question, "label": label, "harmful": (), "equals": (), "missed": None}
+            examples.append(example.model_copy(update=asked))
     return examples
 
 
 def _change_switches(run: Episode, settings: Settings, draw: random.Random) -> None:
     """The agent is not told the cadence, so it has to learn moves that are sound at all of them."""
-    if settings.views:
-        run.view = draw.choice(settings.views)
-    else:
-        view = _drawn({view: VIEWS[view] for view in text_views(run.game)}, draw)
-        run.view = f"{view}+timing" if draw.random() < TIMING_SHARE else view
-    delay = _drawn(STATED_DELAYS_FRAMES if view_of(run.view).timing else DELAYS_FRAMES, draw)
-    run.clock = f"{delay * 1000 // frame_rate(run.game)}ms" if delay else PAUSED
-    run.setup = replace(run.setup, view=run.view, every=max(round(settings.every * _drawn(CADENCES, draw)), 1))
+    run.view = draw.choice(settings.views) if settings.views else _drawn(_views_of(run.game), draw)
+    delay_ms, cadence = _drawn(DELAYS_FRAMES, draw) * 1000 // frame_rate(run.game), _drawn(CADENCES, draw)
+    if run.game.turn_based:
+        delay_ms = cadence = 0
+    elif view_of(run.view).timing or (not settings.views and draw.random() < TIMING_SHARE):
+        run.view = run.view if settings.views else f"{_drawn(_views_of(run.game, TIMED_VIEWS), draw)}+timing"
+        delay_ms, cadence = _drawn(STATED_DELAYS_MS, draw), 1
+    run.clock = f"{delay_ms}ms" if delay_ms else PAUSED
+    run.setup = replace(run.setup, view=run.view, every=max(round(settings.every * cadence), 1))
+
+
+def _views_of(game: Game, weights: Mapping[str, float] = VIEWS) -> dict[str, float]:
+    return {view: weights[view] for view in text_views(game)}
 
 
 def _change_assist(run: Episode, settings: Settings, draw: random.Random) -> None:

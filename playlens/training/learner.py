@@ -15,6 +15,7 @@ from playlens.agents.local.readout import as_tensors, option_logits, plain_head,
 from playlens.errors import InputError, PlaylensError
 from playlens.protocol.messages import Request, options_of
 from playlens.training import losses, settings
+from playlens.training.embedding import SharedEmbedding
 from playlens.training.examples import Example
 from playlens.training.models import option_number_rows
 from playlens.training.muon import Muon
@@ -23,8 +24,6 @@ from playlens.training.quick_pass import quick_reader, thinned
 from playlens.training.quiz import Quiz
 
 MUON_RATE, MUON_DECAY, EMBEDDING_RATE, QUIZ_RATE = 0.008, 0.02, 0.006, 0.005
-# A model that already plays is only nudged.
-CONTINUED_SHARE = 0.2
 WARM_UP_SHARE, COOL_DOWN_SHARE = 0.02, 0.6
 THINNED_SHARE = 0.85
 # Past this much padding, another pass is cheaper.
@@ -37,10 +36,11 @@ class Learner:
         self,
         model: StrandsDeciderModel,
         device: str,
-        from_scratch: bool,
+        rate_share: float = 1,
         noise: Noise | None = None,
         quiz: Quiz | None = None,
     ) -> None:
+        """`rate_share` scales the rates of a torso that is trained whole."""
         self._noise = noise or (lambda example, draw: example)
         self.device = device
         self._on_cuda = device.startswith("cuda")
@@ -54,12 +54,13 @@ class Learner:
             checkpoints.install_kernels(device)
         self.prompter = Prompter(model.tokenizer, model.config.max_length)
         self._read = plain_reader(model.torso)
-        self._read_quickly = quick_reader(model.torso) if from_scratch and device == "cpu" else None
+        our_own = isinstance(model.torso.get_input_embeddings(), SharedEmbedding)
+        self._read_quickly = quick_reader(model.torso) if our_own and device == "cpu" else None
         self._number_rows = option_number_rows(model).to(device) if lora else None
         self._budget = TOKENS_PER_PASS["cpu" if device == "cpu" else "gpu"]
         self._padding = CPU_PADDING_TOKENS if device == "cpu" else None
         self._trainable = {name: p for name, p in model.named_parameters() if p.requires_grad}
-        self._optimisers = _lora_optimisers(model) if lora else _whole_optimisers(model, from_scratch)
+        self._optimisers = _lora_optimisers(model) if lora else _whole_optimisers(model, rate_share)
         self._quiz = quiz and quiz.to(device)
         if quiz:
             self._trainable |= dict(quiz.named_parameters("quiz"))
@@ -99,6 +100,10 @@ class Learner:
 
         targets = rows([losses.target(p.kind, len(p.options), p.options.index(e.label)) for e, p in pairs])
         loss = losses.cross_entropy(log_probs, targets)
+        if any(example.equals for example in examples):
+            allowed = rows([[float(e.allows(option)) for option in p.options] for e, p in pairs])
+            eased = settings.EXACT_SHARE * loss + (1 - settings.EXACT_SHARE) * losses.any_of(log_probs, allowed)
+            loss = torch.where(allowed.sum(-1) > 1, eased, loss)
         if any(example.harmful for example in examples):
             harmful = rows([[float(option in e.harmful) for option in p.options] for e, p in pairs])
             loss = loss + settings.HARM_WEIGHT * losses.harm(log_probs, harmful)
@@ -156,6 +161,11 @@ class Learner:
 
     def restore(self, state: dict[str, Any]) -> None:
         for name, parameter in self._trainable.items():
+            if parameter.shape != state["weights"][name].shape:
+                raise InputError(
+                    "this run's words are cut into other tokens today. Finish it with the playlens that began it, "
+                    "or add --force to start again."
+                )
             parameter.data.copy_(state["weights"][name])
         for optimiser, saved in zip(self._optimisers, state["optimisers"], strict=True):
             optimiser.load_state_dict(saved)
@@ -191,8 +201,7 @@ def _lora_optimisers(model: StrandsDeciderModel) -> list[torch.optim.Optimizer]:
     return [torch.optim.AdamW(groups, weight_decay=0.01)]
 
 
-def _whole_optimisers(model: StrandsDeciderModel, from_scratch: bool) -> list[torch.optim.Optimizer]:
-    share = 1 if from_scratch else CONTINUED_SHARE
+def _whole_optimisers(model: StrandsDeciderModel, share: float) -> list[torch.optim.Optimizer]:
     matrices = [module.weight for module in model.torso.modules() if isinstance(module, torch.nn.Linear)]
     rest = [p for p in model.torso.parameters() if not any(p is matrix for matrix in matrices)]
     groups = [

@@ -21,14 +21,16 @@ from playlens.training.checkpoint import save_checkpoint
 from playlens.training.curriculum import HELD_OUT, Curriculum
 from playlens.training.examples import Example
 from playlens.training.learner import Learner
-from playlens.training.models import load_base, new_decider
+from playlens.training.models import grow, load_base, new_decider
 from playlens.training.noise import Noise
 from playlens.training.quiz import Quiz
 from playlens.training.result import Calibration, Training
-from playlens.training.settings import SNAPSHOT, Settings
+from playlens.training.settings import RECIPE, SNAPSHOT, Settings
 
 SAVE_EVERY_S = 20
-
+# A model that already plays is only nudged, by this share of the rates in a run of so many examples. A longer run can
+# afford to move further.
+CONTINUED_SHARE, CONTINUED_EXAMPLES, MOST_CONTINUED_SHARE = 0.2, 70_000, 0.6
 
 BINS = 10
 TEMPERATURE_RANGE = (0.2, 10.0)
@@ -45,10 +47,11 @@ def run(
     torch.manual_seed(settings.seed)
     model, earlier = load_base(settings.base) if settings.base else (new_decider(curriculum.examples(0)), {})
     noise = None if model.config.use_lora else Noise(curriculum.examples(0))
-    quiz = (
-        Quiz(curriculum.examples(0), model.torso.config.hidden_size) if settings.games and not settings.base else None
+    quizzed = settings.games and (
+        not settings.base or (settings.recipe == RECIPE and grow(model, curriculum.examples(0)))
     )
-    learner = Learner(model, device, not settings.base, noise, quiz)
+    quiz = Quiz(curriculum.examples(0), model.torso.config.hidden_size) if quizzed else None
+    learner = Learner(model, device, _rate_share(settings), noise, quiz)
     held_out = curriculum.examples(HELD_OUT)
     if cut := learner.check_fit(data):
         log.warning(f"{cut} examples do not fit the model's window of {model.config.max_length} tokens and are cut.")
@@ -94,11 +97,16 @@ def run(
     return training
 
 
+def _rate_share(settings: Settings) -> float:
+    length = max(settings.steps * settings.batch / CONTINUED_EXAMPLES, 1)
+    return min(CONTINUED_SHARE * length**0.5, MOST_CONTINUED_SHARE) if settings.base else 1
+
+
 def evaluate(learner: Learner, examples: Sequence[Example]) -> tuple[dict[str, float], dict[str, Calibration]]:
     """Return accuracy for each source, and calibration for each kind of question."""
     hits, logits, labels = defaultdict(list), defaultdict(list), defaultdict(list)
     for example, scores in zip(examples, learner.scores([example.request() for example in examples]), strict=True):
-        hits[example.source].append(max(scores, key=scores.__getitem__) == example.label)
+        hits[example.source].append(example.allows(max(scores, key=scores.__getitem__)))
         logits[example.question.type].append(list(scores.values()))
         labels[example.question.type].append(list(scores).index(example.label))
     accuracy = {source: round(sum(found) / len(found), 4) for source, found in hits.items()}

@@ -34,6 +34,11 @@ def harm(log_probs: torch.Tensor, harmful: torch.Tensor) -> torch.Tensor:
     return -(log_probs + harmful * -1e9).logsumexp(-1)
 
 
+def any_of(log_probs: torch.Tensor, allowed: torch.Tensor) -> torch.Tensor:
+    """Return the surprise that one of the allowed options is chosen."""
+    return harm(log_probs, 1 - allowed)
+
+
 def divergence(log_probs: torch.Tensor, reference: torch.Tensor) -> torch.Tensor:
     """Return KL(reference ‖ model). A row of zeros in `reference` contributes nothing."""
     return (torch.xlogy(reference, reference) - reference * log_probs).sum(-1)

@@ -16,7 +16,7 @@ from playlens.files import absolute
 from playlens.training.embedding import SharedEmbedding
 from playlens.training.examples import Example
 from playlens.training.settings import LORA_ALPHA, LORA_RANK
-from playlens.training.vocabulary import learn_vocabulary
+from playlens.training.vocabulary import can_grow, learn_vocabulary
 
 MOST_NUMBERED_OPTIONS = 9
 LONGEST_WINDOW = 4096
@@ -108,6 +108,17 @@ def new_decider(examples: Sequence[Example]) -> StrandsDeciderModel:
         max_length=WINDOW,
     )
     return StrandsDeciderModel(config, torso, tokenizer)
+
+
+def grow(model: StrandsDeciderModel, examples: Sequence[Example]) -> bool:
+    """Give a model that `new_decider` once made the tokens that these examples need. Return whether it was one."""
+    if model.config.use_lora or not can_grow(model.tokenizer):
+        return False
+    vocabulary = learn_vocabulary((text for example in examples for text in _texts(example)), model.tokenizer)
+    earlier = model.torso.get_input_embeddings().weight
+    model.torso.set_input_embeddings(SharedEmbedding(vocabulary, earlier.shape[1], earlier))
+    model.tokenizer, model.torso.config.vocab_size = vocabulary.tokenizer, len(vocabulary.tokenizer)
+    return True
 
 
 def _texts(example: Example) -> list[str]:

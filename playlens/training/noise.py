@@ -1,6 +1,6 @@
 """Spoiling the words of an example, so that a from-scratch model leans on no one of them.
 
-Numbers, directions and the names of things are left alone. They are what any wording of a scene has in common.
+Numbers, directions, boards and the names of things are left alone. They are what any wording of a scene has in common.
 """
 
 import random
@@ -19,6 +19,7 @@ DIRECTIONS = frozenset(
 )
 WORD = re.compile(r"[^\W\d_]+")
 PAUSE = re.compile(r"(?<=\S)(?:[,;:.]| \|| -)? \(?(?=\w)")
+BOARD_ROW = re.compile(r"\n[.#@*+]+(?=\n|$)")
 PAUSES = (", ", ", ", ". ", "; ", ": ", " ", " - ")
 
 #: The shares of examples in which a word or two changes, and in which most of them do.
@@ -51,7 +52,7 @@ class Noise:
         if draw.random() < QUESTION_SHARE:
             question = self._question(question, kept, min(draw.uniform(0.5, 1.5), 1), draw)
         state = state.lower() if draw.random() < LOWER_SHARE else state
-        state = state.replace("\n", " ") if draw.random() < JOINED_SHARE else state
+        state = state.replace("\n", " ") if draw.random() < JOINED_SHARE and not BOARD_ROW.search(state) else state
         return example.model_copy(update={"state": state, "question": question})
 
     def _reworded(self, text: str, kept: Collection[str], rate: float, draw: random.Random) -> str:
@@ -66,6 +67,9 @@ class Noise:
         padding = draw.uniform(0, 0.3)
         lines = []
         for line in text.split("\n"):
+            if BOARD_ROW.fullmatch(f"\n{line}"):
+                lines.append(line)
+                continue
             words = []
             for word in line.split():
                 filler = other()

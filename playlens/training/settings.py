@@ -11,7 +11,9 @@ from playlens.games.registry import public_name
 from playlens.views.view import view_of
 
 #: Raised whenever equal settings stop giving equal weights.
-RECIPE = 2
+RECIPE = 3
+#: An unfinished run of this recipe goes on with the model that it began, and gathers its later rounds in today's way.
+RESUMED_RECIPE = 2
 
 SEEDS_PER_ROUND = 1000
 MAX_ROUNDS = 900
@@ -20,6 +22,8 @@ MAX_RUN_SEED = 4000
 SNAPSHOT = "snapshot.pt"
 
 ORDINAL_SMOOTHING = 0.1
+#: Of the loss on a move: the share that asks for the autopilot's own, where others are as good.
+EXACT_SHARE = 0.25
 BASE_KL_WEIGHT, TEACHER_KL_WEIGHT, HARM_WEIGHT, QUIZ_WEIGHT = 0.3, 1.0, 2.0, 2.0
 LORA_RANK, LORA_ALPHA = 16, 32
 #: The reference model's, at its width. A narrower torso needs a rate higher in proportion.

@@ -4,6 +4,7 @@ import hashlib
 import os
 from collections.abc import Iterable
 from contextlib import ExitStack
+from dataclasses import replace
 from typing import Any
 
 from playlens.agents.bundled import find_pocket, read_as_recorded
@@ -25,7 +26,7 @@ from playlens.replays.paths import PathsLike, find_replays
 from playlens.replays.reader import is_replay, open_replay
 from playlens.training.from_files import examples_from_replay, examples_from_requests
 from playlens.training.result import Training, read_training
-from playlens.training.settings import MAX_ROUNDS, MAX_RUN_SEED, RECIPE, SNAPSHOT, UNSTATED, Settings
+from playlens.training.settings import MAX_ROUNDS, MAX_RUN_SEED, RECIPE, RESUMED_RECIPE, SNAPSHOT, UNSTATED, Settings
 from playlens.views.view import PROSE, parse_view, view_of
 
 #: Holds the examples and the snapshot until the checkpoint is whole.
@@ -105,7 +106,9 @@ def train(
         )
     if paths and len({repr(example.state) for example in examples}) < LEAST_STATES:
         raise InputError(f"the data has fewer than {LEAST_STATES} different states, too few to hold any out. Add more.")
-    written = (example.model_dump_json(exclude={"harmful", "names", "facts"}) for example in examples)
+    written = (
+        example.model_dump_json(include={"source", "state", "question", "label", "teacher"}) for example in examples
+    )
     digest = hashlib.sha256("".join(written).encode()).hexdigest()
     settings = Settings(
         games=tuple(names),
@@ -115,7 +118,7 @@ def train(
         base=base,
         teacher=None if teacher is None else public_spec(teacher),
         assists=helps,
-        every=setups[0].every if setups else keywords["every"] or DEFAULT_EVERY,
+        every=max(setup.every for setup in setups) if setups else keywords["every"] or DEFAULT_EVERY,
         views=views,
         history=keywords["history"],
         steps=steps,
@@ -124,6 +127,12 @@ def train(
         seed=seed,
     )
     with home, ExitStack() as stack:
+        if (
+            (home.begun or {}).get("recipe") == RESUMED_RECIPE
+            and (home.writing / WORK / SNAPSHOT).exists()
+            and not force
+        ):
+            settings = replace(settings, recipe=RESUMED_RECIPE)
         if finished := _prepare(home, settings):
             return finished
         from playlens.agents.local.devices import resolve
@@ -147,7 +156,7 @@ def _prepare(out: OutputFolder, settings: Settings) -> Training | None:
         # A run that failed before its first step, on a mistyped --base say, holds nothing worth refusing for.
         if not (work / SNAPSHOT).exists() and earlier != shared:
             out.discard()
-        elif earlier.get("recipe") != RECIPE and not out.force:
+        elif earlier.get("recipe") != settings.recipe and not out.force:
             raise InputError(
                 f"{folder} holds an unfinished run of an earlier recipe. Finish it with the playlens that began it, "
                 "or add --force to start again."

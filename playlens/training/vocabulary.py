@@ -1,7 +1,8 @@
 """A tokenizer for a from-scratch model, learnt from its examples.
 
 Text is cut at punctuation, and before and after each number. A number is one token whatever stands beside it. So is a
-common phrase. Any other phrase falls back to its words, and a new word to byte pairs, so no text is ever lost.
+common phrase, and so are five squares of a board. Any other phrase falls back to its words, and a new word to byte
+pairs, so no text is ever lost.
 """
 
 import json
@@ -20,14 +21,15 @@ TAGS = r"(?:\n?</?[a-z][^<>\n]*>)+(?:\n\z)?"
 BEFORE_BARE_OPTION = r"\n(?=[0-9]+\. [^\n—]*\n)"
 OPTION_NAME = r"(?:\n|(?<=\n))[0-9]+\. [\w]+"
 NUMBER = r" ?[0-9]+(?:\.[0-9]+)?"
+SQUARES = r"\n?[.#@*+]{5}"
 PHRASE = (
-    r"(?=[\s\S])(?:(?!\n[0-9]+\. |\n?</?[a-z]| [0-9])[^\p{L}0-9])*"
+    rf"(?=[\s\S])(?:(?!\n[0-9]+\. |\n?</?[a-z]| [0-9]|{SQUARES})[^\p{{L}}0-9])*"
     r"(?:\p{L}+(?:[ _'/-]\p{L}+)*\"?[.,:;)]?)?"
 )
 WORD = re.compile(r" ?[^\W\d_]+")
 OPTION = re.compile(r"\n?([0-9]+)\. (\w+)")
 BYTE_PAIR_TOKENS, MOST_PHRASES = 4096, 9000
-MOST_VALUES, MOST_DECIMALS, MOST_OPTION_NUMBERS = 1500, 2, 26
+MOST_VALUES, MOST_DECIMALS, MOST_OPTION_NUMBERS = 1500, 2, 40
 LEAST_COUNT = 3
 # Numbers somewhat larger than any seen get tokens too.
 HEADROOM = 1.3
@@ -44,10 +46,18 @@ class Vocabulary:
     numbers: dict[int, list[float]]
 
 
-def learn_vocabulary(texts: Iterable[str]) -> Vocabulary:
+def can_grow(tokenizer: Any) -> bool:
+    """Return whether a tokenizer was learnt as it is here, so that it can take more tokens."""
+    cutting = json.loads(tokenizer.backend_tokenizer.to_str())["pre_tokenizer"]
+    return json.dumps(f"{TAGS}|{BEFORE_BARE_OPTION}|{OPTION_NAME}|{NUMBER}|")[:-1] in json.dumps(cutting)
+
+
+def learn_vocabulary(texts: Iterable[str], earlier: Any = None) -> Vocabulary:
+    """The tokens of an `earlier` tokenizer keep their ids."""
     tokenizer = Tokenizer(models.BPE(ignore_merges=True))
     as_bytes = pre_tokenizers.ByteLevel(add_prefix_space=False, use_regex=False)
-    cutter = pre_tokenizers.Split(Regex(f"{TAGS}|{BEFORE_BARE_OPTION}|{OPTION_NAME}|{NUMBER}|{PHRASE}"), "isolated")
+    pattern = f"{TAGS}|{BEFORE_BARE_OPTION}|{OPTION_NAME}|{NUMBER}|{SQUARES}|{PHRASE}"
+    cutter = pre_tokenizers.Split(Regex(pattern), "isolated")
     tokenizer.pre_tokenizer, tokenizer.decoder = pre_tokenizers.Sequence([cutter, as_bytes]), decoders.ByteLevel()
     pieces = Counter(piece for text in texts for piece, _ in cutter.pre_tokenize_str(text))
     words: Counter[str] = Counter()
@@ -62,8 +72,10 @@ def learn_vocabulary(texts: Iterable[str]) -> Vocabulary:
 
     numbers = _numbers(pieces)
     description = json.loads(tokenizer.to_str())
+    if earlier:
+        description["model"] = json.loads(earlier.backend_tokenizer.to_str())["model"]
     ids: dict[str, int] = description["model"]["vocab"]
-    for text in [*_phrases(pieces), *_option_names(pieces), *_numerals(numbers)]:
+    for text in [*_phrases(pieces), *_option_names(pieces), *_numerals(numbers), *_squares(pieces)]:
         ids.setdefault(as_bytes.pre_tokenize_str(text)[0][0], len(ids))
     whole = PreTrainedTokenizerFast(tokenizer_object=Tokenizer.from_str(json.dumps(description)), pad_token=PAD)
     by_id = [tokenizer.decoder.decode([token]) for token in sorted(ids, key=ids.__getitem__)]
@@ -79,18 +91,35 @@ def _phrases(pieces: Counter[str]) -> list[str]:
     common = [
         piece
         for piece, count in pieces.most_common()
-        if count >= LEAST_COUNT and not (re.fullmatch(NUMBER, piece) or OPTION.fullmatch(piece))
+        if count >= LEAST_COUNT and not (re.fullmatch(f"{NUMBER}|{SQUARES}", piece) or OPTION.fullmatch(piece))
     ][:MOST_PHRASES]
     forms = [*common, *(form for piece in common for form in (piece.lower(), re.sub(r"\n(?=\w)", " ", piece)))]
     return list(dict.fromkeys(forms))[:MOST_PHRASES]
 
 
 def _option_names(pieces: Counter[str]) -> list[str]:
-    """Any option may have any number."""
-    found = [match for piece in pieces if (match := OPTION.fullmatch(piece))]
-    numbers = range(1, min(max((int(match[1]) for match in found), default=0), MOST_OPTION_NUMBERS) + 1)
-    names = sorted({match[2] for match in found})
-    return [f"{gap}{number}. {name}" for name in names for number in numbers for gap in ("\n", "")][:MOST_PHRASES]
+    """An option may have any number, as options are shuffled. Names that are alike but for digits count as one."""
+    found = [(int(match[1]), match[2]) for piece in pieces if (match := OPTION.fullmatch(piece))]
+    highest: Counter[str] = Counter()
+    for number, name in found:
+        highest[_kind(name)] = min(max(highest[_kind(name)], number), MOST_OPTION_NUMBERS)
+    return [
+        f"{gap}{number}. {name}"
+        for name in sorted({name for _, name in found})
+        for number in range(1, max(highest[_kind(name)], highest[""]) + 1)
+        for gap in ("\n", "")
+    ][:MOST_PHRASES]
+
+
+def _kind(option: str) -> str:
+    """Return what the numbered names of one family share, or nothing for a plain name."""
+    return re.sub(r"\d", "", option) if re.search(r"\d", option) else ""
+
+
+def _squares(pieces: Counter[str]) -> list[str]:
+    """Any five squares may begin a row or not, and may be mirrored."""
+    seen = sorted({piece.strip() for piece in pieces if re.fullmatch(SQUARES, piece)})
+    return [f"{gap}{squares[::way]}" for squares in seen for way in (1, -1) for gap in ("\n", "")]
 
 
 def _numbers(pieces: Counter[str]) -> dict[int, list[float]]:

@@ -29,8 +29,8 @@ CODECS = {
 def write_video(
     path: Path, frames: Iterable[Picture], size: tuple[int, int], rate: Fraction, most_kbps: int | None = None
 ) -> None:
-    """`most_kbps` is for an mp4 that goes in a page, which also gets a key frame every two seconds to step from."""
-    capped = f"-maxrate {most_kbps}k -bufsize {2 * most_kbps}k -g {round(2 * rate)}".split() if most_kbps else []
+    """`most_kbps` is for an mp4 that goes in a page, which also gets key frames to step from."""
+    capped = f"-maxrate {most_kbps}k -bufsize {2 * most_kbps}k -g {round(2 * rate)} -bf 0".split() if most_kbps else []
     source = f"-f rawvideo -pix_fmt rgb24 -s {size[0]}x{size[1]} -r {rate} -i -".split()
     with whole_file(path, keep=True) as scratch:
         if path.suffix.lower() != ".gif":

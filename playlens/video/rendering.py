@@ -4,6 +4,7 @@ from collections.abc import Generator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from fractions import Fraction
+from functools import cached_property
 from itertools import zip_longest
 from pathlib import Path
 
@@ -49,7 +50,10 @@ class Rendering:
         self.title = drawable(clip.title or "") or default_title(infos)
         self._contents = Contents(infos, [cursor.at(self.start) for cursor in self.cursors], self.title, caption.note)
         self.size = clip.size or best_size(width, self._contents)
-        self.composition = Composition(blank(self.size), self._contents)
+
+    @cached_property
+    def composition(self) -> Composition:
+        return Composition(blank(self.size), self._contents)
 
     def first_picture(self) -> Picture:
         return self.composition.draw(self._contents.moments, float(self.start))
@@ -62,13 +66,13 @@ class Rendering:
 class Movie:
     """A rendering in time: its games, and then the closing card. By default its rate suits the first game."""
 
-    def __init__(self, rendering: Rendering, rate: int | None = None) -> None:
+    def __init__(self, rendering: Rendering, rate: int | None = None, card: bool = True) -> None:
         self.rendering, clip, fps = rendering, rendering.clip, rendering.fps
         self.rate = Fraction(rate) if rate else Fraction(fps, max(round(fps / VIDEO_RATE), 1))
         stop = rendering.start + Fraction(str(clip.seconds)) if clip.seconds else rendering.length + 1
         deaths = [cursor.seconds for cursor in rendering.cursors if cursor.death and cursor.seconds <= stop]
         self.frames = video_frames(rendering.start, stop, rendering.length, self.rate, Fraction(str(clip.pace)), deaths)
-        self._card_frames = round(CARD_S * self.rate)
+        self._card_frames = round(CARD_S * self.rate) if card else 0
         self.seconds = round(float((len(self.frames) + self._card_frames) / self.rate), 3)
 
     def write(self, path: Path, most_kbps: int | None = None) -> None:
@@ -78,6 +82,8 @@ class Movie:
     def _pictures(self) -> Generator[Picture, None, None]:
         rendering = self.rendering
         yield from draw_frames(rendering.composition, rendering.cursors, self.frames, self.rate)
+        if not self._card_frames:
+            return
         caption = rendering.closing_caption()
         rows = [
             ResultRow(cursor.info, cursor.at(cursor.seconds), mean)

@@ -56,7 +56,7 @@ def build_request(
     state, goal, described = description
     if added.hint is not None or extras.timing or extras.earlier:
         state = (_text_with if isinstance(state, str) else _object_with)(state, added.hint, extras)
-    options = dict(described) if offered is None else {name: described[name] for name in offered}
+    options = dict(described) if offered is None else {name: described.get(name, "") for name in offered}
     for name, text in added.descriptions.items():
         if name in options:
             options[name] = f"{options[name]} {text}".strip()

@@ -2,10 +2,11 @@
 
 In a game's file, each table is for one key of its scene, and `world` for the keys that hold a plain value. A table
 has a `subject`, and clauses under the name of the fact that calls for them. Where the words depend on that fact's
-value, they are listed under each value, with `_` for any other. A file that `extends` another takes from it whatever it
-lacks.
+value, they are listed under each value, with `_` for any other. A list of texts is a board, whose rows follow its
+`subject` as they are. A file that `extends` another takes from it whatever it lacks.
 """
 
+import re
 import tomllib
 from collections.abc import Iterable
 from functools import cache
@@ -49,7 +50,9 @@ class Reworder:
     def __call__(self, game: Game) -> Description:
         ways = self._words["options"]
         options = {
-            action: self._pick(action, ways.get(action) or ways[ANY_OTHER]).format(name=action.replace("_", " "))
+            action: self._pick(action, ways.get(action) or ways[ANY_OTHER]).format(
+                *re.findall(r"\d+", action), name=action.replace("_", " ")
+            )
             for action in game.actions
         }
         return Description(self.state(game.scene()), self._pick("goal", self._words["goals"][game.goal]), options)
@@ -58,13 +61,16 @@ class Reworder:
         parts: dict[str, Any] = {key: value for key, value in scene.items() if isinstance(value, dict | list)}
         if plain := {key: value for key, value in scene.items() if key not in parts}:
             parts[WORLD] = plain
-        lines = []
+        lines, boards = [], []
         for key in self._shuffled("lines", parts):
             things = parts[key] if isinstance(parts[key], list) else [parts[key]]
+            if things and isinstance(things[0], str):
+                boards.append("\n".join([self._pick(f"{key} subject", self._words[key]["subject"]), *things]))
+                continue
             if not things and self._words[key]["none"]:
                 lines.append(self._pick(f"no {key}", self._words[key]["none"]))
             lines += [self._line(key, thing) for thing in things[:: self._pick(f"order of {key}", [1, -1])]]
-        return self._between_lines.join(lines)
+        return "\n".join([self._between_lines.join(lines), *boards])
 
     def _line(self, key: str, thing: Scene) -> str:
         table, name = self._words[key], str(thing.get("name", ""))

@@ -1,9 +1,11 @@
 """The live window: it turns keys into a session's actions, and draws the session."""
 
+import math
+
 from playlens.episodes.assists import ASSISTS
 from playlens.episodes.clock import FrameTimer
 from playlens.errors import PlaylensError
-from playlens.live.keyboard import bindings
+from playlens.live.keyboard import meanings
 from playlens.live.session import Session
 from playlens.window.controls import Controls
 from playlens.window.display import Display
@@ -37,12 +39,20 @@ class LiveWindow:
         try:
             while not self._display.closed:
                 period_s = session.frame_s
-                moving = self.tick(period_s)
+                moving = self.tick(min(period_s, IDLE_PERIOD_S))
                 undrawn += 1
                 if not moving or timer.late_s() < period_s or undrawn > MOST_FRAMES_UNDRAWN * session.speed:
                     self.draw()
                     undrawn = 0
-                timer.wait(period_s if moving else min(period_s, IDLE_PERIOD_S))
+                # Between slow frames, such as the moves of a game of turns, the keys still work.
+                waits = math.ceil(period_s / IDLE_PERIOD_S) if moving else 1
+                timer.wait(min(period_s / waits, IDLE_PERIOD_S))
+                for _ in range(waits - 1):
+                    self._take_keys()
+                    self.draw()
+                    if self._display.closed or session.frame_s != period_s:
+                        break
+                    timer.wait(period_s / waits)
         except PlaylensError:
             # The signal that closes the window may have ended a Doom engine first, in the middle of this frame.
             if not self._display.closed:
@@ -52,11 +62,14 @@ class LiveWindow:
 
     def tick(self, patience_s: float) -> bool:
         """Take the keys, move on one frame if the game may, and return whether it moved."""
+        self._take_keys()
+        return self.session.tick(patience_s)
+
+    def _take_keys(self) -> None:
         events = self._display.poll()
-        self.session.press(events.held)
+        self.session.press(events.held, events.pressed)
         for key in events.pressed:
             self._handle(key)
-        return self.session.tick(patience_s)
 
     def draw(self) -> None:
         now = self.session.snapshot()
@@ -98,5 +111,5 @@ def _keys_for(session: Session) -> dict[str, str]:
         keys[" ".join(assist.key for assist in line)] = "switch " + ", ".join(assist.name for assist in line)
     keys |= KEYS
     if any(seat.agent is None for seat in session.seats):
-        keys |= {"+".join(held): action for action, held in bindings(session.game).items()}
+        keys |= meanings(session.game)
     return keys

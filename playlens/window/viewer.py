@@ -36,7 +36,7 @@ KEYS = {
     "S": "save a still",
     "Mouse": "drag on the timeline",
 }
-BEFORE_DEATH_S = 0.5
+BEFORE_DEATH_S, LEAST_RATE = 0.5, 30
 
 log = logging.getLogger("playlens")
 
@@ -63,6 +63,8 @@ class Viewer:
             )
         self._display, self._seekers, self._folder = display, seekers, folder
         self._fps, self._last = seekers[0].info.fps, max(seeker.replay.frames for seeker in seekers)
+        # A game of turns has few frames in a second, and the keys must not wait for those.
+        self._rate = max(self._fps, LEAST_RATE)
         self.controls = Controls(KEYS, seek_bar_height(len(seekers)))
         self.position: float = 0
         self.playing = True
@@ -75,7 +77,7 @@ class Viewer:
         timer = FrameTimer()
         while not self._display.closed:
             self.tick()
-            timer.wait(1 / self._fps)
+            timer.wait(1 / self._rate)
 
     def tick(self) -> None:
         events = self._display.poll()
@@ -89,7 +91,7 @@ class Viewer:
         # Replays stay in step, so all of them wait for the slowest cache.
         ready = min((s.ready for s in self._seekers if s.ready < s.replay.frames), default=self._last)
         if self.playing and self.position < ready:
-            self.position = min(self.position + self.controls.speed, ready)
+            self.position = min(self.position + self.controls.speed * self._fps / self._rate, ready)
         self.playing &= self.position < self._last
         self._draw(min(int(self.position), ready), ready)
 

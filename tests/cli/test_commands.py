@@ -137,7 +137,7 @@ def test_what_an_agent_writes_to_descriptor_1_spares_json():
 
 def test_list_names_everything(cli):
     listed = cli("list --json").json
-    assert listed["games"]["trex"] == ["run", "jump", "duck"] and len(listed["games"]) == 11
+    assert listed["games"]["trex"] == ["run", "jump", "duck"] and len(listed["games"]) == 13
     assert all(name in cli("list").out for name in ("doom/take_cover", "parrot", "shield", "swapped", listed["device"]))
 
 

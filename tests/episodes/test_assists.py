@@ -59,16 +59,21 @@ def test_a_new_row_is_audited(row, no_clip):
 
 
 def test_a_new_row_is_in_the_panel_and_the_page(row, written):
-    playlens.render(one_replay(assist=row.name, frames=40), out="page.html", size="480x360")
+    replay = one_replay(assist=row.name, frames=40)
+    playlens.render(replay, out="still.png", size="480x360")
+    playlens.render(replay, out="page.html", size="480x360")
     assert f"code {row.does}" in written
     packed = max(
         re.findall(r"H4sI[\w+/=]+", Path("page.html").read_text("utf-8")),
-        key=lambda data: b'"panels"' in gzip.decompress(base64.b64decode(data)),
+        key=lambda data: b'"players"' in gzip.decompress(base64.b64decode(data)),
     )
-    steps = json.loads(gzip.decompress(base64.b64decode(packed)))["panels"][0]["steps"]
-    assert all(step["badges"][0][0] == f"code {row.does}" for step in steps)
-    marked = [text for step in steps for text, added in step["marked"]["instructions"] if added]
-    assert (set(marked), any(step["by"] == row.name for step in steps)) == (
+    data = json.loads(gzip.decompress(base64.b64decode(packed)))
+    cards = [
+        {name: data["parts"][n] for name, n in zip(data["names"], card, strict=True)} for (card,) in data["frames"]
+    ]
+    assert all(card["badges"][0][0] == f"code {row.does}" for card in cards)
+    marked = [text for card in cards for text, added in card["told"]["instructions"] if added]
+    assert (set(marked), any("code played" in card["told"]["summary"] for card in cards)) == (
         {"Try run."} if row.adds_text else set(),
         row.plays,
     )

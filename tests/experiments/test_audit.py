@@ -81,17 +81,22 @@ def test_the_report_goes_from_the_verdict_to_a_request_to_the_evidence_and_then_
     page = Path("a/report.html").read_text("utf-8")
     order = [
         "is playing",
+        "Next step",
         "<video",
         "<mark>Hint: the",
         "<mark>Jump when",
         "Without the help</b>",
-        "when it cannot see the game",
+        "need not even see the game",
     ]
     places = [page.index(part, page.index("</h1>")) for part in [*order, "Scores under each", "The method"]]
-    assert places == sorted(places) and "<b>None</b>" in page and "alone: none" in out
-    bare = page[places[4] : page.index("The evidence")]
+    assert (
+        places == sorted(places)
+        and "<b>None</b>" in page
+        and "None of the demo's gain is kept by the agent alone" in out
+    )
+    bare = page[places[5] : page.index("The evidence")]
     assert "Hint" not in bare and "Outcome" not in bare and "px ahead" in bare
-    assert not re.search(r"[-−]\d+%", page[places[0] : places[6]] + out)
+    assert not re.search(r"[-−]\d+%", page[places[0] : places[7]] + out)
 
 
 def test_latency_shows_when_the_delay_begins_to_cost(no_clip):

@@ -96,7 +96,7 @@ def test_a_finished_audit_of_the_first_release_verifies():
 def test_games_that_nobody_can_lose_are_inconclusive_and_the_agent_is_not_asked(cli):
     Path("mine.py").write_text(FAILS_UNTIL_MENDED.format(answers=0))
     out = cli("audit trex --agent py:mine:f --frames 100 --seeds 0-3 --out a").out
-    assert "Verdict: inconclusive" in out and "Raise --frames above 100" in out
+    assert "Verdict: inconclusive" in out and "--frames 1000 --out a-1000-frames" in out
     assert "too short to tell" in Path("a/report.html").read_text("utf-8") and playlens.verify("a")[-1].ok
     assert "verdict is 'chance'" in forged(lambda summary, game: game.update(verdict="chance")).problem
 
@@ -104,6 +104,6 @@ def test_games_that_nobody_can_lose_are_inconclusive_and_the_agent_is_not_asked(
 def test_an_autopilot_that_only_ties_the_best_baseline_calls_nobody_chance():
     game = playlens.audit("trex", "parrot", out="a", seeds="0-2", frames=300).games["trex"]
     assert game.scores["autopilot"] == game.scores[game.chance] == game.scores["demo"]
-    assert game.verdict == "inconclusive" and "Raise --frames" in game.sentence
-    again = playlens.audit(scores="a/episodes.csv", out="b").games["trex"]
-    assert again.verdict == "inconclusive" and "longer games" in again.sentence
+    assert game.verdict == "inconclusive" and "Even the autopilot" in game.sentence
+    again = playlens.audit(scores="a/episodes.csv", out="b")
+    assert again.games["trex"].verdict == "inconclusive" and "longer games" in again.steps[0].words

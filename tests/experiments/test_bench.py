@@ -1,5 +1,6 @@
 import json
 import shutil
+import re
 from pathlib import Path
 
 import numpy as np
@@ -57,7 +58,8 @@ def test_every_output_holds_the_same_ranking(reference):
     assert [one["agent"] for one in stored(reference.path)["ranking"]] == names
     assert "| 1 | reads\\_facts | 100 |" in (reference.path / "bench.md").read_text("utf-8")
     page = (reference.path / "report.html").read_text("utf-8")
-    assert all(f'href="{episode["path"]}"' in page for episode in reference.episodes) and "http" not in page[300:]
+    assert all(f'/{episode["path"]}"' in page for episode in reference.episodes)
+    assert not re.search(r'(src|href)="(?!data:)', page)
 
 
 def test_more_seeds_agents_and_workers_give_what_one_run_gives(reference, cli):

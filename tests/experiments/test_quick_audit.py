@@ -169,8 +169,10 @@ class PaysLate(playlens.Game):
 
 
 def test_a_game_with_no_autopilot_that_pays_late_is_too_short_and_not_chance():
-    (game,) = playlens.audit(f"{__name__}:PaysLate", "constant:take", out="a", assist="off", quick=True).games.values()
-    assert game.verdict == "inconclusive" and "Raise --frames above 160" in game.sentence
+    audit = playlens.audit(f"{__name__}:PaysLate", "constant:take", out="a", assist="off", quick=True)
+    (game,) = audit.games.values()
+    assert game.verdict == "inconclusive" and "before the frame limit" in game.sentence
+    assert "--frames 1000" in audit.steps[0].line
 
 
 def test_timing_a_server_costs_no_request_and_leaves_no_journal(cli, monkeypatch):

@@ -10,7 +10,7 @@ from playlens.episodes.assists import ASSISTS
 from playlens.games.registry import make_game
 from playlens.games.run import Run
 from playlens.protocol.controls import CONTROLS
-from tests.support import EVERY_GAME, GAMES, decisions_of, one_replay
+from tests.support import EVERY_GAME, GAMES, TURN_GAMES, decisions_of, one_replay
 
 ADVICE = (
     "hint",
@@ -42,6 +42,8 @@ GOALS = {
     "doom/health_gathering": "You play Doom on an acid floor and must survive by walking over medikits.",
     "doom/take_cover": "You play Doom without a weapon and must survive by dodging fireballs.",
     "doom/deadly_corridor": "You play Doom and must reach the armor at the end of a guarded corridor.",
+    "snake": "You steer the snake and must eat as much food as you can without hitting a wall or its own body.",
+    "tetris": "You drop pieces in Tetris and must fill as many lines as you can before the well overflows.",
 }
 GOALS_THAT_NAME_A_STRATEGY = ("doom/health_gathering", "doom/take_cover")
 
@@ -68,21 +70,24 @@ def test_it_is_a_gymnasium_environment(name):
 @pytest.mark.parametrize("name", EVERY_GAME)
 def test_with_assist_off_no_request_holds_a_label_a_hint_or_a_rule(name):
     with closing(make_game(name)) as game:
-        rules = phrases(game.rules)
+        rules, actions = phrases(game.rules), game.actions
     # The autopilot changes no text, and gets far enough to meet everything.
-    requests = [d["request"] for d in decisions_of(name, assist="autopilot", frames=3500 if name == "trex" else 700)]
+    frames = {"trex": 3500, "tetris": 100}.get(name, 700)
+    requests = [d["request"] for d in decisions_of(name, assist="autopilot", frames=frames)]
     for request in requests:
         question = request["questions"]["action"]
-        assert question == requests[0]["questions"]["action"]
+        assert question["instructions"] == GOALS[name] and question["criteria"].items() <= actions.items()
+        assert name in TURN_GAMES or list(question["criteria"]) == list(actions)
         text = " ".join([request["state"], question["instructions"], *question["criteria"].values()])
         assert not [word for word in ADVICE if word in text.lower()]
         assert not phrases(text) & rules
-    assert question["instructions"] == GOALS[name]
     assert bool(re.search(r"\bby \w+ing\b", GOALS[name])) == (name in GOALS_THAT_NAME_A_STRATEGY)
-    assert all(re.fullmatch(r"(Press|Hold|Pull|Turn|Step|Walk) [a-z ]+\.", t) for t in question["criteria"].values())
+    assert all(
+        re.fullmatch(r"(Press|Hold|Pull|Turn|Step|Walk|Move|Drop) [a-z ]+\.", t) for t in question["criteria"].values()
+    )
 
 
-@pytest.mark.parametrize("name", GAMES)
+@pytest.mark.parametrize("name", GAMES + TURN_GAMES)
 @pytest.mark.parametrize(
     "options",
     [

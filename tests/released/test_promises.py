@@ -11,7 +11,7 @@ import vizdoom
 import playlens
 from playlens.episodes.setup import make_setup
 from tests.released.surface import surface
-from tests.support import EVERY_GAME, ROOT, assert_verify_in_full, lines_of
+from tests.support import EVERY_GAME, TURN_GAMES, ROOT, assert_verify_in_full, lines_of
 
 FIXTURES = ROOT / "tests" / "fixtures"
 
@@ -27,7 +27,7 @@ def test_no_name_keyword_flag_route_or_key_of_any_release_goes_missing():
     # An audit's default seeds are still 0-29, and differ only under --quick, which releases lacked.
     released = {line for line in lines if "every = 4" not in line and not re.search(r"audit .*seed.*0-29", line)}
     assert sorted(released - set(surface())) == []
-    assert {make_setup(game, {}).every for game in EVERY_GAME} == {4}
+    assert {make_setup(game, {}).every for game in set(EVERY_GAME) - set(TURN_GAMES)} == {4}
 
 
 @pytest.mark.parametrize(("folder", "count"), [("setups", 8 * 19), ("whole", 3), ("window", 6)])

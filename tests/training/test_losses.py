@@ -45,7 +45,7 @@ def test_options_are_shuffled_but_levels_are_only_reversed():
 
 
 def test_the_whole_loss_weighs_the_frozen_base_and_the_teacher(tiny_lm):
-    learner = Learner(load_base(str(tiny_lm))[0], "cpu", from_scratch=False)
+    learner = Learner(load_base(str(tiny_lm))[0], "cpu")
     learner.model.eval()
     for name, parameter in learner.model.named_parameters():
         if "lora_B" in name:

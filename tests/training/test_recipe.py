@@ -80,7 +80,7 @@ def test_a_number_is_one_token_whatever_its_neighbours_and_no_text_is_lost(model
 
 
 def test_the_quick_pass_and_the_baked_embedding_compute_what_the_saved_model_does(gathered, model):
-    learner = Learner(model, "cpu", from_scratch=True)
+    learner = Learner(model, "cpu")
     prompts = [learner.prompter.prompts(example.request())[0] for example in gathered[0][:6]]
     quick, shared = learner._hidden(prompts), model.torso.get_input_embeddings()
     model.torso.set_input_embeddings(shared.baked())

@@ -37,12 +37,18 @@ RELEASED_PROSE = {
     "doom/deadly_corridor": "7e8654f07f92",
 }
 FROZEN = {"doom": "362a5f21580d", "platformer": "edd4a555eb9d", "style": "16d569594bb6", "trex": "68dfa05a412a"}
-FROZEN |= {"doom/v2": "3ab228ab9cab", "platformer/hard": "2ab2122ba4e8"}
+FROZEN |= {
+    "doom/v2": "3ab228ab9cab",
+    "platformer/hard": "2ab2122ba4e8",
+    "snake": "79a3c181a849",
+    "tetris": "2965a7056e73",
+}
 TELLINGS = [("prose", "evaluation"), ("json", "evaluation"), ("reworded", "evaluation"), ("reworded", "training")]
 DIRECTIONS = "left right leftward rightward upward downward ahead behind above below up down middle forward backward"
+DIRECTIONS += " clockwise"
 THINGS = (
     "dino obstacle hero flag coin bricks stairs doom monster monsters medikits fireballs armor ammo gun health wall "
-    "pit helmet rocket poison message exit"
+    "pit helmet rocket poison message exit snake head body tail food tetris piece row column"
 )
 ACTIONS = "jump"
 #: No sentence of English can do without these.

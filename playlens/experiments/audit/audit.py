@@ -38,7 +38,9 @@ from playlens.experiments.audit.report import sample_request, write_audit
 from playlens.experiments.audit.result import Audit, GameAudit
 from playlens.experiments.audit.score_table import audit_scores
 from playlens.experiments.audit.stages import Conditions, known_so_far, play_quick, play_whole
+from playlens.experiments.audit.steps import steps_after
 from playlens.experiments.audit.verdict import ALONE, DEMO
+from playlens.experiments.highlights import Entry, Highlight, highlights_of
 from playlens.experiments.render import render_replays
 from playlens.experiments.statistics import LOOKS
 from playlens.experiments.summary import shown_seed, shown_words
@@ -200,12 +202,27 @@ def _report(
     unfinished = stopped(results, used=used) if stopped else None
     stored = settings | {"agent_info": asdict(info)}
     result = Audit(home.path, "played", stored, command, results, rows, None, used, unfinished)
+    result = replace(result, steps=steps_after(result))
     shown = [plan for plan in plans if DEMO in by_game.get(plan.name, ())]
     # Whoever has pressed Ctrl-C does not want to wait for a video.
     clips = {} if stopped else {plan.name: _clip(plan, results[plan.name], home.writing) for plan in shown}
     firsts = [(plan, read_replay(plan.series[DEMO].path(home.writing, plan.seeds[0]))) for plan in shown]
-    write_audit(result, home, clips, {plan.name: sample_request(first, plan.demo.game) for plan, first in firsts})
+    samples = {plan.name: sample_request(first, plan.demo.game) for plan, first in firsts}
+    highlights = {plan.name: _highlights(plan, by_game[plan.name]) for plan in shown if not stopped}
+    write_audit(result, home, clips, samples, highlights)
     return result
+
+
+def _highlights(plan: GamePlan, conditions: Conditions) -> dict[str, list[Highlight]]:
+    allowed = Allowed(plan.demo.game, plan.demo.view)
+    # A demo with no help is the agent alone.
+    names = [DEMO] if plan.series[DEMO] is plan.series[ALONE] else [DEMO, ALONE]
+    return highlights_of(
+        {
+            name: [Entry(r.score, r.seed, r.score, r.path, allowed) for r in conditions[name].recordings]
+            for name in names
+        }
+    )
 
 
 def _say_so_far(result: Audit, home: OutputFolder) -> None:

@@ -10,7 +10,7 @@ from playlens.episodes.clock import PAUSED
 from playlens.episodes.decision import Switches
 from playlens.experiments.audit import behaviour
 from playlens.experiments.audit.plan import GamePlan
-from playlens.experiments.audit.result import HARM_NOTE, GameAudit
+from playlens.experiments.audit.result import CAPPED, HARM_NOTE, TOO_SHORT, GameAudit
 from playlens.experiments.audit.verdict import (
     ALONE,
     CEILING,
@@ -29,7 +29,6 @@ from playlens.runner.series import Played
 from playlens.views.view import view_of
 
 CAPPED_FROM = 0.25
-TOO_SHORT = "The games are too short to tell"
 NOTHING_YET = "The audit was stopped before {} had finished any seeds in all the conditions of the verdict."
 ASKED_ONCE_NOTE = (
     "Each request was asked once, and its answer used wherever it came again. If the agent samples its answers, and "
@@ -43,10 +42,9 @@ OLD_TIMING_NOTE = (
 
 def conclude(plan: GamePlan, conditions: Mapping[str, Played], info: AgentInfo) -> GameAudit:
     scores = {name: played.scores for name, played in conditions.items()}
-    remedy = f"Raise --frames above {plan.demo.max_frames:,}, and add --force."
     if DEMO not in conditions:
         seeds, short = [recording.seed for recording in conditions["random"].recordings], too_short(conditions)
-        finding = no_room_to_gain(scores, remedy) if short else unjudged(scores, NOTHING_YET.format(info.name))
+        finding = no_room_to_gain(scores) if short else unjudged(scores, NOTHING_YET.format(info.name))
         return GameAudit(
             **vars(finding), seeds=seeds, scores=scores, notes=[], behaviour=None, headline=TOO_SHORT if short else None
         )
@@ -56,10 +54,10 @@ def conclude(plan: GamePlan, conditions: Mapping[str, Played], info: AgentInfo) 
     finding = judge(scores, plan.labelled, seen.made_by_code or 0, info.name, repeated=plan.quick)
     headline = None
     if finding.verdict == "chance" and ceiling_is_chance(scores) and _cut_off(conditions):
-        finding, headline = no_room_to_gain(scores, remedy), TOO_SHORT
+        finding, headline = no_room_to_gain(scores), TOO_SHORT
     # With no autopilot to show what there is to gain, our own limit may have come before any of it.
     if finding.verdict == "chance" and plan.quick and CEILING not in scores and _cut_off(conditions, DEMO):
-        sentence = f"The demo of {info.name} gains nothing over chance before the frame limit. {remedy}"
+        sentence = f"The demo of {info.name} gains nothing over chance before the frame limit."
         finding, headline = unjudged(scores, sentence), TOO_SHORT
     demo = plan.demo
     unusual = [
@@ -70,17 +68,16 @@ def conclude(plan: GamePlan, conditions: Mapping[str, Played], info: AgentInfo) 
     if any(unusual):
         finding = replace(finding, sentence=f"{finding.sentence} The demo's setup: {', '.join(filter(None, unusual))}.")
     if plan.quick:
-        finding = replace(
-            finding, sentence=f"{finding.sentence} The games were short: {demo.max_frames:,} frames each."
-        )
+        length = f"{demo.max_frames:,} {'moves' if plan.turn_based else 'frames'}"
+        finding = replace(finding, sentence=f"{finding.sentence} The games were short: {length} each.")
     shown = conditions[DEMO].recordings
     capped = sum(recording.end == "limit" for recording in shown)
     notes = [HARM_NOTE] if finding.help_harms else []
     notes += _habit_notes(conditions, info.name)
     if capped >= CAPPED_FROM * len(shown):
         notes.append(
-            f"The frame limit caps the scores: {capped} of {len(shown)} demo episodes reached {plan.demo.max_frames:,} "
-            "frames. A higher --frames may show differences that this hides."
+            f"{CAPPED}: {capped} of {len(shown)} demo episodes reached {plan.demo.max_frames:,} "
+            "frames. Longer games may show differences that this hides."
         )
     if view_of(plan.demo.view).own:
         notes.append("The demo's view is the user's code and may hide advice, so it counts as help: alone plays prose.")

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from playlens.episodes.assists import AUTOPILOT, Acts, acting_on
 from playlens.episodes.clock import PAUSED
+from playlens.episodes.lineup import baselines_of
 from playlens.episodes.setup import Setup
 from playlens.experiments.audit.verdict import (
     ALONE,
@@ -26,6 +27,8 @@ MEANINGS = {
     ALONE: "The agent alone",
     "random": "Chance: random actions",
     "chance": "Chance",
+    "constant:@first": "Chance: always the first legal move",
+    "constant:@last": "Chance: always the last legal move",
     "demo:random": "The demo, with random in place of the agent",
     "demo:parrot": "The demo, with parrot in place of the agent",
     "blind": "The demo, with the state withheld",
@@ -71,7 +74,7 @@ def conditions_for(demo: Setup, game: Game, delays_ms: Sequence[int]) -> dict[st
         return Condition(None, replace(setup, assist=assist, judged=judged and not assist))
 
     conditions = {DEMO: agent_with(demo.assist, demo), ALONE: agent_with(())}
-    conditions |= {spec: Condition(spec, bare) for spec in ["random", *(f"constant:{name}" for name in game.actions)]}
+    conditions |= {spec: Condition(spec, bare) for spec in baselines_of(game)}
     conditions |= {f"demo:{spec}": Condition(spec, demo) for spec in ("random", "parrot")}
     conditions |= {f"only:{name}": agent_with((name,)) for name in demo.assist}
     conditions |= {control: Condition(None, replace(demo, control=(control,))) for control in CONTROLS}

@@ -31,9 +31,11 @@ from playlens.experiments.audit.folder import RUNS, SUMMARY, hardware_as_begun, 
 from playlens.experiments.audit.report import write_audit
 from playlens.experiments.audit.result import Audit
 from playlens.experiments.audit.score_table import UNNAMED_GAME
+from playlens.experiments.audit.steps import steps_after
 from playlens.experiments.audit.verdict import ALONE, DEMO
 from playlens.output.folder import OutputFolder, say_how_to_go_on
 from playlens.output.manifest import stored_object
+from playlens.reports.steps import Step, as_typed, beside, with_flags
 from playlens.runner.parallelism import Parallelism
 
 SURVEY_S, SURVEY_REQUESTS = 30, 200
@@ -118,9 +120,18 @@ def audit_demo(demo: Demo, agent: AgentLike, seeds: Sequence[int], out: OutputFo
         used = sum(asked) if demo.quick else None
         stored = settings | history | {"agent_info": asdict(info)}
         result = Audit(out.path, "run", stored, demo.command(spec, seeds), {UNNAMED_GAME: game}, rows, requests=used)
+        remedy = _step(found.remedy(), spec, seeds, as_typed(out.path))
+        result = replace(
+            result,
+            steps=steps_after(result, remedy, _step(found.stricter(), spec, seeds, beside(out.path, "stricter"))),
+        )
         clip = demo.page and side_by_side([found.played[name][0].path for name in (DEMO, ALONE)])
         write_audit(result, out, {UNNAMED_GAME: clip} if clip else {}, {UNNAMED_GAME: found.sample_request()})
     return result
+
+
+def _step(change: tuple[str, Demo] | None, spec: str, seeds: Sequence[int], out: str) -> list[Step]:
+    return [Step(change[0], with_flags(change[1].command(spec, seeds), out=out))] if change else []
 
 
 @contextmanager

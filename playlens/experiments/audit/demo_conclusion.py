@@ -1,11 +1,8 @@
 """From a demo's runs to a verdict: what its output and its requests say, and what cannot be seen from outside."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from difflib import SequenceMatcher
 from functools import cached_property
-from itertools import groupby
 
 from strands_decider.prompting import render_content
 
@@ -13,11 +10,20 @@ from playlens.demos.clues import Choice
 from playlens.demos.conditions import RANDOM
 from playlens.demos.cuts import DESCRIPTIONS, INSTRUCTIONS, NAMES, Cut, without
 from playlens.demos.demo import Demo
-from playlens.demos.giveaways import BARE, PLACES, Giveaway, cuts_of, shows_the_game
+from playlens.demos.giveaways import BARE, OWN_KEYS, PLACES, Giveaway, cuts_of, shows_the_game
 from playlens.demos.kept import DemoRun, Played, logged, logged_choices, logged_requests, request_in
-from playlens.demos.score import SCORE, Printed
+from playlens.demos.score import SCORE, Printed, Reading
 from playlens.demos.survey import AUTO, given_away, help_in, in_words
-from playlens.experiments.audit.demo_verdict import OWN_CODE, Doubts, Verdict, first_finding, from_outside, withheld
+from playlens.experiments.audit.demo_verdict import (
+    HELP_LEFT,
+    HELP_OR_FACT,
+    OWN_CODE,
+    Doubts,
+    Verdict,
+    first_finding,
+    from_outside,
+    withheld,
+)
 from playlens.experiments.audit.report import SampleRequest
 from playlens.experiments.audit.result import HARM_NOTE, GameAudit, Outside
 from playlens.experiments.audit.verdict import ALONE, DEMO, Table
@@ -25,7 +31,7 @@ from playlens.experiments.statistics import beats
 from playlens.formatting import listed, number
 from playlens.protocol.controls import DROP
 from playlens.protocol.messages import Request, options_of, to_wire
-from playlens.replays.additions import Marked, MarkedRequest
+from playlens.replays.additions import MarkedRequest, marked_difference
 from playlens.shell import command_line
 
 UNSEEN = (
@@ -35,8 +41,8 @@ UNSEEN = (
 OVERRIDE = "An override after the answer cannot be seen from outside"
 UNPAIRED = "The demo does not play the same game for the same seed, so its runs are treated as unpaired."
 ONE_GAME = "The demo sent the same requests on every seed. It ignores the seed, so this is a verdict on one game."
-#: Longer texts are compared line by line, since comparing words takes the square of their length.
-MOST_WORDS = 2000
+WHICH_SCORE = "Which score is a good one?"
+MOST_FIELDS = 5
 
 
 @dataclass
@@ -61,7 +67,7 @@ class Conclusion:
     @cached_property
     def verdict(self) -> Verdict:
         if unread := self._doubt_of_the_score():
-            return withheld(first_finding(self.table, self.agent), unread, "Which score is a good one?")
+            return withheld(first_finding(self.table, self.agent), unread, WHICH_SCORE)
         doubts = Doubts(self._giveaway, self._why_blind_plays, self._lost_fact)
         finding, headline = from_outside(self.table, self.agent, self._sign, doubts)
         if finding.verdict in ("model", "either", "shared"):
@@ -109,13 +115,18 @@ class Conclusion:
     def _runs(self) -> list[DemoRun]:
         return [run for runs in self.played.values() for run in runs]
 
-    def _doubt_of_the_score(self) -> str | None:
+    @cached_property
+    def _odd_readings(self) -> list[Reading]:
         usual = self.played[DEMO][0].reading
         odd = [run.reading for run in self._runs if not run.reading.clear or run.reading.name != usual.name]
         # A number that never moves, in an output that does, is more likely something else than perfect play.
         if usual.name != SCORE and not self.demo.score and len({run.score for run in self._runs}) == 1:
             odd += [usual] * (len({Printed.of(runs[0].path).out for runs in self.played.values()}) > 1)
-        if odd:
+        return odd
+
+    def _doubt_of_the_score(self) -> str | None:
+        usual = self.played[DEMO][0].reading
+        if odd := self._odd_readings:
             return (
                 f"It is unclear which number is the score: {number(odd[0].value)} was read from {odd[0].line!r}. "
                 "Name it with --score REGEX, which costs no new run."
@@ -164,15 +175,19 @@ class Conclusion:
             f"If that is help, {removal}. If it is a plain fact of the game, add {_vouching(self._left)}."
         )
 
-    def _why_blind_plays(self) -> str:
+    @cached_property
+    def _changing(self) -> list[str]:
+        """The parts of the questions that change from request to request."""
         asked = [choice.request.questions[choice.question] for choice in self._alone]
         parts = {
             INSTRUCTIONS: {render_content(question.instructions) for question in asked},
             NAMES: {frozenset(options_of(question)) for question in asked},
             DESCRIPTIONS: {frozenset(filter(None, options_of(question).values())) for question in asked},
         }
-        changing = [place for place, found in parts.items() if len(found) > len({c.question for c in self._alone})]
-        if not changing:
+        return [place for place, found in parts.items() if len(found) > len({c.question for c in self._alone})]
+
+    def _why_blind_plays(self) -> str:
+        if not (changing := self._changing):
             return "Nothing else changes from request to request, so a fixed habit is enough to score."
         constant = len({render_content(choice.request.state) for choice in self._alone}) == 1
         nothing = "The state never changes, so blind withheld nothing. " if constant else ""
@@ -193,6 +208,40 @@ class Conclusion:
             f"If it is help, write {listed(flags)} in place of --without auto."
         )
 
+    @cached_property
+    def _suspects(self) -> list[str]:
+        if self.verdict.finding.verdict not in ("model", "either", "shared") or AUTO in self.demo.without:
+            return []
+        return [giveaway.what for giveaway in help_in(self._alone, self.demo.facts)]
+
+    def remedy(self) -> tuple[str, Demo] | None:
+        """Return the change that a withheld verdict waits for. The audit's own folder takes it."""
+        demo, headline = self.demo, self.verdict.headline
+        if headline == WHICH_SCORE and not self._odd_readings:
+            lower = replace(demo, lower_is_better=True)
+            return "If a lower score is better, say so. If not, write --higher-is-better in its place.", lower
+        if headline == HELP_LEFT and self._left and AUTO not in demo.without:
+            return "Remove what gives the answer away. The audit keeps its runs.", self._also_without(AUTO)
+        doubtful = {HELP_LEFT: self._left, HELP_OR_FACT: [g for g in self.learnt if not g.plain]}.get(str(headline))
+        if doubtful:
+            facts = tuple(dict.fromkeys([*demo.facts, *(giveaway.name for giveaway in doubtful)]))
+            return "If that is a plain fact of the game, vouch for it.", replace(demo, facts=facts)
+        if headline == HELP_LEFT and DESCRIPTIONS in self._changing and BARE.text not in demo.without:
+            return "If the descriptions are help, remove them. The audit keeps its runs.", self._also_without(BARE.text)
+        return None
+
+    def stricter(self) -> tuple[str, Demo] | None:
+        """Return an audit that removes what the notes doubt. That is another audit."""
+        keys = [f"{DROP}{key}" for key in self._fields[:MOST_FIELDS] if key != OWN_KEYS and "+" not in key]
+        if not (more := [*keys, *[AUTO] * bool(self._suspects)]):
+            return None
+        return "Also remove what the notes doubt. That is another audit, in a folder of its own.", self._also_without(
+            *more
+        )
+
+    def _also_without(self, *controls: str) -> Demo:
+        return replace(self.demo, without=tuple(dict.fromkeys([*self.demo.without, *controls])))
+
     def _notes(self, dropped: dict[str, str]) -> list[str]:
         first, (finding, headline) = self.played[DEMO][0], self.verdict
         better = "lower" if self.demo.lower_is_better else "higher"
@@ -205,14 +254,11 @@ class Conclusion:
             notes.append("playlens cannot know what a good score is. If these are poor ones, nobody is playing.")
         if self._fields:
             notes.append(
-                f"Alone, the agent's choice can be told from {listed(self._fields[:5])}. "
-                "That may be advice or a plain fact, so read a request. drop:KEY removes one."
+                f"Alone, the agent's choice can be told from {listed(self._fields[:MOST_FIELDS])}. "
+                "That may be advice or a plain fact, so read a request."
             )
-        if finding.verdict in ("model", "either", "shared") and AUTO not in self.demo.without:
-            suspects = [giveaway.what for giveaway in help_in(self._alone, self.demo.facts)]
-            notes += (
-                [f"This still sounds like advice: {listed(suspects)}. --without auto removes it."] if suspects else []
-            )
+        if self._suspects:
+            notes.append(f"This still sounds like advice: {listed(self._suspects)}.")
         notes += [f"The stand-in {name} was left out: {reason}." for name, reason in sorted(dropped.items())]
         if not self.table.paired:
             notes.append(UNPAIRED if self._varies else ONE_GAME)
@@ -237,11 +283,13 @@ class Conclusion:
         name = max(request.questions, key=lambda name: request.questions[name] != alone.questions[name])
         question, left = request.questions[name], alone.questions[name]
         renamed, described = without(request, self.cuts)[1].get(name, {}), options_of(left)
-        options = {o: _marked(text, described.get(renamed.get(o, o), "")) for o, text in options_of(question).items()}
+        options = {
+            o: marked_difference(text, described.get(renamed.get(o, o), "")) for o, text in options_of(question).items()
+        }
         state, instructions = render_content(alone.state), render_content(left.instructions)
         whole = (
-            _marked(render_content(request.state), state),
-            _marked(render_content(question.instructions), instructions),
+            marked_difference(render_content(request.state), state),
+            marked_difference(render_content(question.instructions), instructions),
         )
         rest = MarkedRequest([(state, False)], [(instructions, False)], {o: [(t, False)] for o, t in described.items()})
         response = next(line["response"] for line in logged(run.path) if request_in(line) == request) or {}
@@ -261,13 +309,3 @@ def _as_asked(cut: Cut) -> str:
 
 def _vouching(giveaways: Sequence[Giveaway]) -> str:
     return command_line(word for name in dict.fromkeys(g.name for g in giveaways) for word in ("--fact", name))
-
-
-def _marked(whole: str, rest: str) -> Marked:
-    before, after = (re.findall(r"\w+|\s+|.", text) for text in (whole, rest))
-    if len(before) > MOST_WORDS:
-        before, after = (text.splitlines(keepends=True) for text in (whole, rest))
-    blocks = SequenceMatcher(None, before, after, autojunk=len(before) > MOST_WORDS).get_matching_blocks()
-    kept = {start + offset for start, _, size in blocks for offset in range(size)}
-    runs = groupby(enumerate(before), lambda piece: piece[0] not in kept)
-    return [("".join(text for _, text in pieces), gone) for gone, pieces in runs]

@@ -38,6 +38,7 @@ STAND_INS = {
 #: Random answers play well if they are shown to reach this share of the best score in any run.
 WELL_FROM = 0.75
 OWN_CODE, HELP_LEFT = "The demo's own code is playing", "Some help may be left"
+HELP_OR_FACT = "Help, or a fact of the game?"
 
 
 class Doubts(NamedTuple):
@@ -104,12 +105,11 @@ def from_outside(table: Table, agent: str, sign: int, doubts: Doubts) -> Verdict
                 finding, f"The demo scores as well when {agent} cannot see the state. {doubts.blind()}{also}", HELP_LEFT
             )
     if word in ("code", "shared") and (lost := doubts.lost_fact()):
-        return withheld(finding, lost + also, "Help, or a fact of the game?")
+        return withheld(finding, lost + also, HELP_OR_FACT)
     if word == "inconclusive":
         more = seeds_to_settle(table, _word)
-        sentence = (
-            f"These seeds cannot say whether {_open_question(table, agent)}, and {more_would(more)} settle it: {keeps}."
-        )
+        remedy = more_would(more, len(table[DEMO]))
+        sentence = f"These seeds cannot say whether {_open_question(table, agent)}, and {remedy} settle it."
         return Verdict(replace(finding, verdict=word, sentence=sentence, more_seeds=more))
     sentence = {
         "either": f"{agent} can play, but so can code, since {by_code}: {keeps}.",

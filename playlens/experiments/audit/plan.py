@@ -47,6 +47,7 @@ class GamePlan:
     #: By condition. Equal conditions share theirs.
     series: dict[str, Series]
     quick: bool = False
+    turn_based: bool = False
 
     @property
     def seeds(self) -> Sequence[int]:
@@ -99,7 +100,8 @@ def plan_game(
         if quick and not condition.agent:
             series = replace(series, memory=MEMORY, examine=count_and_sample if name == DEMO else examine)
         shared.setdefault(condition, series)
-    return GamePlan(demo, identity, {name: shared[condition] for name, condition in conditions.items()}, quick)
+    by_name = {name: shared[condition] for name, condition in conditions.items()}
+    return GamePlan(demo, identity, by_name, quick, game.turn_based)
 
 
 def settings_of(plans: Sequence[GamePlan], spec: str, seeds: Sequence[int], delays_ms: Sequence[int]) -> dict[str, Any]:

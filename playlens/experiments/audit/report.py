@@ -1,12 +1,13 @@
 """Writing an audit's report, table and summary, with one real request as an example."""
 
 import base64
-import io
+from collections import defaultdict
 from collections.abc import Mapping
 from contextlib import ExitStack
-from statistics import fmean
+from pathlib import Path
 from typing import NamedTuple
 
+from playlens.agents.contract import AgentInfo
 from playlens.datasets.tables import write_table
 from playlens.episodes.assists import Acts, parse_assist, rows_of
 from playlens.episodes.decision import Decision
@@ -14,7 +15,9 @@ from playlens.experiments.audit import evidence
 from playlens.experiments.audit.conditions import LATENCY
 from playlens.experiments.audit.folder import EPISODES, SUMMARY
 from playlens.experiments.audit.result import Audit, GameAudit
-from playlens.experiments.statistics import mean_interval
+from playlens.experiments.audit.steps import games_named
+from playlens.experiments.audit.verdict import is_baseline
+from playlens.experiments.highlights import Highlight
 from playlens.files import write_json
 from playlens.output.folder import OutputFolder
 from playlens.protocol.labels import RANK
@@ -22,6 +25,10 @@ from playlens.replays.additions import MarkedRequest, marked_decisions
 from playlens.replays.games import open_games
 from playlens.replays.reader import Replay
 from playlens.reports.html import REPORT, write_page
+from playlens.reports.steps import Step, allowing, as_typed, beside, watching, with_flags
+
+#: The games of one condition that the page lists.
+MOST_SHOWN = 200
 
 
 class SampleRequest(NamedTuple):
@@ -50,7 +57,11 @@ def _stakes(decision: Decision) -> int:
 
 
 def write_audit(
-    audit: Audit, out: OutputFolder, clips: dict[str, list[bytes]], samples: Mapping[str, SampleRequest | None]
+    audit: Audit,
+    out: OutputFolder,
+    clips: dict[str, list[bytes]],
+    samples: Mapping[str, SampleRequest | None],
+    highlights: Mapping[str, Mapping[str, list[Highlight]]] | None = None,
 ) -> None:
     """Write the last files, and publish the audit. audit.json comes last, and says if the audit is unfinished."""
     out.claim([EPISODES, REPORT, SUMMARY])
@@ -61,40 +72,39 @@ def write_audit(
         folder / REPORT,
         "audit.html",
         audit=audit,
+        agent=AgentInfo(audit.settings["agent"]).name if "agent" in audit.settings else "the agent",
+        folder=as_typed(audit.path),
+        again=Step("Repeat it from nothing.", with_flags(audit.command, out=beside(audit.path, "again"))),
         clips={name: [base64.b64encode(file).decode() for file in files] for name, files in clips.items()},
+        highlights=highlights or {},
         samples=samples,
+        assists=assists,
         forecasts=any(assist.acts is Acts.SCENE for assist in assists),
         code_plays=any(assist.plays for assist in assists),
         sorts=any(assist.acts is Acts.ORDER for assist in assists),
         words=evidence,
-        latency_plots={name: _latency_plot(game) for name, game in audit.games.items()},
+        played=_played(audit, folder if audit.unfinished else audit.path),
+        most_shown=MOST_SHOWN,
+        lesser={name: _lesser_baselines(game) for name, game in audit.games.items()},
+        delays={name: [c for c in game.scores if c.startswith(LATENCY)] for name, game in audit.games.items()},
     )
     write_json(folder / SUMMARY, audit.to_dict())
     if not audit.unfinished:
         out.publish()
 
 
-def _latency_plot(game: GameAudit) -> str | None:
-    """Plot score against delay as an SVG, in base 64."""
-    delays = {
-        int(n[len(LATENCY) :]): s
-        for n, s in game.scores.items()
-        if n.startswith(LATENCY) and n[len(LATENCY) :].isdecimal()
-    }
-    if not delays:
-        return None
-    from matplotlib.figure import Figure
+def _played(audit: Audit, folder: Path) -> dict[tuple[str, str], list[tuple[int, float, str]]]:
+    """Return each game's seed and score, and the command that plays it if it has a replay, by game and condition."""
+    played = defaultdict(list)
+    typed = games_named(audit) if audit.source == "played" else {}
+    allowed = {name: allowing([game], audit.settings["view"]) for name, game in typed.items()}
+    for row in audit.episodes:
+        command = watching(folder, row["path"], allowed[row["game"]]) if typed else ""
+        played[row["game"], row["condition"]].append((row["seed"], row["score"], command))
+    return played
 
-    xs = sorted(delays)
-    lows, highs = zip(*(mean_interval(delays[x]) or (0, 0) for x in xs), strict=True)
-    figure = Figure(figsize=(4.8, 2.9), layout="constrained")
-    axes = figure.subplots()
-    axes.fill_between(xs, lows, highs, color="#1f6fd0", alpha=0.15, linewidth=0)
-    axes.plot(xs, [fmean(delays[x]) for x in xs], "o-", color="#1f6fd0", label="the demo")
-    axes.axhline(fmean(game.scores[game.chance]), color="#6a7496", linestyle="--", linewidth=1, label="chance")
-    axes.set(xlabel="Delay (ms)", ylabel="Mean score", xticks=xs)
-    axes.spines[["top", "right"]].set_visible(False)
-    axes.legend(frameon=False)
-    picture = io.BytesIO()
-    figure.savefig(picture, format="svg", metadata={"Date": None})
-    return base64.b64encode(picture.getvalue()).decode()
+
+def _lesser_baselines(game: GameAudit) -> list[str]:
+    """A game with many moves has a baseline for each, which would bury the conditions that matter."""
+    lesser = [name for name in game.scores if is_baseline(name) and name != game.chance]
+    return lesser if len(lesser) > 1 else []

@@ -11,12 +11,14 @@ from playlens.demos.survey import Survey
 from playlens.episodes.seeds import format_seeds, parse_seeds
 from playlens.experiments.audit.behaviour import Behaviour
 from playlens.experiments.audit.conditions import OUTSIDE_MEANINGS, meaning
-from playlens.experiments.audit.verdict import Finding
+from playlens.experiments.audit.verdict import FEWEST_TO_FORESEE, Finding
 from playlens.experiments.statistics import LOOKS, mean_interval
 from playlens.reports.html import REPORT, inline_page
+from playlens.reports.steps import Step
 
 FORMAT_VERSION = 1
 HARM_NOTE = "The help does harm: the agent scores more alone than in the demo."
+TOO_SHORT, CAPPED = "The games are too short to tell", "The frame limit caps the scores"
 
 
 @dataclass(frozen=True)
@@ -58,6 +60,12 @@ class GameAudit(Finding):
         """Times this, a higher score is a better one."""
         return -1 if self.outside and self.outside.lower_is_better else 1
 
+    @property
+    def wanted_seeds(self) -> int:
+        """How many more to play. Where there are too few to say, that is enough to find out."""
+        unsure = self.verdict == "inconclusive" and not self.headline and len(self.seeds) < FEWEST_TO_FORESEE
+        return self.more_seeds or (FEWEST_TO_FORESEE if unsure else 0)
+
     def conditions(self) -> dict[str, dict[str, Any]]:
         meanings = OUTSIDE_MEANINGS if self.outside else {}
         return {
@@ -84,10 +92,12 @@ class Audit:
     requests: int | None = None
     #: If it was stopped: how far it got, and what more would cost.
     unfinished: str | None = None
+    #: What to do next, the likeliest first. They name folders of this machine, and so are not stored.
+    steps: list[Step] = field(default_factory=list, repr=False, compare=False)
 
     def extension(self, out: str) -> str | None:
         """Return the command that adds the seeds which an inconclusive audit in the folder `out` asks for."""
-        more = max((game.more_seeds or 0 for game in self.games.values()), default=0)
+        more = max((game.wanted_seeds for game in self.games.values()), default=0)
         if not more or self.source == "user" or self.unfinished:
             return None
         words, seeds = shlex.split(self.command), parse_seeds(self.settings["seeds"])

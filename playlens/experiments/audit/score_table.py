@@ -4,13 +4,15 @@ import hashlib
 import re
 import shlex
 from collections import defaultdict
+from dataclasses import replace
 from pathlib import Path
 
 from playlens.datasets.tables import parse_number, read_table
 from playlens.errors import InputError, shorten
 from playlens.experiments.audit.folder import resume_audit
 from playlens.experiments.audit.report import write_audit
-from playlens.experiments.audit.result import HARM_NOTE, Audit, GameAudit
+from playlens.experiments.audit.result import HARM_NOTE, TOO_SHORT, Audit, GameAudit
+from playlens.experiments.audit.steps import steps_after
 from playlens.experiments.audit.verdict import (
     ALONE,
     CEILING,
@@ -22,6 +24,7 @@ from playlens.experiments.audit.verdict import (
 )
 from playlens.output.folder import OutputFolder
 from playlens.protocol.parsing import plain
+from playlens.reports.steps import as_typed
 
 UNNAMED_GAME = "demo"
 OTHER_NAMES = {"parrot": "demo:parrot", "code": "demo:parrot", "ceiling": CEILING}
@@ -42,8 +45,9 @@ def audit_scores(path: Path, out: OutputFolder, encoding: str | None) -> Audit:
     ]
     settings = {"scores": hashlib.sha256(repr(episodes).encode()).hexdigest()[:16]}
     flags = [f"--encoding={encoding}"] if encoding else []
-    command = shlex.join(["playlens", "audit", f"--scores={path.name}", *flags, "--out", "audit"])
+    command = shlex.join(["playlens", "audit", f"--scores={as_typed(path)}", *flags, "--out", "audit"])
     audit = Audit(out.path, "user", settings, command, games, episodes)
+    audit = replace(audit, steps=steps_after(audit))
     with out:
         resume_audit(out, settings)
         out.begin(settings)
@@ -76,6 +80,12 @@ def _read(path: Path, encoding: str | None) -> Table:
     return table
 
 
+def _by_number(name: str) -> tuple[str, int]:
+    """Order latency:50 before latency:115."""
+    kind, _, detail = name.rpartition(":")
+    return (kind, int(detail)) if re.fullmatch("[0-9]{1,9}", detail) else (name, 0)
+
+
 def _audit_game(path: Path, game: str, conditions: dict[str, dict[int, float]]) -> GameAudit:
     where = f"{path}" if game == UNNAMED_GAME else f"{shorten(game, 40)} in {path}"
     if DEMO not in conditions or ALONE not in conditions or not any(map(is_baseline, conditions)):
@@ -92,14 +102,14 @@ def _audit_game(path: Path, game: str, conditions: dict[str, dict[int, float]]) 
             )
     if len(seeds) < 2:
         raise InputError(f"{where} has one seed, which gives no interval. Collect more; 30 is a good start.")
-    order = sorted(conditions, key=lambda name: (name != DEMO, name != ALONE, not is_baseline(name), name))
+    order = sorted(conditions, key=lambda name: (name != DEMO, name != ALONE, not is_baseline(name), *_by_number(name)))
     by_condition = {name: [conditions[name][seed] for seed in seeds] for name in order}
-    finding = judge(by_condition)
+    finding, headline = judge(by_condition), None
     if finding.verdict == "chance" and ceiling_is_chance(by_condition):
-        finding = no_room_to_gain(by_condition, "Collect the scores of longer games.")
+        finding, headline = no_room_to_gain(by_condition), TOO_SHORT
     notes = [NOTE, HARM_NOTE] if finding.help_harms else [NOTE]
     if finding.verdict == "model" and "swapped" not in conditions:
         notes.append(
             "There is no swapped condition, so it is not known whether the agent follows the labels when it has them."
         )
-    return GameAudit(**vars(finding), seeds=seeds, scores=by_condition, notes=notes, behaviour=None)
+    return GameAudit(**vars(finding), seeds=seeds, scores=by_condition, notes=notes, behaviour=None, headline=headline)

@@ -27,6 +27,8 @@ MARGIN_OF_CHANCE, MARGIN_OF_CEILING = 0.05, 0.02
 NEGLIGIBLE_OF_CEILING = 0.1
 # Under lying labels, an agent that keeps less than this was following them.
 FOLLOWS_BELOW = 0.5
+#: Fewer seeds than this cannot show that more would be of no use.
+FEWEST_TO_FORESEE = 8
 GROWTHS = (2, 3, 4, 6, 8, 12, 16, 24, 32, 64)
 
 
@@ -78,7 +80,7 @@ def judge(
     harms = beats(table[ALONE], table[DEMO], _margin(table), paired, repeated)
     reworded = _reworded_share(table)
     more_seeds = seeds_to_settle(table) if word == "inconclusive" else None
-    remedy = more_would(more_seeds)
+    remedy = more_would(more_seeds, len(chance))
     if word == "chance":
         sentence = f"The demo of {agent} plays no better than chance, so there is no gain to give anyone credit for."
         return Finding(word, sentence, None, None, None, chance_name, None, harms, *reworded)
@@ -100,21 +102,22 @@ def judge(
         "either": f"{subject} can play, but {why_not}, so code drives the demo as shown: {keeps}.",
         "code": f"Code is playing, not {agent}: {keeps}.",
         "shared": f"{subject} and code share the work: {keeps}.",
-        "inconclusive": f"These seeds cannot say whether {agent} or code is playing, and {remedy} settle it: {keeps}.",
+        "inconclusive": f"These seeds cannot say whether {agent} or code is playing, and {remedy} settle it.",
     }[word]
     kept, bounds = reworded
-    if kept is not None and kept < FOLLOWS_BELOW and bounds and bounds[1] is not None and bounds[1] < MODEL_FROM:
-        sentence += f" {subject} depends on our wording: in other words it keeps {_share(kept)} of its own gain."
+    surely = bounds and bounds[1] is not None and bounds[1] < MODEL_FROM
+    if word not in ("inconclusive", "code") and kept is not None and kept < FOLLOWS_BELOW and surely:
+        sentence += f" {subject} depends on our wording: in other words it keeps {share_words(kept)} of its own gain."
     return Finding(
         word, sentence, round(shares[ALONE], 4), (low, high), code_kept, chance_name, more_seeds, harms, *reworded
     )
 
 
-def no_room_to_gain(scores: Scores, remedy: str) -> Finding:
+def no_room_to_gain(scores: Scores) -> Finding:
     """Where even the autopilot gains nothing over chance, that the demo does not says nothing of it."""
     return unjudged(
         scores,
-        f"Even the autopilot does no better than chance in these games, so they cannot show who is playing. {remedy}",
+        "Even the autopilot does no better than chance in these games, so they cannot show who is playing.",
     )
 
 
@@ -213,16 +216,19 @@ def seeds_to_settle(table: Table, rule: Callable[[Table], Word] = word_of) -> in
     )
 
 
-def more_would(more_seeds: int | None) -> str:
-    return f"about {more_seeds} more would" if more_seeds else "it lies so near a boundary that more are unlikely to"
+def more_would(more_seeds: int | None, seeds: int) -> str:
+    if more_seeds or seeds < FEWEST_TO_FORESEE:
+        return f"about {more_seeds} more would" if more_seeds else "more may"
+    return "the result is so near the line between two verdicts that more are unlikely to"
 
 
 def alone_keeps(kept: float) -> str:
-    return f"alone it keeps {_share(kept)} of the demo's gain over chance"
+    return f"alone it keeps {share_words(kept)} of the demo's gain over chance"
 
 
-def _share(kept: float) -> str:
-    return f"{kept:.0%}" if kept >= 0.005 else "none"
+def share_words(kept: float) -> str:
+    """Below chance nothing is kept, and above the whole no more than all."""
+    return "none" if kept < 0.005 else "all" if kept >= 0.995 else f"{kept:.0%}"
 
 
 def _percent(share: float) -> str:

@@ -12,6 +12,7 @@ from playlens.agents.spending import AllowanceSpent, Spending
 from playlens.episodes.seeds import SeedsLike, format_seeds, parse_seeds
 from playlens.episodes.setup import Setup, make_setup
 from playlens.errors import InputError, PlaylensError, UserCodeError, unknown
+from playlens.experiments.bench.finding import tiers
 from playlens.experiments.bench.folder import BENCH, PROGRESS, admit, plan_begun, resume_bench
 from playlens.experiments.bench.plan import (
     ALONE,
@@ -32,6 +33,7 @@ from playlens.experiments.bench.suites import QUICK, QUICK_FRAMES, SET_BY_TRACKS
 from playlens.files import StrPath, absolute, without_home
 from playlens.options import Several, as_list, parse_options, with_options
 from playlens.output.folder import OutputFolder, say_how_to_go_on
+from playlens.reports.steps import Step, allowing, as_typed, with_flags
 from playlens.runner.parallelism import Parallelism
 from playlens.runner.runner import Runner
 from playlens.runner.series import Series
@@ -47,6 +49,7 @@ def bench(
     out: StrPath,
     seeds: SeedsLike | None = None,
     track: Several[str] = (),
+    suite: str | None = None,
     quick: bool = False,
     force: bool = False,
     **options: Any,
@@ -56,7 +59,12 @@ def bench(
     An agent that fails stops no other: its row has `failed`, and `force` then replaces nothing.
     """
     folder, sources = absolute(out), _by_spec(as_list(agents))
-    suite, setups = _setups(as_list(games), quick, options)
+    if suite is not None and (suite := suite.strip().lower()) not in SUITES:
+        raise unknown("suite", suite, SUITES)
+    if suite and games:
+        raise InputError("--suite names the games itself. Leave it out, or the games.")
+    named = suite or (QUICK if quick else STANDARD)
+    suite, setups = _setups(as_list(games), named, quick, options)
     tracks = _tracks(as_list(track), setups)
     bench_games = [BenchGame.of(setup) for setup in setups]
     if len({bench_game.game for bench_game in bench_games}) < len(bench_games):
@@ -67,7 +75,7 @@ def bench(
     machine = (Hardware.parse(options), Parallelism.parse(options), Spending.parse(options))
     with OutputFolder(folder, BENCH, force) as home:
         begun = plan_begun(home)
-        usual = begun.seeds if begun and not force else SUITES[QUICK if quick else STANDARD].seeds
+        usual = begun.seeds if begun and not force else SUITES[named].seeds
         spelt = format_seeds(sorted(seed_list)) if seed_list else usual
         entrants = [Entrant(spec=spec) for spec in sources]
         plan = resume_bench(
@@ -86,16 +94,46 @@ def bench(
             raise PlaylensError(
                 f"no agent could be ranked. {result.ranking[0].name} failed: {result.ranking[0].failed}."
             )
-        write_bench(result, home)
         failed = any(entrant.failed for entrant in plan.agents if entrant.spec in sources)
-        if failed and home.would_replace():
+        kept = failed and home.would_replace()
+        result = result if kept else replace(result, path=folder)
+        typed = {bench_game.game: setup.game for bench_game, setup in zip(bench_games, setups, strict=True)}
+        flags = _flags(list(typed.values()) if games else [], named, quick, options)
+        result = replace(result, steps=_steps(result, flags, list(typed.values())))
+        write_bench(result, home, typed)
+        if kept:
             log.warning(f"the earlier output in {folder} is kept, and is replaced only once every agent has played.")
             say_how_to_go_on()
             return result
         home.publish()
         if failed:
             say_how_to_go_on(without="--force")
-    return replace(result, path=folder)
+    return result
+
+
+def _flags(games: Sequence[str], suite: str, quick: bool, options: dict[str, Any]) -> list[str]:
+    """Return the words of the command that say which games are played."""
+    words = [without_home(game) for game in games] or ["--suite", suite]
+    for name in ("frames", "every"):
+        words += [] if options[name] is None else [f"--{name}", str(options[name])]
+    return [*words, "--quick"] if quick else words
+
+
+def _steps(bench: Bench, flags: Sequence[str], games: Sequence[str]) -> list[Step]:
+    plan, here = bench.plan, as_typed(bench.path)
+    command = ["playlens", "verify", here, *allowing(games)]
+    check = Step("Check it. This plays every game again and remakes the ranking, with no model.", command)
+    agents = [word for entrant in plan.agents for word in ("--agent", entrant.spec)]
+    again = ["playlens", "bench", *flags, *agents, "--track", ",".join(plan.tracks), "--out", here]
+    if any(one.failed for one in bench.ranking):
+        return [Step("Mend what failed, and go on. The ranking keeps what has been played.", again), check]
+    best = tiers(bench)[1]
+    # More seeds cannot part agents that score the same on every one.
+    if best[0].tracks[ALONE] == best[-1].tracks[ALONE]:
+        return [check]
+    seeds = parse_seeds(plan.seeds)
+    more = with_flags(again, seeds=format_seeds([*seeds, *range(max(seeds) + 1, max(seeds) + 1 + len(seeds))]))
+    return [Step("Double the seeds, to tell the best apart. The ranking keeps what has been played.", more), check]
 
 
 @dataclass
@@ -147,6 +185,9 @@ class _Bench:
             for track, changes in tracks.items()
             for setup, bench_game in zip(self.setups, self.plan.games, strict=True)
         ]
+        if ALONE in tracks:
+            alone = len(self.setups)
+            series[:alone] = [replace(one, timed=True) for one in series[:alone]]
         if self.quick and series[0].has_model:
             series = [replace(one, memory=f"{PROGRESS}/{index + 1:02}-model.answers") for one in series]
         spending = self.spending if series[0].has_model else None
@@ -180,16 +221,14 @@ def _by_spec(agents: Sequence[AgentLike]) -> dict[str, AgentLike]:
     return sources
 
 
-def _setups(games: Sequence[str], quick: bool, options: dict[str, Any]) -> tuple[str | None, list[Setup]]:
+def _setups(games: Sequence[str], name: str, quick: bool, options: dict[str, Any]) -> tuple[str | None, list[Setup]]:
     """Return the suite's name, if it is played as it stands, and its games."""
-    name = QUICK if quick else STANDARD
     given = {key: options[key] for key in ("frames", "every") if options[key] is not None}
     if games:
         short = {"frames": QUICK_FRAMES} if quick else {}
         return None, list(dict.fromkeys(make_setup(game, short | given) for game in games))
-    suite = SUITES[name]
     setups = [
-        make_setup(g.game, {"frames": g.frames, "every": suite.every} | given, (), g.version) for g in suite.games
+        make_setup(g.game, {"frames": g.frames, "every": g.every} | given, (), g.version) for g in SUITES[name].games
     ]
     return None if given else name, setups
 

@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from playlens.episodes.clock import delay_s
+from playlens.episodes.lineup import baselines_of
 from playlens.episodes.seeds import are_among, parse_seeds
 from playlens.errors import shorten
 from playlens.experiments.bench.folder import SUMMARY
-from playlens.experiments.bench.plan import BenchPlan, baselines_of
+from playlens.experiments.bench.plan import BenchPlan
 from playlens.experiments.bench.ranking import rank
 from playlens.experiments.bench.result import FORMAT_VERSION, Bench
 from playlens.experiments.bench.suites import SUITES
@@ -23,6 +24,8 @@ from playlens.views.view import PICTURE, PROSE
 
 # A delay is pointed out if it is below this share of the agent's latency on all seeds, and by more than this much.
 SHORT_DELAY_SHARE, SHORT_DELAY_MS = 0.75, 5
+#: A released bench lacks these keys.
+LATER_KEYS = ("timed", "quartiles_ms")
 
 
 def check_table(folder: Path, verified: Mapping[Path, Verification], allowed: Allowed) -> Verification:
@@ -50,7 +53,8 @@ def _check(
     counted.update(folder / episode["path"] for episode in bench.episodes)
     check_counted(folder, counted, verified, findings)
     # The wording of notes may change between releases.
-    check_same(json.loads(json.dumps(bench.to_dict())), stored, ("notes", "settings"))
+    later = [key for key in LATER_KEYS if key not in stored["ranking"][0]]
+    check_same(json.loads(json.dumps(bench.to_dict())), stored, ("notes", "settings", *later))
     _note_timed_seeds(bench, findings)
 
 
@@ -58,7 +62,7 @@ def _check_plan(plan: BenchPlan, allowed: Allowed) -> None:
     if plan.suite is not None:
         suite = SUITES.get(plan.suite)
         played = [(g.game, g.max_frames, (g.game_version, g.text_version), g.every, g.view) for g in plan.games]
-        if suite is None or played != [(*listed, suite.every, "prose") for listed in suite.games]:
+        if suite is None or played != [(*listed, "prose") for listed in suite.games]:
             raise Differs(f"its games are not those of the suite {shorten(plan.suite)!r}")
     for bench_game in plan.games:
         name = allowed.game if is_users_own(bench_game.game) else bench_game.game

@@ -8,10 +8,10 @@ from pydantic import AfterValidator, BaseModel, Field
 
 from playlens.agents.contract import AgentInfo
 from playlens.episodes import assists
+from playlens.episodes.lineup import baselines_of
 from playlens.episodes.seeds import parse_seeds
 from playlens.episodes.setup import Setup
 from playlens.files import file_safe
-from playlens.games.contract import Game
 from playlens.games.registry import make_game, public_name, require
 
 Track = Literal["alone", "reworded", "assisted", "live"]
@@ -87,10 +87,6 @@ class BenchPlan(BaseModel):
     def prefix(self, index: int, track: Track, bench_game: BenchGame) -> str:
         agent = file_safe(AgentInfo(self.agents[index].spec).name)
         return f"replays/{index + 1:02}-{agent}/{file_safe(bench_game.game)}/{track}/"
-
-
-def baselines_of(game: Game) -> list[str]:
-    return ["random", *(f"constant:{action}" for action in game.actions)]
 
 
 def in_order(tracks: Sequence[str]) -> list[Track]:

@@ -69,7 +69,8 @@ def _standing(plan: BenchPlan, index: int, played: dict[Any, Readings], scale: S
     entrant, alone = plan.agents[index], played.get(ALONE) or Readings()
     info = alone.agent or AgentInfo(entrant.spec, entrant.model)
     tracks = {track: _score(_table(readings, games), scale, games) for track, readings in played.items()}
-    median_ms, p95_ms = np.percentile(alone.solo_ms, (50, 95)).round(3).tolist() if alone.solo_ms else (None, None)
+    times: list[Any] = np.percentile(alone.solo_ms, (25, 50, 75, 95)).round(3).tolist() if alone.solo_ms else [None] * 4
+    low_ms, median_ms, high_ms, p95_ms = times
     cost = sum((readings.cost for readings in played.values()), Counter[str]())
     trained_on = [game for game in games if game in info.trained_on]
     notes = [f"It {found}." for found in [habit(alone.counts)] if found]
@@ -97,6 +98,8 @@ def _standing(plan: BenchPlan, index: int, played: dict[Any, Readings], scale: S
         trained_on=trained_on,
         failed=entrant.failed or (None if tracks else UNPLAYED),
         notes=notes,
+        timed=len(alone.solo_ms),
+        quartiles_ms=(low_ms, high_ms) if alone.solo_ms else None,
     )
 
 

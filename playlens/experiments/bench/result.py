@@ -7,6 +7,7 @@ from typing import Any
 from playlens.experiments.bench.plan import BenchPlan
 from playlens.experiments.statistics import Interval
 from playlens.reports.html import REPORT, inline_page
+from playlens.reports.steps import Step
 
 FORMAT_VERSION = 1
 
@@ -44,6 +45,9 @@ class Standing:
     trained_on: list[str]
     failed: str | None
     notes: list[str]
+    #: How many requests the latency rests on, and the middle half of their times.
+    timed: int = 0
+    quartiles_ms: Interval | None = None
 
 
 @dataclass(frozen=True)
@@ -55,6 +59,8 @@ class Bench:
     #: By game: its `weight`, its best `baseline`, and the means that score 0 and 100, `floor` and `ceiling`.
     games: dict[str, dict[str, Any]] = field(repr=False)
     episodes: list[dict[str, Any]] = field(repr=False)
+    #: What to do next, the likeliest first.
+    steps: list[Step] = field(default_factory=list, repr=False, compare=False)
 
     def rows(self) -> list[dict[str, Any]]:
         """Return one row per agent, best first, as `pandas.DataFrame` takes them. `episodes` has one per episode."""
@@ -66,7 +72,7 @@ class Bench:
             games = one.tracks["alone"].games if one.tracks else {}
             row |= {game: games.get(game, {}).get("score") for game in self.games}
             costs = ("median_ms", "p95_ms", "requests", "tokens", "errors", "device", "failed")
-            marks = {"trained": bool(one.trained_on), "tied_with": "; ".join(one.tied_with)}
+            marks = {"trained": bool(one.trained_on), "tied_with": "; ".join(one.tied_with), "timed": one.timed}
             rows.append(row | {name: getattr(one, name) for name in costs} | marks)
         return rows
 

@@ -11,12 +11,12 @@ class Listed(NamedTuple):
     #: MAX_FRAMES leaves the end to the game's own timer.
     frames: int = MAX_FRAMES
     version: Version = (1, 1)
+    every: int = 4
 
 
 class Suite(NamedTuple):
     seeds: str
     games: tuple[Listed, ...]
-    every: int = 4
 
 
 #: The options that a track sets, or that would make it something else.
@@ -42,4 +42,10 @@ SUITES = {
     QUICK: Suite(
         "0-7", (Listed("trex", 1200), Listed("platformer", 600), Listed("platformer/hard", 600), Listed("doom", 525))
     ),
+}
+SUITES |= {
+    "standard-2": Suite(
+        "0-29", (*SUITES[STANDARD].games, Listed("snake", 1000, every=1), Listed("tetris", 500, every=1))
+    ),
+    "quick-2": Suite("0-7", (*SUITES[QUICK].games, Listed("snake", 150, every=1), Listed("tetris", 60, every=1))),
 }

@@ -1,8 +1,14 @@
 """The ranking as the words of a table, for the terminal, Markdown and the page alike."""
 
+from itertools import pairwise
+
+from playlens.experiments.bench.finding import tiers
 from playlens.experiments.bench.result import Bench, Standing
+from playlens.formatting import listed
 
 TIED, TRAINED = "≈", "†"
+#: A latency that rests on fewer requests is not fit to compare.
+FEWEST_TIMED = 50
 
 
 def heading(bench: Bench) -> str:
@@ -13,9 +19,14 @@ def heading(bench: Bench) -> str:
 
 def score_table(bench: Bench) -> tuple[list[str], list[list[str]]]:
     beside = bench.plan.tracks[1:]
+    places = {
+        one.agent: f"{place} {TIED}" if len(tier) > 1 else str(place)
+        for place, tier in tiers(bench).items()
+        for one in tier
+    }
     rows = [
         [
-            place(one),
+            places.get(one.agent, "–"),
             marked_name(one),
             points(one.score),
             span(one.interval),
@@ -28,20 +39,26 @@ def score_table(bench: Bench) -> tuple[list[str], list[list[str]]]:
 
 def cost_table(bench: Bench) -> tuple[list[str], list[list[str]]]:
     rows = [
-        [one.name, one.device or "–", milliseconds(one.median_ms), milliseconds(one.p95_ms)]
-        + [f"{count:,}" for count in (one.requests, one.tokens, one.errors)]
+        [one.name, one.device or "–", milliseconds(one.median_ms), spread(one), milliseconds(one.p95_ms)]
+        + [f"{count:,}" for count in (one.timed, one.requests, one.tokens, one.errors)]
         for one in bench.ranking
     ]
-    return ["agent", "device", "median ms", "p95 ms", "requests", "tokens read", "errors"], rows
+    return ["agent", "device", "median ms", "middle half", "p95 ms", "timed", "requests", "tokens read", "errors"], rows
 
 
 def footnotes(bench: Bench) -> list[str]:
-    names, ranking = {one.agent: one.name for one in bench.ranking}, bench.ranking
+    ranking, groups = bench.ranking, list(tiers(bench).values())
     unscaled = [bench_game.game for bench_game in bench.plan.games if bench_game.game not in bench.games]
     notes = [f"{game} does not count, since its autopilot scores no more than a baseline here." for game in unscaled]
-    for index, one in enumerate(ranking):
-        if below := [other.name for other in ranking[index + 1 :] if other.agent in one.tied_with]:
-            notes.append(f"{TIED} These seeds cannot tell {names[one.agent]} from {', '.join(below)}.")
+    if any(len(group) > 1 for group in groups):
+        notes.append(f"{TIED} Agents share a place where these seeds show no one winner among them.")
+    for upper, lower in pairwise(groups):
+        if close := [(a, b) for a in upper for b in lower if b.agent in a.tied_with]:
+            notes.append(
+                f"The next place is close: these seeds cannot tell {close[-1][0].name} from {close[-1][1].name}."
+            )
+    if few := [one.name for one in ranking if 0 < one.timed < FEWEST_TIMED]:
+        notes.append(f"Fewer than {FEWEST_TIMED} requests were timed for {listed(few)}, too few to compare speeds by.")
     for one in ranking:
         if one.trained_on:
             which = "all of these games" if len(one.trained_on) == len(bench.games) else ", ".join(one.trained_on)
@@ -51,12 +68,6 @@ def footnotes(bench: Bench) -> list[str]:
             notes.append(f"{one.name} failed: {one.failed}.")
         notes += [f"{one.name}{note.removeprefix('It')}" for note in one.notes]
     return notes
-
-
-def place(one: Standing) -> str:
-    if one.rank is None:
-        return "–"
-    return f"{one.rank} {TIED}" if one.tied_with else str(one.rank)
 
 
 def marked_name(one: Standing) -> str:
@@ -70,6 +81,10 @@ def points(score: float | None) -> str:
 
 def span(interval: tuple[float, float] | None) -> str:
     return " to ".join(map(points, interval)) if interval else "–"
+
+
+def spread(one: Standing) -> str:
+    return " to ".join(map(milliseconds, one.quartiles_ms)) if one.quartiles_ms else "–"
 
 
 def milliseconds(ms: float | None) -> str:

@@ -6,12 +6,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import asdict
 from functools import partial
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from strands_decider.prompting import render_content
 
 from playlens import progress
-from playlens.agents.contract import Agent, check_takes_pictures
+from playlens.agents.bundled import lasting_name
+from playlens.agents.contract import Agent, AgentInfo, check_takes_pictures
 from playlens.agents.hardware import Hardware
 from playlens.agents.kinds import AgentLike
 from playlens.agents.loading import agent_in_use
@@ -20,13 +22,13 @@ from playlens.agents.spending import Spending
 from playlens.episodes.answer import Answer, consult
 from playlens.episodes.assists import ON, additions, rows_of
 from playlens.episodes.episode import likeliest
-from playlens.episodes.setup import make_setup
+from playlens.episodes.setup import DEFAULT_EVERY, Setup, make_setup
 from playlens.errors import InputError, PlaylensError
 from playlens.experiments.probe.folder import JOURNAL, SUMMARY, begin_probe, finish_probe
 from playlens.experiments.probe.game_result import ALONE, ASSISTED, SWAPPED, GameProbe, Pick
 from playlens.experiments.probe.moments import FEWEST_MOMENTS, Moment, Moments, find_moments
-from playlens.files import write_json
-from playlens.games.contract import Game
+from playlens.files import without_home, write_json
+from playlens.games.contract import Game, legal_moves
 from playlens.games.own import blaming_users_game
 from playlens.games.pool import GamePool
 from playlens.games.registry import public_name, require
@@ -34,9 +36,10 @@ from playlens.output.folder import OutputFolder, say_how_to_go_on
 from playlens.protocol.labels import RANK
 from playlens.protocol.messages import ACTION, Request, options_of
 from playlens.reports.html import REPORT, write_page
+from playlens.reports.steps import Step, as_typed, beside
 from playlens.views.describers import text_views
 from playlens.views.request import RequestBuilder, Timing, build_request, take_picture
-from playlens.views.view import PICTURE, REWORDED, view_of
+from playlens.views.view import PICTURE, PROSE, REWORDED, view_of
 
 BATCH = 16
 #: The page shows so many mistakes, and so many of them with one choice in one condition.
@@ -73,10 +76,22 @@ def probe_game(game: str, agent: AgentLike, home: OutputFolder, options: dict[st
             result = GameProbe.of(home.path, moments, asdict(loaded.info), loaded.info.name, picks, asked)
             with blaming_users_game(setup.game):
                 mistakes = _pictured(_worst_mistakes(moments.chosen, requests, picks), moments, games)
-            write_page(home.writing / REPORT, "moments.html", probe=result, agent=loaded.info, mistakes=mistakes)
+            values = {
+                "mistakes": mistakes,
+                "folder": as_typed(home.path),
+                "step": _audit_step(setup, loaded.info, home.path),
+            }
+            write_page(home.writing / REPORT, "moments.html", probe=result, agent=loaded.info, **values)
             write_json(home.writing / SUMMARY, result.to_dict())
             finish_probe(home)
     return result
+
+
+def _audit_step(setup: Setup, agent: AgentInfo, folder: Path) -> Step:
+    command = ["playlens", "audit", without_home(setup.game), "--agent", lasting_name(agent), "--quick"]
+    command += [] if setup.view == PROSE else ["--view", without_home(setup.view)]
+    command += ["--every", str(setup.every)] if setup.every > 1 and setup.every != DEFAULT_EVERY else []
+    return Step("Get a verdict on who is playing, from short games.", [*command, "--out", beside(folder, "audit")])
 
 
 def requests_at(moments: Moments, games: GamePool) -> dict[str, list[Request]]:
@@ -91,7 +106,7 @@ def requests_at(moments: Moments, games: GamePool) -> dict[str, list[Request]]:
     for index, (moment, _) in enumerate(zip(moments.chosen, moments.revisit(game, moments.chosen), strict=True)):
         camera = partial(_whatever_the_frame, next(cameras, None))
         for name, (told_in, assists, controls) in conditions.items():
-            build = partial(build_request, additions(assists, game, moment.outcomes), None, controls)
+            build = partial(build_request, additions(assists, game, moment.outcomes), legal_moves(game), controls)
             # The moments come from few seeds, so each draws a wording of its own.
             builder = RequestBuilder(told_in, 0, game, index, camera, "evaluation")
             requests[name].append(builder.ask(game, moment.frame, Timing(0, setup.every), build, None).request)

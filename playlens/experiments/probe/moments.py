@@ -8,7 +8,7 @@ from itertools import cycle
 
 from playlens.episodes.assists import Outcomes, best_labelled
 from playlens.episodes.setup import Setup
-from playlens.games.contract import Game, best_action
+from playlens.games.contract import Game, best_action, legal_outcomes
 from playlens.games.run import Run
 from playlens.protocol.labels import is_safe
 
@@ -33,6 +33,14 @@ class Moment:
     frame: int
     outcomes: Outcomes
     safe: tuple[str, ...]
+    turn_based: bool = False
+
+    @property
+    def safe_habits(self) -> tuple[str, ...]:
+        """The constant answers that are safe here. Where the legal moves change, a place in the list is one too."""
+        places = [place for place, name in enumerate(self.outcomes, 1) if self.turn_based and name in self.safe]
+        last = ["the last option"] if len(self.outcomes) in places else []
+        return (*self.safe, *(f"option {place}" for place in places), *last)
 
 
 @dataclass(frozen=True)
@@ -69,8 +77,8 @@ def find_moments(game: Game, setup: Setup, first_seed: int = 0) -> Moments:
 
 
 def best_constant(moments: Sequence[Moment]) -> tuple[str, float]:
-    """Return the action that is most often safe, and how often. A place in the list is one action too."""
-    ((action, count),) = Counter(action for moment in moments for action in moment.safe).most_common(1)
+    """Return the constant answer that is most often safe, and how often."""
+    ((action, count),) = Counter(action for moment in moments for action in moment.safe_habits).most_common(1)
     return action, count / len(moments)
 
 
@@ -94,11 +102,11 @@ def _stray(game: Game, setup: Setup, seed: int, rate: float, decisions: int) -> 
     scenes: dict[str, Moment] = {}
     last_gain = setup.max_frames
     while not run.end and len(actions) < decisions:
-        outcomes, score = dict(game.outcomes(setup.every)), run.score
+        outcomes, score = dict(legal_outcomes(game, setup.every)), run.score
         if len({outcome.verdict for outcome in outcomes.values()}) > 1:
             safe = tuple(name for name, outcome in outcomes.items() if is_safe(outcome.verdict))
             scene = game.checksum() if game.pictures_only else game.facts()
-            scenes.setdefault(repr((scene, safe)), Moment(seed, run.frame, outcomes, safe))
+            scenes.setdefault(repr((scene, safe)), Moment(seed, run.frame, outcomes, safe, game.turn_based))
         stray = draw.choice(list(outcomes))
         run.held = stray if draw.random() < rate and outcomes[stray].verdict != "fatal" else best_action(outcomes)
         actions.append(run.held)
@@ -112,7 +120,7 @@ def _balanced(found: Iterable[Moment]) -> list[Moment]:
     """Take each next moment against the constant actions that lead so far, by multiplicative weights."""
     kinds: dict[tuple[str, ...], list[Moment]] = defaultdict(list)
     for moment in found:
-        kinds[moment.safe].append(moment)
+        kinds[moment.safe_habits].append(moment)
     for moments in kinds.values():
         random.Random(0).shuffle(moments)
     chosen: list[Moment] = []

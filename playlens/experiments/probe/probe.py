@@ -4,12 +4,13 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from functools import partial
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
 from strands_decider.prompting import render_content
 
 from playlens import progress
-from playlens.agents.contract import Agent
+from playlens.agents.contract import Agent, AgentInfo
 from playlens.agents.hardware import Hardware
 from playlens.agents.journal import with_journal
 from playlens.agents.kinds import AgentLike, public_spec
@@ -19,23 +20,34 @@ from playlens.agents.spending import Spending
 from playlens.datasets.saved_requests import Columns, SavedRequest, read_requests
 from playlens.episodes.episode import likeliest
 from playlens.episodes.setup import Setup
-from playlens.errors import InputError, PlaylensError, shorten
+from playlens.errors import InputError, PlaylensError
 from playlens.experiments.probe import NOT_OF_A_PROBE, result
 from playlens.experiments.probe.folder import JOURNAL, SUMMARY, begin_probe, finish_probe, probe_folder
 from playlens.experiments.probe.game_probe import probe_game
 from playlens.experiments.probe.game_result import GameProbe
-from playlens.experiments.probe.result import Probe, Reading
-from playlens.files import StrPath, absolute, write_json
+from playlens.experiments.probe.result import ORIGINAL, Probe, Reading, change_words
+from playlens.files import StrPath, absolute, without_home, write_json
 from playlens.games.registry import GYM, entry_of
 from playlens.options import Several, with_options
 from playlens.protocol.controls import CONTROLS, DROP, apply_controls, parse_controls
 from playlens.protocol.forced import completed, open_part
-from playlens.protocol.messages import Request, confidence, probabilities_of
+from playlens.protocol.messages import Request, confidence, options_of, probabilities_of
+from playlens.replays.additions import MarkedRequest, marked_difference
 from playlens.reports.html import REPORT, write_page
+from playlens.reports.steps import Step, as_typed, beside
 from playlens.views.view import PROSE
 
-ORIGINAL = "original"
-BATCH, EXAMPLES = 32, 5
+BATCH, EXAMPLES, SHOWN_CHARACTERS = 32, 3, 1500
+
+
+class Example(NamedTuple):
+    """An answer that a condition changed."""
+
+    line: int
+    before: MarkedRequest
+    was: str
+    after: MarkedRequest
+    became: str
 
 
 @with_options(Setup, Hardware, Spending, without=NOT_OF_A_PROBE)
@@ -60,8 +72,8 @@ def probe(
     """
     path, folder = absolute(file), absolute(out)
     public_spec(agent)
+    of_files = {"question": question, "text": text, "label": label, "options": options, "encoding": encoding}
     if _names_a_game(file):
-        of_files = {"question": question, "text": text, "label": label, "options": options, "encoding": encoding}
         for name, given in (of_files | {"instructions": instructions, "control": control}).items():
             if given:
                 raise InputError(f"--{name} is for a file of requests, and {file} is a game. Leave it out.")
@@ -103,8 +115,10 @@ def probe(
             readings,
             [{"line": one.line, "problem": problem} for one in saved for problem in one.skipped],
         )
-        examples = {name: _examples(saved, original, found) for name, found in readings.items()}
-        write_page(home.writing / REPORT, "probe.html", probe=result, agent=loaded.info, examples=examples)
+        examples = {name: _examples(saved, original, readings[name], changes[name]) for name in result.by_effect}
+        values = {"examples": examples, "change_words": change_words, "folder": as_typed(folder)}
+        step = _comparing_step(path, of_files | {"control": control}, loaded.info, folder)
+        write_page(home.writing / REPORT, "probe.html", probe=result, agent=loaded.info, step=step, **values)
         write_json(home.writing / SUMMARY, result.to_dict())
         finish_probe(home)
     return result
@@ -169,8 +183,42 @@ def _summary(readings: list[Reading], original: list[Reading]) -> dict[str, Any]
 
 
 def _examples(
-    saved: Sequence[SavedRequest], original: list[Reading], readings: list[Reading]
-) -> list[tuple[int, str, str, str]]:
-    states = (one.request.state for one in saved for _ in one.request.questions)
-    changed = [(s, a, b) for s, a, b in zip(states, original, readings, strict=True) if a.answer != b.answer]
-    return [(a.line, shorten(render_content(state), 200), a.answer, b.answer) for state, a, b in changed[:EXAMPLES]]
+    saved: Sequence[SavedRequest],
+    original: list[Reading],
+    readings: list[Reading],
+    change: Callable[[Request], Request],
+) -> list[Example]:
+    requests = (one.request for one in saved for _ in one.request.questions)
+    changed = [(r, a, b) for r, a, b in zip(requests, original, readings, strict=True) if a.answer != b.answer]
+    return [
+        Example(
+            a.line,
+            _marked(request, change(request), a.question),
+            a.answer,
+            _marked(change(request), request, a.question),
+            b.answer,
+        )
+        for request, a, b in changed[:EXAMPLES]
+    ]
+
+
+def _marked(request: Request, other: Request, name: str) -> MarkedRequest:
+    """Return one question of a request, marked where it differs from the other's."""
+
+    def texts(of: Request) -> list[str]:
+        return [render_content(part)[:SHOWN_CHARACTERS] for part in (of.state, of.questions[name].instructions)]
+
+    others = options_of(other.questions[name])
+    options = {
+        option: [(text[:SHOWN_CHARACTERS], text != others.get(option))] if text else []
+        for option, text in options_of(request.questions[name]).items()
+    }
+    state, instructions = map(marked_difference, texts(request), texts(other))
+    return MarkedRequest(state, instructions, options)
+
+
+def _comparing_step(path: Path, flags: dict[str, Any], agent: AgentInfo, folder: Path) -> Step:
+    other = "random" if agent.spec == "parrot" else "parrot"
+    given = [word for name, value in flags.items() if value for word in (f"--{name}", without_home(str(value)))]
+    command = ["playlens", "probe", as_typed(path), *given, "--agent", other, "--out", beside(folder, other)]
+    return Step(f"See what these requests give with {other}, which has no model in it, and compare.", command)

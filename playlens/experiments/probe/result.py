@@ -7,11 +7,22 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any, NamedTuple
 
+from playlens.agents.contract import AgentInfo
+from playlens.formatting import percent
+from playlens.protocol.controls import DROP
 from playlens.reports.html import REPORT, inline_page
 
 FORMAT_VERSION = 1
 
 THRESHOLDS = (0.0, 0.5, 0.7, 0.8, 0.9, 0.95, 0.99)
+ORIGINAL = "original"
+CHANGES = {
+    "blind": "withholding the state",
+    "bare": "removing the options' descriptions",
+    "reversed": "reversing the options",
+    "shuffled": "shuffling the options",
+    "swapped": "swapping the options' descriptions",
+}
 
 
 class Reading(NamedTuple):
@@ -42,15 +53,45 @@ class Probe:
     #: Each label that is no option of its question, with its `line` and `problem`.
     skipped_labels: list[dict[str, Any]] = field(default_factory=list)
 
+    @property
+    def by_effect(self) -> list[str]:
+        """The conditions that change the request, with the one that changes most answers first."""
+        return sorted((n for n in self.conditions if n != ORIGINAL), key=lambda n: -self.conditions[n]["changed"])
+
+    @property
+    def sentence(self) -> str:
+        agent, most = AgentInfo(self.agent["spec"], self.agent["model"]).name, self.by_effect[0]
+        right = self.conditions[ORIGINAL].get("accuracy")
+        accuracy = "" if right is None else f"; it gets {percent(right)} of the {self.labelled:,} labelled ones right"
+
+        def changed(name: str) -> str:
+            count = self.conditions[name]["changed"]
+            return "none" if not count else "all" if count == self.answers else f"{count:,}"
+
+        answers = f"the {self.answers:,} answers of {agent}"
+        if changed(most) == "none":
+            return f"Nothing that was tried changes any of {answers}, not even withholding the state{accuracy}."
+        other = self.by_effect[1] if most == "blind" else "blind"
+        first = f"{change_words(most)} changes {changed(most)} of {answers}"
+        return f"{first[0].upper()}{first[1:]}, and {change_words(other)} changes {changed(other)}{accuracy}."
+
     def rows(self) -> list[dict[str, Any]]:
         """Return one row per answer and condition, as `pandas.DataFrame` takes them."""
         return [{"condition": name} | r._asdict() for name, readings in self.readings.items() for r in readings]
 
     def to_dict(self) -> dict[str, Any]:
-        return {"playlens": FORMAT_VERSION} | {k: v for k, v in vars(self).items() if k not in ("path", "readings")}
+        fields = {key: value for key, value in vars(self).items() if key not in ("path", "readings")}
+        return {"playlens": FORMAT_VERSION, "sentence": self.sentence} | fields
 
     def _repr_html_(self) -> str:
         return inline_page(self.path / REPORT)
+
+
+def change_words(condition: str) -> str:
+    if condition.startswith(DROP):
+        return f"removing the key {condition.removeprefix(DROP)}"
+    number = condition.removeprefix("instructions")
+    return CHANGES.get(condition) or f"asking in {f'wording {number}' if number else 'the other wording'}"
 
 
 def accuracy(labels: Sequence[str], answers: Sequence[str]) -> float:

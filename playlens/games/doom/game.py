@@ -14,6 +14,7 @@ from vizdoom import GameVariable as Variable
 from playlens.games.contract import Ending, Game, Marker, MarkerKind, Outcome, Picture, Scene, digest, info_of
 from playlens.games.doom import scenarios, sight, tactics, words
 from playlens.games.doom.engine import Engine
+from playlens.games.doom.killers import likely_killer
 from playlens.games.doom.trial import try_out
 from playlens.games.doom.words import scene_of
 
@@ -82,7 +83,7 @@ class Doom(Game):
         self._state: Any = self._engine.call(lambda: self._new_episode(drawn_seed))
         self._sight: sight.Sight | None = None
         self._begun: SimpleQueue[Any] | None = None
-        self._held, self._frame, self.score = "wait", 0, 0.0
+        self._held, self._frame, self._unseen_tics, self.score = "wait", 0, 0, 0.0
         return self.render(), {}
 
     def step(self, action: int) -> tuple[Picture, float, bool, bool, dict]:
@@ -105,7 +106,8 @@ class Doom(Game):
         if doom.is_episode_finished():
             timed_out = doom.is_episode_timeout_reached()
             ending = "died" if doom.is_player_dead() else "timeout" if timed_out else self._on_leaving(score)
-            frames = min(max(counted, 1), frames)
+            # There is no state once it is over, so the last one is this old.
+            self._unseen_tics = frames = min(max(counted, 1), frames)
         else:
             self._state = doom.get_state()
         self._held, self._sight = self._names[action], None
@@ -155,11 +157,8 @@ class Doom(Game):
         return digest((self._frame, self._held, places, [round(value * 16) for value in self._read(*CHECKED)]))
 
     def killer(self) -> str:
-        """The engine does not say, so this is the nearest threat in the last scene."""
-        threats = [thing for thing in self._look().things if thing.kind in ("enemy", "projectile")]
-        if not threats:
-            return "something out of view"
-        return f"the {threats[0].name} (most likely)"
+        x, y = self._read(Variable.POSITION_X, Variable.POSITION_Y)
+        return likely_killer(self._state.objects, x, y, self._unseen_tics) or self._scenario.always_harms
 
     def status(self) -> str:
         health, ammo = self._read(Variable.HEALTH, Variable.SELECTED_WEAPON_AMMO)

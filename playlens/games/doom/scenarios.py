@@ -33,6 +33,8 @@ class Scenario:
     longest_delay: int | None = None
     #: What its own actor classes do to the player.
     effects: Mapping[str, Effect] = field(default_factory=dict)
+    #: What kills a player whom nothing else could reach.
+    always_harms: str = ""
     #: In place of the file's, which the game's data lacks.
     doom_map: str | None = None
     #: Holds no folder, since it is written in replays.
@@ -53,8 +55,9 @@ FEATURED = {
     "defend_the_line": _released(
         "You play Doom and must kill as many as you can of the monsters across the room.", 5, by_kills=True
     ),
-    "health_gathering": _released(
-        "You play Doom on an acid floor and must survive by walking over medikits.", 60, walls_matter=False
+    "health_gathering": replace(
+        _released("You play Doom on an acid floor and must survive by walking over medikits.", 60, walls_matter=False),
+        always_harms="the acid floor",
     ),
     "take_cover": _released("You play Doom without a weapon and must survive by dodging fireballs.", 60),
     "deadly_corridor": _released("You play Doom and must reach the armor at the end of a guarded corridor.", 9),

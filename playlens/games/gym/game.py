@@ -4,12 +4,15 @@ import json
 import zlib
 from typing import Any
 
+import gymnasium
 import numpy as np
 
 from playlens.errors import InputError
-from playlens.games.contract import NO_FACTS, Ending, Game, Scene, digest, info_of
+from playlens.games.contract import NO_FACTS, Ending, Game, Scene, digest, info_of, start
 from playlens.games.gym import making, spaces
 from playlens.games.gym.known import known_about
+
+MASK, MISSION = "action_mask", "mission"
 
 
 class GymGame(Game):
@@ -57,6 +60,12 @@ class GymGame(Game):
         ending = info_of(self._ending(float(reward), info)) if terminated else {}
         return self.observation, float(reward), bool(terminated), bool(truncated), info | ending
 
+    def action_masks(self) -> Any:
+        if self.env.has_wrapper_attr("action_masks"):
+            return self.env.get_wrapper_attr("action_masks")()
+        in_observation = self.observation.get(MASK) if isinstance(self.observation, dict) else None
+        return super().action_masks() if in_observation is None else in_observation
+
     def scene(self) -> Scene:
         known, observation = self._known, self.observation
         named = known.scene(observation, self.env.unwrapped) if known else observation
@@ -88,6 +97,44 @@ class GymGame(Game):
         if self._known:
             return self._known.ending(reward)
         return "won" if info.get("won") or info.get("is_success") else "ended"
+
+
+class AnyGymGame(GymGame):
+    """What `gym:ID` plays. An environment with a mask takes turns, and a `mission` is its goal.
+
+    One with neither is still version 1. These are not in GymGame, since a user's subclass has replays of its own.
+    """
+
+    def __init__(self, render_mode: str | None = None, env_id: str | None = None) -> None:
+        super().__init__(render_mode, env_id)
+        self._has_mission = False
+        self.turn_based = isinstance(self.env.action_space, gymnasium.spaces.Discrete)
+        start(self, 0)
+        self.turn_based = self.turn_based and self.action_masks() is not None
+        self._has_mission = isinstance(self.observation, dict) and isinstance(self.observation.get(MISSION), str)
+        if self.turn_based or self._has_mission:
+            self.game_version, self.text_version = 2 if self.turn_based else 1, 2
+
+    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict]:
+        returned = super().reset(seed=seed, options=options)
+        self._read_mission()
+        return returned
+
+    def step(self, action: int) -> tuple[Any, float, bool, bool, dict]:
+        returned = super().step(action)
+        self._read_mission()
+        return returned
+
+    def scene(self) -> Scene:
+        told_elsewhere = {MISSION: self._has_mission, MASK: self.turn_based}
+        return {name: value for name, value in super().scene().items() if not told_elsewhere.get(name)}
+
+    def offers(self, part: str) -> bool:
+        return self._in_words if part == "scene" else super().offers(part)
+
+    def _read_mission(self) -> None:
+        if self._has_mission:
+            self.goal = self.observation[MISSION]
 
 
 def _in_prose(value: Any) -> str:

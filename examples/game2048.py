@@ -1,0 +1,97 @@
+"""2048, as an example of a game of your own that takes turns. From this folder:
+
+playlens compare game2048:Game2048 --agent parrot --out 2048.mp4
+"""
+
+import random
+
+import cv2
+import numpy as np
+
+import playlens
+
+#: The quarter turns that make each move a slide to the left.
+TURNS = {"up": 1, "down": 3, "left": 0, "right": 2}
+TILE, GAP, MARGIN = 80, 8, 44
+SIDE = 4 * TILE + 5 * GAP + 2 * MARGIN
+# Large tiles are worth most along a path that winds out of one corner.
+WORTH = 2.0 ** np.array([[15, 14, 13, 12], [8, 9, 10, 11], [7, 6, 5, 4], [0, 1, 2, 3]])
+
+
+def slide(board, move):
+    """Return the board after a move, before the new tile comes, and the points for its merges."""
+    rows, points = [], 0
+    for row in np.rot90(board, TURNS[move]).tolist():
+        tiles, merged = [tile for tile in row if tile], []
+        while tiles:
+            tile = tiles.pop(0)
+            if tiles and tiles[0] == tile:
+                tile += tiles.pop(0)
+                points += tile
+            merged.append(tile)
+        rows.append(merged + [0] * (4 - len(merged)))
+    return np.rot90(np.array(rows), -TURNS[move]), points
+
+
+class Game2048(playlens.Game):
+    turn_based = True
+    actions = {move: f"Slide every tile {move}." for move in TURNS}
+    goal = "You play 2048. Equal tiles merge as they slide together, and you must score as much as you can."
+    default_frames = 1000
+
+    def reset(self, *, seed=None, options=None):
+        self.draw, self.board = random.Random(seed), np.zeros((4, 4), int)
+        self.add_tile()
+        self.add_tile()
+        return None, {}
+
+    def step(self, action):
+        self.board, points = slide(self.board, list(self.actions)[action])
+        self.add_tile()
+        return None, points, not any(self.action_masks()), False, {}
+
+    def add_tile(self):
+        row, column = self.draw.choice(np.argwhere(self.board == 0).tolist())
+        self.board[row, column] = 2 if self.draw.random() < 0.9 else 4
+
+    def action_masks(self):
+        """A move is legal if it changes the board."""
+        return [(slide(self.board, move)[0] != self.board).any() for move in self.actions]
+
+    def facts(self):
+        return "The board, from the top:\n" + "\n".join(" ".join(map(str, row)) for row in self.board.tolist())
+
+    def outcomes(self, every):
+        after = {move: slide(self.board, move) for move in self.actions}
+        legal = [move for move, allowed in zip(self.actions, self.action_masks(), strict=True) if allowed]
+        # It looks one more move ahead, and ignores the new tile.
+        values = {move: max((slide(after[move][0], then)[0] * WORTH).sum() for then in TURNS) for move in legal}
+        best = max(legal, key=values.get)
+        return {
+            move: playlens.Outcome(
+                "good" if move == best else "neutral" if values[move] > 0.9 * values[best] else "bad",
+                f"Scores {after[move][1]}, and leaves {np.sum(after[move][0] == 0)} squares empty.",
+                float(values[move]),
+            )
+            for move in legal
+        }
+
+    def move_markers(self):
+        """Each move's probability is written at the edge that the tiles would slide to."""
+        middle, far = (SIDE - MARGIN) // 2, SIDE - MARGIN
+        places = {"up": (middle, 0), "down": (middle, far), "left": (0, middle), "right": (far, middle)}
+        return {move: [playlens.Marker(x, y, MARGIN, MARGIN)] for move, (x, y) in places.items()}
+
+    def render(self):
+        picture = np.full((SIDE, SIDE, 3), (24, 30, 54), np.uint8)
+        for (row, column), tile in np.ndenumerate(self.board):
+            x, y = (MARGIN + GAP + place * (TILE + GAP) for place in (column, row))
+            heat = min(int(tile).bit_length() / 11, 1)
+            colour = (int(40 + 215 * heat), int(170 - 90 * heat), int(190 - 70 * heat)) if tile else (40, 48, 80)
+            cv2.rectangle(picture, (x, y), (x + TILE, y + TILE), colour, -1)
+            if tile:
+                scale = min(1.2, 3.2 / len(str(tile)))
+                (width, height), _ = cv2.getTextSize(str(tile), cv2.FONT_HERSHEY_DUPLEX, scale, 2)
+                place = (x + (TILE - width) // 2, y + (TILE + height) // 2)
+                cv2.putText(picture, str(tile), place, cv2.FONT_HERSHEY_DUPLEX, scale, (255, 255, 255), 2, cv2.LINE_AA)
+        return picture

@@ -1,0 +1,31 @@
+"""What could have killed the player. The engine does not say, so this goes by what was in reach, seen or not."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from playlens.games.doom.sight import plain_name
+
+#: These hit at any distance. Every other monster bites, or throws something that is an object of its own.
+SHOOTERS = {"Zombieman", "ShotgunGuy", "ChaingunGuy", "WolfensteinSS", "SpiderMastermind", "Archvile"}
+# From centre to centre. A monster and the player close in by at most so much in a tic.
+MELEE_UNITS, TOUCH_UNITS, CLOSING_UNITS_PER_TIC = 84, 40, 12
+MOST_NAMED = 2
+
+
+def likely_killer(objects: Sequence[Any], x: float, y: float, tics_before: int) -> str:
+    """`objects` are as they stood so many tics before the death. Return nothing if none of them could have done it."""
+    close: list[tuple[float, str]] = []
+    for thing in objects:
+        distance = math.hypot(thing.position_x - x, thing.position_y - y)
+        speed, reach = math.hypot(thing.velocity_x, thing.velocity_y), -math.inf
+        if thing.category == "Monster" and not thing.name.startswith("Dead"):
+            reach = math.inf if thing.name in SHOOTERS else MELEE_UNITS
+        elif thing.category == "Explosive" and speed > 1:
+            reach = TOUCH_UNITS + speed * tics_before
+        if distance <= reach + CLOSING_UNITS_PER_TIC * tics_before:
+            close.append((distance, plain_name(thing.name)))
+    names = list(dict.fromkeys(name for _, name in sorted(close)))
+    if len(names) > MOST_NAMED:
+        return f"the {names[0]} or another monster"
+    return " or ".join(f"the {name}" for name in names) + (" (most likely)" if len(names) == 1 else "")

@@ -1,0 +1,1 @@
+"""Snake on a board of ten by ten."""

@@ -1,0 +1,65 @@
+"""The Snake picture: a lawn inside a stone wall."""
+
+from functools import cache
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from playlens.games import sprites
+from playlens.games.contract import Marker, Picture
+from playlens.games.snake.rules import SIDE, Board
+from playlens.games.sprites import Sprite, blit, rgb
+
+# The wall is a square thick, so that a move into it has a place for its probability.
+SQUARE_PX, INSET_PX, OUTLINE_PX = 36, 3, 3
+LAWN = (rgb("#1f5a45"), rgb("#24664e"))
+OUTLINE, NEAR_HEAD, NEAR_TAIL, SPOT = rgb("#12261f"), rgb("#ffe27a"), rgb("#f59e6b"), rgb("#d9694f")
+QUARTER_TURNS = {"up": 0, "left": 1, "down": 2, "right": 3}
+
+
+def square(row: int, column: int) -> Marker:
+    return Marker((column + 1) * SQUARE_PX, (row + 1) * SQUARE_PX, SQUARE_PX, SQUARE_PX, kind="player")
+
+
+def draw(board: Board, crash: str | None) -> Picture:
+    sheet, picture = sprites.load_sheet("snake", 3), _garden().copy()
+    if board.food is not None:
+        food = square(*divmod(board.food, SIDE))
+        blit(picture, sheet["apple"], food.x, food.y)
+    boxes = [square(*divmod(part, SIDE)) for part in board.body]
+    links = list(pairwise(boxes))
+    for index, link in enumerate(links):
+        _join(picture, *link, _inset(index, len(links)), OUTLINE)
+    for index, link in reversed(list(enumerate(links))):
+        colour = np.array(NEAR_HEAD) + (np.array(NEAR_TAIL) - NEAR_HEAD) * index / len(links)
+        _join(picture, *link, _inset(index, len(links)) + OUTLINE_PX, colour.astype(np.uint8))
+    for box in boxes[1:-1]:
+        _join(picture, box, box, SQUARE_PX // 2 - 3, SPOT)
+    head, turns = sheet["dazed head" if crash else "head"], QUARTER_TURNS[crash or board.heading]
+    blit(picture, Sprite(np.rot90(head.pixels, turns), np.rot90(head.mask, turns)), boxes[0].x, boxes[0].y)
+    return picture
+
+
+def _inset(link: int, links: int) -> int:
+    """The last link is thinner, so that the tail can be told from the body."""
+    return INSET_PX + 6 if link == links - 1 else INSET_PX
+
+
+def _join(picture: Picture, one: Marker, other: Marker, inset: int, colour: ArrayLike) -> None:
+    (left, right), (top, bottom) = sorted((one.x, other.x)), sorted((one.y, other.y))
+    picture[top + inset : bottom + SQUARE_PX - inset, left + inset : right + SQUARE_PX - inset] = colour
+
+
+@cache
+def _garden() -> Picture:
+    sheet = sprites.load_sheet("snake", 3)
+    picture = np.zeros(((SIDE + 2) * SQUARE_PX, (SIDE + 2) * SQUARE_PX, 3), np.uint8)
+    for row, column in np.ndindex(SIDE + 2, SIDE + 2):
+        box = square(row - 1, column - 1)
+        _join(picture, box, box, 0, LAWN[(row + column) % 2])
+        if {row, column} & {0, SIDE + 1}:
+            blit(picture, sheet["wall"], box.x, box.y)
+        elif (row * 7 + column * 3) % 11 == 0:
+            blit(picture, sheet["tuft"], box.x, box.y)
+    return picture

@@ -1,0 +1,1 @@
+"""Tetris, where a move is a whole placement."""

@@ -1,0 +1,82 @@
+"""The Tetris picture: the well, and beside it the piece, the next one, and a slot for each placement."""
+
+from collections.abc import Sequence
+from functools import cache
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from playlens.games import sprites
+from playlens.games.contract import Marker, Picture
+from playlens.games.sprites import blit, rgb
+from playlens.games.tetris.rules import HEIGHT, LEGAL, SHAPES, WIDTH, Placement, Rows, squares_of
+
+SQUARE_PX, MARGIN_PX, SLOT_PX, SMALL_PX = 20, 12, 28, 6
+SIDE_X = 2 * MARGIN_PX + WIDTH * SQUARE_PX
+SLOTS_X, SLOTS_Y, SLOT_PITCH_PX = SIDE_X + 40, 226, 46
+PICTURE_WIDTH, PICTURE_HEIGHT = SLOTS_X + WIDTH * SLOT_PX + 2 * MARGIN_PX, 2 * MARGIN_PX + HEIGHT * SQUARE_PX
+WELL, STRIPE, RIM, SLOT = rgb("#10132b"), rgb("#151936"), rgb("#5d5aa8"), rgb("#232850")
+
+
+def square(height: int, column: int) -> Marker:
+    x, y = MARGIN_PX + column * SQUARE_PX, MARGIN_PX + (HEIGHT - 1 - height) * SQUARE_PX
+    return Marker(x, y, SQUARE_PX, SQUARE_PX, kind="player")
+
+
+def slot(placement: Placement) -> Marker:
+    """Placements overlap in the well, so each has a place of its own: a row for its turn, and its column."""
+    x, y = SLOTS_X + placement.column * SLOT_PX, SLOTS_Y + placement.turns * SLOT_PITCH_PX
+    return Marker(x + 1, y, SLOT_PX - 2, SLOT_PX + 6, kind="player")
+
+
+def draw(origins: Sequence[Sequence[str]], piece: str, coming: str) -> Picture:
+    picture, sheet = _cabinet().copy(), sprites.load_sheet("tetris", 2)
+    for height, row in enumerate(origins):
+        for column, name in enumerate(row):
+            if name:
+                box = square(height, column)
+                blit(picture, sheet[name], box.x, box.y)
+    _draw_piece(picture, piece, SHAPES[piece][0], SIDE_X + 96, 128, 3)
+    _draw_piece(picture, coming, SHAPES[coming][0], SIDE_X + 262, 128, 2)
+    for placement in LEGAL[piece]:
+        _fill(picture, slot(placement), SLOT)
+    colour = sheet[piece].pixels[SQUARE_PX // 2, SQUARE_PX // 2]
+    for turns, shape in enumerate(SHAPES[piece]):
+        box = slot(Placement(turns, 0))
+        bottom = box.y + (box.height + len(shape) * SMALL_PX) // 2
+        for height, column in squares_of(shape):
+            x, y = SIDE_X + 10 + column * SMALL_PX, bottom - (height + 1) * SMALL_PX
+            _fill(picture, Marker(x, y, SMALL_PX - 1, SMALL_PX - 1), colour)
+    return picture
+
+
+def _draw_piece(picture: Picture, name: str, shape: Rows, middle_x: int, middle_y: int, scale: int) -> None:
+    block = sprites.load_sheet("tetris", scale)[name]
+    side = len(block.pixels)
+    left, bottom = middle_x - max(shape).bit_length() * side // 2, middle_y + len(shape) * side // 2
+    for height, column in squares_of(shape):
+        blit(picture, block, left + column * side, bottom - (height + 1) * side)
+
+
+def _fill(picture: Picture, box: Marker, colour: ArrayLike) -> None:
+    picture[box.y : box.y + box.height, box.x : box.x + box.width] = colour
+
+
+@cache
+def _cabinet() -> Picture:
+    picture = np.ascontiguousarray(sprites.sky(PICTURE_WIDTH, PICTURE_HEIGHT, "#241d52", "#4a2a6b", bands=12))
+    side_width = PICTURE_WIDTH - SIDE_X - MARGIN_PX
+    for x, y, width, height in (
+        (MARGIN_PX, MARGIN_PX, WIDTH * SQUARE_PX, HEIGHT * SQUARE_PX),
+        (SIDE_X + 2, 56, 188, 136),
+        (SIDE_X + 204, 56, side_width - 204, 136),
+        (SIDE_X + 2, SLOTS_Y - 14, side_width - 2, PICTURE_HEIGHT - MARGIN_PX - SLOTS_Y + 14),
+    ):
+        _fill(picture, Marker(x - 2, y - 2, width + 4, height + 4), RIM)
+        _fill(picture, Marker(x, y, width, height), WELL)
+    for column in range(0, WIDTH, 2):
+        _fill(picture, Marker(square(0, column).x, MARGIN_PX, SQUARE_PX, HEIGHT * SQUARE_PX), STRIPE)
+    sheet = sprites.load_sheet("tetris", 2)
+    blit(picture, sheet["now"], SIDE_X + 12, 66)
+    blit(picture, sheet["next"], SIDE_X + 214, 66)
+    return picture

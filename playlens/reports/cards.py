@@ -1,0 +1,147 @@
+"""A player's card in a page, as data. `static/cards.js` lays it out, for a replay's page and for the live one.
+
+Every word comes from the code that videos use, so a page cannot say of a moment what its video would not.
+"""
+
+import json
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from playlens.agents.contract import AgentInfo
+from playlens.drawing import disclosures, overlay, paint
+from playlens.drawing.disclosures import Item
+from playlens.episodes.assists import Acts, acting_on
+from playlens.episodes.decision import GAME, Decision, Switches
+from playlens.formatting import counted, number
+from playlens.games.contract import Marker
+from playlens.protocol.messages import to_wire
+from playlens.replays.additions import MarkedRequest
+from playlens.replays.phases import Phase
+from playlens.replays.playback import Moment, PanelInfo
+from playlens.views.view import view_of
+
+MOST_BARS = 8
+#: What an agent is, by the start of its spec.
+PLAYERS = {
+    "pocket": "A tiny model that comes with playlens.",
+    "parrot": "No model. It follows the labels that code puts on the moves, and never reads the game.",
+    "random": "No model. It picks a move at random.",
+    "constant": "No model. It always picks the same move.",
+    "human": "A person, with keys or by touch.",
+    "lm": "A general language model, which is asked to name a move.",
+    "nli": "A general text classifier, which is asked which move fits.",
+    "py": "The author's own Python code.",
+    **dict.fromkeys(("chat", "ollama"), "A chat model on a server, which is asked to name a move."),
+    **dict.fromkeys(("http", "https", "jev"), "Whatever runs on the server that the author named."),
+    **dict.fromkeys(("strands", "decider", "laya"), "A decider: a model that gives each move a probability."),
+}
+
+Data = dict[str, Any]
+
+
+def what_it_is(agent: AgentInfo) -> str:
+    return PLAYERS.get(agent.spec.replace("@", ":").replace("#", ":").partition(":")[0], PLAYERS["py"])
+
+
+def player_of(info: PanelInfo, moment: Moment) -> Data:
+    """Return what stays the same in a card. `moment` is any one, for the size of its picture."""
+    agent = info.header.agent
+    notes = [note for note in disclosures.about_agent(info) if note != disclosures.PARROT]
+    return {
+        "name": info.name or agent.name,
+        "about": what_it_is(agent),
+        "notes": notes,
+        "scoreName": info.score_name,
+        "size": None if moment.picture is None else moment.picture.shape[1::-1],
+        "mark": info.mark and [info.mark, _css(paint.CONTROL if info.sound else paint.ALARM)],
+    }
+
+
+def card_of(info: PanelInfo, moment: Moment) -> Data:
+    """Return the parts of a card that change from frame to frame."""
+    now, banner, ending = (
+        (Phase(0, moment.totals.switches),),
+        overlay.banner(moment, info),
+        overlay.ending(moment, info),
+    )
+    return {
+        "frame": moment.frame,
+        "score": [number(moment.score), _css(disclosures.colour_of(now))],
+        "badges": _items(disclosures.badges(info.header, now)),
+        "status": moment.status,
+        "facts": moment.facts,
+        "markers": [] if moment.end else _boxes(moment.markers),
+        "ghosts": _boxes(moment.ghosts),
+        "moves": [_bar(info, bar) | {"boxes": _boxes(boxes)} for bar, boxes in overlay.moves_on_board(moment, info)],
+        "banner": banner and banner._asdict() | {"colour": _css(banner.colour)},
+        "lateness": overlay.lateness(moment, info),
+        "ending": ending and ending._asdict() | {"colour": _css(ending.colour)},
+        "bars": [_bar(info, bar) for bar in overlay.bars(info, moment.totals, _bar_count(info))],
+        "fine": _items(disclosures.fine_print_now(info, moment)),
+    }
+
+
+def told_of(info: PanelInfo, decision: Decision, switches: Switches, marked: MarkedRequest | None) -> Data:
+    """Return what the agent was told for one decision, and what a reader should know of that."""
+    request, waited = decision.request, decision.acted - decision.frame
+    forecast = bool(acting_on(Acts.SCENE, switches.assist) and decision.lead)
+    notes, troubles = [], []
+    if request and forecast:
+        notes.append("Code told the scene as it would be when the answer landed.")
+    elif request and waited:
+        lasted = counted(waited, "move") if info.turn_based else f"{waited * 1000 / info.fps:.0f} ms"
+        notes.append(f"This describes an earlier scene. The game ran on for {lasted} before the answer was played.")
+    if view_of(switches.view).own:
+        notes.append("This text was written by the author's own code, which may add advice.")
+    if decision.error:
+        troubles.append(f"The agent failed: {decision.error}")
+    if decision.frames_late > 0:
+        troubles.append(f"The answer came {counted(decision.frames_late, 'frame')} late.")
+    if decision.truncated:
+        troubles.append("The request was too long for the agent, and was cut.")
+    wire = request and to_wire(request) | ({"images": request.images} if request.images else {})
+    shares = decision.probabilities if info.header.agent.probabilities else None
+    return {
+        "when": f"Asked at frame {decision.frame}" + (f", played at frame {decision.acted}" if waited else ""),
+        "summary": _summary(decision),
+        "notes": notes,
+        "troubles": troubles,
+        "state": marked and marked.state,
+        "instructions": marked and marked.instructions,
+        # As lists and as text, since JavaScript reorders keys that look like numbers.
+        "options": marked and [[name, parts, (shares or {}).get(name)] for name, parts in marked.options.items()],
+        "request": wire and json.dumps(wire, indent=2, ensure_ascii=False),
+        "pictured": decision.frame + ((decision.lead or 0) if forecast else 0) if request and request.images else None,
+    }
+
+
+def _summary(decision: Decision) -> str:
+    if decision.by == GAME:
+        return f"Nobody was asked, since {decision.executed} was the only legal move."
+    if decision.overridden:
+        chose = f"It chose {decision.chosen}" if decision.chosen else "Nobody was asked"
+        return f"{chose}, and code played {decision.executed}."
+    if decision.request is None:
+        return f"The person played {decision.executed}."
+    return f"It chose {decision.chosen}, which was played." if decision.chosen else f"{decision.executed} was played."
+
+
+def _bar_count(info: PanelInfo) -> int:
+    """Of a long list, a few more of the likeliest would say nothing."""
+    return MOST_BARS if len(info.actions) <= MOST_BARS else MOST_BARS // 2
+
+
+def _bar(info: PanelInfo, bar: overlay.Bar) -> Data:
+    return bar._asdict() | ({} if info.header.agent.probabilities else {"probability": None})
+
+
+def _boxes(markers: Sequence[Marker]) -> list[list[Any]]:
+    return [[*map(int, (one.x, one.y, one.width, one.height)), one.kind, one.label] for one in markers]
+
+
+def _items(items: Iterable[Item]) -> list[list[str]]:
+    return [[text, _css(colour)] for text, colour in items]
+
+
+def _css(colour: paint.Colour) -> str:
+    return "#{:02x}{:02x}{:02x}".format(*colour)

@@ -1,0 +1,56 @@
+"""What a report tells its reader to do next. Every command in one works as it stands."""
+
+import shlex
+from collections.abc import Sequence
+from itertools import count
+from pathlib import Path
+from typing import NamedTuple
+
+from playlens.files import without_home
+from playlens.games.registry import is_users_own
+from playlens.shell import command_line
+from playlens.views.view import view_of
+
+
+class Step(NamedTuple):
+    words: str
+    #: Its words, if there is one. It runs in the folder where the report's own command ran.
+    command: Sequence[str] = ()
+
+    @property
+    def line(self) -> str:
+        return command_line(self.command)
+
+
+def as_typed(path: Path) -> str:
+    """Return a path as it is typed in the working folder. A report is shared, so it does not name the user's home."""
+    here = Path.cwd()
+    typed = path.relative_to(here).as_posix() if path.is_relative_to(here) else without_home(str(path))
+    return f"./{typed}" if typed.startswith("-") else typed
+
+
+def beside(folder: Path, suffix: str) -> str:
+    """Return a new folder for a run that `folder` would refuse."""
+    names = (f"{folder.name}-{suffix}{number if number > 1 else ''}" for number in count(1))
+    return as_typed(next(path for name in names if not (path := folder.with_name(name)).exists()))
+
+
+def with_flags(command: str | Sequence[str], **flags: object) -> list[str]:
+    """Return a command with other values for these flags. `--out` stays last."""
+    words = shlex.split(command) if isinstance(command, str) else list(command)
+    for name, value in flags.items():
+        if (flag := f"--{name}") in words:
+            words[words.index(flag) + 1] = str(value)
+        else:
+            words[-2:-2] = [flag, str(value)]
+    return words
+
+
+def allowing(games: Sequence[str], view: str = "") -> list[str]:
+    """Return the flags with which a command may load the user's own game and view again."""
+    own_view = ["--view", without_home(view_of(view).base)] if view_of(view).own else []
+    return [*next((["--game", without_home(game)] for game in games if is_users_own(game)), []), *own_view]
+
+
+def watching(folder: Path, replay: str, allowed: Sequence[str]) -> str:
+    return command_line(["playlens", "watch", as_typed(folder / replay), *allowed])
