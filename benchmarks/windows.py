@@ -15,13 +15,15 @@ from benchmarks.measuring import Row, at_least, at_most, seconds
 from playlens.episodes.setup import make_setup
 from playlens.games.contract import frame_rate
 from playlens.games.pool import GamePool
+from playlens.live.front import in_front
 from playlens.live.race import Seat
+from playlens.live.seeking import seeker_for
 from playlens.live.session import Session
+from playlens.live.viewing import Viewing
 from playlens.replays.playback import VerifiedReplay
 from playlens.replays.reader import read_replay
 from playlens.window.display import open_display
 from playlens.window.live import LiveWindow
-from playlens.window.seeking import seeker_for
 from playlens.window.viewer import Viewer
 
 THINKING_S, PLAYING_S, SEEKS = 0.2, 6, 30
@@ -44,7 +46,8 @@ def _frame_rate(name: str, folder: Path) -> Row:
     # The autopilot keeps both lanes alive, and costs the drawing thread a look-ahead for every decision.
     setup = make_setup(name, {"assist": "on+autopilot+forecast", "clock": "live"})
     with ExitStack() as stack:
-        display = stack.enter_context(open_display("benchmark", "compare"))
+        display = stack.enter_context(open_display("benchmark"))
+        stack.enter_context(in_front(display))
         pools = [stack.enter_context(closing(GamePool(name))) for _ in range(2)]
         session = Session([Seat(playlens.load_agent(slow), setup, games) for games in pools], [0], folder)
         live = LiveWindow(display, session)
@@ -63,16 +66,16 @@ def _frame_rate(name: str, folder: Path) -> Row:
 def _slowest_seek(name: str, folder: Path) -> Row:
     (played,) = playlens.record(name, "random", assist="autopilot", out=folder, seeds=0, frames=10_000)
     with (
-        open_display("benchmark", "render") as display,
+        open_display("benchmark") as display,
         ExitStack() as stack,
         closing(seeker_for(VerifiedReplay(stack, read_replay(played)))) as seeker,
     ):
         while seeker.ready < played.frames:
             time.sleep(0.1)
-        viewer = Viewer(display, [seeker], folder)
-        viewer.playing, times = False, []
+        viewer = Viewer(display, Viewing([seeker]), folder)
+        viewer.viewing.playing, times = False, []
         viewer.tick()
         for frame in [played.frames, played.frames - 1, *random.Random(0).sample(range(played.frames), SEEKS)]:
-            viewer.position = frame
+            viewer.viewing.position = frame
             times.append(seconds(viewer.tick))
     return at_most(f"{name}, slowest seek", max(times), " s", 0.2, f"{played.frames:,} frames")

@@ -10,8 +10,9 @@ import numpy as np
 
 import playlens
 
-#: The quarter turns that make each move a slide to the left.
-TURNS = {"up": 1, "down": 3, "left": 0, "right": 2}
+#: For each move, the squares of each line, starting from the edge that the tiles slide to.
+SQUARES = np.arange(16).reshape(4, 4)
+LINES = {"up": SQUARES.T, "down": SQUARES.T[:, ::-1], "left": SQUARES, "right": SQUARES[:, ::-1]}
 TILE, GAP, MARGIN = 80, 8, 44
 SIDE = 4 * TILE + 5 * GAP + 2 * MARGIN
 # Large tiles are worth most along a path that winds out of one corner.
@@ -21,7 +22,7 @@ WORTH = 2.0 ** np.array([[15, 14, 13, 12], [8, 9, 10, 11], [7, 6, 5, 4], [0, 1, 
 def slide(board, move):
     """Return the board after a move, before the new tile comes, and the points for its merges."""
     rows, points = [], 0
-    for row in np.rot90(board, TURNS[move]).tolist():
+    for row in board.take(LINES[move]).tolist():
         tiles, merged = [tile for tile in row if tile], []
         while tiles:
             tile = tiles.pop(0)
@@ -30,12 +31,14 @@ def slide(board, move):
                 points += tile
             merged.append(tile)
         rows.append(merged + [0] * (4 - len(merged)))
-    return np.rot90(np.array(rows), -TURNS[move]), points
+    after = board.copy()
+    after.put(LINES[move], rows)
+    return after, points
 
 
 class Game2048(playlens.Game):
     turn_based = True
-    actions = {move: f"Slide every tile {move}." for move in TURNS}
+    actions = {move: f"Slide every tile {move}." for move in LINES}
     goal = "You play 2048. Equal tiles merge as they slide together, and you must score as much as you can."
     default_frames = 1000
 
@@ -46,26 +49,27 @@ class Game2048(playlens.Game):
         return None, {}
 
     def step(self, action):
-        self.board, points = slide(self.board, list(self.actions)[action])
+        self.board, points = self.after[list(self.actions)[action]]
         self.add_tile()
-        return None, points, not any(self.action_masks()), False, {}
+        return None, points, not self.legal, False, {}
 
     def add_tile(self):
         row, column = self.draw.choice(np.argwhere(self.board == 0).tolist())
         self.board[row, column] = 2 if self.draw.random() < 0.9 else 4
+        self.after = {move: slide(self.board, move) for move in self.actions}
+        # A move is legal if it changes the board.
+        self.legal = [move for move, (board, _) in self.after.items() if (board != self.board).any()]
 
     def action_masks(self):
-        """A move is legal if it changes the board."""
-        return [(slide(self.board, move)[0] != self.board).any() for move in self.actions]
+        return [move in self.legal for move in self.actions]
 
     def facts(self):
         return "The board, from the top:\n" + "\n".join(" ".join(map(str, row)) for row in self.board.tolist())
 
     def outcomes(self, every):
-        after = {move: slide(self.board, move) for move in self.actions}
-        legal = [move for move, allowed in zip(self.actions, self.action_masks(), strict=True) if allowed]
+        after, legal = self.after, self.legal
         # It looks one more move ahead, and ignores the new tile.
-        values = {move: max((slide(after[move][0], then)[0] * WORTH).sum() for then in TURNS) for move in legal}
+        values = {move: max((slide(after[move][0], then)[0] * WORTH).sum() for then in LINES) for move in legal}
         best = max(legal, key=values.get)
         return {
             move: playlens.Outcome(

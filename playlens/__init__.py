@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from playlens.experiments.audit.audit import audit
     from playlens.experiments.audit.result import Audit
     from playlens.experiments.bench.bench import bench
+    from playlens.experiments.branch import branch
     from playlens.experiments.compare import Comparison, compare
     from playlens.experiments.probe.probe import probe
     from playlens.experiments.record import record
@@ -24,12 +25,12 @@ if TYPE_CHECKING:
     from playlens.games.check import check_game
     from playlens.games.contract import Game, Marker, Outcome
     from playlens.games.gym.game import GymGame
+    from playlens.interactive.play import play
+    from playlens.interactive.watch import watch
     from playlens.protocol.messages import Reply, Request, make_response
     from playlens.replays.recording import Recording
     from playlens.server.serve import serve
     from playlens.training.train import train
-    from playlens.window.play import play
-    from playlens.window.viewer import watch
 
 __all__ = [
     "Agent",
@@ -46,6 +47,7 @@ __all__ = [
     "Request",
     "audit",
     "bench",
+    "branch",
     "check_game",
     "compare",
     "load_agent",
@@ -79,11 +81,12 @@ _HOMES = {
     "experiments.render": ["render"],
     "replays.recording": ["Recording"],
     "experiments.verify": ["verify"],
+    "experiments.branch": ["branch"],
     "experiments.why": ["why"],
     "experiments.bench.bench": ["bench"],
     "training.train": ["train"],
-    "window.play": ["play"],
-    "window.viewer": ["watch"],
+    "interactive.play": ["play"],
+    "interactive.watch": ["watch"],
 }
 
 register_with_gymnasium()

@@ -53,6 +53,7 @@ for command in (
     replays.render,
     replays.verify,
     replays.why,
+    replays.branch,
     replays.watch,
     models.probe,
     models.serve,

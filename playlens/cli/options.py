@@ -46,6 +46,9 @@ Timeout = Annotated[float | None, Option(metavar="SECONDS", help="For each run o
 Encoding = Annotated[
     str | None, Option(metavar="NAME", help="Of the table or requests, such as cp1250. By default, it is guessed.")
 ]
+Web = Annotated[bool, Option("--web", help="Show it in a browser, as happens where there is no display.")]
+Port = Annotated[int | None, Option(metavar="N", help="For --web. By default 8750, or any free one if that is taken.")]
+Host = Annotated[str, Option(metavar="ADDRESS", help="For --web. Another one lets in whoever has the page's token.")]
 
 
 def _as_flag(keyword: str, option: options.Option) -> tuple[Any, Any]:

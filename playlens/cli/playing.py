@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Option
+from typer import Context, Option
 
 import playlens
 from playlens.agents.hardware import Hardware
@@ -89,17 +89,25 @@ def _print_comparison(result: "playlens.Comparison") -> None:
 
 @options.with_flags(Setup, Hardware, without=("assist", "view"), defaults={"clock": "live"})
 def play(
+    context: Context,
     game: options.Game,
     agents: options.Agents = None,
     assists: options.Assists = None,
     view: options.Views = None,
     seeds: options.Seeds = "0",
     out: options.Folder = Path("replays"),
+    web: options.Web = False,
+    port: options.Port = None,
+    host: options.Host = "127.0.0.1",
     as_json: options.Json = False,
     **flags: Any,
 ) -> None:
-    """Play live in a window. Press ? there for the keys; --agent human gives you a lane."""
+    """Play live in a window or a browser. Press ? there for the keys; --agent human gives you a lane."""
     with output.stdout_reserved():
+        # A game of turns waits, unless the clock is named.
+        if (source := context.get_parameter_source("clock")) and source.name == "DEFAULT":
+            del flags["clock"]
+        flags |= {"web": web, "port": port, "host": host}
         recordings = playlens.play(game, agents or (), assists or (), out=out, view=view or (), seeds=seeds, **flags)
     output.print_recordings(recordings, as_json)
 

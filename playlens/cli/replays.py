@@ -1,4 +1,4 @@
-"""The commands that take replays: render, watch, verify and why."""
+"""The commands that take replays: render, watch, verify, why and branch."""
 
 import json
 import logging
@@ -10,8 +10,11 @@ from typer import Argument, Option
 
 import playlens
 from playlens.agents.hardware import Hardware
+from playlens.agents.spending import Spending
 from playlens.cli import options, output
+from playlens.episodes.setup import Setup
 from playlens.errors import PlaylensError
+from playlens.experiments import NOT_OF_A_BRANCH
 from playlens.runner.parallelism import Parallelism
 from playlens.video.clip import Clip
 
@@ -59,9 +62,12 @@ def watch(
     game: options.OwnGame = None,
     view: options.OwnViews = None,
     partial: options.Partial = False,
+    web: options.Web = False,
+    port: options.Port = None,
+    host: options.Host = "127.0.0.1",
 ) -> None:
-    """Step through replays in a window. Press ? there for the keys."""
-    playlens.watch(replays, out=out, game=game, view=view or (), partial=partial)
+    """Step through replays in a window or a browser. Press ? there for the keys."""
+    playlens.watch(replays, out=out, game=game, view=view or (), partial=partial, web=web, port=port, host=host)
 
 
 @options.with_flags(Hardware, Parallelism, without=("ray",))
@@ -137,6 +143,31 @@ def why(
         output.print_json(death.to_dict())
     else:
         print(*map(output.one_line, _death_lines(death)), sep="\n")
+
+
+@options.with_flags(Setup, Hardware, Spending, without=NOT_OF_A_BRANCH, defaults={"assist": None, "clock": None})
+def branch(
+    replay: Annotated[str, Argument(metavar="REPLAY", help="One replay file.")],
+    frame: Annotated[int | None, Option(metavar="N", help="Where to branch. By default, at its last chance.")] = None,
+    play: Annotated[
+        str | None, Option(metavar="ACTION", help="The move to play there, before the agent goes on.")
+    ] = None,
+    agent: Annotated[
+        str | None,
+        Option("--agent", metavar="AGENT", help="Who goes on. By default the replay's, if it is one of ours."),
+    ] = None,
+    out: options.Folder = Path("branches"),
+    game: options.OwnGame = None,
+    view: options.OwnViews = None,
+    force: options.Force = False,
+    as_json: options.Json = False,
+    **flags: Any,
+) -> None:
+    """Play a replay's game up to a frame, then another move or other words, and let an agent go on."""
+    with output.stdout_reserved():
+        chosen: dict[str, Any] = {"frame": frame, "play": play, "game": game, "view": view or (), "force": force}
+        recording = playlens.branch(replay, agent, out=out, **chosen, **flags)
+    output.print_recordings([recording], as_json)
 
 
 def _death_lines(death: "Death") -> list[str]:

@@ -65,11 +65,13 @@ def panel_names(replays: Sequence[Replay], given: Sequence[str]) -> list[str]:
         twins = [index for index, other in enumerate(names) if other == name]
         helps, views = {assists[i] for i in twins}, {replays[i].header.view for i in twins}
         helped = "alone" if not assist else f"with {format_assist(assist)}" if len(helps - {()}) > 1 else "with help"
-        if assist or len(helps) > 1:
+        if assist or (len(helps) > 1 and not any(phase.switches.helped for phase in replay.tally.phases)):
             name += f" {helped}"
         if len(views) > 1 or view_of(replay.header.view).own:
             name += f" on {replay.header.view}"
-        full.append(name)
+        if any(phase.switches.words for phase in replay.tally.phases):
+            name += " in typed words"
+        full.append(f"{name} from a given opening" if replay.header.opening else name)
     counts = Counter(full)
     return [f"{name} (panel {index})" if counts[name] > 1 else name for index, name in enumerate(full, 1)]
 

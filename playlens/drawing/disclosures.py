@@ -32,15 +32,19 @@ def colour_of(phases: Sequence[Phase]) -> paint.Colour:
 
 def badges(header: Header, phases: Phases, frames: int = 0) -> list[Item]:
     own = view_of(header.view).own
+    typed = labels_over(phases, frames, lambda switches: wording.typed_words(switches.words))
     helped = any(phase.switches.assist for phase in phases)
-    # A user's view may itself be help, so "no help" would claim too much.
-    helps = assist_over(phases, frames, wording.help_words) if helped or not own else ""
+    # A user's view or words may themselves be help, so "no help" would claim too much.
+    helps = assist_over(phases, frames, wording.help_words) if helped or not (own or typed or header.opening) else ""
     switched = len({phase.switches.assist for phase in phases}) > 1
     items = [Item(text, colour_of(phases)) for text in ([helps] if switched else helps.split(", ")) if text]
     if any(FALLBACK.name in phase.switches.assist for phase in phases):
         items.append(Item(f"unsure: under {header.below * 100:g}% confidence", paint.CODE))
     views = labels_over(phases, frames, lambda switches: wording.view_words(switches.view))
     items += [Item(text, paint.CODE if own else paint.CONTROL) for text in views]
+    items += [Item(text, paint.CODE) for text in typed]
+    if header.opening:
+        items.append(Item(wording.opening_words(header.opening), paint.CODE))
     others = [f"told {counted(header.history, 'earlier scene')}"] if header.history else []
     others += map(wording.control_words, header.control)
     others += labels_over(phases, frames, lambda switches: speed_label(switches.speed))

@@ -5,12 +5,14 @@ from collections.abc import Sequence
 from playlens.episodes.assists import rows_of
 from playlens.episodes.clock import LIVE, PAUSED
 from playlens.episodes.decision import Decision, Switches
-from playlens.formatting import counted
+from playlens.episodes.opening import Opening
+from playlens.formatting import counted, listed
 from playlens.protocol.controls import DROP
 from playlens.replays.death import UNNAMED, Death
 from playlens.replays.phases import speed_label
 from playlens.replays.playback import PanelInfo
 from playlens.views.view import JSON, PICTURE, PROSE, REWORDED, view_of
+from playlens.views.words import Words
 
 ENDINGS = {"timeout": "time up", "limit": "survived", "quit": "stopped"}
 CONTROLS = {
@@ -42,6 +44,17 @@ def view_words(name: str) -> str:
     return ", ".join(filter(None, parts))
 
 
+def typed_words(words: Words) -> str:
+    return f"a person wrote the {listed(words.parts)}" if words else ""
+
+
+def opening_words(opening: Opening) -> str:
+    if opening.by_hand:
+        frame, move = opening.moves[-1]
+        return f"replayed to frame {frame:,}, then a person played {move}"
+    return f"replayed to frame {opening.frames:,}"
+
+
 def clock_words(clock: str) -> str:
     named = {PAUSED: "game waits for each answer", LIVE: "game never waits"}
     return named.get(clock) or f"answers delayed {clock.removesuffix('ms')} ms"
@@ -57,6 +70,8 @@ def switch_words(before: Switches, after: Switches) -> str:
         changes.append((speed_label(after.speed) or "game at full speed").upper())
     if after.view != before.view:
         changes.append(f"NOW {view_words(after.view) or 'reads the usual text'}")
+    if after.words != before.words:
+        changes.append(f"NOW {typed_words(after.words) or 'the usual words'}")
     return " · ".join(changes)
 
 

@@ -77,6 +77,8 @@ def _lockstep(
 
     remembering = Remembering(agent) if agent.repeatable and agent.lockstep else agent
     for round_number in count(1):
+        for episode in [episode for episode in playing if episode.end]:
+            playing.pop(episode).finish()
         if not playing:
             return
         asking = [episode for episode in playing if episode.ask(fits=fits).request is not None]
@@ -95,10 +97,8 @@ def _lockstep(
                 decision = episode.act(answers.get(episode))
                 episode.set_off(episode.next_ask)
                 recorder.add(decision)
-        for episode in list(playing):
+        for episode in playing:
             episode.advance_to(episode.next_ask)
-            if episode.end:
-                playing.pop(episode).finish()
 
 
 def _consult(agent: Agent, episodes: list[Episode]) -> list[Answer]:

@@ -33,6 +33,12 @@ def parse_clock(text: str) -> str:
     return f"{float(delay_ms):.8g}ms"
 
 
+def next_speed(speed: float, faster: bool) -> float:
+    if faster:
+        return min((other for other in SPEEDS if other > speed), default=speed)
+    return max((other for other in SPEEDS if other < speed), default=speed)
+
+
 def delay_s(clock: str) -> float:
     """Return the delay of the paused clock, or of a simulated one."""
     return 0 if clock == PAUSED else float(clock.removesuffix("ms")) / 1000

@@ -10,11 +10,13 @@ from playlens.episodes.setup import MAX_FRAMES, MAX_HISTORY, Setup
 from playlens.games.contract import MAX_ACTIONS, Outcome
 from playlens.protocol.messages import ACTION, Request, options_of
 from playlens.views.view import PROSE, parse_view, view_of
+from playlens.views.words import NO_WORDS, Words
 
 FrameNumber = Annotated[int, Field(ge=0, le=MAX_FRAMES)]
 Probability = Annotated[float, Field(ge=0, le=2)]
 # The longest delay, at the highest speed.
 MAX_LEAD_FRAMES = 30_000
+SWITCHABLE = ("assist", "clock", "speed", "view", "words")
 ONLY_WHEN_SET = (
     "lead",
     "hold",
@@ -24,6 +26,7 @@ ONLY_WHEN_SET = (
     "clock",
     "speed",
     "view",
+    "words",
     "history",
     "parsed",
     "retries",
@@ -67,6 +70,7 @@ class Decision(BaseModel):
     clock: Annotated[str, AfterValidator(parse_clock)] | None = None
     speed: Annotated[float, Field(ge=SLOWEST, le=FASTEST)] | None = None
     view: Annotated[str, AfterValidator(parse_view)] | None = None
+    words: Words | None = None
     #: How many earlier scenes the request holds, where the setup has history.
     history: Annotated[int, Field(ge=0, le=MAX_HISTORY)] | None = None
     #: `chosen` was read from a model's text, so there are no probabilities.
@@ -82,6 +86,11 @@ class Decision(BaseModel):
         if self.parsed and self.request and ACTION in self.request.questions:
             return {option: float(option == self.chosen) for option in options_of(self.request.questions[ACTION])}
         return self.probabilities
+
+    @property
+    def switched(self) -> dict[str, Any]:
+        """The switches that change with this decision."""
+        return {name: value for name in SWITCHABLE if (value := getattr(self, name)) is not None}
 
     @property
     def by_code(self) -> bool:
@@ -112,16 +121,19 @@ class Switches(NamedTuple):
     speed: float
     #: As a replay names it.
     view: str = PROSE
+    words: Words = NO_WORDS
+    #: Whether the run is a branch, whose opening was given. That is never switched.
+    branched: bool = False
 
     @classmethod
     def of(cls, setup: Setup) -> "Switches":
-        return cls(setup.assist, setup.clock, setup.speed, str(view_of(setup.view).public))
+        view = str(view_of(setup.view).public)
+        return cls(setup.assist, setup.clock, setup.speed, view, setup.words, setup.opening is not None)
 
     @property
     def helped(self) -> bool:
-        """A user's view is code, and may hide advice."""
-        return bool(self.assist) or view_of(self.view).own
+        """A user's view is code, and like typed words it may hide advice."""
+        return bool(self.assist or self.words) or view_of(self.view).own or self.branched
 
     def after(self, decision: Decision) -> "Switches":
-        assist = self.assist if decision.assist is None else decision.assist
-        return Switches(assist, decision.clock or self.clock, decision.speed or self.speed, decision.view or self.view)
+        return self._replace(**decision.switched)

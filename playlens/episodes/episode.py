@@ -1,16 +1,17 @@
 """One episode. It does no I/O and never waits: it hands out a request, takes an answer, and advances."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from hashlib import blake2b
-from typing import Any, Protocol
+from itertools import product
+from typing import Protocol
 
 from playlens.episodes.answer import Answer
 from playlens.episodes.assists import Acts, Choice, Outcomes, acting_on, additions, rows_of
 from playlens.episodes.clock import LIVE, delay_frames
 from playlens.episodes.decision import GAME, Decision, Switches
-from playlens.episodes.setup import Setup
+from playlens.episodes.setup import Setup, with_switches
 from playlens.errors import PlaylensError
 from playlens.games.contract import Game, frame_rate, legal_moves, legal_outcomes
 from playlens.games.pool import Spares
@@ -18,7 +19,7 @@ from playlens.games.run import Run, SecondGame
 from playlens.protocol.messages import Request, confidence
 from playlens.views.request import Asked, Fits, RequestBuilder, Timing, build_request
 from playlens.views.reworded import Pool
-from playlens.views.view import View, view_of
+from playlens.views.view import NOTHING_ADDED, Additions, view_of
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,7 @@ class Turn:
     forecast: Game | None = None
     #: Whether the game takes turns.
     turn_based: bool = False
+    added: Additions = NOTHING_ADDED
 
     @property
     def request(self) -> Request | None:
@@ -54,7 +56,7 @@ class Turn:
 
 
 class Episode(Run):
-    """`assist`, `clock`, `speed` and `view` may be changed at any time, and apply from the next request.
+    """`assist`, `clock`, `speed`, `view` and `words` may be changed at any time, and apply from the next request.
 
     `spares` gives more games like `game`, without which code can neither look ahead nor take a picture.
     """
@@ -64,7 +66,9 @@ class Episode(Run):
     ) -> None:
         super().__init__(game, seed, setup.max_frames)
         self.setup, self.seed, self.judged = setup, seed, setup.judged
-        self.assist, self.clock, self.speed, self.view = self._recorded = Switches.of(setup)
+        self.switches = self._recorded = Switches.of(setup)
+        #: Whether each request can be made again in other words, which costs a little at every decision.
+        self.rewordable = False
         self.ahead = SecondGame(partial(spares, False), seed, setup.max_frames) if spares else None
         # Doom's facts and outcomes depend on its resolution, so a picture needs a game of its own.
         pictured = view_of(setup.view).picture
@@ -73,11 +77,21 @@ class Episode(Run):
         self.next_ask = 0
         self._promised_lead: int | None = None
         self._pool = pool
-        self._describe_in(self.view)
+        self._begin_view()
+        if opening := setup.opening:
+            self.follow(opening.moves)
+            self.advance_to(opening.frames)
+            self.next_ask = opening.frames
+            for second, move in product(filter(None, (self.ahead, self._camera)), opening.moves):
+                second.note(*move)
 
     @property
     def switches(self) -> Switches:
-        return Switches(self.assist, self.clock, self.speed, self.view)
+        return Switches(self.assist, self.clock, self.speed, self.view, self.words, self.setup.opening is not None)
+
+    @switches.setter
+    def switches(self, switches: Switches) -> None:
+        self.assist, self.clock, self.speed, self.view, self.words, _ = switches
 
     @property
     def due(self) -> bool:
@@ -90,9 +104,7 @@ class Episode(Run):
 
     def as_setup(self) -> Setup:
         """Return the setup with the switches as they stand."""
-        view = self._loadable(self.view)
-        switched: dict[str, Any] = {"view": str(view), "view_hash": self.setup.view_hash if view.own else None}
-        return replace(self.setup, **self.switches._asdict() | switched)
+        return with_switches(self.setup, self.switches)
 
     def ask(self, pressed: str | None = None, live_leads: tuple[int, int] = (1, 1), fits: Fits | None = None) -> Turn:
         """Open a turn. `pressed` is a person's action, which needs no request and has no delay.
@@ -109,7 +121,8 @@ class Episode(Run):
         if pressed is not None:
             return turn(0, None, forced=(pressed, "human"))
         if self.view != self._recorded.view:
-            self._describe_in(self.view)
+            self._begin_view()
+        self._builder.words, self._builder.rewordable = self.words, self.rewordable
         self._builder.look(self.game, self.frame)
         lead, next_lead = self._leads(live_leads)
         judges = any(assist.judges_first for assist in rows_of(self.assist))
@@ -133,7 +146,7 @@ class Episode(Run):
         added = additions(self.assist, game, outcomes)
         build = partial(build_request, added, offered, self.setup.control, salt=f"{self.seed}:{self.frame}")
         asked = self._builder.ask(game, frame, Timing(lands - frame, hold), build, fits)
-        return turn(lead, next_lead, outcomes, asked, None, forecast)
+        return turn(lead, next_lead, outcomes, asked, None, forecast, added=added)
 
     def act(self, answer: Answer | None = None, paused_ms: float | None = None) -> Decision:
         """Close the turn at the current frame."""
@@ -197,17 +210,12 @@ class Episode(Run):
             among = [name for name in legal if name in probabilities] or [self.idle]
         return likeliest(among, probabilities, self.seed, asked_frame)
 
-    def _describe_in(self, view: str) -> None:
+    def _begin_view(self) -> None:
         """History starts afresh, since its scenes were described in another view."""
         camera = self._camera.at if self._camera else lambda frame: None
-        self._builder = RequestBuilder(
-            self._loadable(view), self.setup.history, self.game, self.seed, camera, self._pool
-        )
-
-    def _loadable(self, name: str) -> View:
-        """A user's view can only be the setup's own, which knows where its file is."""
-        view = view_of(name)
-        return view._replace(base=view_of(self.setup.view).base) if view.own else view
+        setup = with_switches(self.setup, self.switches)
+        view = view_of(setup.view)
+        self._builder = RequestBuilder(view, setup.history, self.game, self.seed, camera, self._pool, setup.view_hash)
 
     def _leads(self, live_leads: tuple[int, int]) -> tuple[int | None, int | None]:
         delay = delay_frames(self.clock, frame_rate(self.game), self.speed, self.game.turn_based)

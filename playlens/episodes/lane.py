@@ -85,6 +85,10 @@ class Lane:
         self._asked = self._acted = _Mark(0, 0)
         self._asking_s = 0.0
         self._finished = False
+        #: The turn that was closed last, and its decision.
+        self.last: tuple[Turn, Decision] | None = None
+        #: The turn whose request was sent last, and its answer.
+        self.newest: tuple[Turn, Future[Answer]] | None = None
 
     def prepare(self) -> bool:
         """Act on what has come and ask what is due. Return False while this frame must wait for an answer."""
@@ -104,7 +108,7 @@ class Lane:
                 return live
             self._pending = None
             decision = episode.act(answer, self._paused_ms(turn) if live else None)
-            self._acted = self._now()
+            self._acted, self.last = self._now(), (turn, decision)
             if answer.probabilities and answer.ms is not None:
                 self.latencies.add(self._asking_s + answer.ms / 1000)
             for listener in self.listeners:
@@ -120,6 +124,11 @@ class Lane:
         if self._pending:
             wait([self._pending], seconds)
 
+    def try_out(self, request: Request) -> Future[Answer]:
+        """Ask the agent something that is no part of the game."""
+        assert self._thread is not None
+        return self._thread.submit(request, live=False)
+
     def quit(self) -> None:
         self.episode.end = self.episode.end or "quit"
         self._finish()
@@ -134,12 +143,13 @@ class Lane:
         episode, started = self.episode, time.monotonic()
         lead = self.latencies.lead(frame_rate(episode.game) * episode.speed, episode.game.turn_based)
         turn = episode.ask(pressed, (lead, lead), self._fits)
-        self._asked = self._now()
+        self._asked, first = self._now(), self.last is None
         # The clock runs while code works out its help, so that time counts toward the lead.
-        self._asking_s = self._asked.seconds - started if turn.frame else 0
-        self._acted = self._acted if turn.frame else self._asked
+        self._asking_s = 0 if first else self._asked.seconds - started
+        self._acted = self._asked if first else self._acted
         if turn.request is not None and self._thread:
             self._pending = self._thread.submit(turn.request, turn.switches.clock == LIVE)
+            self.newest = turn, self._pending
 
     def _answer(self, live: bool) -> Answer | None:
         assert self._pending and self._thread and self.agent
@@ -209,6 +219,8 @@ def play_live(agent: Agent, episode: Episode, recorder: Recorder, latencies: Lat
             lane.prepare()
             lane.step()
             lane.prepare()
+        # A branch may be over before it starts.
+        lane.quit()
         if not last:
             # Or the next episode would ask the agent while it is still busy with this one.
             lane.wait(LIVE_TIMEOUT_S)

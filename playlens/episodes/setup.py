@@ -6,16 +6,21 @@
 from collections.abc import Iterable
 from contextlib import closing
 from dataclasses import dataclass, replace
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from playlens.episodes.assists import ASSISTS, FALLBACK, Assists, parse_assist, rows_of
 from playlens.episodes.clock import FASTEST, PAUSED, SLOWEST, parse_clock
+from playlens.episodes.opening import Opening
 from playlens.errors import InputError, unknown
 from playlens.games import registry
-from playlens.games.contract import usual_every
+from playlens.games.contract import Game, usual_every
 from playlens.games.own import blaming_users_game
 from playlens.options import Given, Option, parse_options
 from playlens.views.view import PICTURE, PROSE, REWORDED, parse_view, view_of
+from playlens.views.words import Described, Words, parse_described, parse_goal
+
+if TYPE_CHECKING:
+    from playlens.episodes.decision import Switches
 
 FORMAT_VERSION = 2
 MAX_FRAMES = 200_000
@@ -78,6 +83,17 @@ class Setup:
             (SLOWEST, FASTEST),
         ),
     ] = 1.0
+    goal: Annotated[
+        str | None, Option("TEXT", "Tell the agent this in place of the game's goal.", parse=parse_goal)
+    ] = None
+    option: Annotated[
+        Described,
+        Option("NAME=TEXT", "Describe that option in these words. Repeat for more.", list[str], (), parse_described),
+    ] = ()
+    #: Of the state, as it was typed into the page of `play`.
+    template: str | None = None
+    #: Of a branch.
+    opening: Opening | None = None
     #: Of the replay. In format 1, code's help is about the frame of the asking, however late the answer lands.
     format_version: int = FORMAT_VERSION
     #: Record outcomes even where no assist needs them. The agent does not see them, so no header holds this.
@@ -86,6 +102,27 @@ class Setup:
     @property
     def version(self) -> registry.Version:
         return self.game_version, self.text_version
+
+    @property
+    def words(self) -> Words:
+        return Words(self.goal, self.option, self.template)
+
+    def with_words(self, words: Words) -> "Setup":
+        return replace(self, goal=words.goal, option=words.options, template=words.template)
+
+
+def with_switches(setup: Setup, switches: "Switches") -> Setup:
+    """A user's view can only be the setup's own, which knows where its file is."""
+    view = view_of(switches.view)
+    view = view._replace(base=view_of(setup.view).base) if view.own else view
+    return replace(
+        setup.with_words(switches.words),
+        assist=switches.assist,
+        clock=switches.clock,
+        speed=switches.speed,
+        view=str(view),
+        view_hash=setup.view_hash if view.own else None,
+    )
 
 
 def make_setup(
@@ -114,8 +151,7 @@ def make_setup(
         text = view.base in (REWORDED, PICTURE) or (view.base == PROSE and registry.entry_of(name))
         if text and any(control.startswith(DROP) for control in setup.control):
             raise InputError("drop:KEY needs an object as the state, and this is text. Add --view json.")
-        for assist in rows_of(setup.assist):
-            registry.require(sample, name, assist.needs, f"the assist {assist.name}")
+        check_help(setup, sample)
         for spec in (parse_spec(agent) for agent in agents if isinstance(agent, str)):
             if spec.kind == "constant" and sample.actions and spec.target not in (*sample.actions, *PLACES):
                 raise unknown("action", spec.target, sample.actions)
@@ -127,6 +163,12 @@ def make_setup(
                 own(sample)
             return replace(setup, view_hash=own.hash)
     return setup
+
+
+def check_help(setup: Setup, game: Game) -> None:
+    setup.words.check_for(game)
+    for assist in rows_of(setup.assist):
+        registry.require(game, setup.game, assist.needs, f"the assist {assist.name}")
 
 
 def check_below_matters(*setups: Setup) -> None:

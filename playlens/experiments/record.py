@@ -1,5 +1,6 @@
 """`record`: play seeds and keep their replays."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,7 @@ from playlens.episodes.setup import Setup, check_below_matters, check_speed_matt
 from playlens.errors import InputError
 from playlens.experiments.replay_folder import RECORDED, as_published, read_as_begun, refuse_other_runs
 from playlens.files import StrPath, absolute
-from playlens.options import with_options
+from playlens.options import Given, with_options
 from playlens.output.folder import OutputFolder, already_exists
 from playlens.replays.paths import name_prefix
 from playlens.replays.reader import read_replay
@@ -34,10 +35,17 @@ def record(
     **options: Any,
 ) -> list[Recording]:
     """Write one replay of `game` for each seed into the folder `out`. Run again, it resumes."""
-    setup, hardware, folder = make_setup(game, options, [agent]), Hardware.parse(options), absolute(out)
+    setup = make_setup(game, options, [agent])
     check_speed_matters(setup)
     check_below_matters(setup)
-    series = Series(agent, setup, parse_seeds(seeds), name_prefix(setup, public_spec(agent)))
+    return record_series(agent, setup, parse_seeds(seeds), out, force, options)
+
+
+def record_series(
+    agent: AgentLike, setup: Setup, seeds: Sequence[int], out: StrPath, force: bool, options: Given
+) -> list[Recording]:
+    hardware, folder = Hardware.parse(options), absolute(out)
+    series = Series(agent, setup, seeds, name_prefix(setup, public_spec(agent)))
     home = OutputFolder(folder, RECORDED, force)
     (series,) = read_as_begun(home, [series])
     if not force and all(_is_finished(path, setup) for path in series.paths(folder)):

@@ -7,6 +7,7 @@ from statistics import fmean
 import numpy as np
 
 from playlens.drawing.caption import Caption, panel_names, seed_note, verify_command
+from playlens.episodes.decision import Switches
 from playlens.experiments.statistics import FEWEST_TO_DIFFER, differ
 from playlens.formatting import listed, number
 from playlens.replays.reader import Replay
@@ -56,6 +57,8 @@ def _help_pairs(replays: Sequence[Replay]) -> list[tuple[int, int]]:
         groups.setdefault(repr(replace(replay.header, assist=())), []).append(index)
     pairs = [sorted(group, key=lambda index: bool(replays[index].header.assist)) for group in groups.values()]
     paired = all([bool(replays[index].header.assist) for index in pair] == [False, True] for pair in pairs)
+    # "Without" would not be true of a panel that had other help.
+    paired &= not any(Switches.of(replays[pair[0]].header).helped for pair in pairs)
     named = len({replays[pair[0]].header.agent.name for pair in pairs}) == len(pairs)
     return [(off, on) for off, on in pairs] if paired and named else []
 

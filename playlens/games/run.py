@@ -2,7 +2,7 @@
 
 import math
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Literal
 
 from playlens.errors import PlaylensError
@@ -22,6 +22,12 @@ class Run:
         start(game, seed)
         self.held = next(iter(game.actions))
         self._index = {name: index for index, name in enumerate(game.actions)}
+        self._given: deque[tuple[int, str]] = deque()
+
+    def follow(self, moves: Iterable[tuple[int, str]]) -> None:
+        """Hold each of these actions once the game comes to its frame."""
+        coming = [(frame, action) for frame, action in moves if frame >= self.frame]
+        self._given.extend(move for move in coming if self.game.turn_based or move[1] in self._index)
 
     @property
     def idle(self) -> str:
@@ -44,6 +50,13 @@ class Run:
 
     def advance_to(self, frame: int) -> None:
         """Hold the current action until `frame`, or until the game ends."""
+        while self._given and self._given[0][0] < frame:
+            acted, action = self._given.popleft()
+            self._hold_until(acted)
+            self.held = action
+        self._hold_until(frame)
+
+    def _hold_until(self, frame: int) -> None:
         frames = min(frame, self.max_frames) - self.frame
         if self.end or frames <= 0:
             return

@@ -1,1 +1,1 @@
-"""A race of lanes on one clock, with no screen. The window is a thin front end on this."""
+"""A race of lanes on one clock, and replays in step, with no screen. The window and the browser draw these."""

@@ -2,7 +2,9 @@
 
 from collections import deque
 from collections.abc import Iterable, Set
+from typing import Any
 
+from playlens.episodes.clock import LIVE, PAUSED
 from playlens.games.contract import Game, legal_moves
 
 ARROWS = ("left", "right", "up", "down")
@@ -31,6 +33,11 @@ def action_held(game: Game, held: Set[str]) -> str:
         held = {*held, "up"}
     matching = [action for action, combination in keys.items() if held >= set(combination)]
     return max(matching, key=lambda action: len(keys[action]), default=next(iter(game.actions)))
+
+
+def person_options(game: Game) -> dict[str, Any]:
+    """Return the setup of a person's lane. Their keys count on every frame, and a game of turns waits for them."""
+    return {"clock": PAUSED if game.turn_based else LIVE, "every": 1}
 
 
 def aims(game: Game) -> bool:

@@ -13,6 +13,7 @@ from playlens.agents.contract import HUMAN, Agent
 from playlens.episodes.decision import Decision
 from playlens.episodes.episode import Episode
 from playlens.episodes.lane import Lane, Latencies
+from playlens.episodes.opening import Move
 from playlens.episodes.setup import Setup
 from playlens.games.contract import Game
 from playlens.games.pool import GamePool
@@ -33,6 +34,10 @@ class Seat:
     latencies: Latencies = field(default_factory=Latencies)
     recordings: list[Recording] = field(default_factory=list)
 
+    def __post_init__(self) -> None:
+        #: A user's own view stays allowed after it has been switched away from.
+        self.first_view = self.setup.view
+
 
 class Race:
     def __init__(
@@ -40,18 +45,26 @@ class Race:
         seats: Sequence[Seat],
         seed: int,
         folder: Path,
-        saved: Callable[[Seat, Recording], None],
+        saved: Callable[[Seat, ReplayWriter, Recording], bool],
     ) -> None:
-        self.seed, self.frame = seed, 0
+        """`saved` is told of each replay, and returns whether it is kept."""
+        self.seed, self.frame, self._saved = seed, 0, saved
+        #: By lane.
+        self.recordings: dict[int, Recording] = {}
+        self._writers: list[ReplayWriter] = []
         self.lanes: list[Lane] = []
         self.infos: list[PanelInfo] = []
         self._followers: list[_Follower] = []
         with ExitStack() as stack:
-            for seat, path in zip(seats, _fresh_paths(seats, seed, folder), strict=True):
+            for index, (seat, path) in enumerate(zip(seats, _fresh_paths(seats, seed, folder), strict=True)):
                 spare = seat.games.spares() if seat.agent else None
                 episode = Episode(seat.games.first(1)[0], seat.setup, seed, spare)
+                episode.rewordable = True
                 player = seat.agent.info if seat.agent else HUMAN
-                writer = stack.enter_context(closing(ReplayWriter(path, episode, player, partial(saved, seat))))
+                writer = stack.enter_context(
+                    closing(ReplayWriter(path, episode, player, partial(self._finished, index, seat)))
+                )
+                self._writers.append(writer)
                 keyboard = None if seat.agent else Keyboard(episode.game)
                 lane = Lane(episode, writer, seat.agent, keyboard.action if keyboard else None, seat.latencies)
                 stack.enter_context(closing(lane))
@@ -94,6 +107,13 @@ class Race:
     def decisions(self, lane: int) -> int:
         return self._followers[lane].decisions
 
+    def moves(self, lane: int) -> list[Move]:
+        return list(self._followers[lane].moves)
+
+    def _finished(self, lane: int, seat: Seat, recording: Recording) -> None:
+        if self._saved(seat, self._writers[lane], recording):
+            self.recordings[lane] = recording
+
     def _keep_second_games_near(self) -> None:
         """Otherwise, switching an assist on would stall while a second game played everything so far."""
         for lane in self.lanes:
@@ -107,11 +127,15 @@ class _Follower:
     def __init__(self, lane: Lane, game: Game, info: PanelInfo, keyboard: Keyboard | None) -> None:
         self._lane, self._game, self.keyboard, self.decisions = lane, game, keyboard, 0
         self._queue: deque[Decision] = deque()
+        #: Each change of action, for a branch to follow.
+        self.moves = list(info.header.opening.moves) if info.header.opening else []
         self._playback = Playback(game, info.header, lambda: self._queue.popleft() if self._queue else None)
         lane.listeners.append(self._note)
 
     def _note(self, decision: Decision) -> None:
         self.decisions += 1
+        if not self.moves or self.moves[-1][1] != decision.executed:
+            self.moves.append((decision.acted, decision.executed))
         self._queue.append(decision)
 
     def moment(self) -> Moment:

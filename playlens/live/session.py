@@ -3,7 +3,9 @@
 import logging
 from collections.abc import Sequence, Set
 from concurrent.futures import Future
+from dataclasses import replace
 from functools import partial
+from itertools import zip_longest
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -12,18 +14,28 @@ from playlens.episodes.clock import LIVE, PAUSED, delay_s
 from playlens.episodes.episode import Episode
 from playlens.episodes.lane import Lane
 from playlens.episodes.lineup import full_help
+from playlens.episodes.opening import Move, Opening
 from playlens.episodes.playable import acts_on_old_scenes, beyond_anyone, longest_latency_s
 from playlens.episodes.seeds import MAX_SEED
-from playlens.games.contract import frame_rate
+from playlens.episodes.setup import make_setup
+from playlens.games.contract import frame_rate, legal_moves
+from playlens.games.pool import GamePool
 from playlens.live.background import in_background
+from playlens.live.keyboard import person_options
 from playlens.live.race import Race, Seat
+from playlens.live.scoreboard import Scoreboard
+from playlens.replays.branching import last_chance
 from playlens.replays.playback import Moment, PanelInfo
+from playlens.replays.reader import read_replay
 from playlens.replays.recording import Recording
+from playlens.replays.writer import ReplayWriter
 from playlens.views.describers import switchable
-from playlens.views.view import view_of
+from playlens.views.view import TemplateMistake, view_of
+from playlens.views.words import Words
 
 # An agent is not called slow on fewer answers than this.
 LEAST_ANSWERS = 3
+MOST_LANES = 6
 
 log = logging.getLogger("playlens")
 
@@ -39,17 +51,31 @@ class Snapshot(NamedTuple):
     advice: str | None
 
 
+class Fork(NamedTuple):
+    lane: int
+    frame: int
+    #: The moves that are known to survive there, and what each lane had played.
+    saving: list[str]
+    moves: list[list[Move]]
+
+
 class Session:
     """One race after another, each saved in `folder`. A method that switches something returns a line to show."""
 
     def __init__(self, seats: Sequence[Seat], seeds: Sequence[int], folder: Path) -> None:
-        self.seats, self._seeds, self._folder = seats, list(seeds), folder
+        self.seats, self._seeds, self._folder = list(seats), list(seeds), folder
         self.game = seats[0].games.first(1)[0]
         self.speed: float = seats[0].setup.speed
         #: The lane that switches act on. None means every agent's.
         self.focus: int | None = None
         self.paused = False
         self.recordings: list[Recording] = []
+        self.scoreboard = Scoreboard()
+        #: Where a person last went back to, after a death.
+        self.fork = Fork(0, 0, [], [])
+        self._ended: list[Recording] = []
+        self._persons_games: GamePool | None = None
+        self._mistake: str | None = None
         self._stepping_past: int | None = None
         self._longest_latency: Future[float] | None = None
         self.race = self._start(self._seeds.pop(0))
@@ -58,6 +84,17 @@ class Session:
     def frame_s(self) -> float:
         """The real time that one frame takes."""
         return 1 / (frame_rate(self.game) * self.speed)
+
+    @property
+    def at_fork(self) -> bool:
+        """Whether the race stands where a person went back to, with nothing played since."""
+        opening = self.race.lanes[self.fork.lane].episode.setup.opening if self.fork.moves else None
+        return opening is not None and not opening.by_hand and self.race.frame == 0
+
+    @property
+    def last_game(self) -> list[Recording]:
+        """The replays of the last race that has ended."""
+        return self._saved_in(self.race) if self.race.over and self.race.recordings else self._ended
 
     def press(self, keys: Set[str], pressed: Sequence[str] = ()) -> None:
         """Say which keys a person holds now, and which have gone down since the last time."""
@@ -70,22 +107,24 @@ class Session:
             return f"This game has no {ASSISTS[name].needs}."
         if not (name or usual):
             return "This game has no hints or outcomes."
-        for episode in self._targets():
+        for episode in self.targets():
             if name:
                 episode.assist = parse_assist(set(episode.assist) ^ {name})
             else:
                 episode.assist = () if episode.assist else parse_assist(str(usual))
-        return f"Assist from the next request: {', '.join(format_assist(e.assist) for e in self._targets())}."
+        if self.at_fork:
+            self._branch()
+        return f"Assist from the next request: {', '.join(format_assist(e.assist) for e in self.targets())}."
 
     def next_view(self) -> str:
-        episodes = [lane.episode for lane in self.race.lanes if lane.agent and lane.episode in self._targets()]
+        episodes = [lane.episode for lane in self.race.lanes if lane.agent and lane.episode in self.targets()]
         for episode in episodes:
             views = [str(view) for view in switchable(view_of(episode.setup.view).public, self.game)]
             episode.view = views[(views.index(episode.view) + 1) % len(views)]
         return f"View from the next request: {', '.join(episode.view for episode in episodes) or 'none'}."
 
     def switch_clock(self) -> str:
-        for episode in self._targets():
+        for episode in self.targets():
             episode.clock = PAUSED if episode.clock == LIVE else LIVE
         return f"The clock is {episode.clock} from the next request."
 
@@ -107,8 +146,70 @@ class Session:
     def next_seed(self) -> None:
         self._play_anew(self._seeds.pop(0) if self._seeds else (self.race.seed + 1) % (MAX_SEED + 1))
 
+    def end(self) -> None:
+        for lane in self.race.lanes:
+            lane.quit()
+
+    def toggle_person(self) -> str:
+        """Give a person a lane, or take it away, and start again."""
+        agents = [seat for seat in self.seats if seat.agent]
+        if not agents or (len(agents) == len(self.seats) == MOST_LANES):
+            return "There is no room for another lane." if agents else "You have the only lane."
+        if len(agents) < len(self.seats):
+            self._play_anew(self.race.seed, seats=agents)
+            return ""
+        first = self.seats[0].setup
+        self._persons_games = self._persons_games or GamePool(first.game)
+        setup = make_setup(first.game, person_options(self.game) | {"frames": first.max_frames, "speed": self.speed})
+        self._play_anew(self.race.seed, seats=[Seat(None, setup, self._persons_games), *agents])
+        self.paused = False
+        return "The first lane is yours."
+
+    def set_words(self, lane: int, words: Words, move: str | None = None) -> None:
+        """Play on in these words. At a fork they count for its very scene, and `move` is played there first."""
+        episode = self.race.lanes[lane].episode
+        if move is not None and not (self.at_fork and lane == self.fork.lane and move in legal_moves(episode.game)):
+            return
+        episode.words, self.paused = words, False
+        if self.at_fork:
+            self._branch(move)
+        elif episode.end:
+            self.restart()
+
+    def go_back(self, lane: int) -> str:
+        """Start again, paused, at the last chance before this lane's death."""
+        if self.race.lanes[lane].episode.end != "died":
+            return "That lane has not died."
+        if recording := self.race.recordings.get(lane):
+            frame, saving = last_chance(read_replay(recording), self.seats[lane].games.first(1)[0]) or (0, [])
+            self.fork = Fork(lane, frame, saving, [self.race.moves(index) for index in range(len(self.seats))])
+        # With no replay it died in its opening, and the fork is the same again.
+        self._branch()
+        self.paused = True
+        found = "its last chance" if self.fork.saving else "a little before its death"
+        return f"Back at frame {self.fork.frame:,}, {found}. Play another move, or change the words."
+
+    def take_mistake(self) -> str | None:
+        """Return what went wrong with a typed template, once."""
+        mistake, self._mistake = self._mistake, None
+        return mistake
+
     def tick(self, patience_s: float) -> bool:
         """Move on one frame if the game may, and return whether a frame's time should now pass."""
+        try:
+            return self._tick(patience_s)
+        except TemplateMistake as mistake:
+            self._drop_templates(mistake)
+            return False
+
+    def _drop_templates(self, mistake: TemplateMistake) -> None:
+        """A template that suited one scene may fail on another, and that must not end the game."""
+        for lane in self.race.lanes:
+            lane.episode.words = replace(lane.episode.words, template=None)
+        self.paused = True
+        self._mistake = f"The template is set aside: {mistake}"
+
+    def _tick(self, patience_s: float) -> bool:
         race = self.race
         if self._stepping_past is not None and race.decisions(self._watched()) > self._stepping_past:
             self._stepping_past = None
@@ -135,15 +236,37 @@ class Session:
     def close(self) -> None:
         """End the race, which saves its replays."""
         self.race.close()
+        if self._persons_games:
+            self._persons_games.close()
 
-    def _play_anew(self, seed: int) -> None:
-        for seat, lane in zip(self.seats, self.race.lanes, strict=True):
-            seat.setup = lane.episode.as_setup()
+    def _branch(self, move: str | None = None) -> None:
+        """The other lanes follow their own moves as far, so that all stay in step."""
+        fork = self.fork
+        held_for = self.seats[fork.lane].setup.every if move else 0
+        openings = [Opening.of(moves, fork.frame + held_for, None, 0) for moves in fork.moves]
+        openings[fork.lane] = Opening.of(fork.moves[fork.lane], fork.frame, move, held_for)
+        self._play_anew(self.race.seed, openings)
+
+    def _play_anew(self, seed: int, openings: Sequence[Opening] = (), seats: Sequence[Seat] = ()) -> None:
+        for seat, lane, opening in zip_longest(self.seats, self.race.lanes, openings):
+            seat.setup = replace(lane.episode.as_setup(), opening=opening)
         self.race.close()
-        self.race, self._stepping_past = self._start(seed), None
+        self._ended = self._saved_in(self.race) or self._ended
+        if seats:
+            self.seats, self.focus, self.fork = list(seats), None, Fork(0, 0, [], [])
+        try:
+            self.race, self._stepping_past = self._start(seed), None
+        except TemplateMistake as mistake:
+            for seat in self.seats:
+                seat.setup = replace(seat.setup, template=None)
+            self.race, self._stepping_past = self._start(seed), None
+            self._drop_templates(mistake)
 
-    def _targets(self) -> list[Episode]:
-        """A person is helped only on request."""
+    def _saved_in(self, race: Race) -> list[Recording]:
+        return [race.recordings[lane] for lane in sorted(race.recordings)]
+
+    def targets(self) -> list[Episode]:
+        """Return the episodes that switches act on. A person is helped only on request."""
         lanes = self.race.lanes
         if self.focus is not None:
             return [lanes[self.focus].episode]
@@ -151,15 +274,21 @@ class Session:
 
     def _watched(self) -> int:
         episodes = [lane.episode for lane in self.race.lanes]
-        return episodes.index(next((e for e in [*self._targets(), *episodes] if not e.end), episodes[0]))
+        return episodes.index(next((e for e in [*self.targets(), *episodes] if not e.end), episodes[0]))
 
     def _start(self, seed: int) -> Race:
         return Race(self.seats, seed, self._folder, self._saved)
 
-    def _saved(self, seat: Seat, recording: Recording) -> None:
+    def _saved(self, seat: Seat, writer: ReplayWriter, recording: Recording) -> bool:
+        if (opening := writer.header.opening) and recording.frames <= opening.frames:
+            # It holds nothing but moves that another replay has.
+            recording.path.unlink()
+            return False
+        self.scoreboard.add(writer.header, writer.tally.phases, recording)
         seat.recordings.append(recording)
         self.recordings.append(recording)
         log.info(f"Saved {recording.path}")
+        return True
 
     def _advice(self, lane: Lane) -> str | None:
         episode, live = lane.episode, lane.episode.clock == LIVE

@@ -17,6 +17,7 @@ from playlens.protocol.messages import ACTION, Request, options_of
 from playlens.replays.reader import Replay
 from playlens.replays.stepper import Step, Stepper
 from playlens.views.view import Additions
+from playlens.views.words import Words
 
 #: A text in parts, each with whether code's help added it.
 Marked = list[tuple[str, bool]]
@@ -51,20 +52,26 @@ def marked_decisions(
             for row in rows_of(assist)
             if game.offers(row.needs) and (decision.outcomes if row.judges_first else not run.end)
         ]
-        yield decision, switches, _marked_request(decision.request, additions(given, game, decision.outcomes))
+        yield (
+            decision,
+            switches,
+            marked_request(decision.request, additions(given, game, decision.outcomes), switches.words),
+        )
 
 
-def _marked_request(request: Request, added: Additions) -> MarkedRequest:
+def marked_request(request: Request, added: Additions, words: Words) -> MarkedRequest:
     state, question, hint = render_content(request.state), request.questions[ACTION], added.hint or ""
     if isinstance(request.state, dict) and hint:
         hint = next((line for line in reversed(state.splitlines()) if line.lstrip().startswith('"hint"')), "")
     options = {}
     for name, text in options_of(question).items():
         # A control may have moved another option's words here.
-        endings = [words for words in added.descriptions.values() if text.endswith(words)]
-        options[name] = _marked(text, max(endings, key=len, default=""))
-    instructions = _marked(render_content(question.instructions), added.instructions)
-    return MarkedRequest(_marked(state, hint), instructions, options)
+        endings = [ending for ending in added.descriptions.values() if text.endswith(ending)]
+        typed = any(own and text.startswith(own) for _, own in words.options)
+        options[name] = _marked(text, text if typed else max(endings, key=len, default=""))
+    goal = render_content(question.instructions)
+    instructions = _marked(goal, goal if words.goal else added.instructions)
+    return MarkedRequest(_marked(state, state if words.template else hint), instructions, options)
 
 
 def _marked(text: str, added: str) -> Marked:

@@ -20,7 +20,7 @@ from playlens.replays.gaps import longest_last_wait, longest_live_wait
 from playlens.replays.stepper import Mismatch
 from playlens.replays.tally import Tally
 from playlens.views.describers import switchable
-from playlens.views.view import PROSE, view_of
+from playlens.views.view import PROSE, TemplateMistake, view_of
 
 #: Why each kind of doubt is only a warning in format 1.
 FORMAT_1_EXCUSES = {
@@ -32,6 +32,11 @@ FORMAT_1_EXCUSES = {
 def check_header(header: Header, game: Game) -> None:
     if game.turn_based and (header.every != 1 or header.format_version == 1):
         raise Mismatch(0, "it is of a game of turns, but has the setup of another kind")
+    if header.opening and header.format_version == 1:
+        raise Mismatch(0, "it claims format 1, but is a branch")
+    for frame, action in header.opening.moves if header.opening and not game.turn_based else ():
+        if action not in game.actions:
+            raise Mismatch(frame, f"{shorten(action)!r} is not an action of this game")
     if header.agent.spec == HUMAN.spec and (header.agent != HUMAN or header.every != 1 or header.control):
         raise Mismatch(0, "it claims that a person played, but has a model's setup")
     if header.view_hash is not None and not view_of(header.view).own:
@@ -39,12 +44,13 @@ def check_header(header: Header, game: Game) -> None:
 
 
 def take_up_switches(episode: Episode, header: Header, recorded: Decision) -> None:
-    episode.assist, episode.clock, episode.speed, episode.view = episode.switches.after(recorded)
+    episode.switches = episode.switches.after(recorded)
     if recorded.view and view_of(recorded.view) not in switchable(view_of(header.view), episode.game):
         raise Mismatch(recorded.frame, f"it switches to the view {shorten(episode.view)}, which it could not")
     if episode.setup.format_version == 1 and (
         episode.view != PROSE
         or header.history
+        or episode.words
         or acting_on(Acts.SCENE, episode.assist)
         or episode.speed != 1
         or recorded.lead
@@ -103,9 +109,12 @@ def check_clock(episode: Episode, recorded: Decision) -> None:
         raise Mismatch(recorded.frame, f"it records a pause, which the {episode.clock} clock does not have")
 
 
-def doubts(episode: Episode, recorded: Decision) -> Iterator[tuple[str, str]]:
+def doubts(episode: Episode, recorded: Decision, person: bool) -> Iterator[tuple[str, str]]:
     """Yield the kind and the reason of each thing that format 2 rules out and format 1 could not."""
-    if recorded.frame == 0 and episode.switches != Switches.of(episode.setup):
+    first = recorded.frame == (episode.setup.opening.frames if episode.setup.opening else 0)
+    # In turns, a person may switch something before their first move.
+    waited = episode.game.turn_based and person
+    if first and not waited and episode.switches != Switches.of(episode.setup):
         yield (
             "first switch",
             "the header's assist, clock, speed or view is switched away at once, so it was never in force",
@@ -138,7 +147,10 @@ def ask_again(episode: Episode, header: Header, recorded: Decision) -> Request |
     leads = (lead, max((recorded.hold or 1) - max(header.every - lead, 0), 1))
     if episode.game.turn_based and recorded.hold is None:
         leads = (0, 0)
-    turn = episode.ask(pressed, leads, lambda request, kept: kept <= (recorded.history or 0))
+    try:
+        turn = episode.ask(pressed, leads, lambda request, kept: kept <= (recorded.history or 0))
+    except TemplateMistake as mistake:
+        raise Mismatch(recorded.frame, str(mistake).removesuffix(". Correct it.")) from None
     if part := _differing_part(turn.asked.recorded if turn.asked else None, recorded.request):
         raise Mismatch(recorded.frame, f"the request's {part} differs from what the game gives")
     return turn.request

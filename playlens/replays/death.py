@@ -110,6 +110,7 @@ class _Trial:
 
     def _at(self, index: int, frame: int) -> Run:
         run = Run(self._game, self._header.seed, self._death + round(OUTLIVED_S * frame_rate(self._game)))
+        run.follow(self._header.opening.moves if self._header.opening else ())
         for acted, action in self._moves[:index]:
             run.advance_to(acted)
             run.held = action

@@ -34,13 +34,17 @@ class Header(Setup):
     @staticmethod
     def parse(fields: object) -> "Header":
         """Make a header of JSON data, or raise ValueError."""
-        return _HEADERS.validate_python(fields)
+        header = _HEADERS.validate_python(fields)
+        # Words check their limits as they are made.
+        Switches.of(header)
+        return header
 
     def to_json(self) -> str:
         left_out = {"format_version", "judged"}
         # So a replay with no fallback has only the fields that format 2 was released with.
         if self.below == DEFAULT_BELOW and FALLBACK.name not in self.assist:
             left_out.add("below")
+        left_out.update(name for name in ("goal", "option", "template", "opening") if not getattr(self, name))
         fields = {"playlens": self.format_version} | _HEADERS.dump_python(self, mode="json", exclude=left_out)
         return to_json(fields).decode()
 

@@ -33,7 +33,8 @@ def setup_for(replay: ReplayFile, allowed: Allowed) -> Setup:
         return header
     views = [view for view in map(view_of, as_list(allowed.views)) if view.own]
     for view in views:
-        if OwnView(view.base).hash == header.view_hash and (named.base == view.base or not view.base.startswith("py:")):
+        same_code = OwnView(view.base, header.view_hash).hash == header.view_hash
+        if same_code and (named.base == view.base or not view.base.startswith("py:")):
             return replace(header, view=str(named._replace(base=view.base)))
     cause = (
         "with other code than --view names. Name the original" if views else "which is code. If you trust it, name it"

@@ -11,6 +11,7 @@ from playlens.episodes.clock import PAUSED
 from playlens.episodes.setup import DEFAULT_BELOW, DEFAULT_EVERY, Setup
 from playlens.errors import InputError
 from playlens.files import PARTIAL, StrPath, absolute, file_safe
+from playlens.games.contract import digest
 from playlens.games.registry import public_name
 from playlens.output.folder import STAGING
 from playlens.views.view import View, view_of
@@ -38,6 +39,10 @@ def name_prefix(setup: Setup, spec: str) -> str:
         parts.append(f"history{setup.history}")
     if setup.speed != 1:
         parts.append(f"speed{setup.speed:g}")
+    if setup.words:
+        parts.append(f"words-{digest(setup.words)}")
+    if setup.opening:
+        parts.append(f"from{setup.opening.frames}-{digest(setup.opening)}")
     return "".join(f"{file_safe(part)}_" for part in parts)
 
 

@@ -6,7 +6,9 @@ from typing import NamedTuple, TypeVar
 
 from playlens.episodes.assists import ON, Assists, parse_assist
 from playlens.episodes.decision import Decision, Switches
+from playlens.formatting import listed
 from playlens.views.view import PROSE, view_of
+from playlens.views.words import Words
 
 T = TypeVar("T")
 
@@ -21,7 +23,7 @@ Phases = tuple[Phase, ...]
 
 
 def phases_after(phases: Phases, decision: Decision) -> Phases:
-    if decision.assist is None and not (decision.clock or decision.speed or decision.view):
+    if not decision.switched:
         return phases
     switches = phases[-1].switches.after(decision)
     if switches == phases[-1].switches:
@@ -85,9 +87,14 @@ def view_label(view: str, history: int = 0) -> str:
 
 
 def view_over(phases: Phases, frames: int, history: int) -> str:
-    """Describe the views in a whole run."""
+    """Describe the views and the typed words in a whole run."""
     parts = labels_over(phases, frames, lambda switches: view_label(switches.view))
+    parts += labels_over(phases, frames, lambda switches: words_label(switches.words))
     return ", ".join(filter(None, [*parts, view_label(PROSE, history)]))
+
+
+def words_label(words: Words) -> str:
+    return f"typed words: {listed(words.parts)}" if words else ""
 
 
 def _share(share: float) -> str:

@@ -21,7 +21,7 @@ from playlens.replays.phases import Phase, Phases, phases_after
 from playlens.replays.reader import Replay
 from playlens.replays.stepper import Mismatch, Step, Stepper, likely_cause
 from playlens.replays.verifier import verify_replay
-from playlens.views.describers import prose
+from playlens.views.prose import prose
 
 # Late answers that are closer than this share a mark on the timeline.
 MARK_APART_FRAMES = 20
@@ -127,6 +127,9 @@ class Playback:
         self._totals = Totals((Phase(0, Switches.of(header)),))
         self._ahead = SecondGame(spare, header.seed, header.max_frames) if spare else None
         self._forecast_frame: int | None = None
+        if header.opening and self._ahead:
+            for move in header.opening.moves:
+                self._ahead.note(*move)
 
     @property
     def frame(self) -> int:

@@ -40,7 +40,8 @@ class Stepper:
         self._checksums = strict and (setup.text_version == run.game.text_version or run.game.offers("checksum"))
         self._coming: Decision | None = None
         self._asked = False
-        self._due = 0
+        self._due = setup.opening.frames if setup.opening else 0
+        run.follow(setup.opening.moves if setup.opening else ())
 
     def steps(self, until: int = MAX_FRAMES) -> Iterator[tuple[Step, Decision]]:
         """Stops at each decision twice, up to the frame `until`. Raises Mismatch where the game does not follow."""

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from playlens.agents.contract import AgentInfo
+from playlens.agents.contract import HUMAN, AgentInfo
 from playlens.agents.functions import baseline, names_baseline
 from playlens.episodes.decision import Decision
 from playlens.episodes.episode import Episode
@@ -129,7 +129,7 @@ class _Verifier:
             checks.take_up_switches(episode, header, decision)
             checks.check_roles(episode, header, decision)
             checks.check_clock(episode, decision)
-            for kind, doubt in checks.doubts(episode, decision):
+            for kind, doubt in checks.doubts(episode, decision, header.agent == HUMAN):
                 if header.format_version > 1:
                     raise Mismatch(decision.frame, doubt)
                 self._warnings.setdefault(kind, f"at frame {decision.frame} {doubt}. {checks.FORMAT_1_EXCUSES[kind]}")
@@ -165,6 +165,8 @@ class _Verifier:
         yield assist_over(tally.phases, frames)
         yield clock_over(tally.phases, frames)
         yield view_over(tally.phases, frames, header.history)
+        if opening := header.opening:
+            yield f"a branch, whose first {counted(opening.frames, 'frame')} were given"
         if header.control:
             yield f"control: {'+'.join(header.control)}"
         if header.every > usual_every(self._episode.game):

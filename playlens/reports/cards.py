@@ -7,12 +7,12 @@ import json
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from playlens.agents.contract import AgentInfo
+from playlens.agents.contract import HUMAN, AgentInfo
 from playlens.drawing import disclosures, overlay, paint
 from playlens.drawing.disclosures import Item
 from playlens.episodes.assists import Acts, acting_on
 from playlens.episodes.decision import GAME, Decision, Switches
-from playlens.formatting import counted, number
+from playlens.formatting import counted, listed, number
 from playlens.games.contract import Marker
 from playlens.protocol.messages import to_wire
 from playlens.replays.additions import MarkedRequest
@@ -51,6 +51,7 @@ def player_of(info: PanelInfo, moment: Moment) -> Data:
         "name": info.name or agent.name,
         "about": what_it_is(agent),
         "notes": notes,
+        "person": agent == HUMAN,
         "scoreName": info.score_name,
         "size": None if moment.picture is None else moment.picture.shape[1::-1],
         "mark": info.mark and [info.mark, _css(paint.CONTROL if info.sound else paint.ALARM)],
@@ -67,7 +68,7 @@ def card_of(info: PanelInfo, moment: Moment) -> Data:
     return {
         "frame": moment.frame,
         "score": [number(moment.score), _css(disclosures.colour_of(now))],
-        "badges": _items(disclosures.badges(info.header, now)),
+        "badges": items_of(disclosures.badges(info.header, now)),
         "status": moment.status,
         "facts": moment.facts,
         "markers": [] if moment.end else _boxes(moment.markers),
@@ -77,7 +78,7 @@ def card_of(info: PanelInfo, moment: Moment) -> Data:
         "lateness": overlay.lateness(moment, info),
         "ending": ending and ending._asdict() | {"colour": _css(ending.colour)},
         "bars": [_bar(info, bar) for bar in overlay.bars(info, moment.totals, _bar_count(info))],
-        "fine": _items(disclosures.fine_print_now(info, moment)),
+        "fine": items_of(disclosures.fine_print_now(info, moment)),
     }
 
 
@@ -93,6 +94,8 @@ def told_of(info: PanelInfo, decision: Decision, switches: Switches, marked: Mar
         notes.append(f"This describes an earlier scene. The game ran on for {lasted} before the answer was played.")
     if view_of(switches.view).own:
         notes.append("This text was written by the author's own code, which may add advice.")
+    if switches.words:
+        notes.append(f"A person wrote the {listed(switches.words.parts)}, which may add advice.")
     if decision.error:
         troubles.append(f"The agent failed: {decision.error}")
     if decision.frames_late > 0:
@@ -139,7 +142,7 @@ def _boxes(markers: Sequence[Marker]) -> list[list[Any]]:
     return [[*map(int, (one.x, one.y, one.width, one.height)), one.kind, one.label] for one in markers]
 
 
-def _items(items: Iterable[Item]) -> list[list[str]]:
+def items_of(items: Iterable[Item]) -> list[list[str]]:
     return [[text, _css(colour)] for text, colour in items]
 
 

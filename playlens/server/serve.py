@@ -99,11 +99,11 @@ class PromptServer(uvicorn.Server):
 
 
 @contextmanager
-def running(app: ASGIApp, listener: socket.socket) -> Iterator[threading.Event]:
-    """Yields an event that is set once the server has stopped."""
+def running(app: ASGIApp, listener: socket.socket, **settings: Any) -> Iterator[threading.Event]:
+    """Yields an event that is set once the server has stopped. `settings` are uvicorn's."""
     # With a `log_config`, each new server would turn on the logs of those that are running, for a moment.
     quiet: dict[str, Any] = {"log_config": None, "log_level": "error", "access_log": False}
-    server = PromptServer(uvicorn.Config(app, timeout_graceful_shutdown=10, **quiet))
+    server = PromptServer(uvicorn.Config(app, timeout_graceful_shutdown=10, **quiet, **settings))
     stopped = threading.Event()
 
     def run() -> None:

@@ -21,6 +21,7 @@ from playlens.training.examples import Example
 from playlens.views.describers import check_view
 from playlens.views.request import RequestBuilder, Timing, build_request
 from playlens.views.view import PROSE, view_of
+from playlens.views.words import NO_WORDS, Words
 
 # A game's replays join one source, since there may be hundreds of them.
 REPLAYS = "replays of {game}"
@@ -52,7 +53,12 @@ def _logged_answers(saved: SavedRequest) -> dict[str, str]:
 
 
 def examples_from_replay(
-    replay: ReplayFile, helps: tuple[Assists, ...], allowed: str | None, views: tuple[str, ...] = (), history: int = 0
+    replay: ReplayFile,
+    helps: tuple[Assists, ...],
+    allowed: str | None,
+    views: tuple[str, ...] = (),
+    history: int = 0,
+    words: Words = NO_WORDS,
 ) -> list[Example]:
     """Describe each scene afresh, and label it with what was played. The assists and the views take turns."""
     header, examples = replay.header, []
@@ -66,6 +72,8 @@ def examples_from_replay(
             RequestBuilder(view_of(view), history, game, header.seed, lambda _: None, "training")
             for view in views or [PROSE]
         ]
+        for builder in builders:
+            builder.words = words
         turns = cycle(product(helps or [()], builders))
         run = Run(game, header.seed, header.max_frames)
         try:

@@ -116,7 +116,7 @@ def _episode(pool: GamePool, lane: int, seed: int, settings: Settings) -> Episod
     versions: dict[str, Any] = {"game_version": game.game_version, "text_version": game.text_version}
     frames = EPISODE_TURNS if game.turn_based else EPISODE_FRAMES
     setup = Setup(game=pool.name, history=settings.history, max_frames=frames, **versions)
-    return Episode(game, setup, seed, pool.spares(lane), "training")
+    return Episode(game, setup.with_words(settings.words), seed, pool.spares(lane), "training")
 
 
 def _play(games: list[_Game], settings: Settings, draw: random.Random, learner: Chooser | None) -> None:

@@ -9,6 +9,7 @@ from playlens.episodes.seeds import FIRST_TRAINING_SEED
 from playlens.files import without_home
 from playlens.games.registry import public_name
 from playlens.views.view import view_of
+from playlens.views.words import NO_WORDS, Words
 
 #: Raised whenever equal settings stop giving equal weights.
 RECIPE = 3
@@ -31,7 +32,7 @@ LORA_RATE, LORA_RATE_WIDTH, MOST_LORA_RATE = 1e-4, 2048, 5e-4
 HEAD_RATE = 1e-3
 
 #: What a run of the first release means by the settings that it lacks.
-UNSTATED = {"views": [], "history": 0}
+UNSTATED = {"views": [], "history": 0, "words": asdict(NO_WORDS) | {"options": []}}
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,8 @@ class Settings:
     rounds: int
     seed: int
     recipe: int = RECIPE
+    #: In place of the games' own goal and descriptions.
+    words: Words = NO_WORDS
 
     def seeds(self, round_number: int) -> range:
         """Return the game seeds of one round. Round -1 is held out."""

@@ -28,6 +28,7 @@ from playlens.training.from_files import examples_from_replay, examples_from_req
 from playlens.training.result import Training, read_training
 from playlens.training.settings import MAX_ROUNDS, MAX_RUN_SEED, RECIPE, RESUMED_RECIPE, SNAPSHOT, UNSTATED, Settings
 from playlens.views.view import PROSE, parse_view, view_of
+from playlens.views.words import Words
 
 #: Holds the examples and the snapshot until the checkpoint is whole.
 WORK = ".playlens-unfinished/"
@@ -76,7 +77,8 @@ def train(
     views = tuple(map(parse_view, as_list(view)))
     if any(view_of(one).picture for one in views):
         raise InputError("the trainer reads text only, so it cannot learn from pictures. Choose a text view.")
-    parse_options(Setup, keywords)
+    given = parse_options(Setup, keywords)
+    words = Words(given.get("goal"), given.get("option", ()))
     setups = [
         make_setup(name, keywords | {"assist": needed, "view": one}) for name in names for one in views or [PROSE]
     ]
@@ -100,7 +102,7 @@ def train(
     examples = []
     for path in paths:
         examples += (
-            examples_from_replay(replays[path], helps, game, views, keywords["history"])
+            examples_from_replay(replays[path], helps, game, views, keywords["history"], words)
             if path in replays
             else examples_from_requests(path, columns, encoding)
         )
@@ -125,6 +127,7 @@ def train(
         batch=batch,
         rounds=rounds,
         seed=seed,
+        words=words,
     )
     with home, ExitStack() as stack:
         if (

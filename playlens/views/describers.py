@@ -1,28 +1,21 @@
 """Each view's description of a scene, and which views a game has."""
 
-import json
-from typing import Any
-
-from playlens.errors import InputError, PlaylensError, shorten
+from playlens.errors import InputError
 from playlens.games.contract import NO_FACTS, Game
 from playlens.games.registry import public_name, require
 from playlens.views.own import OwnView
+from playlens.views.prose import as_data, prose
 from playlens.views.reworded import Pool, Reworder
 from playlens.views.view import JSON, PICTURE, PROSE, REWORDED, TEXT_VIEWS, Describer, Description, View
 
 
-def describer(view: View, game: Game, seed: int, pool: Pool = "evaluation") -> Describer:
+def describer(view: View, game: Game, seed: int, pool: Pool = "evaluation", view_hash: str | None = None) -> Describer:
     if view.base == REWORDED and pool == "training":
         # Training plays few episodes, and wants many wordings.
         return lambda game: Reworder(pool, str(game.wordings), int(game.checksum(), 16) + seed)(game)
     if view.base == REWORDED:
         return Reworder(pool, str(game.wordings), seed)
-    return OwnView(view.base) if view.own else {PROSE: prose, JSON: _json, PICTURE: _no_facts}[view.base]
-
-
-def prose(game: Game) -> Description:
-    facts = game.facts()
-    return Description(facts if isinstance(facts, str) else _data(facts, "facts", "text or "), game.goal, game.actions)
+    return OwnView(view.base, view_hash) if view.own else {PROSE: prose, JSON: _json, PICTURE: _no_facts}[view.base]
 
 
 def text_views(game: Game) -> list[str]:
@@ -42,7 +35,8 @@ def switchable(first: View, game: Game) -> list[View]:
 def check_view(view: View, game: Game, name: str) -> None:
     if game.pictures_only and view.base not in (PROSE, PICTURE):
         raise InputError(f"{public_name(name)} gives only pixels, so it has no view {view.base}. Use --view picture.")
-    if view.base not in (PROSE, PICTURE):
+    # A template can do with the game's own state.
+    if view.base not in (PROSE, PICTURE) and not view.base.lower().endswith(".jinja"):
         require(game, name, "scene", f"the view {view.base}")
     if view.base == REWORDED and not game.wordings:
         raise InputError(f"{public_name(name)} has no other wordings. Write a view of your own, as FILE.jinja.")
@@ -51,18 +45,8 @@ def check_view(view: View, game: Game, name: str) -> None:
 
 
 def _json(game: Game) -> Description:
-    return Description(_data(game.scene(), "scene"), game.goal, game.actions)
+    return Description(as_data(game.scene(), "scene"), game.goal, game.actions)
 
 
 def _no_facts(game: Game) -> Description:
     return Description(NO_FACTS, game.goal, game.actions)
-
-
-def _data(value: Any, source: str, or_else: str = "") -> Any:
-    """Return a copy, as it will read back from a replay. The game may go on changing its own object."""
-    try:
-        if isinstance(value, dict | list):
-            return json.loads(json.dumps(value, allow_nan=False, default=lambda number: number.tolist()))
-    except (AttributeError, TypeError, ValueError):
-        pass
-    raise PlaylensError(f"the game's {source}() gave {shorten(repr(value))}. Make it return {or_else}JSON data.")

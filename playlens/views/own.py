@@ -7,11 +7,14 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from strands_decider.prompting import render_content
+
 from playlens.datasets.textfiles import read_text
 from playlens.errors import InputError, UserCodeError, shorten, summarise
 from playlens.files import absolute
 from playlens.games.contract import Game, Scene
 from playlens.usercode import import_object, source_hash
+from playlens.views.prose import prose
 from playlens.views.view import Description
 
 MAX_TEMPLATE_BYTES = 2**20
@@ -19,14 +22,25 @@ MAX_TEMPLATE_BYTES = 2**20
 MAX_STATE_CHARACTERS = 20_000
 
 
+def template_variables(game: Game) -> Scene:
+    """Return the scene's keys, the whole `scene`, and the game's own `state` as text."""
+    scene = game.scene() if game.offers("scene") else {}
+    return {"state": render_content(prose(game).state), **scene, "scene": scene}
+
+
+def _hash_of(source: str) -> str:
+    return hashlib.sha256(source.encode()).hexdigest()[:12]
+
+
 class OwnView:
-    def __init__(self, base: str) -> None:
+    def __init__(self, base: str, recorded_hash: str | None = None) -> None:
+        """With the hash that a replay holds, it tells the scene as it did then, if it is the same code."""
         self._name = base
-        self._code = _Function(base) if base.startswith("py:") else _Template(absolute(base))
+        self._code = _Function(base) if base.startswith("py:") else _Template(absolute(base), recorded_hash)
         self.hash = self._code.hash
 
     def __call__(self, game: Game) -> Description:
-        state, goal, options = self._code.tell(game.scene())
+        state, goal, options = self._code.tell(game)
         try:
             length = len(state if isinstance(state, str) else json.dumps(state, allow_nan=False))
         except (TypeError, ValueError):
@@ -57,7 +71,8 @@ class _Function:
             raise InputError(f"the view {spec} is not a function. Give one that takes the scene.")
         self.hash = source_hash(self._function)
 
-    def tell(self, scene: Scene) -> tuple[Any, Any, Any]:
+    def tell(self, game: Game) -> tuple[Any, Any, Any]:
+        scene = game.scene()
         try:
             state = self._function(scene)
         except (Exception, SystemExit) as error:
@@ -66,33 +81,40 @@ class _Function:
 
 
 class _Template:
-    """What it prints is the state. It may `set` the names `goal` and `options`."""
+    """What it prints is the state. It may `set` `goal` and `options`, and if it prints nothing keeps the state."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, recorded_hash: str | None) -> None:
         import jinja2.sandbox
+        from jinja2 import nodes
 
         self._path = path
         # Splitting lines makes the same template hash alike however it was saved.
         source = "\n".join(read_text(path, MAX_TEMPLATE_BYTES).splitlines()).rstrip()
-        self.hash: str | None = hashlib.sha256(source.encode()).hexdigest()[:12]
         environment = jinja2.sandbox.ImmutableSandboxedEnvironment(
             undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
         )
         try:
             self._template = environment.from_string(source)
+            printed = [part for output in environment.parse(source).find_all(nodes.Output) for part in output.nodes]
         except jinja2.TemplateSyntaxError as error:
             raise self._mistake(error.lineno, str(error.message)) from None
+        silent = all(isinstance(part, nodes.TemplateData) and not part.data.strip() for part in printed)
+        # In released replays such a template sent an empty state. They are told from today's by the hash.
+        self._keeps_state = silent and recorded_hash != _hash_of(source)
+        self.hash: str | None = _hash_of(f"{source}\n{{{{ state }}}}" if self._keeps_state else source)
 
-    def tell(self, scene: Scene) -> tuple[Any, Any, Any]:
+    def tell(self, game: Game) -> tuple[Any, Any, Any]:
+        variables = template_variables(game)
         try:
-            module = self._template.make_module({**scene, "scene": scene})
+            module = self._template.make_module(variables)
         except Exception as error:
             frames = traceback.walk_tb(error.__traceback__)
             lines = [line for frame, line in frames if frame.f_code.co_filename == "<template>"]
             raise self._mistake(
                 self._template.get_corresponding_lineno(lines[-1]) if lines else 1, str(error)
             ) from None
-        return str(module).strip(), getattr(module, "goal", None), getattr(module, "options", None)
+        state = prose(game).state if self._keeps_state else str(module).strip()
+        return state, getattr(module, "goal", None), getattr(module, "options", None)
 
     def _mistake(self, line: int, reason: str) -> InputError:
         return InputError(

@@ -10,12 +10,15 @@ import numpy as np
 from strands_decider.prompting import render_content
 
 from playlens.errors import PlaylensError
-from playlens.games.contract import Game
+from playlens.games.contract import Game, Scene
 from playlens.protocol.controls import apply_controls
 from playlens.protocol.messages import DIGEST, Request, action_request
 from playlens.views.describers import describer
+from playlens.views.own import template_variables
+from playlens.views.prose import as_data
 from playlens.views.reworded import Pool
 from playlens.views.view import Additions, Description, View
+from playlens.views.words import NO_WORDS, Words
 
 #: Whether a request with this many earlier scenes fits the agent's window.
 Fits = Callable[[Request, int], bool]
@@ -105,12 +108,32 @@ def take_picture(game: Game) -> Shown:
     )
 
 
+class Rewording(NamedTuple):
+    """What it takes to ask about the same scene in other words."""
+
+    #: The description without a person's words, and what their template can use.
+    plain: Description
+    variables: Scene
+    build: Callable[[Description], Request]
+
+    def request_in(self, words: Words) -> Request:
+        return self.build(words.replace_in(self.plain, self.variables))
+
+
 class Asked(NamedTuple):
     request: Request
     #: As a replay keeps it, with digests for pictures.
     recorded: Request
     #: How many earlier scenes it holds, if the setup has history.
     kept: int | None
+    rewording: Rewording | None = None
+
+
+class _Told(NamedTuple):
+    description: Description
+    shown: Shown | None
+    plain: Description
+    variables: Scene
 
 
 class _Memory(NamedTuple):
@@ -124,21 +147,29 @@ class RequestBuilder:
     """`camera` gives the game at a frame, drawn large enough to read, or None if it has ended by then."""
 
     def __init__(
-        self, view: View, history: int, game: Game, seed: int, camera: Callable[[int], Game | None], pool: Pool
+        self,
+        view: View,
+        history: int,
+        game: Game,
+        seed: int,
+        camera: Callable[[int], Game | None],
+        pool: Pool,
+        view_hash: str | None = None,
     ) -> None:
         self.view, self._camera, self._history = view, camera, history
-        self._describer = describer(view, game, seed, pool)
+        self._describer = describer(view, game, seed, pool, view_hash)
+        self.words, self.rewordable = NO_WORDS, False
         self._memories: deque[_Memory] = deque(maxlen=history)
-        self._present: tuple[int, Description, Shown | None] | None = None
+        self._present: tuple[int, _Told] | None = None
 
     def look(self, game: Game, frame: int) -> None:
         """Call at each decision with the real game, since history never holds a forecast."""
-        self._present = (frame, *self._describe(game, frame)) if self._history else None
+        self._present = (frame, self._describe(game, frame)) if self._history else None
 
     def played(self, action: str) -> None:
         if self._present:
-            frame, description, shown = self._present
-            self._memories.appendleft(_Memory(frame, description.state, shown, action))
+            frame, told = self._present
+            self._memories.appendleft(_Memory(frame, told.description.state, told.shown, action))
 
     def ask(
         self, game: Game, frame: int, timing: Timing, build: Callable[[Description, Extras], Request], fits: Fits | None
@@ -147,23 +178,26 @@ class RequestBuilder:
 
         The oldest scenes are left out until the request fits.
         """
-        description, shown = (
-            self._present[1:] if self._present and self._present[0] == frame else self._describe(game, frame)
-        )
+        told = self._present[1] if self._present and self._present[0] == frame else self._describe(game, frame)
         memories = list(self._memories)
         while True:
-            pictures = [picture for picture in (shown, *(memory.shown for memory in memories)) if picture]
+            pictures = [picture for picture in (told.shown, *(memory.shown for memory in memories)) if picture]
             earlier = [Earlier(frame - memory.frame, memory.state, memory.played) for memory in memories]
-            request = build(
-                description, Extras(timing if self.view.timing else None, earlier, [p.image for p in pictures])
-            )
+            extras = Extras(timing if self.view.timing else None, earlier, [p.image for p in pictures])
+            request = build(told.description, extras)
             if not (memories and fits) or fits(request, len(memories)):
                 break
             memories.pop()
         digests = {"images": [picture.digest for picture in pictures]}
         recorded = request.model_copy(update=digests) if request.images else request
-        return Asked(request, recorded, len(memories) if self._history else None)
+        rewording = (
+            Rewording(told.plain, told.variables, lambda other: build(other, extras)) if self.rewordable else None
+        )
+        return Asked(request, recorded, len(memories) if self._history else None, rewording)
 
-    def _describe(self, game: Game, frame: int) -> tuple[Description, Shown | None]:
+    def _describe(self, game: Game, frame: int) -> _Told:
         drawn = self._camera(frame) if self.view.picture else None
-        return self._describer(game), take_picture(drawn) if drawn else None
+        plain = self._describer(game)
+        variables = as_data(template_variables(game), "scene") if self.rewordable or self.words.template else {}
+        description = self.words.replace_in(plain, variables) if self.words else plain
+        return _Told(description, take_picture(drawn) if drawn else None, plain, variables)

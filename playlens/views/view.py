@@ -6,7 +6,7 @@ from functools import lru_cache
 from pathlib import PureWindowsPath
 from typing import Any, NamedTuple
 
-from playlens.errors import unknown
+from playlens.errors import InputError, unknown
 from playlens.games.contract import Game
 
 PROSE, JSON, REWORDED, PICTURE = "prose", "json", "reworded", "picture"
@@ -62,6 +62,10 @@ def parse_view(text: str) -> str:
     return str(view_of(text))
 
 
+class TemplateMistake(InputError):
+    """A template that was typed cannot tell this scene."""
+
+
 class Description(NamedTuple):
     #: Text, or JSON data.
     state: Any
@@ -79,3 +83,6 @@ class Additions(NamedTuple):
     instructions: str = ""
     #: By option.
     descriptions: Mapping[str, str] = {}
+
+
+NOTHING_ADDED = Additions()

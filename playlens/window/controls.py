@@ -9,7 +9,7 @@ from playlens.drawing import paint
 from playlens.drawing.composition import Composition, Contents, blank, default_title
 from playlens.drawing.fonts import wrapped
 from playlens.drawing.paint import Box, fill, pill, write
-from playlens.episodes.clock import SPEEDS
+from playlens.episodes.clock import next_speed
 from playlens.games.contract import Picture, Size
 from playlens.protocol.messages import options_of
 from playlens.replays.playback import Moment, PanelInfo
@@ -38,10 +38,8 @@ class Controls:
         self._request: object = None
 
     def handle(self, key: str, lanes: int) -> None:
-        if key == "-":
-            self.speed = max((speed for speed in SPEEDS if speed < self.speed), default=self.speed)
-        elif key == "=":
-            self.speed = min((speed for speed in SPEEDS if speed > self.speed), default=self.speed)
+        if key in ("-", "="):
+            self.speed = next_speed(self.speed, faster=key == "=")
         elif key == "l":
             self.lane = 0 if self.lane is None else self.lane + 1 if self.lane + 1 < lanes else None
         self.shows_request ^= key == "i"

@@ -1,22 +1,17 @@
 """A resizable window that shows a picture and reports keys."""
 
 import os
-import signal
 import sys
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
 import pygame
 
-from playlens.errors import PlaylensError
 from playlens.games.contract import Picture, Size
 
 START_SIZE, SMALLEST_SIZE = (1280, 760), (720, 480)
 KEY_ALIASES = {"left shift": "shift", "right shift": "shift", "/": "?", "+": "=", "[+]": "=", "[-]": "-", "q": "escape"}
-# An agent's thread waits this long for the interpreter after each torch call, if the drawing thread is busy.
-SWITCH_INTERVAL_S = 0.0005
 
 
 @dataclass(frozen=True)
@@ -88,46 +83,24 @@ class Display:
         return point[0] * width // real_width, point[1] * height // real_height
 
 
+class NoDisplay(Exception):
+    pass
+
+
 @contextmanager
-def open_display(caption: str, instead: str) -> Iterator[Display]:
-    """`instead` names the command to use where there is no display."""
+def open_display(caption: str) -> Iterator[Display]:
     chosen = os.environ.get("SDL_VIDEODRIVER")
-    missing = PlaylensError(
-        f"there is no display to open a window on. Use playlens {instead} to write a video instead."
-    )
     if sys.platform == "linux" and not (chosen or os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
-        raise missing
-    interval = sys.getswitchinterval()
+        raise NoDisplay
     try:
         # The display alone: starting sound is what makes ALSA complain.
         pygame.display.init()
         if not chosen and pygame.display.get_driver() in ("offscreen", "dummy"):
-            raise missing
+            raise NoDisplay
         display = Display(caption)
     except pygame.error:
-        raise missing from None
-    sys.setswitchinterval(SWITCH_INTERVAL_S)
+        raise NoDisplay from None
     try:
-        with _closing_on_signals(display):
-            yield display
+        yield display
     finally:
-        sys.setswitchinterval(interval)
         pygame.display.quit()
-
-
-@contextmanager
-def _closing_on_signals(display: Display) -> Iterator[None]:
-    """Ctrl-C closes the window between two frames, so no replay is caught in the middle of one."""
-
-    def close(*_: object) -> None:
-        if display.closed:
-            raise KeyboardInterrupt
-        display.closed = True
-
-    signals = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
-    before = {number: signal.signal(number, close) for number in signals}
-    try:
-        yield
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler or signal.SIG_DFL)

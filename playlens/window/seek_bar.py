@@ -9,8 +9,8 @@ from playlens.drawing import paint
 from playlens.drawing.composition import blank
 from playlens.drawing.paint import Box, fill, write
 from playlens.games.contract import Picture
+from playlens.live.seeking import Seeker
 from playlens.protocol.messages import confidence
-from playlens.window.seeking import Seeker
 
 MARGIN, LABEL_WIDTH, LEGEND_HEIGHT = 14, 130, 24
 LEGEND = {"confidence": paint.MODEL, "override": paint.CODE, "switch": paint.TEXT, "death, error or late": paint.ALARM}

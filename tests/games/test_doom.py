@@ -8,6 +8,7 @@ import statistics
 import threading
 from contextlib import closing
 from pathlib import Path
+from types import SimpleNamespace
 
 import psutil
 import pytest
@@ -16,6 +17,7 @@ import vizdoom
 import playlens
 from playlens.games.contract import best_action
 from playlens.games.doom.game import Doom
+from playlens.games.doom.killers import likely_killer
 from playlens.games.registry import make_game
 from playlens.games.run import Run
 from tests.support import PLAYLENS, alive, lines_of, one_replay, posix_only, running, wait_until
@@ -175,3 +177,16 @@ def test_an_engine_that_is_slow_to_close_is_waited_for(monkeypatch):
     monkeypatch.setattr(engine.Engine, "_has_process", lambda self: (has_process(self), asked.set())[0])
     assert game._engine.call(lambda: (game.doom.close(), asked.clear(), asked.wait(60))[-1])
     game.close()
+
+
+def test_only_what_could_have_killed_the_player_is_named_in_view_or_not():
+    def thing(name, distance, speed=0):
+        category = "Explosive" if speed else "Monster"
+        place = {"position_x": -distance, "position_y": 0, "velocity_x": speed, "velocity_y": 0}
+        return SimpleNamespace(name=name, category=category, **place)
+
+    far = [thing("Demon", 750), thing("DoomImp", 500), thing("DoomImpBall", 400, speed=10)]
+    assert likely_killer([*far, thing("MarineChainsawVzd", 56)], 0, 0, 4) == "the marine (most likely)"
+    assert likely_killer([*far, thing("Zombieman", 900), thing("Demon", 60)], 0, 0, 4) == "the demon or the zombieman"
+    assert likely_killer(far, 0, 0, 4) == ""
+    assert playlens.why(one_replay("doom/health_gathering", "constant:wait")).cause == "the acid floor"

@@ -11,7 +11,7 @@ import vizdoom
 import playlens
 from playlens.episodes.setup import make_setup
 from tests.released.surface import surface
-from tests.support import EVERY_GAME, TURN_GAMES, ROOT, assert_verify_in_full, lines_of
+from tests.support import EVERY_GAME, ROOT, TURN_GAMES, assert_verify_in_full, lines_of
 
 FIXTURES = ROOT / "tests" / "fixtures"
 

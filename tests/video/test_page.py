@@ -1,46 +1,102 @@
-"""The page that `render --out X.html` writes, in a real browser."""
+"""The page that `render --out X.html` writes, in real browsers."""
 
+import base64
 import json
 import shlex
-import shutil
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+import cv2
+import numpy as np
 import pytest
 
 import playlens
+from playlens.live.seeking import seeker_for
+from playlens.replays.playback import VerifiedReplay
+from playlens.replays.reader import read_replay
+from tests.browsers import chromium, firefox, in_chromium, in_firefox
 from tests.by_hand import ByHand
 from tests.support import lines_of, one_replay, write_lines
 
 HOSTILE = "</script><img src=x onerror=window.ran=1>"
-in_chromium = [pytest.mark.extended, pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium on PATH")]
+#: Seeks, steps, and pauses in the middle of play. After each it notes the first card's picture, frame and request.
+TOUR = """async () => {
+  const [byId, frame] = [(id) => document.getElementById(id), () => new Promise(requestAnimationFrame)];
+  const shown = () => Number(document.body.dataset.frame);
+  const until = async (holds) => { while (!holds()) await frame(); };
+  const settled = () => until(() => !byId("video").seeking && shown() === byId("seek").valueAsNumber);
+  const seen = [];
+  const note = async () => {
+    await settled();
+    const card = document.querySelector(".player");
+    const [when, played] = [".when", ".bar.chosen .action"].map((part) => card.querySelector(part).textContent);
+    const picture = card.querySelector("canvas").toDataURL();
+    seen.push({ frame: Number(card.dataset.frame), when, played, picture, link: location.hash });
+  };
+  await until(() => document.body.dataset.frame);
+  document.querySelector(".told").open = true;
+  for (const place of [131, 17, 95]) {
+    byId("seek").value = place;
+    for (const kind of ["input", "change"]) byId("seek").dispatchEvent(new Event(kind));
+    await note();
+    for (const button of ["on", "back", "back"]) { byId(button).click(); await note(); }
+    const from = shown();
+    byId("play").click();
+    await until(() => shown() > from + 4);
+    if (!byId("video").paused) byId("play").click();
+    await note();
+  }
+  return seen;
+}"""
 
 
-@pytest.fixture(params=[pytest.param(width, marks=in_chromium) for width in (360, 1280)])
+@pytest.fixture(params=[pytest.param(width, marks=in_chromium) for width in (390, 1280)])
 def browse(request):
-    """Opens a page, by touch if the screen is a phone's. No page may fail, overflow or call an address."""
-    from playwright.sync_api import sync_playwright
+    with chromium(request.param) as open_page:
 
-    width, faults = request.param, []
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-
-        def open_page(address):
-            page = browser.new_page(viewport={"width": width, "height": 740}, has_touch=width < 500)
-            page.on("pageerror", faults.append)
-            page.on("request", lambda sent: sent.url[:5] in ("file:", "data:", "blob:") or faults.append(sent.url))
-            page.goto(address)
-            page.locator("#panels h3").first.wait_for()
-            page.locator("video").evaluate("v => v.readyState || new Promise(go => v.onloadeddata = go)")
-            assert page.evaluate("document.documentElement.scrollWidth") <= width
-            page.push = lambda selector: (page.tap if width < 500 else page.click)(selector)
+        def opened(address):
+            page = open_page(address)
+            page.locator("body[data-frame]").wait_for()
+            page.evaluate("document.querySelectorAll('.told').forEach((told) => told.open = true)")
+            assert page.fits()
             return page
 
-        yield open_page
-    assert not faults
+        yield opened
+
+
+@contextmanager
+def in_a_chromium_page(address):
+    with chromium(1280) as open_page:
+        yield open_page(address).evaluate
 
 
 def page_of(*replays, **options):
-    return playlens.render(replays, out="p.html", size="480x480", **options).path.as_uri()
+    return playlens.render(replays, out="p.html", **options).path.as_uri()
+
+
+def at_frame(page, frame):
+    page.locator(f".player[data-frame='{frame}']").last.wait_for()
+
+
+@pytest.mark.parametrize(
+    ("browser", "speed"),
+    [pytest.param(in_a_chromium_page, 4, marks=in_chromium), pytest.param(firefox, 1, marks=in_firefox)],
+)
+def test_picture_and_card_agree_after_a_seek_a_step_and_a_pause(browser, speed):
+    replay = one_replay(assist="shield", every=2, frames=240)
+    decisions = lines_of(replay)[1:-1]
+    seeker = seeker_for(VerifiedReplay(ExitStack(), read_replay(replay)))
+    truth = np.array([seeker.at(frame).picture for frame in range(241)], np.int16)
+    with browser(page_of(replay, speed=speed)) as evaluate:
+        seen = evaluate(TOUR)
+    assert [one["frame"] for one in seen[:4]] == [131, 132, 130, 128] and len(seen) == 15
+    for one in seen:
+        png = np.frombuffer(base64.b64decode(one["picture"].partition(",")[2]), np.uint8)
+        picture = cv2.resize(cv2.imdecode(png, cv2.IMREAD_COLOR_RGB), (600, 150), interpolation=cv2.INTER_AREA)
+        in_picture = np.abs(truth - picture).mean(axis=(1, 2, 3)).argmin()
+        decision = decisions[min(in_picture, 239) // 2]
+        assert (one["frame"], one["when"]) == (in_picture, f"Asked at frame {decision['frame']}")
+        assert (one["played"], one["link"]) == (decision["chosen"], f"#t={in_picture / 60:.3f}")
 
 
 def test_stepping_shows_each_exact_request_and_a_link_returns_to_it(browse, cli):
@@ -48,26 +104,36 @@ def test_stepping_shows_each_exact_request_and_a_link_returns_to_it(browse, cli)
         one_replay(agent="constant:run"),
         one_replay(agent="constant:run", assist="on+rules+shield", view="json"),
     ]
-    page = browse(page_of(*replays, start=3))
+    overrides = [line for line in lines_of(replays[1]) if line.get("by") == "shield"]
+    first, page = overrides[0], browse(page_of(*replays, start=3, names=["", "Mine"]))
+    assert "Mine (constant:run) with help scored most" in page.inner_text(".sentence")
     page.push("#event")
-    override = next(line for line in lines_of(replays[1]) if line.get("by") == "shield")
-    alone, helped = page.locator("#panels > section").all()
-    assert f"Asked at frame {override['frame']}" in helped.inner_text() and "CODE PLAYED jump" in helped.inner_text()
-    assert json.loads(helped.locator("pre").text_content()) == override["request"]
-    assert helped.locator(".share").all_inner_texts() == ["100.0%", "0.0%", "0.0%"]
+    at_frame(page, first["frame"])
+    alone, helped = page.locator(".player").all()
+    assert "CODE PLAYED jump" in helped.inner_text() and "It chose run, and code played jump." in helped.inner_text()
+    assert helped.locator(".role").all_inner_texts() == ["chosen", "code played"]
+    assert json.loads(helped.locator("pre").text_content()) == first["request"]
+    assert helped.locator(".share").all_inner_texts() == ["100%", "0%", "0%"]
     marks = helped.locator("mark").all_inner_texts()
     assert '"hint"' in marks[0] and len(marks) == 5 and all(mark.startswith("Outcome: ") for mark in marks[2:])
-    assert marks[1] in override["request"]["questions"]["action"]["instructions"] and not alone.locator("mark").count()
-    assert page.evaluate("document.querySelector('video').currentTime") > override["frame"] / 60 - 3
+    assert marks[1] in first["request"]["questions"]["action"]["instructions"] and not alone.locator("mark").count()
 
+    page.keyboard.press("ArrowLeft")
+    at_frame(browse(page.url), first["frame"] - 4)
+    # Marks lie on top of each other, and each must open its own moment.
+    helped.locator(".track").scroll_into_view_if_needed()
+    for mark, override in zip(helped.locator(".event").all(), overrides, strict=True):
+        box = mark.bounding_box()
+        page.mouse.click(box["x"] + box["width"] / 2, box["y"] + 5)
+        at_frame(page, override["frame"])
     page.push("#on")
-    page.keyboard.press("ArrowLeft")
-    page.keyboard.press("ArrowLeft")
-    assert f"Asked at frame {override['frame'] - 4}" in browse(page.url).locator(".when").last.inner_text()
-    page.push(".event.death")
-    assert "would have saved it" in alone.locator(".ending").inner_text()
+    at_frame(page, overrides[-1]["frame"] + 4)
+    assert helped.locator(".banner").inner_text().startswith("A moment ago")
+    page.push("#earlier")
+    at_frame(page, overrides[-1]["frame"])
     page.push("#play")
-    helped.get_by_text("Over: survived").wait_for()
+    helped.get_by_text("SURVIVED").wait_for()
+    assert "would have saved it" in alone.locator(".ending").inner_text()
 
     for link in page.locator("a[download]").all():
         with page.expect_download() as download:
@@ -77,7 +143,8 @@ def test_stepping_shows_each_exact_request_and_a_link_returns_to_it(browse, cli)
     assert cli("", *shlex.split(page.inner_text("#command"))[1:]).out.count(": ok") == 2
 
 
-def test_toggles_late_answers_and_forgeries_show_and_text_stays_text(browse, monkeypatch):
+@pytest.mark.parametrize("browse", [pytest.param(390, marks=in_chromium)], indirect=True)
+def test_toggles_delays_pictures_and_forgeries_show_and_text_stays_text(browse, monkeypatch):
     live = ByHand(monkeypatch, "off", [7] * 18 + [11] + [7] * 99)
     live.play(100)
     live.episode.assist = ("hints", "outcomes")
@@ -85,18 +152,23 @@ def test_toggles_late_answers_and_forgeries_show_and_text_stays_text(browse, mon
     assert live.decisions()
     header, first, *rest = lines_of(one_replay(frames=200))
     header["agent"]["spec"] = first["request"]["state"] = HOSTILE
-    page = browse(page_of("live.jsonl", write_lines("forged.jsonl", [header, first, *rest]), title=HOSTILE))
+    forged = write_lines("forged.jsonl", [header, first, *rest])
+    page = browse(page_of("live.jsonl", forged, one_replay(view="picture", clock="115ms", frames=60), title=HOSTILE))
     assert [page.locator(f".event.{kind}").count() for kind in ("toggle", "late", "death")] == [1, 1, 0]
-    assert page.locator(".found b").all_inner_texts() == ["ok", "differs"]
-    assert page.locator(".state").last.inner_text() == page.inner_text("h1") == HOSTILE
+    assert page.locator(".found b").all_inner_texts() == ["ok", "differs", "ok"]
+    assert page.locator(".state").first.inner_text() == page.inner_text("h1") == HOSTILE
     assert page.evaluate("window.ran") is None and not page.locator("img").count()
+    page.evaluate("location.hash = 't=0.5'")
+    delayed = page.locator(".player").last
+    delayed.locator(".sent canvas[data-frame='21']").wait_for()
+    assert "describes an earlier scene" in delayed.inner_text() and "sent, of frame 21" in delayed.inner_text()
 
 
 @pytest.mark.long
 @pytest.mark.extended
 def test_four_panels_of_doom_for_thirty_seconds_stay_under_ten_megabytes():
     result = playlens.compare("doom", ["parrot", "random"], ["on", "autopilot"], seeds=3, out="p.html")
-    assert result.video.seconds > 33 and Path("p.html").stat().st_size < 10**7
+    assert result.video.seconds == 30 and Path("p.html").stat().st_size < 10**7
 
 
 def test_a_page_refuses_more_decisions_than_it_can_hold(monkeypatch, refused, cli):
@@ -105,3 +177,12 @@ def test_a_page_refuses_more_decisions_than_it_can_hold(monkeypatch, refused, cl
     assert "--seconds" in refused("render --out p.html", replay) and not Path("p.html").exists()
     cli("render --out p.html --start 2 --seconds 1 --size 320x240", replay)
     assert str(Path.cwd()) not in Path("p.html").read_text("utf-8")
+
+
+def test_in_a_video_an_overrides_banner_says_that_it_is_past_once_the_next_move_is_played(written):
+    replay = one_replay(agent="constant:run", assist="shield")
+    last = [line["acted"] for line in lines_of(replay) if line.get("by") == "shield"][-1]
+    for later, banner in ((3, "CODE PLAYED jump, NOT run"), (4, "A moment ago code took over: jump, not run")):
+        written.clear()
+        playlens.render(replay, out="still.png", frame=last + later, force=True)
+        assert [text for text in written if "jump," in text] == [banner]

@@ -41,7 +41,7 @@ FROZEN |= {
     "doom/v2": "3ab228ab9cab",
     "platformer/hard": "2ab2122ba4e8",
     "snake": "79a3c181a849",
-    "tetris": "2965a7056e73",
+    "tetris": "86ff50d6bdd4",
 }
 TELLINGS = [("prose", "evaluation"), ("json", "evaluation"), ("reworded", "evaluation"), ("reworded", "training")]
 DIRECTIONS = "left right leftward rightward upward downward ahead behind above below up down middle forward backward"

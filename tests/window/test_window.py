@@ -17,11 +17,12 @@ import playlens
 from playlens.episodes.setup import make_setup
 from playlens.games.pool import GamePool
 from playlens.live.race import Seat
+from playlens.live.seeking import seeker_for
 from playlens.live.session import Session
+from playlens.live.viewing import Viewing
 from playlens.replays.playback import VerifiedReplay
 from playlens.replays.reader import read_replay
 from playlens.window.display import open_display
-from playlens.window.seeking import seeker_for
 from playlens.window.viewer import Viewer
 from tests.support import GAMES, PLAYLENS, alive, lines_of, one_replay, posix_only, running, wait_until, write_lines
 
@@ -42,7 +43,7 @@ def stack():
 
 @pytest.fixture
 def display(stack):
-    return stack.enter_context(open_display("test", "compare"))
+    return stack.enter_context(open_display("test"))
 
 
 @pytest.fixture
@@ -200,15 +201,6 @@ def test_the_request_the_keys_and_a_new_size_are_drawn(start, monkeypatch):
     assert window.controls.canvas.shape == (480, 720, 3)
 
 
-@pytest.mark.parametrize("command", ["play trex --agent random", "watch replays"])
-def test_without_a_display_one_line_says_what_to_do(refused, monkeypatch, command):
-    one_replay()
-    for name in ("SDL_VIDEODRIVER", "DISPLAY", "WAYLAND_DISPLAY"):
-        monkeypatch.delenv(name, raising=False)
-    monkeypatch.setattr("sys.platform", "linux")
-    assert ("compare" if "play " in command else "render") in refused(command, code=1)
-
-
 @posix_only
 @pytest.mark.parametrize("game", ["trex", "doom"])
 def test_ctrl_c_loses_nothing_and_there_is_no_noise(game):
@@ -236,20 +228,20 @@ def test_the_viewer_marks_a_replay_that_fails(display, monkeypatch):
     monkeypatch.setattr(cv2, "putText", lambda canvas, text, *rest: texts.append(text) or put(canvas, text, *rest))
     *lines, result = lines_of(one_replay(frames=40))
     verified = VerifiedReplay(ExitStack(), read_replay(write_lines("forged.jsonl", [*lines, result | {"end": "won"}])))
-    Viewer(display, [seeker_for(verified)], Path()).tick()
+    Viewer(display, Viewing([seeker_for(verified)]), Path()).tick()
     assert "FAILS VERIFICATION at frame 40" in texts
 
 
 def test_the_viewer_steps_jumps_scrubs_and_saves(display, caplog):
     replays = [one_replay(agent="constant:run", assist="shield", frames=600), one_replay(agent="constant:run")]
     seekers = [seeker_for(VerifiedReplay(ExitStack(), read_replay(replay))) for replay in replays]
-    viewer = Viewer(display, seekers, Path().absolute())
+    viewer = Viewer(display, Viewing(seekers), Path().absolute())
 
     def after(*keys):
         for name in keys:
             key(name)
         viewer.tick()
-        return viewer.position
+        return viewer.viewing.position
 
     assert [after(), after(), after("space")] == [1, 2, 2]
     assert [after("right"), after("right"), after("left")] == [4, 8, 4]

@@ -4,6 +4,7 @@ import logging
 import re
 import tempfile
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import closing
 from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
@@ -18,6 +19,7 @@ from playlens.agents.kinds import AgentLike, public_spec
 from playlens.agents.spending import AllowanceSpent, Spending
 from playlens.drawing.caption import Caption, verify_command
 from playlens.episodes.clock import LIVE, MAX_DELAY_MS
+from playlens.episodes.lineup import full_help
 from playlens.episodes.seeds import SeedsLike, parse_seeds
 from playlens.episodes.setup import Setup, check_below_matters, check_speed_matters, make_setup
 from playlens.errors import InputError, check_range, shorten
@@ -45,8 +47,8 @@ from playlens.experiments.render import render_replays
 from playlens.experiments.statistics import LOOKS
 from playlens.experiments.summary import shown_seed, shown_words
 from playlens.files import StrPath, absolute, without_home
-from playlens.games.registry import QUICK_DECISIONS, Version, entry_of
-from playlens.options import Several, options_in, with_options
+from playlens.games.registry import QUICK_DECISIONS, Version, entry_of, make_game
+from playlens.options import Several, Unsaid, options_in, with_options
 from playlens.output.folder import OutputFolder
 from playlens.replays.games import Allowed
 from playlens.replays.reader import read_replay
@@ -60,13 +62,8 @@ DEFAULTS = {"assist": "on"}
 SEEDS, QUICK_SEEDS = "0-29", range(LOOKS[-1])
 CLIP_SECONDS, CLIP_SIZE = 10, (720, 720)
 
-
-class _Unsaid(str):
-    """A default that can be told from the same word typed."""
-
-
 #: Where no agent is named, someone's demo may name its own.
-UNSAID = _Unsaid("pocket")
+UNSAID = Unsaid("pocket")
 
 log = logging.getLogger("playlens")
 
@@ -232,6 +229,10 @@ def _say_so_far(result: Audit, home: OutputFolder) -> None:
 
 
 def _demo_of(game: str, options: dict[str, Any], agent: AgentLike, quick: bool, version: Version | None) -> Setup:
+    if options["assist"] == DEFAULTS["assist"]:
+        # A game with outcomes and no hints has help enough for a demo.
+        with closing(make_game(game, version=version)) as sample:
+            options = options | {"assist": full_help(sample) or options["assist"]}
     demo = make_setup(game, options, [agent], version)
     entry = entry_of(demo.game)
     short = min((entry.quick_decisions if entry else QUICK_DECISIONS) * demo.every, demo.max_frames)

@@ -114,8 +114,9 @@ def _demo_of(folder: Path, game: str, seed: int, allowed: Allowed) -> Setup:
     (path,) = in_the_demo or within.glob(replay_name("[0-9][0-9]-random/", seed))
     replay = open_replay(path)
     header = setup_for(replay, allowed)
-    if header.control or header.clock == LIVE:
-        raise Differs(f"its demo of {shorten(game)} has a control or the live clock, which no audit's has")
+    if header.control or header.clock == LIVE or header.opening or header.template:
+        unusual = "a control or the live clock, or an opening or a typed template"
+        raise Differs(f"its demo of {shorten(game)} has {unusual}, which no audit's has")
     demo = Setup(**{field.name: getattr(header, field.name) for field in fields(Setup)})
     return replace(demo, game=game_name_for(replay, allowed.game))
 

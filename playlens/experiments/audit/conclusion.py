@@ -23,7 +23,7 @@ from playlens.experiments.audit.verdict import (
     unjudged,
 )
 from playlens.experiments.habits import habit
-from playlens.replays.phases import clock_label, speed_label, view_label
+from playlens.replays.phases import clock_label, speed_label, view_label, words_label
 from playlens.runner.advice import latency_advice
 from playlens.runner.series import Played
 from playlens.views.view import view_of
@@ -64,6 +64,7 @@ def conclude(plan: GamePlan, conditions: Mapping[str, Played], info: AgentInfo) 
         "" if demo.clock == PAUSED else clock_label(demo.clock),
         speed_label(demo.speed),
         view_label(Switches.of(demo).view, demo.history),
+        words_label(demo.words),
     ]
     if any(unusual):
         finding = replace(finding, sentence=f"{finding.sentence} The demo's setup: {', '.join(filter(None, unusual))}.")
@@ -81,6 +82,8 @@ def conclude(plan: GamePlan, conditions: Mapping[str, Played], info: AgentInfo) 
         )
     if view_of(plan.demo.view).own:
         notes.append("The demo's view is the user's code and may hide advice, so it counts as help: alone plays prose.")
+    if plan.demo.words:
+        notes.append("The user's words may hide advice, so they count as help: alone has the game's own.")
     if plan.name in info.trained_on:
         notes.append("The agent was trained on this game, so this says nothing of games that it has not seen.")
     if plan.quick and not (info.device or names_baseline(info.spec)):

@@ -20,6 +20,7 @@ from playlens.games.contract import Game
 from playlens.protocol.controls import CONTROLS
 from playlens.views.describers import text_views
 from playlens.views.view import PICTURE, PROSE, REWORDED, view_of
+from playlens.views.words import NO_WORDS
 
 LATENCY = "latency:"
 MEANINGS = {
@@ -64,10 +65,11 @@ def conditions_for(demo: Setup, game: Game, delays_ms: Sequence[int]) -> dict[st
     """Names may share an equal Condition, which is then played once."""
     judged = game.offers("outcomes")
     view = view_of(demo.view)
-    # A user's view may hide advice, so it is help like any other, and the agent alone goes without.
+    # A user's view or words may hide advice, so they are help like any other, and the agent alone goes without.
     plain = replace(demo, view=str(view._replace(base=PROSE)), view_hash=None) if view.own else demo
+    plain = plain.with_words(NO_WORDS)
     # A baseline reads nothing, so it is told nothing costly.
-    bare = replace(demo, assist=(), view=PROSE, view_hash=None, history=0)
+    bare = replace(plain, assist=(), view=PROSE, view_hash=None, history=0)
 
     def agent_with(assist: tuple[str, ...], setup: Setup = plain) -> Condition:
         # Alone, outcomes are recorded unseen, to learn whether confidence predicts a safe move.
@@ -91,8 +93,8 @@ def conditions_for(demo: Setup, game: Game, delays_ms: Sequence[int]) -> dict[st
         conditions[UNSHIELDED] = agent_with(rest, demo)
         if acting_on(Acts.DESCRIPTIONS, rest):
             conditions[UNSHIELDED_SWAPPED] = Condition(None, replace(demo, assist=rest, control=(SWAPPED,)))
-    if view.own and demo.assist:
-        conditions["only:view"] = agent_with((), demo)
+    if (view.own or demo.words) and demo.assist:
+        conditions["only:view" if view.own else "only:words"] = agent_with((), demo)
     if REWORDED in text_views(game) and view.base != PICTURE:
         reworded = replace(plain, view=str(view._replace(base=REWORDED)), assist=())
         conditions[REWORDED] = conditions[ALONE] if view.base == REWORDED else Condition(None, reworded)

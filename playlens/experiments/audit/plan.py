@@ -32,7 +32,9 @@ from playlens.usercode import source_hash
 from playlens.views.view import REWORDED
 
 #: The options of a setup that go into the settings and the command as they are.
-PLAIN_OPTIONS = {k: option for k, option in options_in(Setup).items() if k not in ("assist", "control", "frames")}
+PLAIN_OPTIONS = {
+    k: option for k, option in options_in(Setup).items() if k not in ("assist", "control", "frames", "option")
+}
 #: What a folder means by a setting that it was started without.
 UNSTATED = {keyword: option.default for keyword, (_, option) in PLAIN_OPTIONS.items()} | {"format": 1, "quick": False}
 #: Every answer that a quick audit has had.
@@ -111,6 +113,7 @@ def settings_of(plans: Sequence[GamePlan], spec: str, seeds: Sequence[int], dela
         "assist": format_assist(demo.assist),
         "seeds": format_seeds(seeds),
         **{keyword: getattr(demo, name) for keyword, (name, _) in PLAIN_OPTIONS.items()},
+        "option": [f"{name}={text}" for name, text in demo.option] or None,
         "view": without_home(demo.view),
         "view hash": demo.view_hash,
         "format": demo.format_version,
@@ -129,6 +132,7 @@ def command_for(plans: Sequence[GamePlan], settings: dict[str, Any], frames: int
     flags = {name: settings[name] for name in ("agent", "assist", "seeds", *changed, "latency")}
     flags |= {"frames": frames, "dtype": dtype}
     words = [word for name, value in flags.items() if value for word in (f"--{name}", str(value))]
+    words += [word for text in settings["option"] or () for word in ("--option", text)]
     words += ["--quick"] * settings["quick"]
     return shlex.join(
         ["playlens", "audit", *(without_home(plan.demo.game) for plan in plans), *words, "--out", "audit"]

@@ -22,13 +22,16 @@ def sentence(bench: Bench) -> str:
     seeds, scale = counted(len(parse_seeds(bench.plan.seeds)), "seed"), "where chance is 0 and the autopilot 100"
     top, bottom = (round(one.score or 0) for one in (best[0], best[-1]))
     if len(best) == 1:
-        trained = ", which was trained on these games," if best[0].trained_on else ""
+        trained = ", which was trained on games played here," if best[0].trained_on else ""
         lead = f"{best[0].name}{trained} scores {top:,} with no help, {scale}"
         if not others:
             return f"{lead}."
         second, count = others[0][0], sum(map(len, others)) + 1
         return f"{lead}, and is the best of {count}; next is {second.name}, with {round(second.score or 0):,}."
     names = listed([one.name for one in best]) if len(best) <= MOST_NAMED else f"{len(best)} agents"
+    if trained_ones := [one.name for one in best if one.trained_on]:
+        who = "all" if len(trained_ones) == len(best) else listed(trained_ones)
+        names += f" ({who} trained on games played here)"
     scores = f"{top:,}" if top == bottom else f"{bottom:,} to {top:,}"
     if others:
         return f"{names} play best with no help, scoring {scores} {scale}, and {seeds} show no one winner among them."

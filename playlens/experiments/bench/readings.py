@@ -19,6 +19,7 @@ from playlens.experiments.bench.plan import ALONE, AUTOPILOT, CHANGES, BenchGame
 from playlens.experiments.summary_check import check_place
 from playlens.replays.paths import replay_name
 from playlens.replays.reader import read_replay
+from playlens.views.words import NO_WORDS
 
 
 @dataclass
@@ -78,6 +79,7 @@ class Reader:
         readings = Readings(agent=agent)
         for bench_game, prefix in places:
             expected = bench_game.model_dump(exclude={"baselines"}) | {"control": (), "history": 0, "speed": 1}
+            expected |= {"words": NO_WORDS, "opening": None}
             expected |= {"clock": PAUSED} | changes | {"assist": parse_assist(changes.get("assist", "off"))}
             for seed in self._seeds:
                 replay = read_replay(self._path(prefix, seed))

@@ -20,7 +20,7 @@ class Suite(NamedTuple):
 
 
 #: The options that a track sets, or that would make it something else.
-SET_BY_TRACKS = ("view", "history", "assist", "below", "control", "clock", "speed")
+SET_BY_TRACKS = ("view", "history", "assist", "below", "control", "clock", "speed", "goal", "option")
 #: Under --quick, for games that the user names.
 QUICK_FRAMES = 600
 STANDARD, QUICK = "standard-1", "quick-1"

@@ -91,6 +91,7 @@ def _audit_step(setup: Setup, agent: AgentInfo, folder: Path) -> Step:
     command = ["playlens", "audit", without_home(setup.game), "--agent", lasting_name(agent), "--quick"]
     command += [] if setup.view == PROSE else ["--view", without_home(setup.view)]
     command += ["--every", str(setup.every)] if setup.every > 1 and setup.every != DEFAULT_EVERY else []
+    command += setup.words.flags()
     return Step("Get a verdict on who is playing, from short games.", [*command, "--out", beside(folder, "audit")])
 
 
@@ -109,6 +110,7 @@ def requests_at(moments: Moments, games: GamePool) -> dict[str, list[Request]]:
             build = partial(build_request, additions(assists, game, moment.outcomes), legal_moves(game), controls)
             # The moments come from few seeds, so each draws a wording of its own.
             builder = RequestBuilder(told_in, 0, game, index, camera, "evaluation")
+            builder.words = setup.words
             requests[name].append(builder.ask(game, moment.frame, Timing(0, setup.every), build, None).request)
     return requests
 

@@ -13,7 +13,7 @@ from playlens.formatting import percent
 from playlens.games.contract import digest
 from playlens.games.registry import public_name
 from playlens.protocol.messages import Probabilities
-from playlens.replays.phases import view_label
+from playlens.replays.phases import view_label, words_label
 from playlens.reports.html import REPORT, inline_page
 
 ALONE, ASSISTED, SWAPPED = "alone", "assisted", "swapped"
@@ -59,7 +59,8 @@ class GameProbe:
         places = [{"seed": moment.seed, "frame": moment.frame, "safe": list(moment.safe)} for moment in found.chosen]
         chosen = [{condition: some[index].chosen for condition, some in picks.items()} for index in range(len(places))]
         view = Switches.of(setup).view
-        unusual = f" The setup: {label}." if (label := view_label(view, 0)) else ""
+        label = ", ".join(filter(None, [view_label(view, 0), words_label(setup.words)]))
+        unusual = f" The setup: {label}." if label else ""
         return cls(
             path,
             public_name(setup.game),

@@ -80,6 +80,8 @@ def probe(
         return probe_game(str(file), agent, probe_folder(folder, force), keywords)
     if keywords["every"] is not None or keywords["view"] not in (None, PROSE):
         raise InputError(f"--view and --every are for a game, and {path.name} is none. Leave them out.")
+    if keywords["goal"] or keywords["option"]:
+        raise InputError(f"--goal and --option are for a game, and {path.name} is none. Use --instructions.")
     hardware, spending = Hardware.parse(keywords), Spending.parse(keywords)
     controls = [*CONTROLS, *parse_controls(control)]
     changes: dict[str, Callable[[Request], Request]] = {ORIGINAL: lambda request: request}
@@ -210,7 +212,7 @@ def _marked(request: Request, other: Request, name: str) -> MarkedRequest:
 
     others = options_of(other.questions[name])
     options = {
-        option: [(text[:SHOWN_CHARACTERS], text != others.get(option))] if text else []
+        option: marked_difference(text[:SHOWN_CHARACTERS], others.get(option, "")[:SHOWN_CHARACTERS])
         for option, text in options_of(request.questions[name]).items()
     }
     state, instructions = map(marked_difference, texts(request), texts(other))

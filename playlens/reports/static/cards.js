@@ -9,13 +9,13 @@ const marked = (parts) => parts.map(([text, added]) => (added ? make("mark", "",
 const rectangle = (className, [x, y, width, height], margin = 0) =>
   shape("rect", className, { x: x - margin, y: y - margin, width: width + 2 * margin, height: height + 2 * margin });
 
-export function barRow({ action, probability, label, chosen, forced }, overridden) {
-  const role = forced ? "code played" : chosen ? (overridden ? "chosen" : "chosen, played") : "";
+function barRow({ action, probability, label, chosen, forced }, overridden) {
+  const role = forced ? "code played" : chosen ? (overridden ? "chosen" : "played") : "";
   const row = make(
     "li",
     `bar${chosen ? " chosen" : ""}${forced ? " forced" : ""}`,
     make("b", "action", action),
-    role && make("span", "role", role),
+    role && make("span", "role", role === "played" && make("span", "unseen", "chosen and "), role),
     label && make("span", `label ${label.replace(" ", "-")}`, label),
     make("span", "share", probability === null ? "" : percent(probability)),
   );
@@ -49,6 +49,7 @@ export class Card {
   #shown = {};
   #parts = {};
   #textSize = 0;
+  #longestName = 0;
 
   constructor(player) {
     const part = (name, tag = "div") => {
@@ -82,7 +83,7 @@ export class Card {
     const figure = make("div", "figure", part("score", "b"), make("small", "", player.scoreName));
     this.element = make(
       "section",
-      "player",
+      player.person ? "player person" : "player",
       make("header", "", make("div", "who", name, make("p", "about", player.about)), figure, part("badges")),
       this.screen,
       this.track,
@@ -143,6 +144,8 @@ export class Card {
       case "bars": {
         const overridden = value.some((bar) => bar.forced);
         part.replaceChildren(...value.map((bar) => barRow(bar, overridden)));
+        this.#longestName = Math.max(this.#longestName, ...value.map((bar) => bar.action.length));
+        styled(part, { "--bar-width": `${Math.min(124 + 8 * this.#longestName, 300)}px` });
         break;
       }
       case "banner":
@@ -154,12 +157,26 @@ export class Card {
           ...(value ? [make("b", "", value.word), make("span", "", value.detail), make("em", "", value.saving)] : []),
         );
         break;
+      case "sent":
+        this.#drawSent();
+        break;
       case "told":
         if (this.told.open) this.#drawTold(value);
         break;
       default:
         if (part) part.textContent = value;
     }
+  }
+
+  // A live page is given the picture that was sent. A replay's page finds it in its video instead.
+  #drawSent() {
+    const [address, caption] = [this.#shown.sent, this.told.querySelector("figcaption")];
+    if (address === undefined || !caption) return;
+    this.sent.hidden = !address;
+    caption.textContent = address ? "The picture that was sent." : "Pause to see the picture that was sent.";
+    if (!address) return;
+    const image = Object.assign(new Image(), { src: address });
+    image.decode().then(() => this.showPicture(image, undefined, this.sent));
   }
 
   #drawTold(told) {
@@ -183,6 +200,7 @@ export class Card {
       parts.push(make("ul", "options", ...options), request);
     }
     box.replaceChildren(...parts);
+    this.#drawSent();
     // Requests differ in length, and what stands below must not jump about while the game plays.
     if (!raw?.open) box.style.minHeight = `${box.offsetHeight}px`;
     if (focused) box.querySelector("summary")?.focus({ preventScroll: true });

@@ -15,7 +15,9 @@ function bytesOf(id) {
 }
 
 const unpacked = new Blob([bytesOf("data")]).stream().pipeThrough(new DecompressionStream("gzip"));
-const { rate, pace, shownPace, slow, stamp, times, players, names, parts, frames } = await new Response(unpacked).json();
+const { rate, pace, shownPace, slow, stamp, times, players, names, parts, frames } = await new Response(
+  unpacked,
+).json();
 const last = times.length - 1;
 const frameAt = (time) => {
   const found = times.findIndex((other) => other >= time - SLACK_S);

@@ -6,7 +6,9 @@ function choose(score) {
   for (const other of list.querySelectorAll("[aria-pressed]")) other.ariaPressed = String(other === score);
   const { command } = score.dataset;
   const line = command && make("div", "command", make("pre", "", command), make("button", "copy", "Copy"));
-  list.querySelector(".chosen").replaceChildren(make("p", "", score.ariaLabel, command && ". To watch it:"), line || "");
+  list
+    .querySelector(".chosen")
+    .replaceChildren(make("p", "", score.ariaLabel, command && ". To watch it:"), line || "");
   list.open = true;
 }
 

@@ -1,4 +1,4 @@
-"""`play`: open the window and seat the players."""
+"""`play`: open a window or a page, and seat the players."""
 
 import time
 from collections.abc import Callable, Sequence
@@ -11,7 +11,7 @@ from playlens.agents.contract import HUMAN, Agent, AgentInfo, check_takes_pictur
 from playlens.agents.hardware import Hardware
 from playlens.agents.kinds import AgentLike, place_of, public_spec
 from playlens.agents.loading import agent_in_use, load_on
-from playlens.episodes.clock import LIVE
+from playlens.episodes.clock import LIVE, PAUSED
 from playlens.episodes.lineup import Player, line_up
 from playlens.episodes.seeds import SeedsLike, parse_seeds, warn_of_training_seeds
 from playlens.episodes.setup import MAX_FRAMES, Setup, make_setup
@@ -19,16 +19,16 @@ from playlens.files import StrPath, absolute, check_folder
 from playlens.games.own import blaming_users_game
 from playlens.games.pool import GamePool
 from playlens.games.registry import canonical, make_game, public_name, title_of
+from playlens.interactive.fronts import LOOPBACK, open_front
 from playlens.live.background import in_background
+from playlens.live.front import Front
+from playlens.live.keyboard import person_options
 from playlens.live.race import Seat
 from playlens.live.session import Session
-from playlens.options import Several, with_options
+from playlens.options import Several, Unsaid, with_options
 from playlens.replays.recording import Recording, check_answered
 from playlens.video.clip import check_panel_count
 from playlens.views.view import PROSE, view_of
-from playlens.window.controls import waiting_picture
-from playlens.window.display import Display, open_display
-from playlens.window.live import LiveWindow
 
 T = TypeVar("T")
 LOADING = {
@@ -39,7 +39,7 @@ LOADING = {
 }
 
 
-@with_options(Setup, Hardware, without=("assist", "view"), defaults={"clock": LIVE})
+@with_options(Setup, Hardware, without=("assist", "view"), defaults={"clock": Unsaid(LIVE)})
 def play(
     game: str,
     agents: Several[AgentLike] = (),
@@ -48,19 +48,27 @@ def play(
     out: StrPath = "replays",
     seeds: SeedsLike = 0,
     view: Several[str] = PROSE,
+    web: bool = False,
+    port: int | None = None,
+    host: str = LOOPBACK,
     **options: Any,
 ) -> list[Recording]:
-    """Play in a window until it is closed: one lane per agent, assist and view. Every run is saved in `out`."""
+    """Play until the window or the page is closed: one lane per agent, assist and view. Every run is saved in `out`.
+
+    With `web`, or with no display, it is shown in a browser. A game of turns waits, unless a `clock` is given.
+    """
     game = canonical(game)
     with closing(make_game(game)) as sample:
         lineup = line_up(sample, agents, assists, view, ["pocket"], both_ways=False)
+        if isinstance(options["clock"], Unsaid):
+            options["clock"] = PAUSED if sample.turn_based else LIVE
+        by_hand = person_options(sample)
     if models := [player for player in lineup if not _is_human(player.agent)]:
         # Beside models a person has one lane, and --assist is not meant for it.
         lineup = [Player(HUMAN.spec, "off", PROSE), *models] if len(models) < len(lineup) else models
     check_panel_count(len(lineup))
     options["frames"] = MAX_FRAMES if options["frames"] is None else options["frames"]
-    # A person's keys count on every frame.
-    by_hand = {"clock": LIVE, "every": 1, "frames": options["frames"], "speed": options["speed"]}
+    by_hand |= {"frames": options["frames"], "speed": options["speed"]}
     setups = [
         make_setup(game, by_hand | {"assist": assist})
         if _is_human(agent)
@@ -70,21 +78,19 @@ def play(
     seed_list, folder = parse_seeds(seeds), absolute(out)
     hardware = Hardware.parse(options)
     check_folder(folder)
-    with open_display(f"playlens: {game}", instead="compare") as display, ExitStack() as stack:
-        players = _load(display, [player.agent for player in lineup], hardware)
-        if display.closed:
+    with open_front(f"playlens: {game}", web, port, host) as front, ExitStack() as stack:
+        players = _load(front, [player.agent for player in lineup], hardware)
+        if front.closed:
             return []
         for player in {id(player): player for player in players if player}.values():
             stack.enter_context(agent_in_use(player, hardware))
             warn_of_training_seeds(player.info, game, seed_list)
         for loaded, setup in zip(players, setups, strict=True):
             if loaded and view_of(setup.view).picture:
-                _waiting(
-                    display, f"Checking that {loaded.info.name} can see", "", partial(check_takes_pictures, loaded)
-                )
-        if display.closed:
+                _waiting(front, f"Checking that {loaded.info.name} can see", "", partial(check_takes_pictures, loaded))
+        if front.closed:
             return []
-        display.show(waiting_picture(display.size, f"Starting {title_of(public_name(game))}", "", 0))
+        front.show_waiting(f"Starting {title_of(public_name(game))}", "", 0)
         stack.enter_context(blaming_users_game(game))
         seats = [
             Seat(player, setup, stack.enter_context(closing(GamePool(game))))
@@ -92,7 +98,7 @@ def play(
         ]
         folder.mkdir(exist_ok=True)
         session = Session(seats, seed_list, folder)
-        LiveWindow(display, session).run()
+        front.play(session)
     for seat in seats:
         if seat.agent:
             check_answered(seat.agent.info.spec, seat.recordings)
@@ -103,8 +109,8 @@ def _is_human(agent: AgentLike) -> bool:
     return isinstance(agent, str) and agent.strip().lower() == HUMAN.spec
 
 
-def _load(display: Display, agents: Sequence[AgentLike], hardware: Hardware) -> list[Agent | None]:
-    """Load on another thread while the window shows that. Lanes share a local model, and nothing else."""
+def _load(front: Front, agents: Sequence[AgentLike], hardware: Hardware) -> list[Agent | None]:
+    """Load on another thread while the front end shows that. Lanes share a local model, and nothing else."""
     players: list[Agent | None] = []
     for index, agent in enumerate(agents):
         if _is_human(agent):
@@ -113,20 +119,19 @@ def _load(display: Display, agents: Sequence[AgentLike], hardware: Hardware) -> 
             players.append(players[agents.index(agent)])
         else:
             message, detail = f"Loading {AgentInfo(public_spec(agent)).name}", LOADING[place_of(agent)]
-            players.append(_waiting(display, message, detail, partial(load_on, hardware, agent)))
-            if display.closed:
+            players.append(_waiting(front, message, detail, partial(load_on, hardware, agent)))
+            if front.closed:
                 return []
     return players
 
 
-def _waiting(display: Display, message: str, detail: str, work: Callable[[], T]) -> T | None:
-    """Do the work while the window shows `message`. Return None if the window is closed first."""
+def _waiting(front: Front, message: str, detail: str, work: Callable[[], T]) -> T | None:
+    """Do the work while the front end shows `message`. Return None if it is closed first."""
     working, started = None, time.monotonic()
     while not (working and working.done()):
-        display.poll()
-        if display.closed:
+        front.show_waiting(message, detail, time.monotonic() - started)
+        if front.closed:
             return None
-        display.show(waiting_picture(display.size, message, detail, time.monotonic() - started))
         # Only after the first picture, since importing torch can hold the interpreter for a while.
         working = working or in_background(work)
         wait([working], 0.05)

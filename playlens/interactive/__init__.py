@@ -1,0 +1,1 @@
+"""`play` and `watch`, in a window or a browser."""

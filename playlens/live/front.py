@@ -1,0 +1,49 @@
+"""What `play` and `watch` need of a window or a browser."""
+
+import signal
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Protocol
+
+from playlens.live.session import Session
+from playlens.live.viewing import Viewing
+
+# An agent's thread waits this long for the interpreter after each torch call, if the drawing thread is busy.
+SWITCH_INTERVAL_S = 0.0005
+
+
+class Closable(Protocol):
+    closed: bool
+
+
+class Front(Closable, Protocol):
+    def show_waiting(self, message: str, detail: str, seconds: float) -> None: ...
+
+    def play(self, session: Session) -> None:
+        """Return once it is closed, with the session closed too."""
+
+    def watch(self, viewing: Viewing, folder: Path) -> None:
+        """Stills are saved in `folder`."""
+
+
+@contextmanager
+def in_front(front: Closable) -> Iterator[None]:
+    """Ctrl-C closes it between two frames, so no replay is caught in the middle of one."""
+
+    def close(*_: object) -> None:
+        if front.closed:
+            raise KeyboardInterrupt
+        front.closed = True
+
+    signals = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
+    before, interval = {number: signal.signal(number, close) for number in signals}, sys.getswitchinterval()
+    sys.setswitchinterval(SWITCH_INTERVAL_S)
+    try:
+        yield
+    finally:
+        sys.setswitchinterval(interval)
+        for number, handler in before.items():
+            signal.signal(number, handler or signal.SIG_DFL)

@@ -1,0 +1,41 @@
+"""Where a replay can be taken up again, and the opening that leads there."""
+
+from playlens.episodes.opening import Move, Opening
+from playlens.errors import InputError, unknown
+from playlens.games.contract import Game, frame_rate, legal_moves
+from playlens.games.run import Run
+from playlens.replays.death import examine_death
+from playlens.replays.reader import Replay
+
+#: Where no last chance can be found, a branch starts this long before the death.
+BEFORE_DEATH_S = 2
+
+
+def moves_in(replay: Replay) -> list[Move]:
+    given = replay.header.opening.moves if replay.header.opening else ()
+    return [*given, *((decision.acted, decision.executed) for decision in replay.decisions())]
+
+
+def last_chance(replay: Replay, game: Game) -> tuple[int, list[str]] | None:
+    """Return the frame to go back to after a death, and the moves that are known to survive there."""
+    death = examine_death(replay, game)
+    if death.cause is None:
+        return None
+    if death.saving and death.acted is not None:
+        return death.acted, death.saving
+    return max(death.frames - BEFORE_DEATH_S * frame_rate(game), 0), []
+
+
+def opening_of(replay: Replay, game: Game, frame: int, then: str | None) -> Opening:
+    """`game` is played up to there, to see what is legal."""
+    header = replay.header
+    if not 0 <= frame < replay.frames:
+        raise InputError(f"--frame {frame} is outside the game, which has frames 0 to {replay.frames - 1}. Choose one.")
+    opening, run = Opening.of(moves_in(replay), frame, None, 0), Run(game, header.seed, header.max_frames)
+    if then is None:
+        return opening
+    run.follow(opening.moves)
+    run.advance_to(frame)
+    if then not in (legal := legal_moves(game)):
+        raise unknown(f"move at frame {frame}", then, legal)
+    return Opening.of(opening.moves, frame, then, max(header.every, 1 if game.turn_based else game.default_every))

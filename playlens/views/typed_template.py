@@ -1,0 +1,148 @@
+"""Running a template that was typed into a page, or that a stranger's replay holds.
+
+Jinja's sandbox keeps it from Python, but not from time or memory. So it may use only a part of the language, and
+every value that it makes is measured and paid for. The limits are counts, so a replay verifies on any machine.
+"""
+
+import json
+import traceback
+from collections.abc import Callable, Iterator, Mapping
+from contextvars import ContextVar
+from functools import lru_cache, wraps
+from typing import Any
+
+import jinja2
+from jinja2 import nodes
+from jinja2.sandbox import ImmutableSandboxedEnvironment
+from jinja2.visitor import NodeTransformer
+
+from playlens.errors import shorten
+from playlens.games.contract import Scene
+from playlens.views.view import TemplateMistake
+
+#: The size of any one value and of the state, and of all values together, in characters and items.
+MOST_SIZE, MOST_WORK = 20_000, 400_000
+STATEMENTS = (nodes.Template, nodes.Output, nodes.If, nodes.For, nodes.Assign)
+METHODS = {"items", "keys", "values", "get", "lower", "upper", "capitalize", "title", "strip", "split", "count"}
+FILTERS = (
+    "abs capitalize count d default dictsort first float int items join last length list lower map max min reject "
+    "rejectattr reverse select selectattr sort string sum title trim unique upper"
+)
+MOST_DIGITS = 12
+
+_work_left: ContextVar[list[int]] = ContextVar("work left")
+
+
+class _TooMuch(Exception):
+    pass
+
+
+def fill(source: str, variables: Scene) -> str:
+    template, _ = _compiled(source), _work_left.set([MOST_WORK])
+    try:
+        return str(_paid("".join(map(_paid, template.generate(variables))))).strip()
+    except Exception as error:
+        frames = traceback.walk_tb(error.__traceback__)
+        lines = [line for frame, line in frames if frame.f_code.co_filename == "<template>"]
+        raise _mistake(lines[-1] if lines else 1, str(error)) from None
+
+
+def _mistake(line: int, reason: str) -> TemplateMistake:
+    return TemplateMistake(
+        f"line {line} of the template has a mistake ({shorten(reason, 160).rstrip('.')}). Correct it."
+    )
+
+
+def _paid(value: Any) -> Any:
+    """Return the value, once its size has been taken from the work that is left."""
+    value = list(value) if isinstance(value, Iterator) else value
+    size, waiting, left = 0, [value], _work_left.get()
+    while waiting and size <= MOST_SIZE:
+        item = waiting.pop()
+        size += 1
+        if isinstance(item, str):
+            size += len(item)
+        elif isinstance(item, int):
+            size += item.bit_length() // 3
+        elif isinstance(item, Mapping):
+            waiting += [*item.keys(), *item.values()]
+        elif isinstance(item, list | tuple | range | type({}.items()) | type({}.keys()) | type({}.values())):
+            waiting += item
+    left[0] -= size
+    if size > MOST_SIZE:
+        raise _TooMuch(f"it makes a value of over {MOST_SIZE:,} characters")
+    if left[0] < 0:
+        raise _TooMuch("it does too much work")
+    return value
+
+
+class _Sandbox(ImmutableSandboxedEnvironment):
+    intercepted_binops = frozenset(["*", "%", "**"])
+
+    def call_binop(self, context: Any, operator: str, left: Any, right: Any) -> Any:
+        """These could make a huge value in one step, before it can be measured."""
+        numbers = all(isinstance(side, int | float) for side in (left, right))
+        if not numbers or operator == "**":
+            raise _TooMuch("** is not allowed" if numbers else f"{operator} works on numbers alone here")
+        return super().call_binop(context, operator, left, right)
+
+
+class _Metered(NodeTransformer):
+    """Passes each expression through `_paid`, and refuses what could get round that."""
+
+    def generic_visit(self, node: nodes.Node, *arguments: Any, **keywords: Any) -> nodes.Node:
+        called = node.node if isinstance(node, nodes.Call) else None
+        method = isinstance(called, nodes.Getattr) and called.attr in METHODS
+        if called and not (method or (isinstance(called, nodes.Name) and called.name == "range")):
+            raise _mistake(node.lineno, f"only range and the methods {', '.join(sorted(METHODS))} can be called")
+        if (isinstance(node, nodes.Stmt) and not isinstance(node, STATEMENTS)) or getattr(node, "recursive", False):
+            raise _mistake(node.lineno, "only if, for and set can be used")
+        targets = [node.target, *node.target.find_all(nodes.Name)] if isinstance(node, nodes.For | nodes.Assign) else []
+        if any(getattr(target, "name", "") == "range" for target in targets):
+            raise _mistake(node.lineno, "range cannot be given another meaning")
+        node = super().generic_visit(node)
+        is_value = isinstance(node, nodes.Expr) and not isinstance(node, nodes.Slice | nodes.TemplateData)
+        if is_value and getattr(node, "ctx", "load") == "load" and not isinstance(node, nodes.NSRef):
+            return nodes.Filter(node, "paid", [], [], None, None, lineno=node.lineno)
+        return node
+
+
+def _paying(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A filter that `map` calls is in no expression of its own, and so pays here."""
+
+    @wraps(function)
+    def paying(*arguments: Any, **keywords: Any) -> Any:
+        return _paid(function(*arguments, **keywords))
+
+    return paying
+
+
+def _join(items: Any, between: Any = "") -> str:
+    parts = list(map(str, items))
+    if len(parts) * len(str(between)) > MOST_SIZE:
+        raise _TooMuch(f"it makes a value of over {MOST_SIZE:,} characters")
+    return str(between).join(parts)
+
+
+@lru_cache(maxsize=16)
+def _compiled(source: str) -> jinja2.Template:
+    sandbox = _Sandbox(undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True, optimized=False)
+    own: dict[str, Callable[..., Any]] = {
+        "join": _join,
+        "round": lambda value, digits=0: round(value, min(max(digits, -MOST_DIGITS), MOST_DIGITS)),
+        "tojson": lambda value: json.dumps(value, ensure_ascii=False),
+    }
+    allowed = {name: sandbox.filters[name] for name in FILTERS.split()} | own
+    sandbox.filters = {name: _paying(function) for name, function in allowed.items()}
+    # Taking the context keeps Jinja from working a constant out as it compiles, where nothing would be paid.
+    sandbox.filters["paid"] = jinja2.pass_context(lambda context, value: _paid(value))
+    # These use %, which on text is formatting, and can make a huge value.
+    sandbox.tests = {name: test for name, test in sandbox.tests.items() if name not in ("odd", "even", "divisibleby")}
+    sandbox.globals = {"range": sandbox.globals["range"]}
+    try:
+        tree = _Metered().visit(sandbox.parse(source))
+        return sandbox.from_string(tree.set_environment(sandbox))
+    except jinja2.TemplateSyntaxError as error:
+        raise _mistake(error.lineno, str(error.message)) from None
+    except (RecursionError, SyntaxError, MemoryError, ValueError):
+        raise _mistake(1, "it is nested too deeply") from None

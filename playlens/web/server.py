@@ -1,0 +1,197 @@
+"""The page's routes, and who may use them."""
+
+import asyncio
+import ipaddress
+import json
+import secrets
+import socket
+import struct
+from contextlib import suppress
+from pathlib import Path
+from queue import Full, Queue
+from typing import Any, NamedTuple
+from urllib.parse import urlsplit
+
+import fastapi
+from fastapi.responses import FileResponse, PlainTextResponse, Response
+from starlette.requests import HTTPConnection
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from playlens.files import ASSETS
+from playlens.reports.html import STATIC
+from playlens.web.commands import Command
+
+MAX_MESSAGE_BYTES = 2**16
+MOST_PAGES, MOST_WAITING = 8, 256
+#: A page gets no more views until it has drawn all but so many. That is how a slow or hidden tab drops pictures.
+MOST_UNDRAWN = 3
+DRAWN = "drawn"
+OWN_STATIC = Path(__file__).with_name("static")
+#: These hold nothing but playlens's own code and fonts, and so need no token.
+PUBLIC = {path.name: path for folder in (STATIC, OWN_STATIC, ASSETS / "fonts") for path in folder.iterdir()}
+MEDIA_TYPES = {".js": "text/javascript", ".css": "text/css", ".otf": "font/otf"}
+POLICY = "default-src 'self'; img-src 'self' blob: data:; base-uri 'none'; form-action 'none'; object-src 'none'"
+HEADERS = {"Content-Security-Policy": POLICY, "Referrer-Policy": "no-referrer", "Cache-Control": "no-store"}
+HEADERS |= {"X-Content-Type-Options": "nosniff"}
+
+
+class View(NamedTuple):
+    """All that the page shows at one moment."""
+
+    #: JSON data by name. When `players` changes, the page makes its cards anew.
+    parts: dict[str, Any]
+    cards: list[dict[str, Any]]
+    #: Each card's picture, as a PNG or a JPEG.
+    pictures: list[bytes | None]
+
+
+NOTHING = View({}, [], [])
+
+
+class _Page:
+    def __init__(self, connection: fastapi.WebSocket) -> None:
+        self.connection, self.loop = connection, asyncio.get_running_loop()
+        self.undrawn, self.sent, self.woken = 0, NOTHING, asyncio.Event()
+
+
+class Hub:
+    """Stands between the game's thread and the server's."""
+
+    def __init__(self) -> None:
+        self.token = secrets.token_urlsafe(18)
+        self.commands: Queue[Command] = Queue(MOST_WAITING)
+        #: What may be downloaded, by name.
+        self.files: dict[str, Path] = {}
+        self._pages: list[_Page] = []
+        self._view = NOTHING
+
+    @property
+    def connected(self) -> bool:
+        return bool(self._pages)
+
+    @property
+    def wants_view(self) -> bool:
+        return any(page.undrawn < MOST_UNDRAWN for page in list(self._pages))
+
+    def publish(self, view: View) -> None:
+        self._view = view
+        for page in list(self._pages):
+            page.loop.call_soon_threadsafe(page.woken.set)
+
+    async def serve(self, connection: fastapi.WebSocket) -> None:
+        if len(self._pages) >= MOST_PAGES:
+            await connection.close(1013)
+            return
+        await connection.accept()
+        self._pages.append(page := _Page(connection))
+        page.woken.set()
+        sending = asyncio.create_task(self._send_views(page))
+        try:
+            with suppress(fastapi.WebSocketDisconnect, RuntimeError):
+                await self._take_commands(page)
+        finally:
+            sending.cancel()
+            self._pages.remove(page)
+            # A key that was held as the page went would stay down.
+            with suppress(Full):
+                self.commands.put_nowait(Command(do="keys"))
+
+    async def _take_commands(self, page: _Page) -> None:
+        while (message := await page.connection.receive())["type"] == "websocket.receive":
+            if message.get("text") == DRAWN:
+                page.undrawn = max(page.undrawn - 1, 0)
+                page.woken.set()
+                continue
+            try:
+                self.commands.put_nowait(Command.model_validate_json(message.get("text") or ""))
+            except (ValueError, Full):
+                await page.connection.close(1008, "That is not a command, or there are too many.")
+                return
+
+    async def _send_views(self, page: _Page) -> None:
+        with suppress(fastapi.WebSocketDisconnect, RuntimeError):
+            while await page.woken.wait():
+                page.woken.clear()
+                view = self._view
+                if page.undrawn < MOST_UNDRAWN and (message := _changes(page.sent, view)):
+                    page.sent, page.undrawn = view, page.undrawn + 1
+                    await page.connection.send_bytes(message)
+
+
+def _changes(before: View, now: View) -> bytes | None:
+    """Return a message: the length of its JSON, the JSON with what has changed, and then the new pictures."""
+
+    def changed(old: dict[str, Any], new: dict[str, Any]) -> dict[str, Any]:
+        return {name: value for name, value in new.items() if name not in old or old[name] != value}
+
+    if before.parts.get("players") != now.parts.get("players"):
+        before = View({}, [{}] * len(now.cards), [None] * len(now.cards))
+    parts, cards = changed(before.parts, now.parts), list(map(changed, before.cards, now.cards))
+    pictures = [b"" if old is new else new or b"" for old, new in zip(before.pictures, now.pictures, strict=True)]
+    if not (parts or any(cards) or any(pictures)):
+        return None
+    text = json.dumps({"parts": parts, "cards": cards, "pictures": list(map(len, pictures))}).encode()
+    return b"".join([struct.pack(">I", len(text)), text, *pictures])
+
+
+def create_app(hub: Hub, host: str) -> ASGIApp:
+    app = fastapi.FastAPI(docs_url=None, redoc_url=None, openapi_url=None)
+    app.add_api_websocket_route("/socket", hub.serve)
+
+    @app.get("/")
+    def page() -> Response:
+        return FileResponse(OWN_STATIC / "live.html", headers=HEADERS)
+
+    @app.get("/static/{name}")
+    def static(name: str) -> Response:
+        if name not in PUBLIC or PUBLIC[name].suffix not in MEDIA_TYPES:
+            return PlainTextResponse("There is no such file.", 404)
+        return FileResponse(PUBLIC[name], media_type=MEDIA_TYPES[PUBLIC[name].suffix], headers=HEADERS)
+
+    @app.get("/files/{name}")
+    def saved(name: str) -> Response:
+        if name not in hub.files or not hub.files[name].is_file():
+            return PlainTextResponse("There is no such file.", 404)
+        return FileResponse(hub.files[name], filename=name, media_type="application/octet-stream", headers=HEADERS)
+
+    async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
+        refusal = None if scope["type"] == "lifespan" else _refusal(HTTPConnection(scope), hub.token, host)
+        if refusal is None:
+            await app(scope, receive, send)
+        elif scope["type"] == "websocket":
+            await send({"type": "websocket.close", "code": 1008})
+        else:
+            await PlainTextResponse(refusal, 403, HEADERS)(scope, receive, send)
+
+    return guarded
+
+
+def _refusal(asking: HTTPConnection, token: str, bound: str) -> str | None:
+    host, origin = asking.headers.get("host", ""), asking.headers.get("origin")
+    if not _is_ours(host, bound):
+        return "This page does not answer to that host name. Open the address that playlens printed."
+    if origin is not None and origin.lower() not in (f"http://{host}".lower(), f"https://{host}".lower()):
+        return "Another site may not use this page."
+    public = asking.scope["type"] == "http" and asking.scope["path"].startswith("/static/")
+    if not (public or secrets.compare_digest(asking.query_params.get("token", "").encode(), token.encode())):
+        return "The token is missing or wrong. Open the whole address that playlens printed, which is new each time."
+    return None
+
+
+def _is_ours(host: str, bound: str) -> bool:
+    """Another name may be a stranger's, pointed at this machine. Any port will do, since a tunnel may change it."""
+    try:
+        name = urlsplit(f"//{host}").hostname or ""
+        if name in ("localhost", bound.lower()):
+            return True
+        if is_loopback(bound):
+            return ipaddress.ip_address(name).is_loopback
+        return name == socket.gethostname().lower() or bool(ipaddress.ip_address(name))
+    except ValueError:
+        return False
+
+
+def is_loopback(host: str) -> bool:
+    with suppress(ValueError):
+        return ipaddress.ip_address(host).is_loopback
+    return host == "localhost"
