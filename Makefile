@@ -26,6 +26,7 @@ lint: .venv/with-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	@if command -v biome >/dev/null; then biome ci --error-on-warnings; else echo "biome is missing, so the JavaScript was not linted."; fi
 
 benchmark: .venv/with-dev
 	$(BIN)/python -m benchmarks

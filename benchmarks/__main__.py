@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
 
-from benchmarks import pipeline, serving, windows
+from benchmarks import browser, pipeline, serving, turns, windows
 from benchmarks.measuring import Row
 
 DECIDERS = ("pocket", "smollm", "qwen", "strands")
@@ -24,6 +24,8 @@ OTHERS = {
         pipeline.growth,
         pipeline.bench_growth,
         windows.window,
+        browser.web,
+        turns.turns,
         serving.serve,
     )
 }

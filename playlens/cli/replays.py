@@ -67,7 +67,8 @@ def watch(
     host: options.Host = "127.0.0.1",
 ) -> None:
     """Step through replays in a window or a browser. Press ? there for the keys."""
-    playlens.watch(replays, out=out, game=game, view=view or (), partial=partial, web=web, port=port, host=host)
+    with output.stdout_reserved():
+        playlens.watch(replays, out=out, game=game, view=view or (), partial=partial, web=web, port=port, host=host)
 
 
 @options.with_flags(Hardware, Parallelism, without=("ray",))

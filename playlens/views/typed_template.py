@@ -13,6 +13,7 @@ from typing import Any
 
 import jinja2
 from jinja2 import nodes
+from jinja2.runtime import LoopContext
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 from jinja2.visitor import NodeTransformer
 
@@ -33,7 +34,7 @@ MOST_DIGITS = 12
 _work_left: ContextVar[list[int]] = ContextVar("work left")
 
 
-class _TooMuch(Exception):
+class _Refused(Exception):
     pass
 
 
@@ -55,11 +56,16 @@ def _mistake(line: int, reason: str) -> TemplateMistake:
 
 def _paid(value: Any) -> Any:
     """Return the value, once its size has been taken from the work that is left."""
+    if isinstance(value, LoopContext | jinja2.Undefined):
+        return value
     value = list(value) if isinstance(value, Iterator) else value
     size, waiting, left = 0, [value], _work_left.get()
     while waiting and size <= MOST_SIZE:
         item = waiting.pop()
         size += 1
+        if callable(item) and not isinstance(item, LoopContext | jinja2.Undefined):
+            # It could be called under a name that is allowed, and its text differs from run to run.
+            raise _Refused("a method needs its brackets, as in upper()")
         if isinstance(item, str):
             size += len(item)
         elif isinstance(item, int):
@@ -70,9 +76,9 @@ def _paid(value: Any) -> Any:
             waiting += item
     left[0] -= size
     if size > MOST_SIZE:
-        raise _TooMuch(f"it makes a value of over {MOST_SIZE:,} characters")
+        raise _Refused(f"it makes a value of over {MOST_SIZE:,} characters")
     if left[0] < 0:
-        raise _TooMuch("it does too much work")
+        raise _Refused("it does too much work")
     return value
 
 
@@ -83,7 +89,7 @@ class _Sandbox(ImmutableSandboxedEnvironment):
         """These could make a huge value in one step, before it can be measured."""
         numbers = all(isinstance(side, int | float) for side in (left, right))
         if not numbers or operator == "**":
-            raise _TooMuch("** is not allowed" if numbers else f"{operator} works on numbers alone here")
+            raise _Refused("** is not allowed" if numbers else f"{operator} works on numbers alone here")
         return super().call_binop(context, operator, left, right)
 
 
@@ -97,10 +103,9 @@ class _Metered(NodeTransformer):
             raise _mistake(node.lineno, f"only range and the methods {', '.join(sorted(METHODS))} can be called")
         if (isinstance(node, nodes.Stmt) and not isinstance(node, STATEMENTS)) or getattr(node, "recursive", False):
             raise _mistake(node.lineno, "only if, for and set can be used")
-        targets = [node.target, *node.target.find_all(nodes.Name)] if isinstance(node, nodes.For | nodes.Assign) else []
-        if any(getattr(target, "name", "") == "range" for target in targets):
-            raise _mistake(node.lineno, "range cannot be given another meaning")
         node = super().generic_visit(node)
+        if isinstance(node, nodes.Call):
+            node.node = called  # type: ignore[assignment]
         is_value = isinstance(node, nodes.Expr) and not isinstance(node, nodes.Slice | nodes.TemplateData)
         if is_value and getattr(node, "ctx", "load") == "load" and not isinstance(node, nodes.NSRef):
             return nodes.Filter(node, "paid", [], [], None, None, lineno=node.lineno)
@@ -120,7 +125,7 @@ def _paying(function: Callable[..., Any]) -> Callable[..., Any]:
 def _join(items: Any, between: Any = "") -> str:
     parts = list(map(str, items))
     if len(parts) * len(str(between)) > MOST_SIZE:
-        raise _TooMuch(f"it makes a value of over {MOST_SIZE:,} characters")
+        raise _Refused(f"it makes a value of over {MOST_SIZE:,} characters")
     return str(between).join(parts)
 
 

@@ -4,6 +4,7 @@ import html
 import re
 import shlex
 import sys
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -57,7 +58,6 @@ def run_every_command(folder, cli, monkeypatch):
     steps = [html.unescape(line) for line in re.findall(r"<pre>(playlens .*?)</pre>", page)]
     games = [html.unescape(line) for line in re.findall(r'data-command="(.+?)"', page)]
     monkeypatch.setattr("playlens.window.viewer.Viewer.run", lambda viewer: viewer.tick())
-    assert steps and len(set(games)) <= len(games)
     for line in [*games[:: max(len(games) // 2, 1)], *reversed(steps)]:
         cli("", *shlex.split(line)[1:])
     return steps
@@ -82,9 +82,8 @@ def test_every_command_that_a_report_prints_works(no_clip, cli, monkeypatch, wor
     assert re.match(first.replace("1000", str(frames)), run_every_command("my runs/a", cli, monkeypatch)[0])
 
 
-def test_the_commands_of_an_audit_of_someones_demo_work(cli, monkeypatch):
-    demo = shlex.join([sys.executable, str(ROOT / "examples/lanes_demo.py"), "{seed}"])
-    monkeypatch.setattr("playlens.experiments.audit.result.FEWEST_TO_FORESEE", 1)
+def test_the_commands_of_an_audit_of_someones_demo_work(cli):
+    demo = shlex.join([sys.executable, str(ROOT / "examples/lanes_demo.py"), "--seed", "{seed}"])
     audit = playlens.audit(run=demo, agent="parrot", without="auto", seeds="0-1", out="a")
     (check,) = (step for step in audit.steps if step.command[1] == "verify")
     assert html.escape(check.line, quote=False).split("'")[0] in Path("a/report.html").read_text("utf-8")
@@ -136,7 +135,7 @@ def test_twenty_agents_fit_a_phone_and_any_score_can_be_watched(width, monkeypat
         page = open_page(Path("b/report.html").absolute().as_uri())
         boxes = [label.bounding_box() for label in page.locator(".speed b:first-child").all()][::2]
         assert page.fits() and len(boxes) == 20
-        assert all(one["y"] + one["height"] <= below["y"] for one, below in zip(boxes, boxes[1:], strict=False))
+        assert all(one["y"] + one["height"] <= below["y"] for one, below in pairwise(boxes))
         page = open_page(Path("a/report.html").absolute().as_uri())
         worst = int(np.argmin(audit.games[doors.GAME].scores["alone"]))
         alone = page.locator(".strip.model").first

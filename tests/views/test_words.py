@@ -72,7 +72,8 @@ def test_a_typed_template_can_loop_filter_and_reckon():
     source = (
         "{{ state|lower }}{% for t in things if t.px < 50 %} {{ loop.index }} {{ t.name.upper() }} "
         "{{ (t.px * 2)|round(1) }}{% endfor %} {{ things|map(attribute='name')|join('+') }} {{ rows[0][:1] }}"
-        "{% set n, m = 7 % 4, things|length %}{% for k, v in things[1].items() %} {{ k }}={{ v }}{% endfor %}{{ n + m }}"
+        "{% set n, m = 7 % 4, things|length %}"
+        "{% for k, v in things[1].items() %} {{ k }}={{ v }}{% endfor %}{{ n + m }}"
     )
     assert fill(source, SCENE) == "two. 1 CACTUS 24.7 cactus+bird # name=bird px=805"
 
@@ -94,10 +95,11 @@ def test_a_typed_template_can_loop_filter_and_reckon():
         "{% include 'secret' %}",
         "{{ " + "(" * 1500 + "1" + ")" * 1500 + " }}",
         "{{ missing }}",
+        "{{ state.upper }}",
         DOUBLING,
         LOOPS,
     ],
-    ids=range(16),
+    ids=range(17),
 )
 def test_a_typed_template_cannot_reach_python_or_run_away(source):
     with pytest.raises(TemplateMistake, match="line 1"):

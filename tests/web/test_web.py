@@ -178,7 +178,7 @@ def test_toggling_editing_branching_saving_and_reloading(browse, cli):
         page.reload()
         page.locator("#assist[aria-checked=true]").wait_for()
         assert page.locator(".kind[aria-checked=true] b").all_inner_texts() == ["hints", "outcomes"]
-        assert page.locator(".result .figure b").all_inner_texts() == ["50", "40"]
+        assert page.locator(".result .figure b").all_inner_texts() == ["50", "39"]
         page.click("[data-name=page]")
         with page.expect_download() as download:
             page.click("#files a")

@@ -1,0 +1,121 @@
+"""The page of `play`: its rate, its bytes, how soon a key acts, and what it costs the model.
+
+The page here is a client in another process that takes every view and draws nothing, as a browser on another machine
+would look from this one. `python -m benchmarks.browser MINUTES` plays for that long and reports the memory instead.
+"""
+
+import json
+import statistics
+import struct
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import psutil
+from websockets.sync.client import connect
+
+from benchmarks.measuring import Row, at_least, at_most
+from playlens.replays.reader import read_replay
+
+PLAYING_S, WARM_UP_S, PRESSES = 8, 1, 60
+#: For each game: a key, and the action that it holds.
+KEYS = {"trex": ("down", "duck"), "platformer": ("left", "left"), "doom": ("left", "turn_left")}
+TWO_MODELS = "--agent pocket --assist off --assist on"
+
+
+class _Page:
+    def __init__(self, address: str, process: psutil.Process) -> None:
+        self.socket = connect(address.replace("http", "ws", 1).replace("/?", "/socket?"), proxy=None, max_size=None)
+        self.process = process
+        self.parts: dict[str, Any] = {}
+        self.first: dict[str, Any] = {}
+        while not self.first:
+            self.take()
+
+    def send(self, do: str, **fields: Any) -> None:
+        self.socket.send(json.dumps({"do": do, **fields}))
+
+    def take(self) -> tuple[int, bool]:
+        """Return the next message's size, and whether it has a new picture."""
+        message = self.socket.recv(120, decode=False)
+        self.socket.send("drawn")
+        view = json.loads(message[4 : 4 + struct.unpack(">I", message[:4])[0]])
+        self.parts |= view["parts"]
+        self.first |= view["cards"][0] if view["cards"] else {}
+        if view["cards"] and view["cards"][0].get("ending"):
+            self.send("next")
+        return len(message), any(view["pictures"])
+
+    def watch(self, seconds: float) -> list[tuple[int, bool]]:
+        end = time.monotonic() + seconds
+        return list(iter(lambda: self.take() if time.monotonic() < end else None, None))
+
+
+@contextmanager
+def _playing(words: str, folder: Path) -> Iterator[_Page]:
+    command = [sys.executable, "-m", "playlens", "play", *words.split(), "--port", "0", "--out", str(folder)]
+    with psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            yield _Page(process.stderr.readline().split()[1], process)
+        finally:
+            process.terminate()
+            process.communicate()
+
+
+def web(folder: Path) -> Iterator[Row]:
+    for game in KEYS:
+        with _playing(f"{game} {TWO_MODELS}", drawn := folder / f"{game}-drawn") as page:
+            page.watch(WARM_UP_S)
+            taken = page.watch(PLAYING_S)
+        # With no page at all the game pauses. One that asks for no views leaves it running with nothing to draw.
+        with _playing(f"{game} {TWO_MODELS}", undrawn := folder / f"{game}-undrawn"):
+            time.sleep(WARM_UP_S + PLAYING_S)
+        with_page, without = map(_latency_ms, (drawn, undrawn))
+        yield at_least(f"{game}, two lanes: pictures", sum(new for _, new in taken) / PLAYING_S, "/s", 29.5)
+        yield at_most(f"{game}, two lanes: bytes", sum(size for size, _ in taken) * 8e-6 / PLAYING_S, " Mbit/s", 8)
+        detail = f"{with_page:.2f} ms, against {without:.2f} with nothing drawn"
+        yield at_most(f"{game}, two lanes: pocket's latency", with_page / without, "×", 1.1, detail)
+        yield _keys(game, folder)
+
+
+def _latency_ms(folder: Path) -> float:
+    return statistics.median(ms for path in folder.glob("*.gz") for ms in read_replay(path).tally.solo_ms)
+
+
+def _keys(game: str, folder: Path) -> Row:
+    """Time a key from its sending to the view that shows it played."""
+    (key, action), times = KEYS[game], []
+    with _playing(f"{game} --agent human --agent pocket", folder) as page:
+        page.watch(WARM_UP_S)
+        for number in range(PRESSES):
+            held = [] if number % 2 else [key]
+            # The sleep parts the presses from the frames' own beat.
+            page.watch(0.05)
+            time.sleep(number % 7 * 0.004)
+            started = time.perf_counter()
+            page.send("keys", held=held, pressed=held)
+            while any(bar["chosen"] and bar["action"] == action for bar in page.first["bars"]) != bool(held):
+                page.take()
+                if page.first["ending"]:
+                    break
+            else:
+                times.append(1000 * (time.perf_counter() - started))
+    detail = f"median {statistics.median(times):.0f} ms of {len(times)}"
+    return at_most(f"{game}, a person and pocket: a key shows, p95", float(np.percentile(times, 95)), " ms", 50, detail)
+
+
+def memory(minutes: int) -> None:
+    with tempfile.TemporaryDirectory() as folder, _playing(f"trex {TWO_MODELS}", Path(folder)) as page:
+        for minute in range(1, minutes + 1):
+            page.watch(60)
+            print(f"After {minute} min: {page.process.memory_info().rss / 2**20:.1f} MB", flush=True)
+
+
+if __name__ == "__main__":
+    memory(int(sys.argv[1]))
