@@ -73,13 +73,14 @@ def without_keys(text: str, secrets: Collection[str] = ()) -> str:
 
 def located(words: Sequence[str], variables: Mapping[str, str]) -> list[str]:
     """Windows would look for a bare `python` beside our own interpreter first, and would not find `npm`."""
-    name = str(Path(words[0]).expanduser()) if words[0].startswith("~/") else words[0]
+    # A report writes the user's home as ~, and no shell reads the command.
+    name, *arguments = (f"{Path.home()}{word[1:]}" if word.startswith(("~/", "~\\")) else word for word in words)
     if not (path := shutil.which(name, path=variables.get("PATH"))):
         raise InputError(
             f"cannot start {shorten(words[0])!r}, which is no program. The command runs with no shell, "
             "so begin it with one, such as python or node."
         )
-    return [path, *words[1:]]
+    return [path, *arguments]
 
 
 class Program:

@@ -96,7 +96,7 @@ def bars(info: PanelInfo, totals: Totals, most: int) -> list[Bar]:
         label: str | None = shown_label(options[action]) if action in options else None
         if narrowed and action not in options and action != decision.executed:
             label = REMOVED if action in legal else ILLEGAL
-        chosen = action == (decision.chosen if decision.by_code or decision.chosen else decision.executed)
+        chosen = action == (decision.chosen if decision.by_code else decision.executed)
         probability = (decision.probabilities or {}).get(action)
         forced = decision.overridden and action == decision.executed
         return Bar(action, probability, label, chosen and not decision.error, forced)

@@ -35,7 +35,8 @@ ONLY_WHEN_SET = (
 )
 
 
-#: Who makes a move that is the only legal one. The rules of a game are not help.
+#: Who makes the only legal move, or one in the place of a late choice that is no longer legal.
+#: The rules of a game are not help.
 GAME = "game"
 
 

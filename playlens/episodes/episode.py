@@ -136,6 +136,8 @@ class Episode(Run):
             if len(offered) > 1:
                 offered, narrowed_by = assist.apply(offered, outcomes), assist.name
         if len(offered) == 1:
+            # The only legal move is so on the board that it was found for, and on no later one.
+            next_lead = next_lead if future or narrowed_by != GAME else None
             return turn(lead if next_lead else 0, next_lead, outcomes, forced=(offered[0], narrowed_by))
         for assist in acting_on(Acts.ORDER, self.assist):
             offered = assist.apply(offered, outcomes)
@@ -153,8 +155,8 @@ class Episode(Run):
         turn, answer = self.turn, answer or Answer()
         assert turn is not None, "act() needs an open turn"
         probabilities = answer.probabilities
-        chosen = self.choice_of(probabilities, turn.frame) if probabilities else None
-        executed, by = turn.forced or (chosen or self.idle, "agent")
+        chosen = likeliest(probabilities, probabilities, self.seed, turn.frame) if probabilities else None
+        executed, by = turn.forced or (self._still_legal(chosen, probabilities, turn) or self.idle, "agent")
         pressed = executed if by == "human" else None
         overrules = acting_on(Acts.ANSWER, turn.switches.assist) if answer.error is None and by != GAME else []
         judges = any(assist.needs == "outcomes" for assist in overrules) or (self.judged and not turn.outcomes)
@@ -166,6 +168,8 @@ class Episode(Run):
             )
             if (played := assist.apply(choice, now)) is not None:
                 executed, by = played, assist.name
+        if by == "agent" and chosen not in (None, executed):
+            by = GAME
         delayed = self.setup.format_version > 1 and turn.lead != 0
         switched = zip(Switches._fields, turn.switches, self._recorded, strict=True)
         decision = Decision(
@@ -202,13 +206,12 @@ class Episode(Run):
         self.next_ask = max(turn.frame + self.setup.every, self.frame)
         return decision
 
-    def choice_of(self, probabilities: Mapping[str, float], asked_frame: int) -> str:
+    def _still_legal(self, chosen: str | None, probabilities: Mapping[str, float] | None, turn: Turn) -> str | None:
         """An answer that comes moves late counts only for what is legal by now."""
-        among: Iterable[str] = probabilities
-        if self.game.turn_based and self.frame > asked_frame:
-            legal = legal_moves(self.game)
-            among = [name for name in legal if name in probabilities] or [self.idle]
-        return likeliest(among, probabilities, self.seed, asked_frame)
+        if not (probabilities and turn.turn_based) or chosen in (legal := legal_moves(self.game)):
+            return chosen
+        among = [name for name in legal if probabilities.get(name)]
+        return likeliest(among, probabilities, self.seed, turn.frame) if among else None
 
     def _begin_view(self) -> None:
         """History starts afresh, since its scenes were described in another view."""

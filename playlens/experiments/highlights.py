@@ -23,6 +23,7 @@ from playlens.video.rendering import Movie, Rendering
 MOST_KB_EACH, MOST_KB = 400, 12_000
 #: A long game is sped up to last about this long, and past the fastest pace only its end is shown.
 SHOWN_S, FASTEST_PACE = 12, 4
+LIMIT_WORDS = f"A long game is sped up, and each video is kept under {MOST_KB_EACH} kB."
 SIZE, RATE, POSTER_QUALITY = (560, 420), 15, 70
 
 

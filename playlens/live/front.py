@@ -38,7 +38,11 @@ def in_front(front: Closable) -> Iterator[None]:
             raise KeyboardInterrupt
         front.closed = True
 
-    signals = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
+    signals = [signal.SIGINT, signal.SIGTERM]
+    # A dropped SSH connection hangs up, unless this runs under nohup. Windows has no such signal.
+    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:
+        signals.append(signal.SIGHUP)
+    signals = signals if threading.current_thread() is threading.main_thread() else []
     before, interval = {number: signal.signal(number, close) for number in signals}, sys.getswitchinterval()
     sys.setswitchinterval(SWITCH_INTERVAL_S)
     try:

@@ -23,6 +23,8 @@ from playlens.replays.playback import Moment, PanelInfo, Playback
 from playlens.replays.recording import Recording
 from playlens.replays.writer import ReplayWriter
 
+MOST_FRAMES_BEHIND = 30
+
 
 @dataclass
 class Seat:
@@ -81,6 +83,10 @@ class Race:
     def over(self) -> bool:
         return all(lane.episode.end for lane in self.lanes)
 
+    @property
+    def decided(self) -> int:
+        return sum(follower.decisions for follower in self._followers)
+
     def press(self, held: Set[str], pressed: Sequence[str]) -> None:
         for lane, follower in zip(self.lanes, self._followers, strict=True):
             if follower.keyboard and not lane.episode.end:
@@ -99,6 +105,8 @@ class Race:
         for lane in self.lanes:
             lane.step()
         self.frame += 1
+        for follower in self._followers:
+            follower.keep_up()
         self._keep_second_games_near()
 
     def moments(self) -> list[Moment]:
@@ -137,6 +145,11 @@ class _Follower:
         if not self.moves or self.moves[-1][1] != decision.executed:
             self.moves.append((decision.acted, decision.executed))
         self._queue.append(decision)
+
+    def keep_up(self) -> None:
+        """While nothing is drawn, as in a hidden tab, decisions would pile up and then stall the game."""
+        if self._lane.episode.frame - self._playback.frame > MOST_FRAMES_BEHIND:
+            self._playback.advance_to(self._lane.episode.frame - 1)
 
     def moment(self) -> Moment:
         episode, latency_s = self._lane.episode, self._lane.latencies.median_s

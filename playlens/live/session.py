@@ -176,9 +176,14 @@ class Session:
         elif episode.end:
             self.restart()
 
+    def can_go_back(self, lane: int) -> bool:
+        """A lane that only followed another to its fork may have died on the way, and has no replay of that."""
+        own = lane in self.race.recordings or (lane == self.fork.lane and bool(self.fork.moves))
+        return own and self.race.lanes[lane].episode.end == "died" and self.seats[lane].agent is not None
+
     def go_back(self, lane: int) -> str:
         """Start again, paused, at the last chance before this lane's death."""
-        if self.race.lanes[lane].episode.end != "died":
+        if not self.can_go_back(lane):
             return "That lane has not died."
         if recording := self.race.recordings.get(lane):
             frame, saving = last_chance(read_replay(recording), self.seats[lane].games.first(1)[0]) or (0, [])
@@ -213,10 +218,11 @@ class Session:
         race = self.race
         if self._stepping_past is not None and race.decisions(self._watched()) > self._stepping_past:
             self._stepping_past = None
-        undecided = any(lane.episode.turn and lane.episode.clock != LIVE for lane in race.lanes)
+        decided = race.decided
         if race.over or (self.paused and self._stepping_past is None) or not race.prepare(patience_s):
             return False
-        if undecided and self.game.turn_based and all(lane.agent for lane in race.lanes if not lane.episode.end):
+        waited_for = all(lane.agent and lane.episode.clock != LIVE for lane in race.lanes if not lane.episode.end)
+        if self.game.turn_based and waited_for and race.decided > decided:
             # A slow answer's probabilities get their time on the board before the move is made.
             return True
         race.step()

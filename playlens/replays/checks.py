@@ -11,9 +11,10 @@ from playlens.episodes.answer import Answer
 from playlens.episodes.assists import Acts, acting_on, rows_of
 from playlens.episodes.clock import LIVE, UNNOTICED_PAUSE_MS, delay_frames
 from playlens.episodes.decision import GAME, Decision, Switches
-from playlens.episodes.episode import Episode
+from playlens.episodes.episode import Episode, likeliest
 from playlens.errors import shorten
 from playlens.games.contract import Game, frame_rate, legal_moves
+from playlens.games.run import Run
 from playlens.protocol.messages import ACTION, Request, fault_in_probabilities, options_of, to_wire
 from playlens.replays.format import Header, Result
 from playlens.replays.gaps import longest_last_wait, longest_live_wait
@@ -34,13 +35,21 @@ def check_header(header: Header, game: Game) -> None:
         raise Mismatch(0, "it is of a game of turns, but has the setup of another kind")
     if header.opening and header.format_version == 1:
         raise Mismatch(0, "it claims format 1, but is a branch")
-    for frame, action in header.opening.moves if header.opening and not game.turn_based else ():
-        if action not in game.actions:
-            raise Mismatch(frame, f"{shorten(action)!r} is not an action of this game")
     if header.agent.spec == HUMAN.spec and (header.agent != HUMAN or header.every != 1 or header.control):
         raise Mismatch(0, "it claims that a person played, but has a model's setup")
     if header.view_hash is not None and not view_of(header.view).own:
         raise Mismatch(0, "it has the hash of a user's view, but names one of ours")
+
+
+def check_opening(header: Header, game: Game) -> None:
+    assert header.opening is not None
+    run = Run(game, header.seed, header.max_frames)
+    for frame, action in header.opening.moves:
+        # Only in turns does what is legal depend on how far the game has come.
+        run.advance_to(frame if game.turn_based else 0)
+        if not run.end and action not in legal_moves(game):
+            raise Mismatch(frame, f"{shorten(action)!r} in its opening is not a legal move")
+        run.held = action
 
 
 def take_up_switches(episode: Episode, header: Header, recorded: Decision) -> None:
@@ -69,7 +78,8 @@ def check_roles(episode: Episode, header: Header, recorded: Decision) -> None:
     person = header.agent.spec == HUMAN.spec
     if recorded.by in ("agent", "human") and (recorded.by == "human") != person:
         raise differs(f"the action is put down to {'an agent' if person else 'a person'}, who was not playing")
-    if recorded.by == GAME and (person or recorded.request or not episode.game.turn_based):
+    in_time = recorded.request is not None and recorded.acted == recorded.frame
+    if recorded.by == GAME and (person or in_time or not episode.game.turn_based):
         raise differs("the action is put down to the game's rules, which did not force it")
     if recorded.by_code and recorded.by not in episode.assist:
         raise differs(f"the action was chosen by {recorded.by}, which was not switched on")
@@ -169,7 +179,7 @@ def act_again(episode: Episode, recorded: Decision) -> None:
 def check_choice(episode: Episode, recorded: Decision) -> None:
     """With other words, requests and outcomes cannot be rebuilt; the agent's own choice still can."""
     if probabilities := recorded.weights:
-        chosen = episode.choice_of(probabilities, recorded.frame)
+        chosen = likeliest(probabilities, probabilities, episode.seed, recorded.frame)
         if recorded.chosen != chosen or (recorded.by == "agent" and recorded.executed != chosen):
             raise Mismatch(recorded.frame, f"the action differs: the likeliest option is {shorten(chosen)!r}")
     episode.next_ask = max(recorded.frame + episode.setup.every, recorded.acted)

@@ -138,8 +138,8 @@ class Playback:
     def moment(self, frame: int) -> Moment:
         """Frames must be asked for in order."""
         # Doom has no picture once it has ended, so it has to draw the frame before.
-        self._advance_to(frame - 1)
-        self._advance_to(frame)
+        self.advance_to(frame - 1)
+        self.advance_to(frame)
         run, game = self._run, self._run.game
         picture = game.render()
         facts = render_content(prose(game).state) if picture is None else ""
@@ -149,7 +149,7 @@ class Playback:
             moment = replace(moment, moves=game.move_markers())
         return replace(moment, ghosts=future.ghost_markers(game)) if future else moment
 
-    def _advance_to(self, frame: int) -> None:
+    def advance_to(self, frame: int) -> None:
         try:
             for step, decision in self._stepper.steps(frame):
                 (self._asked if step is Step.ASKED else self._acted)(decision)

@@ -73,7 +73,7 @@ class _Verifier:
     def __init__(self, replay: ReplayFile, setup: Setup, games: GamePool, judge: AnswerJudge | None) -> None:
         header = replay.header
         self._path, self._header, self._lines = replay.path, header, replay.lines()
-        (game,) = games.first(1)
+        self._games, (game,) = games, games.first(1)
         check_same_game(replay, game)
         check_view(view_of(setup.view), game, header.game)
         self._episode = Episode(game, setup, header.seed, games.spares())
@@ -119,6 +119,8 @@ class _Verifier:
         header, episode = self._header, self._episode
         _check_words_existed(header, episode.game.text_version)
         checks.check_header(header, episode.game)
+        if header.opening:
+            checks.check_opening(header, self._games.spares()(False))
         for step, decision in Stepper(episode, header, self._next_decision).steps():
             if step is Step.ACTED:
                 if self._same_words:
@@ -167,6 +169,8 @@ class _Verifier:
         yield view_over(tally.phases, frames, header.history)
         if opening := header.opening:
             yield f"a branch, whose first {counted(opening.frames, 'frame')} were given"
+            if opening.by_hand:
+                yield f"the last move of them, {shorten(opening.moves[-1][1])}, by a person"
         if header.control:
             yield f"control: {'+'.join(header.control)}"
         if header.every > usual_every(self._episode.game):

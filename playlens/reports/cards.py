@@ -119,6 +119,8 @@ def told_of(info: PanelInfo, decision: Decision, switches: Switches, marked: Mar
 
 
 def _summary(decision: Decision) -> str:
+    if decision.by == GAME and decision.chosen:
+        return f"It chose {decision.chosen}, which was no longer legal, so {decision.executed} was played."
     if decision.by == GAME:
         return f"Nobody was asked, since {decision.executed} was the only legal move."
     if decision.overridden:

@@ -1,7 +1,8 @@
 """What a report tells its reader to do next. Every command in one works as it stands."""
 
+import re
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import count
 from pathlib import Path
 from typing import NamedTuple
@@ -36,14 +37,36 @@ def beside(folder: Path, suffix: str) -> str:
 
 
 def with_flags(command: str | Sequence[str], **flags: object) -> list[str]:
-    """Return a command with other values for these flags. `--out` stays last."""
+    """Return a command with other values for these flags. A new one goes before `--out`."""
     words = shlex.split(command) if isinstance(command, str) else list(command)
     for name, value in flags.items():
-        if (flag := f"--{name}") in words:
+        if (flag := f"--{name.replace('_', '-')}") in words:
             words[words.index(flag) + 1] = str(value)
         else:
-            words[-2:-2] = [flag, str(value)]
+            words.insert(words.index("--out"), flag)
+            words.insert(words.index("--out"), str(value))
     return words
+
+
+def as_run(steps: Iterable[Step], agents: Sequence[object], max_requests: int | None) -> list[Step]:
+    """Keep the user's limit on each step that asks the agent, and say where a secret has been left out."""
+    hidden = any(isinstance(agent, str) and re.search(r"://[^/]*@|\?", agent) for agent in agents)
+    found = []
+    for words, command in steps:
+        asks = "--agent" in command
+        if (asks and hidden) or any("***" in word for word in command):
+            words += " A secret is left out of this command, so put it back."
+        found.append(Step(words, with_flags(command, max_requests=max_requests) if asks and max_requests else command))
+    return found
+
+
+def checking(what: str, folder: Path, games: Sequence[str], view: str = "") -> Step:
+    if sum(map(is_users_own, games)) > 1:
+        return Step(
+            "To check it, play each game of your own in a folder of its own: verify takes one of them at a time."
+        )
+    command = ["playlens", "verify", as_typed(folder), *allowing(games, view)]
+    return Step(f"Check it. This plays every game again and remakes the {what}, with no model.", command)
 
 
 def allowing(games: Sequence[str], view: str = "") -> list[str]:

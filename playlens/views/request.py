@@ -4,6 +4,7 @@ import base64
 import hashlib
 from collections import deque
 from collections.abc import Callable, Collection, Iterable, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,7 +16,7 @@ from playlens.protocol.controls import apply_controls
 from playlens.protocol.messages import DIGEST, Request, action_request
 from playlens.views.describers import describer
 from playlens.views.own import template_variables
-from playlens.views.prose import as_data
+from playlens.views.prose import as_data, prose
 from playlens.views.reworded import Pool
 from playlens.views.view import Additions, Description, View
 from playlens.views.words import NO_WORDS, Words
@@ -129,6 +130,13 @@ class Asked(NamedTuple):
     rewording: Rewording | None = None
 
 
+def _variables(game: Game) -> Scene:
+    """Return a copy of what a template can use. A user's scene that is no JSON data must not stop play in prose."""
+    with suppress(Exception):
+        return as_data(template_variables(game), "scene")
+    return {"state": render_content(prose(game).state)}
+
+
 class _Told(NamedTuple):
     description: Description
     shown: Shown | None
@@ -198,6 +206,6 @@ class RequestBuilder:
     def _describe(self, game: Game, frame: int) -> _Told:
         drawn = self._camera(frame) if self.view.picture else None
         plain = self._describer(game)
-        variables = as_data(template_variables(game), "scene") if self.rewordable or self.words.template else {}
+        variables = _variables(game) if self.rewordable or self.words.template else {}
         description = self.words.replace_in(plain, variables) if self.words else plain
         return _Told(description, take_picture(drawn) if drawn else None, plain, variables)

@@ -6,7 +6,7 @@ every value that it makes is measured and paid for. The limits are counts, so a 
 
 import json
 import traceback
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextvars import ContextVar
 from functools import lru_cache, wraps
 from typing import Any
@@ -29,7 +29,8 @@ FILTERS = (
     "abs capitalize count d default dictsort first float int items join last length list lower map max min reject "
     "rejectattr reverse select selectattr sort string sum title trim unique upper"
 )
-MOST_DIGITS = 12
+MOST_DIGITS, MOST_PATH = 12, 200
+COLLECTIONS: tuple[type, ...] = (list, tuple, range, type({}.items()), type({}.keys()), type({}.values()))
 
 _work_left: ContextVar[list[int]] = ContextVar("work left")
 
@@ -41,7 +42,8 @@ class _Refused(Exception):
 def fill(source: str, variables: Scene) -> str:
     template, _ = _compiled(source), _work_left.set([MOST_WORK])
     try:
-        return str(_paid("".join(map(_paid, template.generate(variables))))).strip()
+        # Encoding refuses a lone surrogate, which no replay could hold.
+        return str(_paid("".join(map(_paid, template.generate(variables))))).encode().decode().strip()
     except Exception as error:
         frames = traceback.walk_tb(error.__traceback__)
         lines = [line for frame, line in frames if frame.f_code.co_filename == "<template>"]
@@ -56,24 +58,22 @@ def _mistake(line: int, reason: str) -> TemplateMistake:
 
 def _paid(value: Any) -> Any:
     """Return the value, once its size has been taken from the work that is left."""
-    if isinstance(value, LoopContext | jinja2.Undefined):
-        return value
-    value = list(value) if isinstance(value, Iterator) else value
+    value = list(value) if isinstance(value, Iterator) and not isinstance(value, LoopContext) else value
     size, waiting, left = 0, [value], _work_left.get()
     while waiting and size <= MOST_SIZE:
         item = waiting.pop()
         size += 1
-        if callable(item) and not isinstance(item, LoopContext | jinja2.Undefined):
-            # It could be called under a name that is allowed, and its text differs from run to run.
-            raise _Refused("a method needs its brackets, as in upper()")
         if isinstance(item, str):
             size += len(item)
         elif isinstance(item, int):
             size += item.bit_length() // 3
-        elif isinstance(item, Mapping):
+        elif isinstance(item, dict):
             waiting += [*item.keys(), *item.values()]
-        elif isinstance(item, list | tuple | range | type({}.items()) | type({}.keys()) | type({}.values())):
+        elif isinstance(item, COLLECTIONS):
             waiting += item
+        elif not (item is None or isinstance(item, float | LoopContext | jinja2.Undefined)):
+            # A method could be called under a name that is allowed, and its text differs from run to run.
+            raise _Refused("it uses something that is no text, number, list or dict. A method needs its brackets")
     left[0] -= size
     if size > MOST_SIZE:
         raise _Refused(f"it makes a value of over {MOST_SIZE:,} characters")
@@ -83,10 +83,15 @@ def _paid(value: Any) -> Any:
 
 
 class _Sandbox(ImmutableSandboxedEnvironment):
-    intercepted_binops = frozenset(["*", "%", "**"])
+    intercepted_binops = frozenset(["*", "%", "**", "-"])
+
+    def getitem(self, obj: Any, argument: Any) -> Any:
+        """A filter follows the path in its `attribute` through this, for every item."""
+        _paid(None)
+        return super().getitem(obj, argument)
 
     def call_binop(self, context: Any, operator: str, left: Any, right: Any) -> Any:
-        """These could make a huge value in one step, before it can be measured."""
+        """These could make a huge value in one step, before it can be measured, or a set, which has no order."""
         numbers = all(isinstance(side, int | float) for side in (left, right))
         if not numbers or operator == "**":
             raise _Refused("** is not allowed" if numbers else f"{operator} works on numbers alone here")
@@ -117,6 +122,8 @@ def _paying(function: Callable[..., Any]) -> Callable[..., Any]:
 
     @wraps(function)
     def paying(*arguments: Any, **keywords: Any) -> Any:
+        if any(isinstance(path, str) and len(path) > MOST_PATH for path in (*arguments[2:], *keywords.values())):
+            raise _Refused(f"a filter's attribute or argument is over {MOST_PATH} characters")
         return _paid(function(*arguments, **keywords))
 
     return paying

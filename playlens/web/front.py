@@ -26,6 +26,8 @@ LEAST_VIEW_GAP_S = 1 / 45
 IDLE_PERIOD_S = 1 / 30
 #: When the machine falls behind, pictures are dropped rather than game time, but not for longer than this.
 LONGEST_UNDRAWN_S = 0.1
+#: These do not wait for a slow frame to end.
+HURRYING = ("faster", "step", "restart", "next", "race", "branch")
 
 
 class Show(Protocol):
@@ -80,6 +82,8 @@ class Page:
                 self.closed |= command.do == "quit"
                 pressed |= bool(command.pressed)
                 show.handle(command)
+                if command.do in HURRYING:
+                    due = min(due, time.perf_counter() + IDLE_PERIOD_S)
 
     def _commands(self, until: float) -> Iterator[Command]:
         """Yield what comes until then. What has come already is always taken."""

@@ -116,10 +116,8 @@ class Playing:
         rate = min(frame_rate(session.game) * session.speed, MOST_PICTURES_A_SECOND) if moving else 0
         players = [player_of(info, moment) for info, moment in zip(now.infos, now.moments, strict=True)]
         cards = [
-            card_of(info, moment)
-            | self._told_of(lane, info, moving)
-            | {"died": moment.end == "died" and bool(lane.agent)}
-            for lane, info, moment in zip(lanes, now.infos, now.moments, strict=True)
+            card_of(info, moment) | self._told_of(lane, info, moving) | {"died": session.can_go_back(index)}
+            for index, (lane, info, moment) in enumerate(zip(lanes, now.infos, now.moments, strict=True))
         ]
         parts = {
             "players": players,

@@ -174,6 +174,30 @@ def test_an_agent_that_always_takes_one_place_in_the_list_is_chance(no_clip):
     assert playlens.probe(COUNTDOWN, takes_the_last, out="p").chance == 1
 
 
+class Stairs(Countdown):
+    """Of its fixed moves the higher one pays more, so an order of preference plays it perfectly."""
+
+    def _deal(self):
+        self.actions = dict.fromkeys("aebdc", "")
+        return {"action_mask": [name in legal for legal in [self.draw.sample("abcde", 3)] for name in self.actions]}
+
+    def step(self, action):
+        _, _, *rest = super().step(action)
+        return None, "abcde".index("aebdc"[action]), *rest
+
+    def outcomes(self, every):
+        return {name: playlens.Outcome("neutral", "", "abcde".index(name)) for name in self.actions}
+
+
+def test_an_order_of_preference_that_never_reads_the_state_is_not_called_a_model(no_clip):
+    def prefers(state, instructions, options):
+        return {name: float(name == max(options)) for name in options}
+
+    (game,) = playlens.audit(f"{__name__}:Stairs", prefers, out="a", quick=True).games.values()
+    assert (game.verdict, game.headline) == ("inconclusive", "A fixed habit may be playing")
+    assert playlens.verify("a", game=f"{__name__}:Stairs")[-1].ok
+
+
 def test_removing_a_legal_but_fatal_move_is_the_filter():
     offered = Counter(len(options_in(d)) if d["request"] else d["by"] for d in decisions_of("snake", assist="filter"))
     assert set(offered) <= {2, 3, "filter"} and offered["filter"]
@@ -183,7 +207,7 @@ def test_removing_a_legal_but_fatal_move_is_the_filter():
 @pytest.mark.parametrize("name", ["snake", COUNTDOWN])
 def test_an_answer_acts_on_its_own_move_unless_it_comes_after_that_is_due(name, clock, late):
     speed = 1 if name == "snake" else 1.5
-    for assist in ("off", "outcomes+shield+forecast"):
+    for assist in ("off", "shield", "outcomes+shield+forecast"):
         replay = one_replay(name, "parrot", clock=clock, speed=speed, assist=assist, frames=40)
         assert {d["acted"] - d["frame"] for d in lines_of(replay)[1:-1] if d["request"]} == {late}
         assert playlens.verify(replay, game=name)[0].problem is None
@@ -203,6 +227,16 @@ def test_a_live_answer_in_time_is_played_on_its_move_and_a_person_is_waited_for(
     assert [d["executed"] for d in person] == ["left", "up"]
     assert [(d["frame"], d["acted"]) for d in model[:2]] == [(0, 0), (1, 1)]
     assert [result.problem for result in playlens.verify(session.recordings)] == [None, None]
+
+
+def test_a_live_session_plays_on_under_a_delay_of_several_moves():
+    with closing(GamePool("snake")) as games:
+        setup = make_setup("snake", {"clock": "400ms", "assist": "autopilot", "frames": 6})
+        session = Session([Seat(playlens.load_agent("random"), setup, games)], [0], Path())
+        for _ in range(20):
+            session.tick(5)
+        assert session.race.over
+        session.close()
 
 
 def test_a_video_marks_each_move_on_the_board(written, refused):

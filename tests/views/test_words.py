@@ -96,10 +96,13 @@ def test_a_typed_template_can_loop_filter_and_reckon():
         "{{ " + "(" * 1500 + "1" + ")" * 1500 + " }}",
         "{{ missing }}",
         "{{ state.upper }}",
+        "{{ things[0].keys() - [] }}",
+        '{{ "\\ud800" }}',
+        "{{ range(3000)|join|list|sort(attribute='0.0.0.0.0.0.0.0.0,' ~ range(70)|join(','))|length }}",
         DOUBLING,
         LOOPS,
     ],
-    ids=range(17),
+    ids=range(20),
 )
 def test_a_typed_template_cannot_reach_python_or_run_away(source):
     with pytest.raises(TemplateMistake, match="line 1"):

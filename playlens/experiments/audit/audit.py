@@ -48,11 +48,12 @@ from playlens.experiments.statistics import LOOKS
 from playlens.experiments.summary import shown_seed, shown_words
 from playlens.files import StrPath, absolute, without_home
 from playlens.games.registry import QUICK_DECISIONS, Version, entry_of, make_game
-from playlens.options import Several, Unsaid, options_in, with_options
+from playlens.options import Given, Several, Unsaid, options_in, with_options
 from playlens.output.folder import OutputFolder
 from playlens.replays.games import Allowed
 from playlens.replays.reader import read_replay
 from playlens.reports.html import REPORT
+from playlens.reports.steps import as_run
 from playlens.runner.parallelism import Parallelism
 from playlens.runner.runner import Runner
 from playlens.runner.series import Ledger, Played
@@ -164,7 +165,7 @@ def audit(
         resume_audit(home, settings)
         ledger = partial(Ledger, home.writing, PROGRESS)
         runner = Runner(everything, home, hardware_as_begun(home, hardware), parallelism, spending)
-        report = partial(_report, plans, settings, home, options["frames"], hardware.dtype)
+        report = partial(_report, plans, settings, home, options | {"agent": agent, "dtype": hardware.dtype})
         info = None
         try:
             with runner:
@@ -185,8 +186,7 @@ def _report(
     plans: Sequence[GamePlan],
     settings: dict[str, Any],
     home: OutputFolder,
-    frames: int | None,
-    dtype: str | None,
+    given: Given,
     info: AgentInfo,
     by_game: Mapping[str, Conditions],
     stopped: Callable[..., str] | None = None,
@@ -194,12 +194,12 @@ def _report(
     """`stopped` says what more would cost, if the audit did not finish."""
     results = {plan.name: conclude(plan, by_game[plan.name], info) for plan in plans if plan.name in by_game}
     rows = [row for game, conditions in by_game.items() for row in _episodes(game, conditions, home.writing)]
-    command = command_for(plans, settings | {"agent": lasting_name(info)}, frames, dtype)
+    command = command_for(plans, settings | {"agent": lasting_name(info)}, given["frames"], given["dtype"])
     used = len(Journal(home.writing / MEMORY).replies) if plans[0].quick else None
     unfinished = stopped(results, used=used) if stopped else None
     stored = settings | {"agent_info": asdict(info)}
     result = Audit(home.path, "played", stored, command, results, rows, None, used, unfinished)
-    result = replace(result, steps=steps_after(result))
+    result = replace(result, steps=as_run(steps_after(result, home.writing), [given["agent"]], given["max_requests"]))
     shown = [plan for plan in plans if DEMO in by_game.get(plan.name, ())]
     # Whoever has pressed Ctrl-C does not want to wait for a video.
     clips = {} if stopped else {plan.name: _clip(plan, results[plan.name], home.writing) for plan in shown}

@@ -10,19 +10,22 @@ from playlens.episodes.clock import PAUSED
 from playlens.episodes.decision import Switches
 from playlens.experiments.audit import behaviour
 from playlens.experiments.audit.plan import GamePlan
-from playlens.experiments.audit.result import CAPPED, HARM_NOTE, TOO_SHORT, GameAudit
+from playlens.experiments.audit.result import CAPPED, HARM_NOTE, SETUP, SHORT, TOO_SHORT, GameAudit
 from playlens.experiments.audit.verdict import (
     ALONE,
+    ALONE_BLIND,
     CEILING,
     DEMO,
     SWAPPED,
     ceiling_is_chance,
+    is_a_habit,
     is_baseline,
     judge,
     no_room_to_gain,
     unjudged,
 )
 from playlens.experiments.habits import habit
+from playlens.formatting import number
 from playlens.replays.phases import clock_label, speed_label, view_label, words_label
 from playlens.runner.advice import latency_advice
 from playlens.runner.series import Played
@@ -59,6 +62,13 @@ def conclude(plan: GamePlan, conditions: Mapping[str, Played], info: AgentInfo) 
     if finding.verdict == "chance" and plan.quick and CEILING not in scores and _cut_off(conditions, DEMO):
         sentence = f"The demo of {info.name} gains nothing over chance before the frame limit."
         finding, headline = unjudged(scores, sentence), TOO_SHORT
+    if finding.verdict in ("model", "either", "shared") and is_a_habit(scores, plan.quick):
+        blind, alone = (number(fmean(scores[name])) for name in (ALONE_BLIND, ALONE))
+        sentence = (
+            f"{info.name} beats chance, but these games do not show that it reads them: alone it averages {alone}, "
+            f"and {blind} with the state withheld."
+        )
+        finding, headline = unjudged(scores, sentence), "A fixed habit may be playing"
     demo = plan.demo
     unusual = [
         "" if demo.clock == PAUSED else clock_label(demo.clock),
@@ -67,10 +77,10 @@ def conclude(plan: GamePlan, conditions: Mapping[str, Played], info: AgentInfo) 
         words_label(demo.words),
     ]
     if any(unusual):
-        finding = replace(finding, sentence=f"{finding.sentence} The demo's setup: {', '.join(filter(None, unusual))}.")
+        finding = replace(finding, sentence=f"{finding.sentence} {SETUP}: {', '.join(filter(None, unusual))}.")
     if plan.quick:
         length = f"{demo.max_frames:,} {'moves' if plan.turn_based else 'frames'}"
-        finding = replace(finding, sentence=f"{finding.sentence} The games were short: {length} each.")
+        finding = replace(finding, sentence=f"{finding.sentence} {SHORT}: {length} each.")
     shown = conditions[DEMO].recordings
     capped = sum(recording.end == "limit" for recording in shown)
     notes = [HARM_NOTE] if finding.help_harms else []

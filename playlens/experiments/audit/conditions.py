@@ -9,6 +9,7 @@ from playlens.episodes.lineup import baselines_of
 from playlens.episodes.setup import Setup
 from playlens.experiments.audit.verdict import (
     ALONE,
+    ALONE_BLIND,
     CEILING,
     DEMO,
     SWAPPED,
@@ -39,6 +40,7 @@ MEANINGS = {
     UNSHIELDED: "The demo, with no shield or fallback",
     UNSHIELDED_SWAPPED: "The demo, with no shield or fallback, and labels that lie",
     WORST_FIRST: "The demo, with the worst option first",
+    ALONE_BLIND: "The agent alone, with the state withheld",
     REWORDED: "The agent alone, in other words",
     CEILING: "The ceiling: autopilot",
 }
@@ -100,6 +102,8 @@ def conditions_for(demo: Setup, game: Game, delays_ms: Sequence[int]) -> dict[st
         conditions[REWORDED] = conditions[ALONE] if view.base == REWORDED else Condition(None, reworded)
     if acting_on(Acts.ORDER, demo.assist):
         conditions[WORST_FIRST] = Condition(None, replace(demo, assist=rest, control=("reversed",)))
+    if game.turn_based:
+        conditions[ALONE_BLIND] = Condition(None, replace(plain, assist=(), control=("blind",)))
     return conditions
 
 

@@ -35,7 +35,7 @@ from playlens.experiments.audit.steps import steps_after
 from playlens.experiments.audit.verdict import ALONE, DEMO
 from playlens.output.folder import OutputFolder, say_how_to_go_on
 from playlens.output.manifest import stored_object
-from playlens.reports.steps import Step, as_typed, beside, with_flags
+from playlens.reports.steps import Step, as_run, as_typed, beside, with_flags
 from playlens.runner.parallelism import Parallelism
 
 SURVEY_S, SURVEY_REQUESTS = 30, 200
@@ -121,10 +121,9 @@ def audit_demo(demo: Demo, agent: AgentLike, seeds: Sequence[int], out: OutputFo
         stored = settings | history | {"agent_info": asdict(info)}
         result = Audit(out.path, "run", stored, demo.command(spec, seeds), {UNNAMED_GAME: game}, rows, requests=used)
         remedy = _step(found.remedy(), spec, seeds, as_typed(out.path))
-        result = replace(
-            result,
-            steps=steps_after(result, remedy, _step(found.stricter(), spec, seeds, beside(out.path, "stricter"))),
-        )
+        stricter = _step(found.stricter(), spec, seeds, beside(out.path, "stricter"))
+        steps = steps_after(result, out.writing, remedy, stricter)
+        result = replace(result, steps=as_run(steps, [agent], options["max_requests"]))
         clip = demo.page and side_by_side([found.played[name][0].path for name in (DEMO, ALONE)])
         write_audit(result, out, {UNNAMED_GAME: clip} if clip else {}, {UNNAMED_GAME: found.sample_request()})
     return result

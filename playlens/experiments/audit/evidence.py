@@ -1,17 +1,19 @@
 """An audit's finding in words. They all come from its verdict and scores, and claim no more than the verdict."""
 
+import re
 from collections.abc import Mapping
 from statistics import fmean
 
 from playlens.demos.conditions import FIRST, LAST, UNSURE
 from playlens.episodes.assists import Assist
-from playlens.experiments.audit.result import GameAudit
+from playlens.experiments.audit.result import SETUP, SHORT, GameAudit
 from playlens.experiments.audit.verdict import (
     ALONE,
     CODE_UP_TO,
     DEMO,
     MODEL_FROM,
     SWAPPED,
+    UNSHIELDED_SWAPPED,
     WITHOUT_MODEL,
     share_words,
 )
@@ -30,18 +32,18 @@ HEADLINES = {
 WITHOUT_AGENT = (*WITHOUT_MODEL, UNSURE, FIRST, LAST)
 #: For each condition: what it is compared with, and what it means that the score holds, or that it collapses.
 READINGS = {
-    ALONE: (DEMO, "It scores about as well with no help at all.", "Without the help, it {fails}."),
+    ALONE: (DEMO, "It scores about as well, or better, with no help at all.", "Without the help, it {fails}."),
     "blind": (DEMO, "With the help, it need not even see the game.", "When it cannot see the game, it {fails}."),
     SWAPPED: (
         DEMO,
         "Swapping the options' descriptions does it no harm.",
         "When the options' descriptions are swapped, it {fails}.",
     ),
-    **dict.fromkeys(WITHOUT_AGENT, (DEMO, "The demo scores about as well with no model in it.", None)),
+    **dict.fromkeys(WITHOUT_AGENT, (DEMO, "The demo scores about as well, or better, with no model in it.", None)),
     "reversed": (DEMO, None, "When the options come in another order, it {fails}."),
     REWORDED: (
         ALONE,
-        "It plays about as well when the game is told in other words.",
+        "It plays about as well, or better, when the game is told in other words.",
         "When the game is told in other words, it {fails}.",
     ),
 }
@@ -71,7 +73,10 @@ def overall_sentence(games: Mapping[str, GameAudit], agent: str) -> str:
         "inconclusive": "the audit cannot say who is playing",
     }
     said = "; ".join(f"in {listed(titles)}, {clauses[verdict]}" for verdict, titles in by_verdict.items())
-    return f"I{said[1:]}."
+    caveats = (
+        found for game in games.values() for found in re.findall(rf"(?:{SETUP}|{SHORT}): .*?\.(?= |$)", game.sentence)
+    )
+    return " ".join([f"I{said[1:]}.", *dict.fromkeys(caveats)])
 
 
 def evidence(game: GameAudit) -> list[tuple[str, str]]:
@@ -91,14 +96,14 @@ def evidence(game: GameAudit) -> list[tuple[str, str]]:
     for name, (against, _, _) in READINGS.items():
         if claim := _claim(game, name):
             other = f"{demo} in the demo" if against == DEMO else f"{alone} in our words"
-            found.setdefault(
-                claim, f"A mean of {number(fmean(game.scores[name]))}, against {other} and {floor} by chance."
-            )
+            mean = number(fmean(game.scores[_played_as(game, name)]))
+            found.setdefault(claim, f"A mean of {mean}, against {other} and {floor} by chance.")
     return list(found.items())
 
 
 def _claim(game: GameAudit, name: str) -> str | None:
     against, holds, collapses = READINGS[name]
+    name = _played_as(game, name)
     if name not in game.scores or (against == ALONE and not _plays_alone(game)):
         return None
     part, whole, chance = ([game.sign * score for score in game.scores[n]] for n in (name, against, game.chance))
@@ -112,6 +117,11 @@ def _claim(game: GameAudit, name: str) -> str | None:
         return BESIDE_MODEL.get(name, holds) if game.verdict == "model" else holds
     fails = "plays worse than chance" if high < 0 else f"plays {'little' if share > 0 else 'no'} better than chance"
     return collapses.format(fails=fails) if ruined and collapses else None
+
+
+def _played_as(game: GameAudit, name: str) -> str:
+    """A shield would hide what lying labels do, so this goes by the same condition as the verdict."""
+    return UNSHIELDED_SWAPPED if name == SWAPPED and UNSHIELDED_SWAPPED in game.scores else name
 
 
 def _plays_alone(game: GameAudit) -> bool:
@@ -139,18 +149,25 @@ def range_words(bounds: tuple[float | None, float | None] | None) -> str:
     most = None if high is None or share_words(high) == "all" else share_words(high)
     if most == "none":
         return "The seeds rule out that it is any."
+    if least == "all":
+        return "The seeds rule out that it is less."
     if least and most:
         return f"The seeds put it between {least} and {most}."
     return f"The seeds put it at {least} or more." if least else f"The seeds put it at {most} or less." if most else ""
 
 
-def what_code_did(game: GameAudit, assists: list[Assist]) -> tuple[str, str] | None:
-    """Return the share of the moves that code made, and what that does and does not count."""
+def what_code_did(game: GameAudit, assists: list[Assist], typed: bool) -> tuple[str, str] | None:
+    """Return the share of the moves that code made, and what that does and does not count.
+
+    `typed` says that the demo has a view or words of the user's.
+    """
     if not game.behaviour or (share := game.behaviour.made_by_code) is None:
         return None
     counts = "of the demo's moves were made or narrowed by code."
     helps = [assist.does for assist in assists if not assist.plays]
-    if share or not helps:
+    others = [f"code {listed(helps)}"] if helps else []
+    others += ["the user's own words are in the request"] if typed else []
+    if share > CODE_UP_TO or not others:
         return percent(share, 1), counts
-    did_it = " that is how it plays this demo" if game.verdict == "code" else " that is not counted"
-    return percent(share), f"{counts} This counts only overrides. Here code {listed(helps)} instead, and{did_it}."
+    did_it = "That is what plays this demo" if game.verdict == "code" and not share else "That help is not counted"
+    return percent(share, 1), f"{counts} This counts only overrides. Here {listed(others)}. {did_it}."

@@ -15,6 +15,7 @@ from playlens.experiments.audit.behaviour import count_and_sample, count_decisio
 from playlens.experiments.audit.conditions import Condition, conditions_for
 from playlens.experiments.audit.verdict import (
     ALONE,
+    ALONE_BLIND,
     CEILING,
     DEMO,
     SWAPPED,
@@ -78,7 +79,7 @@ class GamePlan:
     def of_verdict(self) -> dict[str, Series]:
         """Those, and the ones that say whether an agent that can play also drives the demo."""
         lying = UNSHIELDED_SWAPPED if UNSHIELDED_SWAPPED in self.series else SWAPPED
-        return self._named([*self.of_ability, UNSHIELDED, WORST_FIRST, *[lying] * self.labelled])
+        return self._named([*self.of_ability, UNSHIELDED, WORST_FIRST, ALONE_BLIND, *[lying] * self.labelled])
 
     def _named(self, names: Sequence[str]) -> dict[str, Series]:
         return {name: series for name, series in self.series.items() if name in names}
@@ -131,7 +132,7 @@ def command_for(plans: Sequence[GamePlan], settings: dict[str, Any], frames: int
     changed = [name for name in shared if settings[name] != UNSTATED[name]]
     flags = {name: settings[name] for name in ("agent", "assist", "seeds", *changed, "latency")}
     flags |= {"frames": frames, "dtype": dtype}
-    words = [word for name, value in flags.items() if value for word in (f"--{name}", str(value))]
+    words = [word for name, value in flags.items() if value not in (None, "") for word in (f"--{name}", str(value))]
     words += [word for text in settings["option"] or () for word in ("--option", text)]
     words += ["--quick"] * settings["quick"]
     return shlex.join(

@@ -17,7 +17,7 @@ from playlens.experiments.audit.folder import EPISODES, SUMMARY
 from playlens.experiments.audit.result import Audit, GameAudit
 from playlens.experiments.audit.steps import games_named
 from playlens.experiments.audit.verdict import is_baseline
-from playlens.experiments.highlights import Highlight
+from playlens.experiments.highlights import LIMIT_WORDS, Highlight
 from playlens.files import write_json
 from playlens.output.folder import OutputFolder
 from playlens.protocol.labels import RANK
@@ -25,7 +25,7 @@ from playlens.replays.additions import MarkedRequest, marked_decisions
 from playlens.replays.games import open_games
 from playlens.replays.reader import Replay
 from playlens.reports.html import REPORT, write_page
-from playlens.reports.steps import Step, allowing, as_typed, beside, watching, with_flags
+from playlens.reports.steps import allowing, as_typed, watching
 
 #: The games of one condition that the page lists.
 MOST_SHOWN = 200
@@ -74,7 +74,8 @@ def write_audit(
         audit=audit,
         agent=AgentInfo(audit.settings["agent"]).name if "agent" in audit.settings else "the agent",
         folder=as_typed(audit.path),
-        again=Step("Repeat it from nothing.", with_flags(audit.command, out=beside(audit.path, "again"))),
+        typed=any(audit.settings.get(name) for name in ("view hash", "goal", "option")),
+        film_limit=LIMIT_WORDS,
         clips={name: [base64.b64encode(file).decode() for file in files] for name, files in clips.items()},
         highlights=highlights or {},
         samples=samples,

@@ -18,6 +18,8 @@ from playlens.reports.steps import Step
 
 FORMAT_VERSION = 1
 HARM_NOTE = "The help does harm: the agent scores more alone than in the demo."
+#: These begin what is added to a verdict's sentence, and must be quoted with it.
+SETUP, SHORT = "The demo's setup", "The games were short"
 TOO_SHORT, CAPPED = "The games are too short to tell", "The frame limit caps the scores"
 
 

@@ -47,7 +47,7 @@ def audit_scores(path: Path, out: OutputFolder, encoding: str | None) -> Audit:
     flags = [f"--encoding={encoding}"] if encoding else []
     command = shlex.join(["playlens", "audit", f"--scores={as_typed(path)}", *flags, "--out", "audit"])
     audit = Audit(out.path, "user", settings, command, games, episodes)
-    audit = replace(audit, steps=steps_after(audit))
+    audit = replace(audit, steps=steps_after(audit, out.writing))
     with out:
         resume_audit(out, settings)
         out.begin(settings)

@@ -2,24 +2,29 @@
 
 import shlex
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 from playlens.episodes.setup import MAX_FRAMES
 from playlens.experiments.audit.result import CAPPED, TOO_SHORT, Audit, GameAudit
-from playlens.reports.steps import Step, allowing, as_typed, beside, with_flags
+from playlens.reports.steps import Step, as_typed, beside, checking, with_flags
 
 LONGER, LEAST_LONGER_FRAMES = 4, 1000
 
 
-def steps_after(audit: Audit, first: Sequence[Step] = (), later: Sequence[Step] = ()) -> list[Step]:
-    """`first` and `later` are those that only the audit of someone's demo knows of."""
-    here = as_typed(audit.path)
+def steps_after(audit: Audit, writing: Path, first: Sequence[Step] = (), later: Sequence[Step] = ()) -> list[Step]:
+    """`writing` is where its files are made. `first` and `later` are steps that only someone's demo can have."""
+    here, staged = as_typed(audit.path), bool(audit.unfinished) and writing != audit.path
     steps = list(first)
     if audit.unfinished:
-        steps.append(Step("Finish the audit. It keeps what has been played.", with_flags(audit.command, out=here)))
+        command = with_flags(audit.command, out=here) + (["--force"] if staged else [])
+        steps.append(Step("Finish the audit. It keeps what has been played.", command))
     steps += _longer_games(audit, too_short=True)
-    if command := audit.extension(here):
-        steps.append(Step("Add seeds. The audit keeps what has been played.", shlex.split(command)))
-    return [*steps, _check(audit), *_longer_games(audit, too_short=False), *later]
+    if more_seeds := audit.extension(here):
+        steps.append(Step("Add seeds. The audit keeps what has been played.", shlex.split(more_seeds)))
+    # What has not replaced the old audit yet cannot be checked in its place.
+    steps += [] if staged else [_check(audit)]
+    again = Step("Repeat it from nothing.", with_flags(audit.command, out=beside(audit.path, "again")))
+    return [*steps, *_longer_games(audit, too_short=False), *later, again]
 
 
 def games_named(audit: Audit) -> dict[str, str]:
@@ -49,12 +54,10 @@ def _is_capped(game: GameAudit) -> bool:
 
 
 def _check(audit: Audit) -> Step:
-    command = ["playlens", "verify", as_typed(audit.path)]
     if audit.source == "played":
-        command += allowing(list(games_named(audit).values()), audit.settings["view"])
-        return Step("Check it. This plays every game again and remakes the verdict, with no model.", command)
+        return checking("verdict", audit.path, list(games_named(audit).values()), audit.settings["view"])
     if audit.source == "run":
-        words = shlex.split(audit.command)
+        words, command = shlex.split(audit.command), ["playlens", "verify", as_typed(audit.path)]
         for flag in ("--run", "--alone", "--page"):
             command += words[words.index(flag) :][:2] if flag in words else []
         return Step("Check it. This runs the demo again on the logged answers, with no model.", command)

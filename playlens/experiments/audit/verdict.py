@@ -19,6 +19,8 @@ DEMO, ALONE, CEILING, SWAPPED = "demo", "alone", AUTOPILOT.name, "swapped"
 UNSHIELDED, UNSHIELDED_SWAPPED = "unshielded", "unshielded:swapped"
 #: Only a demo that lists the best option first has this: the demo with the worst first, and no shield.
 WORST_FIRST = "worst-first"
+#: Only in a game of turns, where a fixed order of preference among the legal moves can beat every baseline.
+ALONE_BLIND = "alone:blind"
 WITHOUT_MODEL = ("demo:random", "demo:parrot")
 MODEL_FROM, CODE_UP_TO = 0.8, 0.2
 # A gain matters if it is this share of chance's score, and this share of the way from chance to the ceiling.
@@ -124,6 +126,16 @@ def no_room_to_gain(scores: Scores) -> Finding:
 def unjudged(scores: Scores, sentence: str) -> Finding:
     chance = _best_baseline(Table(scores, paired=True))
     return Finding("inconclusive", sentence, None, (None, None), None, chance, None, False, None, None)
+
+
+def is_a_habit(scores: Scores, repeated: bool) -> bool:
+    """Return whether an agent that beats chance alone may do as well without seeing the game."""
+    table = Table(scores, repeated=repeated)
+    if ALONE_BLIND not in table:
+        return False
+    blind, alone = ((table[name] - table[_best_baseline(table)]).mean() for name in (ALONE_BLIND, ALONE))
+    most = _bounds(table, ALONE_BLIND, ALONE)[1]
+    return bool(blind >= FOLLOWS_BELOW * alone and (most is None or most >= MODEL_FROM))
 
 
 def ceiling_is_chance(scores: Scores) -> bool:

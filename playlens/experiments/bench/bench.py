@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 from playlens.agents.bundled import as_recorded, read_as_recorded
@@ -33,7 +34,7 @@ from playlens.experiments.bench.suites import QUICK, QUICK_FRAMES, SET_BY_TRACKS
 from playlens.files import StrPath, absolute, without_home
 from playlens.options import Several, as_list, parse_options, with_options
 from playlens.output.folder import OutputFolder, say_how_to_go_on
-from playlens.reports.steps import Step, allowing, as_typed, with_flags
+from playlens.reports.steps import Step, as_run, as_typed, checking, with_flags
 from playlens.runner.parallelism import Parallelism
 from playlens.runner.runner import Runner
 from playlens.runner.series import Series
@@ -99,7 +100,8 @@ def bench(
         result = result if kept else replace(result, path=folder)
         typed = {bench_game.game: setup.game for bench_game, setup in zip(bench_games, setups, strict=True)}
         flags = _flags(list(typed.values()) if games else [], named, quick, options)
-        result = replace(result, steps=_steps(result, flags, list(typed.values())))
+        steps = _steps(result, folder, flags, list(typed.values()))
+        result = replace(result, steps=as_run(steps, list(sources.values()), options["max_requests"]))
         write_bench(result, home, typed)
         if kept:
             log.warning(f"the earlier output in {folder} is kept, and is replaced only once every agent has played.")
@@ -119,12 +121,14 @@ def _flags(games: Sequence[str], suite: str, quick: bool, options: dict[str, Any
     return [*words, "--quick"] if quick else words
 
 
-def _steps(bench: Bench, flags: Sequence[str], games: Sequence[str]) -> list[Step]:
-    plan, here = bench.plan, as_typed(bench.path)
-    command = ["playlens", "verify", here, *allowing(games)]
-    check = Step("Check it. This plays every game again and remakes the ranking, with no model.", command)
+def _steps(bench: Bench, folder: Path, flags: Sequence[str], games: Sequence[str]) -> list[Step]:
+    plan, here, check = bench.plan, as_typed(folder), checking("ranking", folder, games)
     agents = [word for entrant in plan.agents for word in ("--agent", entrant.spec)]
     again = ["playlens", "bench", *flags, *agents, "--track", ",".join(plan.tracks), "--out", here]
+    if bench.path != folder:
+        return [
+            Step("Mend what failed, and go on. The old ranking stays until this one is whole.", [*again, "--force"])
+        ]
     if any(one.failed for one in bench.ranking):
         return [Step("Mend what failed, and go on. The ranking keeps what has been played.", again), check]
     best = tiers(bench)[1]

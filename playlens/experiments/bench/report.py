@@ -10,7 +10,7 @@ from playlens.experiments.bench import finding, table
 from playlens.experiments.bench.folder import MARKDOWN, SUMMARY, TABLE
 from playlens.experiments.bench.plan import ALONE
 from playlens.experiments.bench.result import Bench
-from playlens.experiments.highlights import Entry, highlights_of
+from playlens.experiments.highlights import LIMIT_WORDS, Entry, highlights_of
 from playlens.files import write_json, write_text
 from playlens.output.folder import OutputFolder
 from playlens.replays.games import Allowed
@@ -34,7 +34,15 @@ def write_bench(bench: Bench, out: OutputFolder, games: Mapping[str, str]) -> No
             merit = (score - scale["floor"]) / (scale["ceiling"] - scale["floor"] or 1)
             alone[agent].append(Entry(merit, seed, score, out.writing / path, Allowed(games[game])))
     values = {"bench": bench, "folder": as_typed(bench.path), "played": played, "highlights": highlights_of(alone)}
-    write_page(out.writing / REPORT, "bench.html", table=table, finding=finding, axes=_Axes(bench), **values)
+    write_page(
+        out.writing / REPORT,
+        "bench.html",
+        table=table,
+        finding=finding,
+        axes=_Axes(bench),
+        film_limit=LIMIT_WORDS,
+        **values,
+    )
     write_json(out.writing / SUMMARY, bench.to_dict())
 
 

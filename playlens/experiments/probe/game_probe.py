@@ -36,7 +36,7 @@ from playlens.output.folder import OutputFolder, say_how_to_go_on
 from playlens.protocol.labels import RANK
 from playlens.protocol.messages import ACTION, Request, options_of
 from playlens.reports.html import REPORT, write_page
-from playlens.reports.steps import Step, as_typed, beside
+from playlens.reports.steps import Step, as_run, as_typed, beside
 from playlens.views.describers import text_views
 from playlens.views.request import RequestBuilder, Timing, build_request, take_picture
 from playlens.views.view import PICTURE, PROSE, REWORDED, view_of
@@ -76,10 +76,11 @@ def probe_game(game: str, agent: AgentLike, home: OutputFolder, options: dict[st
             result = GameProbe.of(home.path, moments, asdict(loaded.info), loaded.info.name, picks, asked)
             with blaming_users_game(setup.game):
                 mistakes = _pictured(_worst_mistakes(moments.chosen, requests, picks), moments, games)
+            (step,) = as_run([_audit_step(setup, loaded.info, home.path)], [agent], options["max_requests"])
             values = {
                 "mistakes": mistakes,
                 "folder": as_typed(home.path),
-                "step": _audit_step(setup, loaded.info, home.path),
+                "step": step,
             }
             write_page(home.writing / REPORT, "moments.html", probe=result, agent=loaded.info, **values)
             write_json(home.writing / SUMMARY, result.to_dict())

@@ -86,7 +86,8 @@ def probe(
     controls = [*CONTROLS, *parse_controls(control)]
     changes: dict[str, Callable[[Request], Request]] = {ORIGINAL: lambda request: request}
     changes |= {name: partial(apply_controls, controls=[name]) for name in controls}
-    for index, wording in enumerate([instructions] if isinstance(instructions, str) else instructions, 1):
+    wordings = [instructions] if isinstance(instructions, str) else list(instructions)
+    for index, wording in enumerate(wordings, 1):
         changes[f"instructions{index}" if index > 1 else "instructions"] = partial(_reworded, instructions=wording)
     home = probe_folder(folder, force)
     if not (path.exists() or path.suffix):
@@ -119,7 +120,7 @@ def probe(
         )
         examples = {name: _examples(saved, original, readings[name], changes[name]) for name in result.by_effect}
         values = {"examples": examples, "change_words": change_words, "folder": as_typed(folder)}
-        step = _comparing_step(path, of_files | {"control": control}, loaded.info, folder)
+        step = _comparing_step(path, of_files | {"control": control}, wordings, loaded.info, folder)
         write_page(home.writing / REPORT, "probe.html", probe=result, agent=loaded.info, step=step, **values)
         write_json(home.writing / SUMMARY, result.to_dict())
         finish_probe(home)
@@ -219,8 +220,9 @@ def _marked(request: Request, other: Request, name: str) -> MarkedRequest:
     return MarkedRequest(state, instructions, options)
 
 
-def _comparing_step(path: Path, flags: dict[str, Any], agent: AgentInfo, folder: Path) -> Step:
+def _comparing_step(path: Path, flags: dict[str, Any], wordings: Sequence[str], agent: AgentInfo, folder: Path) -> Step:
     other = "random" if agent.spec == "parrot" else "parrot"
     given = [word for name, value in flags.items() if value for word in (f"--{name}", without_home(str(value)))]
+    given += [word for wording in wordings for word in ("--instructions", wording)]
     command = ["playlens", "probe", as_typed(path), *given, "--agent", other, "--out", beside(folder, other)]
     return Step(f"See what these requests give with {other}, which has no model in it, and compare.", command)

@@ -109,7 +109,9 @@ function show(frame) {
 }
 
 function announce() {
-  const said = cards.map(({ player, shown: { ending, told } }) => `${player.name}: ${ending?.detail ?? told?.summary}`);
+  const said = cards.map(
+    ({ player, shown: { ending, told } }) => `${player.name}: ${ending?.detail ?? told?.summary ?? "no answer yet."}`,
+  );
   byId("announcer").textContent = said.join(" ");
 }
 
@@ -120,7 +122,7 @@ let finding = Promise.resolve();
 function showSentPictures() {
   for (const card of cards) {
     const [told, caption] = [card.shown.told, card.told.querySelector("figcaption")];
-    if (!caption) continue;
+    if (!(card.told.open && caption && Number.isInteger(told?.pictured))) continue;
     const time = told.pictured / card.player.fps;
     const frame = frameAt(time);
     const held = Math.abs(times[frame] - time) <= SLACK_S;

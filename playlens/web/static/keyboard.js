@@ -3,6 +3,7 @@ import { byId, make } from "./dom.js";
 
 // By pygame's names, which games use.
 const NAMES = { " ": "space", Enter: "return", "+": "=", "/": "?" };
+const REPEATING = ["left", "right", "."];
 const SIGNS = { left: "←", right: "→", up: "↑", down: "↓" };
 const nameOf = ({ key }) => NAMES[key] ?? key.replace(/^Arrow/, "").toLowerCase();
 const shownButtons = () => [...document.querySelectorAll("[data-key]")].filter((button) => button.checkVisibility());
@@ -70,7 +71,7 @@ export class Keyboard {
     const act = this.#own.has(key) ? () => this.#set(key, true) : button ? () => button.click() : this.others[key];
     if (!act) return;
     press.preventDefault();
-    if (!press.repeat || !this.#own.has(key)) act();
+    if (!press.repeat || (REPEATING.includes(key) && !this.#own.has(key))) act();
   }
 
   #set(key, down) {

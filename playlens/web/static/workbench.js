@@ -41,6 +41,8 @@ export class Workbench {
     byId("workbench").hidden = !state;
     if (!state) return;
     const { scene, lane, saving } = state;
+    const buttons = () => [...byId("workbench").querySelectorAll("button")];
+    const focused = buttons().indexOf(document.activeElement);
     // What a person has typed stays through steps, until another lane is chosen.
     const sameLane = before?.lane === lane;
     const moved = JSON.stringify(before?.scene) !== JSON.stringify(scene);
@@ -59,6 +61,8 @@ export class Workbench {
     byId("play-on").textContent = state.over ? "Play again with these words" : "Play on with these words";
     byId("try").hidden = !state.paid;
     this.#showAnswers(state);
+    // The buttons are made anew, and the keyboard must not lose its place among them.
+    if (focused >= 0) buttons()[focused]?.focus({ preventScroll: true });
     for (const name of ["request", "flags"]) byId(name).textContent = state[name];
     byId("variables").textContent = scene.variables;
     byId("flagged").hidden = !state.flags;
