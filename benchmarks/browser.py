@@ -18,7 +18,7 @@ from typing import Any
 
 import numpy as np
 import psutil
-from websockets.sync.client import connect
+from websockets.sync.client import ClientConnection, connect
 
 from benchmarks.measuring import Row, at_least, at_most
 from playlens.replays.reader import read_replay
@@ -30,9 +30,8 @@ TWO_MODELS = "--agent pocket --assist off --assist on"
 
 
 class _Page:
-    def __init__(self, address: str, process: psutil.Process) -> None:
-        self.socket = connect(address.replace("http", "ws", 1).replace("/?", "/socket?"), proxy=None, max_size=None)
-        self.process = process
+    def __init__(self, socket: ClientConnection, process: psutil.Process) -> None:
+        self.socket, self.process = socket, process
         self.parts: dict[str, Any] = {}
         self.first: dict[str, Any] = {}
         while not self.first:
@@ -62,7 +61,9 @@ def _playing(words: str, folder: Path) -> Iterator[_Page]:
     command = [sys.executable, "-m", "playlens", "play", *words.split(), "--port", "0", "--out", str(folder)]
     with psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as process:
         try:
-            yield _Page(process.stderr.readline().split()[1], process)
+            address = process.stderr.readline().split()[1].replace("http", "ws", 1).replace("/?", "/socket?")
+            with connect(address, proxy=None, max_size=None, max_queue=None) as socket:
+                yield _Page(socket, process)
         finally:
             process.terminate()
             process.communicate()

@@ -11,7 +11,7 @@ from playlens.agents.spending import Spending
 from playlens.cli import options, output
 from playlens.episodes.setup import Setup
 from playlens.experiments.probe import NOT_OF_A_PROBE
-from playlens.formatting import percent, percent_range
+from playlens.formatting import number, percent, percent_range
 
 if TYPE_CHECKING:
     from playlens.experiments.probe.game_result import GameProbe
@@ -183,4 +183,11 @@ def train(
         (source, f"{result.accuracy_before[source]:.1%}", f"{after:.1%}") for source, after in result.accuracy.items()
     ]
     output.print_table(["held-out accuracy", "before", "after"], rows)
+    if result.trials:
+        scores = [
+            (game, str(trial.games), f"{trial.frames:,}", *map(number, (trial.chance, trial.model, trial.autopilot)))
+            for game, trial in result.trials.items()
+        ]
+        print()
+        output.print_table(["mean score", "games", "frames", "chance", "model, assist off", "autopilot"], scores)
     print(f"\nWrote {output.short_path(result.path)}. Play it with --agent decider:{output.short_path(result.path)}")

@@ -27,7 +27,7 @@ def save_checkpoint(model: StrandsDeciderModel, training: Training, out: OutputF
         config.base_model, config.base_revision = str(folder / TORSO_FOLDER), None
         model.torso.save_pretrained(staging / TORSO_FOLDER)
     model.save_pretrained(str(staging))
-    record = {name: value for name, value in training.to_dict().items() if name != "path"}
+    record = {name: value for name, value in training.to_dict().items() if name not in ("path", "trials")}
     write_json(staging / TRAINING_RECORD, record)
     (staging / "README.md").write_text(model_card(training, config.use_lora), encoding="utf-8")
     # What an earlier checkpoint left here would be loaded in preference to this one's files.

@@ -1,7 +1,7 @@
 """What a training run made, as it is kept beside the checkpoint."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +21,17 @@ class Calibration:
 
 
 @dataclass(frozen=True)
+class Trial:
+    """Mean scores over a few games of at most so many frames. The model plays with assist off."""
+
+    games: int
+    frames: int
+    model: float
+    chance: float
+    autopilot: float
+
+
+@dataclass(frozen=True)
 class Training:
     """What a training run made. `accuracy` is on held-out examples, by game or file."""
 
@@ -32,6 +43,8 @@ class Training:
     accuracy_before: dict[str, float]
     accuracy: dict[str, float]
     calibration: dict[str, Calibration]
+    #: By game. They are played once the checkpoint is whole, and are no part of it.
+    trials: dict[str, Trial] = field(default_factory=dict)
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self) | {"path": str(self.path)}

@@ -27,6 +27,7 @@ from playlens.replays.reader import is_replay, open_replay
 from playlens.training.from_files import examples_from_replay, examples_from_requests
 from playlens.training.result import Training, read_training
 from playlens.training.settings import MAX_ROUNDS, MAX_RUN_SEED, RECIPE, RESUMED_RECIPE, SNAPSHOT, UNSTATED, Settings
+from playlens.training.trial import play_trials
 from playlens.views.view import PROSE, parse_view, view_of
 from playlens.views.words import Words
 
@@ -136,17 +137,16 @@ def train(
             and not force
         ):
             settings = replace(settings, recipe=RESUMED_RECIPE)
-        if finished := _prepare(home, settings):
-            return finished
-        from playlens.agents.local.devices import resolve
-        from playlens.training import loop
+        if not (training := _prepare(home, settings)):
+            from playlens.agents.local.devices import resolve
+            from playlens.training import loop
 
-        place = resolve(hardware, "float32")[0]
-        teacher = read_as_recorded(teacher, (home.begun or {}).get(TEACHER_READ))
-        loaded = None if teacher is None else stack.enter_context(agent_in_use(teacher, hardware))
-        training = loop.run(settings, examples, loaded, place, home, home.writing / WORK)
-        home.publish()
-        return training
+            place = resolve(hardware, "float32")[0]
+            teacher = read_as_recorded(teacher, (home.begun or {}).get(TEACHER_READ))
+            loaded = None if teacher is None else stack.enter_context(agent_in_use(teacher, hardware))
+            training = loop.run(settings, examples, loaded, place, home, home.writing / WORK)
+            home.publish()
+    return replace(training, trials=play_trials(folder, settings, hardware))
 
 
 def _prepare(out: OutputFolder, settings: Settings) -> Training | None:

@@ -6,7 +6,7 @@ every value that it makes is measured and paid for. The limits are counts, so a 
 
 import json
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextvars import ContextVar
 from functools import lru_cache, wraps
 from typing import Any
@@ -30,7 +30,14 @@ FILTERS = (
     "rejectattr reverse select selectattr sort string sum title trim unique upper"
 )
 MOST_DIGITS, MOST_PATH = 12, 200
-COLLECTIONS: tuple[type, ...] = (list, tuple, range, type({}.items()), type({}.keys()), type({}.values()))
+COLLECTIONS: tuple[type[Iterable[Any]], ...] = (
+    list,
+    tuple,
+    range,
+    type({}.items()),
+    type({}.keys()),
+    type({}.values()),
+)
 
 _work_left: ContextVar[list[int]] = ContextVar("work left")
 

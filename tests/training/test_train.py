@@ -16,6 +16,7 @@ from playlens.replays.reader import open_replay
 from playlens.training import loop
 from playlens.training.from_files import examples_from_replay
 from playlens.training.learner import Learner
+from tests import doors
 from tests.support import EVERY_GAME, THREE_KINDS, lines_of, one_replay, write_lines
 
 
@@ -104,6 +105,17 @@ def test_a_replay_without_requests_gives_examples_with_the_help_asked_for():
     examples = examples_from_replay(open_replay(replay), (("hints",),), None)
     assert [example.label for example in examples] == [line["executed"] for line in lines_of(replay)[1:-1]]
     assert all("Hint:" in example.state and len(example.question.criteria) == 3 for example in examples)
+
+
+def test_it_ends_by_playing_a_few_games_beside_chance_and_the_autopilot(cli, monkeypatch):
+    monkeypatch.setattr("playlens.training.curriculum.LEAST_FIRST_ROUND", 60)
+    monkeypatch.setattr("playlens.training.trial.LEAST_EXAMPLES", 0)
+    command = f"train {doors.GAME} --steps 3 --batch 8 --out model"
+    (trial,) = cli(f"{command} --json").json["trials"].values()
+    played = playlens.record(doors.GAME, "decider:model", seeds="1000000-1000003", out="runs")
+    assert trial["model"] == statistics.fmean(recording.score for recording in played)
+    assert trial["chance"] < trial["autopilot"] == 6
+    assert "autopilot" in cli(command).out
 
 
 def test_a_folder_of_other_things_is_left_alone(refused):

@@ -1,0 +1,60 @@
+"""A few games with a model that was just trained, since accuracy says little about how it plays."""
+
+import tempfile
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+from statistics import fmean
+
+from playlens.agents.hardware import Hardware
+from playlens.episodes.assists import AUTOPILOT
+from playlens.episodes.lineup import baselines_of
+from playlens.episodes.setup import make_setup
+from playlens.experiments.replay_folder import RECORDED
+from playlens.games.registry import make_game, public_name
+from playlens.output.folder import OutputFolder
+from playlens.runner.parallelism import Parallelism
+from playlens.runner.runner import Runner
+from playlens.runner.series import Series
+from playlens.training.curriculum import HELD_OUT
+from playlens.training.result import Trial
+from playlens.training.settings import Settings
+from playlens.views.view import PROSE
+
+GAMES_EACH = 4
+#: The model is asked about this share as often as it was shown an example, so that a slow one's games stay short.
+ASKED_SHARE = 0.1
+#: In shorter games chance does as well as the autopilot. A run of fewer examples has learnt nothing to try.
+LEAST_DECISIONS, LEAST_EXAMPLES = 120, 2000
+
+
+def play_trials(folder: Path, settings: Settings, hardware: Hardware) -> dict[str, Trial]:
+    if not settings.games or settings.steps * settings.batch < LEAST_EXAMPLES:
+        return {}
+    lineups = {public_name(game): _line_up(game, folder, settings) for game in settings.games}
+    every_series = [series for lineup in lineups.values() for series in lineup]
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        Runner(every_series, OutputFolder(Path(scratch), RECORDED, force=False), hardware, Parallelism(1)) as runner,
+    ):
+        played = runner.play("Playing")
+    trials = {}
+    for game, lineup in lineups.items():
+        model, autopilot, *baselines = (fmean(played[series].scores) for series in lineup)
+        trials[game] = Trial(GAMES_EACH, lineup[0].setup.max_frames, model, max(baselines), autopilot)
+    return trials
+
+
+def _line_up(game: str, folder: Path, settings: Settings) -> list[Series]:
+    """Return the model, the autopilot, and then the baselines."""
+    with closing(make_game(game)) as sample:
+        baselines, every = baselines_of(sample), 1 if sample.turn_based else settings.every
+    plain = make_setup(game, {"every": every})
+    decisions = round(ASKED_SHARE * settings.steps * settings.batch / len(settings.games) / GAMES_EACH)
+    plain = replace(plain, max_frames=min(plain.max_frames, every * max(decisions, LEAST_DECISIONS)))
+    as_trained = {"view": settings.views[0] if settings.views else PROSE, "history": settings.history}
+    told = make_setup(game, as_trained | {"every": every, "frames": plain.max_frames}).with_words(settings.words)
+    players = [(f"decider:{folder}", told), ("random", replace(plain, assist=(AUTOPILOT.name,)))]
+    players += [(baseline, plain) for baseline in baselines]
+    seeds, number = settings.seeds(HELD_OUT)[:GAMES_EACH], settings.games.index(game)
+    return [Series(agent, setup, seeds, f"{number}_{place}_") for place, (agent, setup) in enumerate(players)]
