@@ -9,6 +9,7 @@ import playlens
 from playlens.agents.hardware import Hardware
 from playlens.agents.spending import Spending
 from playlens.cli import options, output
+from playlens.episodes.assists import AUTOPILOT
 from playlens.episodes.setup import Setup
 from playlens.experiments.probe import NOT_OF_A_PROBE
 from playlens.formatting import number, percent, percent_range
@@ -189,5 +190,5 @@ def train(
             for game, trial in result.trials.items()
         ]
         print()
-        output.print_table(["mean score", "games", "frames", "chance", "model, assist off", "autopilot"], scores)
+        output.print_table(["mean score", "games", "frames", "chance", "model, assist off", AUTOPILOT.name], scores)
     print(f"\nWrote {output.short_path(result.path)}. Play it with --agent decider:{output.short_path(result.path)}")

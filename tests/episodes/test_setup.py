@@ -19,11 +19,13 @@ def test_every_option_of_a_setup_is_a_keyword_and_a_flag_with_one_default(name):
     flags = {parameter.name: parameter.default for parameter in typer.main.get_command(app).commands[name].params}
     assert options_in(Setup).keys() - keywords.keys() == ELSEWHERE[name]
     for keyword in options_in(Setup).keys() - ELSEWHERE[name] - {"view"}:
-        assert flags[keyword] == keywords[keyword].default
+        default = keywords[keyword].default
+        # A flag that can be repeated is None until it is given.
+        assert flags[keyword] == (None if default == () else default)
 
 
 def test_every_option_of_a_setup_is_in_the_header():
-    header = lines_of(one_replay(frames=4, assist="fallback"))[0]
+    header = lines_of(one_replay(frames=4, assist="fallback", goal="Live.", option="jump=Leap."))[0]
     assert header.keys() >= {field for field, _ in options_in(Setup).values()}
 
 
