@@ -114,14 +114,14 @@ class Session:
                 episode.assist = () if episode.assist else parse_assist(str(usual))
         if self.at_fork:
             self._branch()
-        return f"Assist from the next request: {', '.join(format_assist(e.assist) for e in self.targets())}."
+        return f"Assist from the next request: {_each_lanes([format_assist(e.assist) for e in self.targets()])}."
 
     def next_view(self) -> str:
         episodes = [lane.episode for lane in self.race.lanes if lane.agent and lane.episode in self.targets()]
         for episode in episodes:
             views = [str(view) for view in switchable(view_of(episode.setup.view).public, self.game)]
             episode.view = views[(views.index(episode.view) + 1) % len(views)]
-        return f"View from the next request: {', '.join(episode.view for episode in episodes) or 'none'}."
+        return f"View from the next request: {_each_lanes([episode.view for episode in episodes]) or 'none'}."
 
     def switch_clock(self) -> str:
         for episode in self.targets():
@@ -312,3 +312,7 @@ class Session:
             return None
         hopeless = None if self._longest_latency.exception() else beyond_anyone(setup, latency_s)
         return hopeless or (acts_on_old_scenes(lane.agent.info.name, setup, fps, latency_s) if live else None)
+
+
+def _each_lanes(values: list[str]) -> str:
+    return values[0] if len(set(values)) == 1 else ", ".join(values)

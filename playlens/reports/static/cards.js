@@ -145,7 +145,7 @@ export class Card {
         const overridden = value.some((bar) => bar.forced);
         part.replaceChildren(...value.map((bar) => barRow(bar, overridden)));
         this.#longestName = Math.max(this.#longestName, ...value.map((bar) => bar.action.length));
-        styled(part, { "--bar-width": `${Math.min(124 + 8 * this.#longestName, 300)}px` });
+        styled(part, { "--bar-width": `${Math.min(124 + 8 * Math.max(this.#longestName, 10), 300)}px` });
         break;
       }
       case "banner":
