@@ -266,7 +266,7 @@ def test_reports_fit_a_real_browser_offline(reference, width):
             assert page.evaluate("document.documentElement.scrollWidth") <= width
         assert page.locator(".sentence").inner_text() == stored(reference)["trex"]["sentence"]
         assert page.locator(".word").bounding_box()["y"] < 300
-        wait_until(lambda: page.locator("video").evaluate("video => video.videoWidth") == 720, 20)
+        wait_until(lambda: page.locator("video.film").evaluate("video => video.videoWidth") == 720, 20)
     assert set(fetched) <= {"file:", "data:"}
 
 

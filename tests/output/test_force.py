@@ -19,6 +19,7 @@ DEMO = f"{sys.executable} -S {ROOT / 'tests/demos/toy_demo.py'} {{seed}}"
 COMMANDS = {
     "record": (f"record {GAME} --out out", "seed001"),
     "compare": (f"compare {GAME} --frames 6 --out out.csv", "unfinished"),
+    "branch": ("branch replays/REPLAY --frame 4 --agent {url} --out out", "seed000"),
     "render": ("render replays --out out.png", "out.png"),
     "audit": (f"audit {GAME} --out out", "audit.json"),
     "audit --scores": ("audit --scores scores.csv --out out", "audit.json"),
@@ -42,7 +43,7 @@ def output():
 
 @pytest.mark.parametrize("name", COMMANDS)
 def test_a_forced_run_that_fails_at_any_stage_replaces_nothing_and_can_go_on(name, cli, no_clip, monkeypatch):
-    one_replay(frames=8)
+    replay = one_replay(frames=8)
     rows = [f"{condition},{seed},{seed}" for condition in ("demo", "alone", "chance") for seed in (0, 1)]
     Path("scores.csv").write_text("\n".join(["condition,seed,score", *rows]))
     lines = [{"state": f"At {n}.", "questions": {"far": {"instructions": "Far."}}, "label": n > 5} for n in range(12)]
@@ -61,7 +62,10 @@ def test_a_forced_run_that_fails_at_any_stage_replaces_nothing_and_can_go_on(nam
 
     with scripted_server(respond) as (url, seen):
         words, last = COMMANDS[name]
-        command = [words.replace("{url}", url), *([DEMO] if name == "audit --run" else [])]
+        command = [
+            words.replace("{url}", url).replace("REPLAY", Path(replay).name),
+            *([DEMO] if name == "audit --run" else []),
+        ]
         cli(*command)
         before, whole = output(), len(seen)
         for answers in (0, whole // 2, whole // 2 - 1) if whole else ():
