@@ -110,9 +110,9 @@ class _Template:
         except Exception as error:
             frames = traceback.walk_tb(error.__traceback__)
             lines = [line for frame, line in frames if frame.f_code.co_filename == "<template>"]
-            raise self._mistake(
-                self._template.get_corresponding_lineno(lines[-1]) if lines else 1, str(error)
-            ) from None
+            line = self._template.get_corresponding_lineno(lines[-1]) if lines else 1
+            lacking = "" if game.offers("scene") else "; this game has no scene(), so there is only `state`"
+            raise self._mistake(line, f"{error}{lacking}") from None
         state = prose(game).state if self._keeps_state else str(module).strip()
         return state, getattr(module, "goal", None), getattr(module, "options", None)
 

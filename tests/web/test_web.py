@@ -39,7 +39,9 @@ class Client:
     """A page without the drawing. It keeps the view that the messages add up to."""
 
     def __init__(self, address, **options):
-        self.socket = connect(address.replace("http", "ws", 1).replace("/?", "/socket?"), proxy=None, **options)
+        address = address.replace("http", "ws", 1).replace("/?", "/socket?")
+        # The server's end closes whatever a test leaves open.
+        self.socket = connect(address, proxy=None, **options).__enter__()
         self.parts, self.cards = {}, []
 
     def send(self, do, **fields):
