@@ -62,7 +62,7 @@ def saved(pattern="*"):
 
 
 def test_nobody_gets_in_without_the_token_or_from_another_site_and_messages_have_limits():
-    with served("play trex --agent random") as address:
+    with served("play trex --agent random --clock paused") as address:
         root, _, token = address.partition("/?token=")
         assert root.startswith("http://127.0.0.1:")
         for path in ("/", "/files/x", "/?token=wrong", f"/?token={token[:-1]}", "/?token=é"):
@@ -87,7 +87,7 @@ def test_nobody_gets_in_without_the_token_or_from_another_site_and_messages_have
             client.send(command, lane=5)
         client.send("assist", name="nonsense")
         client.send("next")
-        client.until(lambda: client.parts["page"]["note"] == "seed 1")
+        client.until(lambda: client.parts["page"]["note"] == "seed 1" and client.cards[0]["frame"] > 4)
         client.socket.close()
 
 
@@ -141,7 +141,7 @@ def test_in_a_notebook_the_page_shows_inline(monkeypatch):
     shell = SimpleNamespace(display=display, IFrame=lambda address, width, height: address)
     notebook = SimpleNamespace(get_ipython=lambda: SimpleNamespace(kernel=1), display=shell)
     monkeypatch.setitem(sys.modules, "IPython", notebook)
-    (recording,) = playlens.play("trex", "random", web=True, port=0)
+    (recording,) = playlens.play("trex", "random", web=True, port=0, clock="paused")
     assert recording.end == "quit" and recording.frames > 4
 
 
