@@ -1,7 +1,7 @@
 """`branch`: the same game up to a frame, then another move or other words, and then the agent."""
 
 from contextlib import ExitStack
-from dataclasses import fields, replace
+from dataclasses import replace
 from typing import Any
 
 from playlens.agents.bundled import find_pocket, lasting_name
@@ -58,9 +58,8 @@ def branch(
             if (chance := last_chance(opened, sample)) is None:
                 raise InputError(f"nobody dies in {opened.path.name}, so it has no last chance. Add --frame N.")
             frame = chance[0]
-        setup = Setup(**{field.name: getattr(header, field.name) for field in fields(Setup)})
         setup = replace(
-            with_switches(setup, _switches_at(opened, frame)),
+            with_switches(header.as_setup(), _switches_at(opened, frame)),
             game=game_name_for(opened, game),
             opening=opening_of(opened, sample, frame, play),
             max_frames=min(header.max_frames, max(opened.frames, frame + PLAYS_ON_S * frame_rate(sample))),

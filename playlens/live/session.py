@@ -29,13 +29,13 @@ from playlens.replays.playback import Moment, PanelInfo
 from playlens.replays.reader import read_replay
 from playlens.replays.recording import Recording
 from playlens.replays.writer import ReplayWriter
+from playlens.video.clip import MAX_PANELS
 from playlens.views.describers import switchable
 from playlens.views.view import TemplateMistake, view_of
 from playlens.views.words import Words
 
 # An agent is not called slow on fewer answers than this.
 LEAST_ANSWERS = 3
-MOST_LANES = 6
 
 log = logging.getLogger("playlens")
 
@@ -153,7 +153,7 @@ class Session:
     def toggle_person(self) -> str:
         """Give a person a lane, or take it away, and start again."""
         agents = [seat for seat in self.seats if seat.agent]
-        if not agents or (len(agents) == len(self.seats) == MOST_LANES):
+        if not agents or (len(agents) == len(self.seats) == MAX_PANELS):
             return "There is no room for another lane." if agents else "You have the only lane."
         if len(agents) < len(self.seats):
             self._play_anew(self.race.seed, seats=agents)

@@ -2,7 +2,7 @@
 
 from playlens.episodes.opening import Move, Opening
 from playlens.errors import InputError, unknown
-from playlens.games.contract import Game, frame_rate, legal_moves
+from playlens.games.contract import Game, frame_rate, legal_moves, usual_every
 from playlens.games.run import Run
 from playlens.replays.death import examine_death
 from playlens.replays.reader import Replay
@@ -38,4 +38,4 @@ def opening_of(replay: Replay, game: Game, frame: int, then: str | None) -> Open
     run.advance_to(frame)
     if then not in (legal := legal_moves(game)):
         raise unknown(f"move at frame {frame}", then, legal)
-    return Opening.of(opening.moves, frame, then, max(header.every, 1 if game.turn_based else game.default_every))
+    return Opening.of(opening.moves, frame, then, max(header.every, usual_every(game)))

@@ -1,6 +1,6 @@
 """The first and last lines of a replay, and the limits on the whole."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cache
 from importlib import metadata
 from typing import Annotated
@@ -38,6 +38,10 @@ class Header(Setup):
         # Words check their limits as they are made.
         Switches.of(header)
         return header
+
+    def as_setup(self) -> Setup:
+        """Return the setup alone, without who played it on which seed."""
+        return Setup(**{part.name: getattr(self, part.name) for part in fields(Setup)})
 
     def to_json(self) -> str:
         left_out = {"format_version", "judged"}

@@ -4,13 +4,13 @@ from contextlib import ExitStack, closing
 from dataclasses import replace
 from typing import NamedTuple
 
-from playlens.episodes.setup import Setup
 from playlens.errors import InputError, shorten
 from playlens.games import registry
 from playlens.games.contract import Game
 from playlens.games.own import blaming_users_game
 from playlens.games.pool import GamePool
 from playlens.options import Several, as_list
+from playlens.replays.format import Header
 from playlens.replays.reader import ReplayFile
 from playlens.views.own import OwnView
 from playlens.views.view import view_of
@@ -23,7 +23,7 @@ class Allowed(NamedTuple):
     views: Several[str] = ()
 
 
-def setup_for(replay: ReplayFile, allowed: Allowed) -> Setup:
+def setup_for(replay: ReplayFile, allowed: Allowed) -> Header:
     """Return the header, with the user's own view as they named it.
 
     It must be the very code that the replay was told by.

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import asdict, fields, replace
+from dataclasses import asdict, replace
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -117,7 +117,7 @@ def _demo_of(folder: Path, game: str, seed: int, allowed: Allowed) -> Setup:
     if header.control or header.clock == LIVE or header.opening or header.template:
         unusual = "a control or the live clock, or an opening or a typed template"
         raise Differs(f"its demo of {shorten(game)} has {unusual}, which no audit's has")
-    demo = Setup(**{field.name: getattr(header, field.name) for field in fields(Setup)})
+    demo = header.as_setup()
     return replace(demo, game=game_name_for(replay, allowed.game))
 
 

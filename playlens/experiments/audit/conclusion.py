@@ -15,6 +15,7 @@ from playlens.experiments.audit.verdict import (
     ALONE,
     ALONE_BLIND,
     CEILING,
+    CREDITED,
     DEMO,
     SWAPPED,
     ceiling_is_chance,
@@ -62,7 +63,7 @@ def conclude(plan: GamePlan, conditions: Mapping[str, Played], info: AgentInfo) 
     if finding.verdict == "chance" and plan.quick and CEILING not in scores and _cut_off(conditions, DEMO):
         sentence = f"The demo of {info.name} gains nothing over chance before the frame limit."
         finding, headline = unjudged(scores, sentence), TOO_SHORT
-    if finding.verdict in ("model", "either", "shared") and is_a_habit(scores, plan.quick):
+    if finding.verdict in CREDITED and is_a_habit(scores, plan.quick):
         blind, alone = (number(fmean(scores[name])) for name in (ALONE_BLIND, ALONE))
         sentence = (
             f"{info.name} beats chance, but these games do not show that it reads them: alone it averages {alone}, "

@@ -26,7 +26,7 @@ from playlens.experiments.audit.demo_verdict import (
 )
 from playlens.experiments.audit.report import SampleRequest
 from playlens.experiments.audit.result import HARM_NOTE, GameAudit, Outside
-from playlens.experiments.audit.verdict import ALONE, DEMO, Table
+from playlens.experiments.audit.verdict import ALONE, CREDITED, DEMO, Table
 from playlens.experiments.statistics import beats
 from playlens.formatting import listed, number
 from playlens.protocol.controls import DROP
@@ -70,7 +70,7 @@ class Conclusion:
             return withheld(first_finding(self.table, self.agent), unread, WHICH_SCORE)
         doubts = Doubts(self._giveaway, self._why_blind_plays, self._lost_fact)
         finding, headline = from_outside(self.table, self.agent, self._sign, doubts)
-        if finding.verdict in ("model", "either", "shared"):
+        if finding.verdict in CREDITED:
             if facts := [giveaway.what for giveaway in self._found if giveaway.is_among(self.demo.facts)]:
                 finding = replace(finding, sentence=f"{finding.sentence} The user vouches for {listed(facts)} as fact.")
             if finding.verdict != "either":
@@ -210,7 +210,7 @@ class Conclusion:
 
     @cached_property
     def _suspects(self) -> list[str]:
-        if self.verdict.finding.verdict not in ("model", "either", "shared") or AUTO in self.demo.without:
+        if self.verdict.finding.verdict not in CREDITED or AUTO in self.demo.without:
             return []
         return [giveaway.what for giveaway in help_in(self._alone, self.demo.facts)]
 

@@ -10,6 +10,7 @@ from playlens.experiments.audit.result import SETUP, SHORT, GameAudit
 from playlens.experiments.audit.verdict import (
     ALONE,
     CODE_UP_TO,
+    CREDITED,
     DEMO,
     MODEL_FROM,
     SWAPPED,
@@ -125,7 +126,7 @@ def _played_as(game: GameAudit, name: str) -> str:
 
 
 def _plays_alone(game: GameAudit) -> bool:
-    return game.reworded_kept is not None and game.verdict in ("model", "either", "shared")
+    return game.reworded_kept is not None and game.verdict in CREDITED
 
 
 def shares(game: GameAudit) -> list[tuple[str, str]]:

@@ -22,6 +22,8 @@ WORST_FIRST = "worst-first"
 #: Only in a game of turns, where a fixed order of preference among the legal moves can beat every baseline.
 ALONE_BLIND = "alone:blind"
 WITHOUT_MODEL = ("demo:random", "demo:parrot")
+#: The verdicts that credit the agent with some play of its own.
+CREDITED = ("model", "either", "shared")
 MODEL_FROM, CODE_UP_TO = 0.8, 0.2
 # A gain matters if it is this share of chance's score, and this share of the way from chance to the ceiling.
 MARGIN_OF_CHANCE, MARGIN_OF_CEILING = 0.05, 0.02
