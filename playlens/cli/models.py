@@ -136,10 +136,13 @@ def train(
         ),
     ] = None,
     view: options.Views = None,
+    focus: Annotated[
+        list[str] | None, Option(metavar="GAME", help="Give one of the games four times its share. Repeatable.")
+    ] = None,
     steps: Annotated[int | None, Option(metavar="N", help="Optimiser steps: 2000 by default, or 300 for LoRA.")] = None,
     batch: Annotated[int | None, Option(metavar="N", help="Examples per step: 64 by default, or 32 for LoRA.")] = None,
     rounds: Annotated[
-        int | None, Option(metavar="N", help="Rounds of examples. After the first, the learner plays too.")
+        int | None, Option(metavar="N", help="Rounds of examples. After the first, the learner plays.")
     ] = None,
     seed: Annotated[int, Option(metavar="N", help="Makes the run repeatable, and picks its game seeds.")] = 0,
     question: options.Question = None,
@@ -159,6 +162,7 @@ def train(
             games or (),
             out=out,
             view=view or (),
+            focus=focus or (),
             data=data or (),
             base=base,
             teacher=teacher,

@@ -20,7 +20,7 @@ from playlens.training.settings import Settings
 
 HELD_OUT = -1
 # How often, on average, an example from a game is trained on.
-REUSE = 3.5
+REUSE = 4
 HELD_OUT_SHARE, LEAST_HELD_OUT, MOST_HELD_OUT = 0.1, 200, 8000
 # The vocabulary is learnt from the first round, so that must cover the games.
 LEAST_FIRST_ROUND = 1500
@@ -28,7 +28,9 @@ LEAST_FIRST_ROUND = 1500
 ROUNDS_KEPT = 4
 TEACHER_BATCH = 32
 # A game's share follows how often the learner goes wrong in it, within these bounds.
-LEAST_MISSED, MOST_MISSED = 0.08, 0.3
+LEAST_MISSED, MOST_MISSED = 0.1, 0.4
+# How many times its share a game in `--focus` gets.
+FOCUS = 4
 # Among more options than this the best is mostly missed, however much has been learnt.
 USUAL_OPTIONS = 8
 
@@ -45,6 +47,7 @@ class Curriculum:
         # Scenarios of one game share most of what there is to learn, so each needs fewer examples.
         families = Counter(game.partition("/")[0] for game in settings.games)
         self._games = {public_name(game): 1 / math.sqrt(families[game.partition("/")[0]]) for game in settings.games}
+        self._games |= {name: FOCUS * self._games[name] for name in map(public_name, settings.focus)}
         sizes = Counter(example.source for example in self._data)
         self._files = {source: size / len(self._data) for source, size in sizes.items()}
         self._weights = self._games | self._files

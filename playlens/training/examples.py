@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict
 from strands_decider.schema import Content
 
 from playlens.files import whole_file
+from playlens.protocol.labels import Label
 from playlens.protocol.messages import Probabilities, Question, Request
 
 #: The plain values of a scene, by their paths.
@@ -32,6 +33,8 @@ class Example(BaseModel):
     #: The other options that are as good as the label, and whether the learner played none of them, if it played.
     equals: tuple[str, ...] = ()
     missed: bool | None = None
+    #: What the game says of each option.
+    verdicts: dict[str, Label] = {}
 
     def allows(self, option: str) -> bool:
         return option == self.label or option in self.equals

@@ -1,5 +1,6 @@
 """Examples from games: the autopilot labels the scenes that it, or the learner, gets into."""
 
+import math
 import random
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -24,16 +25,19 @@ from playlens.views.describers import text_views
 from playlens.views.view import JSON, PROSE, REWORDED, view_of
 
 EPISODE_FRAMES, EPISODE_TURNS = 10_000, 500
-MOST_LANES, EXAMPLES_PER_LANE = 8, 700
+MOST_LANES, EXAMPLES_PER_GAME = 8, 700
 # How often each episode strays from the autopilot, so that the examples show how to recover.
-STRAY_RATES = (0.0, 0.03, 0.1, 0.2)
+STRAY_RATES, LEARNER_STRAY_RATE = (0.0, 0.03, 0.1, 0.2), 0.015
+# Under a long delay a scene does not show the last move yet. The learner would count on having jumped already, and so
+# at times never jump, unless that move is often a stray and few of the scenes where nothing is at stake are kept.
+UNSEEN_STRAY_RATE, UNSEEN_SAFE_SHARE = 0.25, 0.4
 # Most scenes only repeat the one before; this share of them is kept.
 ROUTINE_SHARE = 0.12
 MISTAKE_COPIES = 3
 # A harmful move is often forced by the few before it, so those are all kept.
 LEAD_UP = 3
-# A learner whose score has stood still for this many decisions has stalled, and the autopilot plays a few for it.
-STALL, RESCUE = 30, 8
+# A learner whose score has stood still for this many decisions has stalled, and the autopilot plays until it moves.
+STALL = 50
 BARE_SHARE, DANGER_SHARE = 0.03, 0.04
 # The conditions change after this many decisions.
 STRETCH = 24
@@ -44,7 +48,7 @@ DANGER_IS_NEAR = NoulQuestion(instructions="Danger is near.")
 HOW_NEAR = ScoreQuestion(instructions="How near is danger?", criteria=["None is near.", "It is coming.", "It is here."])
 
 #: Gives the learner's likeliest option for each example.
-Chooser = Callable[[Sequence[Example], random.Random], list[str]]
+Chooser = Callable[[Sequence[Example]], list[str]]
 
 #: Each with its weight. Cadences are multiples of `--every`.
 VIEWS = {PROSE: 54, REWORDED: 36, JSON: 10}
@@ -75,6 +79,8 @@ class _Scene:
     outcomes: Outcomes
     #: The frames that it lasts, as a share of the usual.
     span: float
+    #: Whether the move will still be on its way when the next scene is told.
+    unseen: bool
     learner_chose: str | None = None
     stalled: bool = False
 
@@ -91,23 +97,22 @@ class _Game:
 def collect(
     pool: GamePool, settings: Settings, round_number: int, count: int, learner: Chooser | None
 ) -> list[Example]:
-    """Collect about `count` examples. With a learner, it plays half the batches, and is saved only from death."""
+    """Collect about `count` examples. With a learner, it plays, and is saved only from death and from stalls."""
     draw = random.Random(f"{settings.seed} {round_number} {public_name(pool.name)}")
     seeds = iter(settings.seeds(round_number))
-    lanes = range(min(max(count // EXAMPLES_PER_LANE // 2, 1), MOST_LANES))
     examples: list[Example] = []
-    learners_turn = learner is not None
+    per_game = EXAMPLES_PER_GAME
     while len(examples) < count:
+        lanes = range(min(math.ceil((count - len(examples)) / per_game), MOST_LANES))
         playing = [
-            _Game(_episode(pool, lane, seed, settings), 0.02 if learners_turn else draw.choice(STRAY_RATES))
+            _Game(_episode(pool, lane, seed, settings), LEARNER_STRAY_RATE if learner else draw.choice(STRAY_RATES))
             for lane, seed in zip(lanes, seeds, strict=False)
         ]
         if not playing:
             break
-        _play(playing, settings, draw, learner if learners_turn else None)
-        for game in playing:
-            examples += _examples(game, draw)
-        learners_turn = learner is not None and not learners_turn
+        _play(playing, settings, draw, learner)
+        found = [example for game in playing for example in _examples(game, draw)]
+        examples, per_game = examples + found, len(found) // len(playing) + 1
     return draw.sample(examples, min(count, len(examples)))
 
 
@@ -126,14 +131,16 @@ def _play(games: list[_Game], settings: Settings, draw: random.Random, learner: 
                 _change_switches(game.run, settings, draw)
         looks = [(game, scene) for game in games if (scene := _look(game.run, settings, draw))]
         if learner:
-            for (_, scene), choice in zip(looks, learner([scene.example for _, scene in looks], draw), strict=True):
+            for (_, scene), choice in zip(looks, learner([scene.example for _, scene in looks]), strict=True):
                 scene.learner_chose = choice
         for game, scene in looks:
             game.scenes.append(scene)
             label = scene.example.label
-            scene.stalled = game.still % (STALL + RESCUE) >= STALL
-            action, score = label if scene.stalled else scene.learner_chose or label, game.run.score
-            if draw.random() < game.stray_rate * min(scene.span, 1):
+            if stalled := game.still >= STALL:
+                for waited in game.scenes[-STALL:]:
+                    waited.stalled = True
+            action, score = label if stalled else scene.learner_chose or label, game.run.score
+            if draw.random() < max(game.stray_rate * min(scene.span, 1), scene.unseen * UNSEEN_STRAY_RATE):
                 action = draw.choice(list(scene.outcomes))
             game.run.act(Answer({label if scene.outcomes[action].verdict == "fatal" else action: 1.0}))
             game.run.advance_to(game.run.next_ask)
@@ -170,8 +177,10 @@ def _look(run: Episode, settings: Settings, draw: random.Random) -> _Scene | Non
         equals=tuple(a for a, outcome in outcomes.items() if a != label and outcome.verdict == best == "good"),
         names=tuple(sorted(set(names_in(scene)))),
         facts=facts_in(scene),
+        verdicts={action: outcome.verdict for action, outcome in outcomes.items()},
     )
-    return _Scene(turn.frame, facts, example, outcomes, 1 if game.turn_based else hold / settings.every)
+    span, unseen = 1 if game.turn_based else hold / settings.every, turn.lands - turn.frame >= run.setup.every
+    return _Scene(turn.frame, facts, example, outcomes, span, unseen and view_of(run.view).timing)
 
 
 def _examples(game: _Game, draw: random.Random) -> list[Example]:
@@ -194,6 +203,8 @@ def _examples(game: _Game, draw: random.Random) -> list[Example]:
         telling = turning_point or leads_up or chose != example.label or game.run.game.turn_based
         if not (telling or draw.random() < ROUTINE_SHARE * (1 + stakes) * scene.span):
             continue
+        if scene.unseen and perilous and not stakes and draw.random() > UNSEEN_SAFE_SHARE:
+            continue
         if scene.learner_chose:
             example = example.model_copy(update={"missed": not example.allows(chose)})
         copies = MISTAKE_COPIES if chose in example.harmful or (scene.stalled and example.missed) else 1
@@ -203,6 +214,7 @@ def _examples(game: _Game, draw: random.Random) -> list[Example]:
             level = sum(next_danger - scene.frame <= frames for frames in (NEAR_FRAMES, AT_HAND_FRAMES))
             question, label = draw.choice([(DANGER_IS_NEAR, "true" if level else "false"), (HOW_NEAR, str(level))])
             asked = {"question": question, "label": label, "harmful": (), "equals": (), "missed": None}
+            asked |= {"verdicts": {}}
             examples.append(example.model_copy(update=asked))
     return examples
 

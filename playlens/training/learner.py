@@ -107,8 +107,11 @@ class Learner:
         if any(example.harmful for example in examples):
             harmful = rows([[float(option in e.harmful) for option in p.options] for e, p in pairs])
             loss = loss + settings.HARM_WEIGHT * losses.harm(log_probs, harmful)
+            fatal = rows([[float(e.verdicts.get(option) == "fatal") for option in p.options] for e, p in pairs])
+            loss = loss + settings.DEATH_WEIGHT * losses.harm(log_probs, fatal)
         if self._quiz:
             loss = loss + settings.QUIZ_WEIGHT * self._quiz(hidden[:, 0].float(), examples)
+            loss = loss + self._quiz.judge(hidden[:, 1:].float(), examples, prompts)
         if self._number_rows is not None:
             loss = loss + settings.BASE_KL_WEIGHT * losses.divergence(log_probs, self.base_probabilities(prompts))
         if any(example.teacher for example in examples):
@@ -142,9 +145,8 @@ class Learner:
                 scores[index] = dict(zip(prompts[index].options, row, strict=False))
         return scores
 
-    def choose(self, examples: Sequence[Example], draw: random.Random) -> list[str]:
-        requests = [self._noise(example, draw).request() for example in examples]
-        return [max(scores, key=scores.__getitem__) for scores in self.scores(requests)]
+    def choose(self, examples: Sequence[Example]) -> list[str]:
+        return [max(scores, key=scores.__getitem__) for scores in self.scores([one.request() for one in examples])]
 
     def check_fit(self, examples: Sequence[Example]) -> int:
         """Return how many examples the window cuts. One whose options do not fit is refused."""

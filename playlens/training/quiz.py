@@ -4,6 +4,7 @@ A move says little about which number of a sentence was the distance. With the f
 to read from far fewer examples.
 """
 
+import re
 from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -12,20 +13,41 @@ import numpy as np
 import torch
 from torch import nn
 
+from playlens.agents.local.prompts import Prompt
+from playlens.protocol.labels import RANK
 from playlens.training.examples import Example, Facts
 
 CLASSES = 12
 ABSENT = CLASSES - 1
 NEAREST_THINGS, LEAST_COUNT = 2, 20
 NOT_ASKED = -100
+BOARD_ROW = re.compile(r"[.#@*+]{5,}")
+PLAYER, EMPTY, SQUARES_PER_TOKEN = "@", ".", 5
 
 
 def facts_in(scene: object, path: str = "") -> Facts:
     """Return each plain value of a scene, by its path. Of a list, only the first things count."""
+    if isinstance(scene, list) and scene and all(isinstance(row, str) and BOARD_ROW.fullmatch(row) for row in scene):
+        return _board_facts(scene, path)
     if isinstance(scene, dict | list):
         parts = scene.items() if isinstance(scene, dict) else enumerate(scene[:NEAREST_THINGS])
         return {name: value for key, part in parts for name, value in facts_in(part, f"{path}/{key}").items()}
     return {path: float(scene) if isinstance(scene, int | float) else str(scene)}
+
+
+def _board_facts(rows: list[str], path: str) -> Facts:
+    """Return what is round the player, or how high each column is where there is none."""
+    squares = {(y, x): mark for y, row in enumerate(rows) for x, mark in enumerate(row)}
+    player = next((place for place, mark in squares.items() if mark == PLAYER), None)
+    if player is None:
+        columns = ("".join(column).lstrip(EMPTY) for column in zip(*rows, strict=False))
+        return {f"{path}/{x}": float(len(column)) for x, column in enumerate(columns)}
+    y, x = player
+    asked = {"above": (y - 1, x), "below": (y + 1, x), "left": (y, x - 1), "right": (y, x + 1)}
+    # The whole tokens above and below the player's are easier to find, and lead the model to the squares in them.
+    first = x - x % SQUARES_PER_TOKEN
+    asked |= {f"{down}/{n}": (y + down, first + n) for down in (-1, 1) for n in range(SQUARES_PER_TOKEN)}
+    return {f"{path}/{name}": squares.get(place, "") for name, place in asked.items()}
 
 
 class Quiz(nn.Module):
@@ -47,6 +69,7 @@ class Quiz(nn.Module):
         paths = sorted({path for asked in self._asked.values() for path, _, _ in asked})
         self._slots = {path: slot for slot, path in enumerate(paths)}
         self.answers = nn.Linear(width, max(len(paths), 1) * CLASSES)
+        self.verdicts = nn.Linear(width, len(RANK))
 
     def forward(self, hidden: torch.Tensor, examples: Sequence[Example]) -> torch.Tensor:
         """Return each example's mean loss over its facts, from the hidden state at its decision mark."""
@@ -55,9 +78,21 @@ class Quiz(nn.Module):
         for row, example in enumerate(examples):
             for path, edges, words in self._asked[example.source] if example.facts else ():
                 right[row, self._slots[path]] = _class_of((example.facts or {}).get(path), edges, words)
-        targets = torch.from_numpy(right).to(hidden.device)
-        losses = nn.functional.cross_entropy(logits.mT, targets, ignore_index=NOT_ASKED, reduction="none")
-        return losses.sum(1) / (targets != NOT_ASKED).sum(1).clamp(min=1)
+        return _mean_loss(logits, right)
+
+    def judge(self, hidden: torch.Tensor, examples: Sequence[Example], prompts: Sequence[Prompt]) -> torch.Tensor:
+        """Return each example's mean loss over its options' verdicts, from the hidden state at each option's end."""
+        right = np.full(hidden.shape[:2], NOT_ASKED)
+        for row, (example, prompt) in enumerate(zip(examples, prompts, strict=True)):
+            if example.verdicts:
+                right[row, : len(prompt.options)] = [RANK[example.verdicts[option]] for option in prompt.options]
+        return _mean_loss(self.verdicts(hidden), right)
+
+
+def _mean_loss(logits: torch.Tensor, right: np.ndarray) -> torch.Tensor:
+    targets = torch.from_numpy(right).to(logits.device)
+    losses = nn.functional.cross_entropy(logits.mT, targets, ignore_index=NOT_ASKED, reduction="none")
+    return losses.sum(1) / (targets != NOT_ASKED).sum(1).clamp(min=1)
 
 
 def _class_of(value: float | str | None, edges: list[float], words: list[str]) -> int:

@@ -25,14 +25,14 @@ SNAPSHOT = "snapshot.pt"
 ORDINAL_SMOOTHING = 0.1
 #: Of the loss on a move: the share that asks for the autopilot's own, where others are as good.
 EXACT_SHARE = 0.25
-BASE_KL_WEIGHT, TEACHER_KL_WEIGHT, HARM_WEIGHT, QUIZ_WEIGHT = 0.3, 1.0, 2.0, 2.0
+BASE_KL_WEIGHT, TEACHER_KL_WEIGHT, HARM_WEIGHT, DEATH_WEIGHT, QUIZ_WEIGHT = 0.3, 1.0, 2.0, 3.0, 2.0
 LORA_RANK, LORA_ALPHA = 16, 32
 #: The reference model's, at its width. A narrower torso needs a rate higher in proportion.
 LORA_RATE, LORA_RATE_WIDTH, MOST_LORA_RATE = 1e-4, 2048, 5e-4
 HEAD_RATE = 1e-3
 
 #: What a run of the first release means by the settings that it lacks.
-UNSTATED = {"views": [], "history": 0, "words": asdict(NO_WORDS) | {"options": []}}
+UNSTATED = {"views": [], "history": 0, "focus": [], "words": asdict(NO_WORDS) | {"options": []}}
 
 
 @dataclass(frozen=True)
@@ -57,6 +57,8 @@ class Settings:
     recipe: int = RECIPE
     #: In place of the games' own goal and descriptions.
     words: Words = NO_WORDS
+    #: The games that get more than their share.
+    focus: tuple[str, ...] = ()
 
     def seeds(self, round_number: int) -> range:
         """Return the game seeds of one round. Round -1 is held out."""
@@ -65,11 +67,13 @@ class Settings:
 
     def shareable(self) -> dict[str, Any]:
         """Return the settings as JSON data, without the folders of this machine's user."""
-        games = [public_name(game) for game in self.games]
-        views = [str(view_of(view).public) for view in self.views]
-        return json.loads(
-            json.dumps(asdict(self) | {"games": games, "views": views, "base": self.base and without_home(self.base)})
-        )
+        public = {
+            "games": [public_name(game) for game in self.games],
+            "focus": [public_name(game) for game in self.focus],
+            "views": [str(view_of(view).public) for view in self.views],
+            "base": self.base and without_home(self.base),
+        }
+        return json.loads(json.dumps(asdict(self) | public))
 
     def round_of(self, step: int) -> int:
         return step * self.rounds // self.steps

@@ -1,6 +1,5 @@
 """A few games with a model that was just trained, since accuracy says little about how it plays."""
 
-import tempfile
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
@@ -10,11 +9,8 @@ from playlens.agents.hardware import Hardware
 from playlens.episodes.assists import AUTOPILOT
 from playlens.episodes.lineup import baselines_of
 from playlens.episodes.setup import make_setup
-from playlens.experiments.replay_folder import RECORDED
+from playlens.experiments.replay_folder import play_without_keeping
 from playlens.games.registry import make_game, public_name
-from playlens.output.folder import OutputFolder
-from playlens.runner.parallelism import Parallelism
-from playlens.runner.runner import Runner
 from playlens.runner.series import Series
 from playlens.training.curriculum import HELD_OUT
 from playlens.training.result import Trial
@@ -32,12 +28,7 @@ def play_trials(folder: Path, settings: Settings, hardware: Hardware) -> dict[st
     if not settings.games or settings.steps * settings.batch < LEAST_EXAMPLES:
         return {}
     lineups = {public_name(game): _line_up(game, folder, settings) for game in settings.games}
-    every_series = [series for lineup in lineups.values() for series in lineup]
-    with (
-        tempfile.TemporaryDirectory() as scratch,
-        Runner(every_series, OutputFolder(Path(scratch), RECORDED, force=False), hardware, Parallelism(1)) as runner,
-    ):
-        played = runner.play("Playing")
+    played = play_without_keeping([series for lineup in lineups.values() for series in lineup], hardware, 1)
     trials = {}
     for game, lineup in lineups.items():
         model, autopilot, *baselines = (fmean(played[series].scores) for series in lineup)
