@@ -2,9 +2,7 @@
 
 import argparse
 import statistics
-import tempfile
 from contextlib import closing
-from pathlib import Path
 from uuid import uuid4
 
 import playlens
@@ -12,11 +10,8 @@ from playlens.agents.hardware import Hardware
 from playlens.episodes.lineup import baselines_of
 from playlens.episodes.seeds import parse_seeds
 from playlens.episodes.setup import make_setup
-from playlens.experiments.replay_folder import RECORDED
+from playlens.experiments.replay_folder import play_without_keeping
 from playlens.games.registry import built_in, make_game
-from playlens.output.folder import OutputFolder
-from playlens.runner.parallelism import Parallelism
-from playlens.runner.runner import Runner
 from playlens.runner.series import Played, Series
 
 TREX_FRAMES = 10_000
@@ -64,11 +59,7 @@ def main() -> None:
 
 
 def play(series: list[Series], workers: int | None) -> dict[Series, Played]:
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        Runner(series, OutputFolder(Path(folder), RECORDED, force=False), Hardware(), Parallelism(workers)) as runner,
-    ):
-        return runner.play("Playing")
+    return play_without_keeping(series, Hardware(), workers)
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ import tempfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import count
+from itertools import chain, count
 from pathlib import Path
 from typing import Any
 
@@ -64,7 +64,7 @@ def whole_file(path: Path, scratch_folder: Path | None = None, *, keep: bool = F
         except PermissionError:
             if not (keep and path.is_file()):
                 raise
-            kept = scratch.replace(_free_name(path))
+            kept = scratch.replace(free_name(path))
             raise PlaylensError(
                 f"cannot replace {path}, which another program may have open. The new file is {kept.name}, beside it. "
                 "Close that program, and rename the new file."
@@ -73,9 +73,10 @@ def whole_file(path: Path, scratch_folder: Path | None = None, *, keep: bool = F
         scratch.unlink(missing_ok=True)
 
 
-def _free_name(path: Path) -> Path:
-    names = (path.with_stem(f"{path.stem}-{number}") for number in count(2))
-    return next(name for name in names if not os.path.lexists(name))
+def free_name(path: Path) -> Path:
+    """Return `path`, or if that is taken the first of `NAME-2`, `NAME-3` and so on that is not."""
+    numbered = (path.with_stem(f"{path.stem}-{number}") for number in count(2))
+    return next(name for name in chain([path], numbered) if not os.path.lexists(name))
 
 
 def write_text(path: Path, text: str) -> None:

@@ -1,5 +1,6 @@
 """Where `record` and `compare` write. The replays themselves say what was run, and how far it got."""
 
+import tempfile
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -7,6 +8,7 @@ from itertools import islice
 from pathlib import Path
 
 from playlens.agents.bundled import read_as_recorded
+from playlens.agents.hardware import Hardware
 from playlens.agents.prompting import is_language_model
 from playlens.errors import InputError
 from playlens.files import partial_path
@@ -15,8 +17,9 @@ from playlens.output.manifest import FolderKind, Listing
 from playlens.replays.paths import SUFFIX, name_prefix, replay_name
 from playlens.replays.reader import open_replay
 from playlens.replays.recording import Recording
+from playlens.runner.parallelism import Parallelism
 from playlens.runner.runner import Runner
-from playlens.runner.series import Series
+from playlens.runner.series import Played, Series
 from playlens.runner.worker import finished_replay
 
 
@@ -34,6 +37,14 @@ def _panels_in(folder: Path) -> Listing:
 #: Several runs of `record` can share a folder, so --force replaces only the replays that it plays again.
 RECORDED = FolderKind("record", has_manifest=False)
 COMPARED = FolderKind("compare", recognise=_panels_in, has_manifest=False)
+
+
+def play_without_keeping(all_series: Sequence[Series], hardware: Hardware, workers: int | None) -> dict[Series, Played]:
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        Runner(all_series, OutputFolder(Path(scratch), RECORDED, False), hardware, Parallelism(workers)) as runner,
+    ):
+        return runner.play("Playing")
 
 
 def read_as_begun(out: OutputFolder, all_series: Sequence[Series]) -> list[Series]:

@@ -2,11 +2,10 @@
 
 import logging
 from collections.abc import Callable, Sequence
-from itertools import count
 from pathlib import Path
 
 from playlens.errors import InputError
-from playlens.files import check_folder
+from playlens.files import check_folder, free_name
 from playlens.live.seeking import Seeker
 from playlens.replays.death import Death, examine_death
 
@@ -85,9 +84,7 @@ class Viewing:
         return self._deaths[seeker]
 
     def save_still(self, folder: Path, write: Callable[[Path], None]) -> str:
-        stem = f"still-frame{int(self.position)}"
-        names = (f"{stem}-{n}.png" if n > 1 else f"{stem}.png" for n in count(1))
-        path = next(folder / name for name in names if not (folder / name).exists())
+        path = free_name(folder / f"still-frame{int(self.position)}.png")
         try:
             check_folder(folder)
             folder.mkdir(exist_ok=True)

@@ -3,11 +3,10 @@
 import re
 import shlex
 from collections.abc import Iterable, Sequence
-from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
-from playlens.files import without_home
+from playlens.files import free_name, without_home
 from playlens.games.registry import is_users_own
 from playlens.shell import command_line
 from playlens.views.view import view_of
@@ -32,8 +31,7 @@ def as_typed(path: Path) -> str:
 
 def beside(folder: Path, suffix: str) -> str:
     """Return a new folder for a run that `folder` would refuse."""
-    names = (f"{folder.name}-{suffix}{number if number > 1 else ''}" for number in count(1))
-    return as_typed(next(path for name in names if not (path := folder.with_name(name)).exists()))
+    return as_typed(free_name(folder.with_name(f"{folder.name}-{suffix}")))
 
 
 def with_flags(command: str | Sequence[str], **flags: object) -> list[str]:

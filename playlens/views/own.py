@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import traceback
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -108,9 +107,9 @@ class _Template:
         try:
             module = self._template.make_module(variables)
         except Exception as error:
-            frames = traceback.walk_tb(error.__traceback__)
-            lines = [line for frame, line in frames if frame.f_code.co_filename == "<template>"]
-            line = self._template.get_corresponding_lineno(lines[-1]) if lines else 1
+            from playlens.views.typed_template import failing_line
+
+            line = self._template.get_corresponding_lineno(failing_line(error))
             lacking = "" if game.offers("scene") else "; this game has no scene(), so there is only `state`"
             raise self._mistake(line, f"{error}{lacking}") from None
         state = prose(game).state if self._keeps_state else str(module).strip()

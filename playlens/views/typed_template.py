@@ -52,9 +52,12 @@ def fill(source: str, variables: Scene) -> str:
         # Encoding refuses a lone surrogate, which no replay could hold.
         return str(_paid("".join(map(_paid, template.generate(variables))))).encode().decode().strip()
     except Exception as error:
-        frames = traceback.walk_tb(error.__traceback__)
-        lines = [line for frame, line in frames if frame.f_code.co_filename == "<template>"]
-        raise _mistake(lines[-1] if lines else 1, str(error)) from None
+        raise _mistake(failing_line(error), str(error)) from None
+
+
+def failing_line(error: Exception) -> int:
+    frames = traceback.walk_tb(error.__traceback__)
+    return [1, *(line for frame, line in frames if frame.f_code.co_filename == "<template>")][-1]
 
 
 def _mistake(line: int, reason: str) -> TemplateMistake:

@@ -29,13 +29,27 @@ MOST_PICTURES_A_SECOND, MOST_SCORES = 35, 12
 LONGEST_PATIENCE_S = 1 / 30
 
 
+class Notice:
+    """The last message for the page. Its count lets the page show the same words twice."""
+
+    def __init__(self) -> None:
+        self._message, self._count = "", 0
+
+    def say(self, message: str | None) -> None:
+        if message:
+            self._message, self._count = message, self._count + 1
+
+    def view(self) -> list[str | int]:
+        return [self._message, self._count]
+
+
 class Playing:
     def __init__(self, session: Session, files: dict[str, Path]) -> None:
         self._session, self._workbench, self._saving = session, Workbench(session), Saving(session, files)
         self._held: set[str] = set()
         #: Keys that went down since the last frame. One that came up again still counts for a frame.
         self._tapped: set[str] = set()
-        self._message, self._messages = "", 0
+        self._notice = Notice()
         self._race = session.race
         self._packers = [Packer() for _ in session.race.lanes]
         self._told: dict[Lane, tuple[object, Data]] = {}
@@ -48,8 +62,7 @@ class Playing:
             message = self._do(command)
         except InputError as error:
             message = str(error)[:1].upper() + str(error)[1:]
-        if message:
-            self._message, self._messages = message, self._messages + 1
+        self._notice.say(message)
 
     def _do(self, command: Command) -> str | None:
         session, workbench = self._session, self._workbench
@@ -104,8 +117,7 @@ class Playing:
         if moved and self._tapped:
             self._tapped = set()
             session.press(self._held)
-        if mistake := session.take_mistake():
-            self._message, self._messages = mistake, self._messages + 1
+        self._notice.say(session.take_mistake())
         return session.frame_s if moved else None
 
     def view(self) -> View:
@@ -125,7 +137,7 @@ class Playing:
             "transport": {"state": now.state, "speed": session.speed, "focus": session.focus},
             "switches": self._switches(),
             "pad": list(meanings(session.game).items()) if any(not lane.agent for lane in lanes) else None,
-            "message": [self._message, self._messages],
+            "message": self._notice.view(),
             "advice": now.advice and now.advice[:1].upper() + now.advice[1:],
             "scores": self._scoreboard(),
             "saved": self._saving.view(),

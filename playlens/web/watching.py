@@ -15,7 +15,7 @@ from playlens.reports.timeline import events_of, stretches_of
 from playlens.video.encoding import write_still
 from playlens.web.commands import Command
 from playlens.web.pictures import Packer, data_address
-from playlens.web.playing import MOST_PICTURES_A_SECOND
+from playlens.web.playing import MOST_PICTURES_A_SECOND, Notice
 from playlens.web.server import View
 
 STILL_WIDTH = 1280
@@ -32,7 +32,7 @@ class Watching:
         self._players = [self._player(seeker) for seeker in seekers]
         self._packers = [Packer() for _ in seekers]
         self._sent: dict[Seeker, tuple[int, str | None]] = {}
-        self._message, self._messages = "", 0
+        self._notice = Notice()
 
     def handle(self, command: Command) -> None:
         viewing = self._viewing
@@ -49,9 +49,9 @@ class Watching:
             case "focus" if (command.lane or 0) < len(viewing.seekers):
                 viewing.focus = command.lane
             case "still":
-                self._say(viewing.save_still(self._folder, self._write_still))
+                self._notice.say(viewing.save_still(self._folder, self._write_still))
             case name if name in finders:
-                self._say(finders[name]())
+                self._notice.say(finders[name]())
 
     def tick(self) -> float | None:
         self._viewing.tick()
@@ -74,14 +74,11 @@ class Watching:
                 "focus": viewing.focus,
             },
             "time": [viewing.frame, viewing.last, viewing.fps],
-            "message": [self._message, self._messages],
+            "message": self._notice.view(),
             "advice": preparing,
         }
         pictures = [packer.pack(m.picture, m.frame, rate) for packer, m in zip(self._packers, moments, strict=True)]
         return View(parts, cards, pictures)
-
-    def _say(self, message: str) -> None:
-        self._message, self._messages = message, self._messages + 1
 
     def _moments(self) -> list[Moment]:
         viewing = self._viewing

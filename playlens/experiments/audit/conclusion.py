@@ -10,7 +10,7 @@ from playlens.episodes.clock import PAUSED
 from playlens.episodes.decision import Switches
 from playlens.experiments.audit import behaviour
 from playlens.experiments.audit.plan import GamePlan
-from playlens.experiments.audit.result import CAPPED, HARM_NOTE, SETUP, SHORT, TOO_SHORT, GameAudit
+from playlens.experiments.audit.result import CAPPED, HARM_NOTE, TOO_SHORT, GameAudit
 from playlens.experiments.audit.verdict import (
     ALONE,
     ALONE_BLIND,
@@ -77,11 +77,10 @@ def conclude(plan: GamePlan, conditions: Mapping[str, Played], info: AgentInfo) 
         view_label(Switches.of(demo).view, demo.history),
         words_label(demo.words),
     ]
-    if any(unusual):
-        finding = replace(finding, sentence=f"{finding.sentence} {SETUP}: {', '.join(filter(None, unusual))}.")
+    caveats = [f"The demo's setup: {', '.join(filter(None, unusual))}."] if any(unusual) else []
     if plan.quick:
-        length = f"{demo.max_frames:,} {'moves' if plan.turn_based else 'frames'}"
-        finding = replace(finding, sentence=f"{finding.sentence} {SHORT}: {length} each.")
+        caveats.append(f"The games were short: {demo.max_frames:,} {'moves' if plan.turn_based else 'frames'} each.")
+    finding = replace(finding, sentence=" ".join([finding.sentence, *caveats]))
     shown = conditions[DEMO].recordings
     capped = sum(recording.end == "limit" for recording in shown)
     notes = [HARM_NOTE] if finding.help_harms else []
@@ -118,6 +117,7 @@ def conclude(plan: GamePlan, conditions: Mapping[str, Played], info: AgentInfo) 
         behaviour=seen,
         headline=headline,
         quick=plan.quick,
+        caveats=caveats,
     )
 
 

@@ -1,12 +1,11 @@
 """An audit's finding in words. They all come from its verdict and scores, and claim no more than the verdict."""
 
-import re
 from collections.abc import Mapping
 from statistics import fmean
 
 from playlens.demos.conditions import FIRST, LAST, UNSURE
 from playlens.episodes.assists import Assist
-from playlens.experiments.audit.result import SETUP, SHORT, GameAudit
+from playlens.experiments.audit.result import GameAudit
 from playlens.experiments.audit.verdict import (
     ALONE,
     CODE_UP_TO,
@@ -74,9 +73,7 @@ def overall_sentence(games: Mapping[str, GameAudit], agent: str) -> str:
         "inconclusive": "the audit cannot say who is playing",
     }
     said = "; ".join(f"in {listed(titles)}, {clauses[verdict]}" for verdict, titles in by_verdict.items())
-    caveats = (
-        found for game in games.values() for found in re.findall(rf"(?:{SETUP}|{SHORT}): .*?\.(?= |$)", game.sentence)
-    )
+    caveats = (caveat for game in games.values() for caveat in game.caveats)
     return " ".join([f"I{said[1:]}.", *dict.fromkeys(caveats)])
 
 

@@ -18,8 +18,6 @@ from playlens.reports.steps import Step
 
 FORMAT_VERSION = 1
 HARM_NOTE = "The help does harm: the agent scores more alone than in the demo."
-#: These begin what is added to a verdict's sentence, and must be quoted with it.
-SETUP, SHORT = "The demo's setup", "The games were short"
 TOO_SHORT, CAPPED = "The games are too short to tell", "The frame limit caps the scores"
 
 
@@ -56,6 +54,8 @@ class GameAudit(Finding):
     #: Whether seeds were taken until the verdict was settled, which the intervals allow for.
     quick: bool = False
     outside: Outside | None = None
+    #: The last sentences of `sentence`, which must be quoted with the verdict. They are stored only there.
+    caveats: list[str] = field(default_factory=list, repr=False)
 
     @property
     def sign(self) -> int:
@@ -119,6 +119,8 @@ class Audit:
 
     def to_dict(self) -> dict[str, Any]:
         games = {name: asdict(game) | {"conditions": game.conditions()} for name, game in self.games.items()}
+        for game in games.values():
+            del game["caveats"]
         extras = {
             "survey": self.survey and asdict(self.survey),
             "requests": self.requests,

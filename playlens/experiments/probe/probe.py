@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -192,16 +193,12 @@ def _examples(
     change: Callable[[Request], Request],
 ) -> list[Example]:
     requests = (one.request for one in saved for _ in one.request.questions)
-    changed = [(r, a, b) for r, a, b in zip(requests, original, readings, strict=True) if a.answer != b.answer]
+    changed = (
+        (r, change(r), a, b) for r, a, b in zip(requests, original, readings, strict=True) if a.answer != b.answer
+    )
     return [
-        Example(
-            a.line,
-            _marked(request, change(request), a.question),
-            a.answer,
-            _marked(change(request), request, a.question),
-            b.answer,
-        )
-        for request, a, b in changed[:EXAMPLES]
+        Example(a.line, _marked(before, after, a.question), a.answer, _marked(after, before, a.question), b.answer)
+        for before, after, a, b in islice(changed, EXAMPLES)
     ]
 
 

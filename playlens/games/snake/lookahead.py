@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from playlens.formatting import counted
 from playlens.games.contract import Outcome
-from playlens.games.snake.rules import DIRECTIONS, NEIGHBOURS, SIDE, SQUARES, Board, Body, is_legal, moved
+from playlens.games.snake.rules import DIRECTIONS, NEIGHBOURS, SIDE, SQUARES, Board, Body, legal_bodies
 
 # Sets of squares are the bits of a number, so that a whole front spreads in a few shifts.
 EVERY_SQUARE = (1 << SQUARES) - 1
@@ -65,7 +65,7 @@ def _steps_to_safe_food(body: Body, food: int) -> int | None:
 
 def outcomes(board: Board) -> dict[str, Outcome]:
     assert board.food is not None
-    bodies = {name: moved(board, name) for name in DIRECTIONS if is_legal(board.body, name)}
+    bodies = legal_bodies(board)
     alive = {name: body for name, body in bodies.items() if body}
     to_tail = {name: steps for name, body in alive.items() if (steps := _steps_to_tail(body)) is not None}
     ways = {name: _steps_to_safe_food(alive[name], board.food) for name in to_tail}

@@ -65,3 +65,7 @@ def moved(board: Board, direction: str) -> Body | None:
 def _below(count: int, draw: random.Random) -> int:
     """Python promises the same numbers in every version for `random()` alone."""
     return int(draw.random() * count)
+
+
+def legal_bodies(board: Board) -> dict[str, Body | None]:
+    return {name: moved(board, name) for name in DIRECTIONS if is_legal(board.body, name)}

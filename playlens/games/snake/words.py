@@ -2,7 +2,7 @@
 
 from playlens.games.contract import Scene
 from playlens.games.snake.lookahead import free_space
-from playlens.games.snake.rules import DIRECTIONS, SIDE, SQUARES, Board, is_legal, moved
+from playlens.games.snake.rules import DIRECTIONS, SIDE, SQUARES, Board, legal_bodies
 
 ACTIONS = {name: f"Move one square {name}." for name in DIRECTIONS}
 GOAL = "You steer the snake and must eat as much food as you can without hitting a wall or its own body."
@@ -42,6 +42,6 @@ def hints(board: Board) -> str:
     (head_row, head_column), (row, column) = divmod(board.body[0], SIDE), divmod(board.food, SIDE)
     gaps = {"up": head_row - row, "down": row - head_row, "left": head_column - column, "right": column - head_column}
     way = " and ".join(f"{gap} {name}" for name, gap in gaps.items() if gap > 0)
-    bodies = {name: moved(board, name) for name in DIRECTIONS if is_legal(board.body, name)}
+    bodies = legal_bodies(board)
     spaces = ", ".join(f"{name} {free_space(body) if body else 'blocked'}" for name, body in bodies.items())
     return f"Hint: the food is {way}. Free squares in reach: {spaces}."

@@ -35,7 +35,7 @@ class Tetris(Game):
         self._pieces = rules.deal(int(self.np_random.integers(2**32)) if seed is None else seed)
         self.rows: Rows = ()
         self.piece, self.coming = next(self._pieces), next(self._pieces)
-        self.placed = self.lines = self.score = 0
+        self.placed = self.score = 0
         #: For the picture: the piece that each square came from.
         self._origins: list[list[str]] = []
         return self._observation(), {"action_mask": self.action_masks()}
@@ -49,7 +49,7 @@ class Tetris(Game):
         self._origins = [row for height, row in enumerate(self._origins) if height not in landing.cleared]
         self.rows, self.piece, self.coming = landing.rows, self.coming, next(self._pieces)
         self.placed += 1
-        self.lines = self.score = self.lines + len(landing.cleared)
+        self.score += len(landing.cleared)
         info = {"action_mask": self.action_masks()}
         return self._observation(), float(len(landing.cleared)), landing.overflows, False, info
 
