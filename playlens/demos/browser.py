@@ -63,8 +63,9 @@ class Visit:
                 allowed |= {"access-control-allow-credentials": "true", "access-control-expose-headers": "*"}
                 await route.fulfill(response=given, headers=given.headers | allowed)
             elif self._file and request.url.startswith(f"{FOLDER}/"):
-                path = Path(os.path.normpath(self._file.parent / unquote(url.path).lstrip("/")))
-                found = path.is_relative_to(self._file.parent) and path.is_file()
+                folder = self._file.parent.resolve()
+                path = Path(os.path.normpath(folder / unquote(url.path).lstrip("/")))
+                found = path.is_relative_to(folder) and path.is_file()
                 await (route.fulfill(path=path) if found else route.fulfill(status=404))
             else:
                 await route.continue_()

@@ -65,9 +65,10 @@ def _join(ray: Any, address: str, workers: int | None) -> None:
                 socket.create_connection((found[1], int(found[2])), CONNECT_TIMEOUT_S).close()
             ray.init(address, **quiet)
     except Exception as error:
-        raise PlaylensError(
-            f"cannot reach Ray at {address} ({summarise(error)}). Check the address. {FROM_A_NODE}"
-        ) from None
+        why = summarise(error)
+        if address == LOCAL_RAY:
+            raise PlaylensError(f"Ray did not start here ({why}). Try again, or use --workers without --ray.") from None
+        raise PlaylensError(f"cannot reach Ray at {address} ({why}). Check the address. {FROM_A_NODE}") from None
 
 
 @contextmanager

@@ -35,7 +35,7 @@ HTTPServer(("127.0.0.1", int(sys.argv[1])), Handler).serve_forever()
 @pytest.mark.long
 @in_chromium
 def test_the_example_is_audited_with_its_games_seeded_and_has_a_clip(cli):
-    page = str(ROOT / "examples/catch.html")
+    page = str(ROOT / "docs/../examples/catch.html")
     words = "audit --agent parrot --without bare --seeds 0-1 --workers 3 --out a --json --click #start --page"
     game = cli(words, page).json["games"]["demo"]
     assert game["scores"]["demo"] == [12, 12] and max(game["scores"]["alone"]) < 8 and game["paired"]

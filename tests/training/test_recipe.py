@@ -3,7 +3,9 @@
 import json
 import random
 import re
+from collections import Counter
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -12,9 +14,11 @@ import torch
 import playlens
 from playlens.agents.local.readout import as_tensors, plain_reader
 from playlens.games.pool import GamePool
-from playlens.protocol.labels import shown_label
+from playlens.protocol.labels import RANK, shown_label
 from playlens.protocol.messages import options_of
 from playlens.training import from_games
+from playlens.training.curriculum import Curriculum
+from playlens.training.examples import save_examples
 from playlens.training.learner import Learner
 from playlens.training.models import new_decider
 from playlens.training.noise import DIRECTIONS, WORD, Noise
@@ -123,3 +127,67 @@ def test_a_finished_run_of_the_first_recipe_is_kept_and_an_unfinished_one_is_exp
     Path("u/.playlens-unfinished/settings.json").write_text(json.dumps(record["settings"]))
     Path("u/.playlens-unfinished/snapshot.pt").touch()
     assert "earlier recipe" in refused("train --data data.jsonl --out u --steps 1 --batch 1")
+
+
+def test_the_quiz_asks_what_is_round_the_player_or_else_how_high_each_column_is():
+    around = facts_in({"board": [".#...*....", "#@.......#"]})
+    assert [around[f"/board/{side}"] for side in ("above", "left", "right", "below")] == ["#", "#", ".", ""]
+    assert "".join(around[f"/board/-1/{place}"] for place in range(5)) == ".#..."
+    assert list(facts_in([".#...", "#..#."]).values()) == [1, 2, 0, 1, 0]
+
+
+def test_the_quiz_asks_for_each_options_own_label_in_any_order(gathered, model):
+    example = next(one for one in gathered[0] if len(set(one.verdicts.values())) == 3)
+    quiz, learner = Quiz(gathered[0], 4), Learner(model, "cpu")
+    quiz.verdicts = torch.nn.Identity()
+    for seed in range(4):
+        prompt = learner._prompt(example, random.Random(seed))
+        right = 20 * torch.eye(4)[[RANK[example.verdicts[option]] for option in prompt.options]][None]
+        assert quiz.judge(right, [example], [prompt]) < 0.01 < 5 < quiz.judge(right.roll(1, 1), [example], [prompt])
+
+
+def test_a_fatal_move_costs_more_than_a_bad_one_and_an_equal_one_less_than_any(gathered, model):
+    learner, plain = Learner(model, "cpu"), {"label": "run", "harmful": (), "equals": (), "verdicts": {}}
+    example = next(one for one in gathered[0] if one.verdicts).model_copy(update=plain)
+    kinds = [
+        {"equals": ("jump",)},
+        {},
+        {"harmful": ("jump",), "verdicts": {"jump": "bad"}},
+        {"harmful": ("jump",), "verdicts": {"jump": "fatal"}},
+    ]
+    prompt = learner._prompt(example, random.Random(0))
+    costs = [learner.loss([example.model_copy(update=kind)], [prompt]).item() for kind in kinds]
+    assert costs == sorted(set(costs))
+
+
+def test_a_learner_that_stands_still_is_taken_on_and_its_mistakes_are_kept():
+    settings = replace(SETTINGS, games=("platformer",), views=("prose",), assists=((),))
+    with closing(GamePool("platformer")) as games:
+        examples = from_games.collect(games, settings, 1, 200, lambda asked: ["wait"] * len(asked))
+    moves = [example for example in examples if example.verdicts]
+    assert all(example.missed == (example.label != "wait") for example in moves)
+    # Only a hero that was taken on comes to a jump.
+    assert "run_jump" in {example.label for example in moves}
+    assert max(Counter(map(id, moves)).values()) == from_games.MISTAKE_COPIES
+
+
+def test_a_games_share_follows_the_learners_misses_and_focus(gathered, tmp_path):
+    def shares(missed_in_100, focus=()):
+        examples = [
+            example.model_copy(update={"source": game, "missed": number < misses})
+            for game, misses in missed_in_100.items()
+            for number, example in enumerate(gathered[0][:100])
+        ]
+        save_examples(tmp_path / "round0.jsonl.gz", examples)
+        curriculum = Curriculum(replace(SETTINGS, games=("trex", "snake"), batch=4000, focus=focus), [], None, tmp_path)
+        drawn = Counter(example.source for example in curriculum.batch(0, None, random.Random(0)))
+        return drawn["trex"] / drawn["snake"]
+
+    assert shares({"trex": 30, "snake": 15}) == pytest.approx(2, rel=0.1)
+    assert shares({"trex": 0, "snake": 100}) == pytest.approx(1 / 4, rel=0.1)
+    assert shares({"trex": 20, "snake": 20}, focus=("trex",)) == pytest.approx(4, rel=0.1)
+
+
+def test_focus_must_name_a_game_of_the_run(refused):
+    assert "--focus snake is not among the games" in refused("train trex --focus snake --out m")
+    assert not Path("m").exists()
