@@ -133,7 +133,7 @@ _SERVER = Kind(
 KINDS = {
     "pocket": Kind(
         "pocket",
-        "The bundled decider, trained on these games; pocket@1 is its first version",
+        "The bundled decider, trained on these games",
         "local",
         _decider,
         # A revision stands for what was then called `pocket`.

@@ -23,7 +23,7 @@ from playlens.episodes.setup import MAX_FRAMES, Setup, check_below_matters, chec
 from playlens.errors import InputError
 from playlens.experiments.habits import habit
 from playlens.experiments.render import Video, render_replays
-from playlens.experiments.replay_folder import COMPARED, as_published, read_as_begun, refuse_other_runs
+from playlens.experiments.replay_folder import COMPARED, as_begun, as_published, refuse_other_runs
 from playlens.experiments.statistics import Interval, mean_interval, wins_ties_losses
 from playlens.experiments.summary import caption_for, shown_seed
 from playlens.files import StrPath, absolute, check_output, file_safe, whole_file
@@ -163,7 +163,7 @@ def compare(
         )
     home = OutputFolder(_replays_beside(path), COMPARED, force)
     check_output(path, force)
-    panels = read_as_begun(home, panels)
+    panels = as_begun(home, panels)
 
     with Runner(panels, home, hardware, spending=Spending.parse(options)) as runner, home:
         refuse_other_runs(home, panels, runner)

@@ -12,7 +12,7 @@ from playlens.episodes.clock import LIVE
 from playlens.episodes.seeds import SeedsLike, parse_seeds
 from playlens.episodes.setup import Setup, check_below_matters, check_speed_matters, make_setup
 from playlens.errors import InputError
-from playlens.experiments.replay_folder import RECORDED, as_published, read_as_begun, refuse_other_runs
+from playlens.experiments.replay_folder import RECORDED, as_begun, as_published, refuse_other_runs
 from playlens.files import StrPath, absolute
 from playlens.options import Given, with_options
 from playlens.output.folder import OutputFolder, already_exists
@@ -47,7 +47,7 @@ def record_series(
     hardware, folder = Hardware.parse(options), absolute(out)
     series = Series(agent, setup, seeds, name_prefix(setup, public_spec(agent)))
     home = OutputFolder(folder, RECORDED, force)
-    (series,) = read_as_begun(home, [series])
+    (series,) = as_begun(home, [series])
     if not force and all(_is_finished(path, setup) for path in series.paths(folder)):
         raise already_exists(series.paths(folder)[0])
     with Runner([series], home, hardware, spending=Spending.parse(options)) as runner, home:

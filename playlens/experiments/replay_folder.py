@@ -7,9 +7,8 @@ from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
-from playlens.agents.bundled import read_as_recorded
+from playlens.agents.bundled import as_recorded, read_as_recorded
 from playlens.agents.hardware import Hardware
-from playlens.agents.prompting import is_language_model
 from playlens.errors import InputError
 from playlens.files import partial_path
 from playlens.output.folder import OutputFolder, already_exists
@@ -47,15 +46,16 @@ def play_without_keeping(all_series: Sequence[Series], hardware: Hardware, worke
         return runner.play("Playing")
 
 
-def read_as_begun(out: OutputFolder, all_series: Sequence[Series]) -> list[Series]:
-    """A run that goes on reads each language model as the replays that it has begun were read."""
+def as_begun(out: OutputFolder, all_series: Sequence[Series]) -> list[Series]:
+    """A run that goes on keeps the weights of `pocket`, and the way to read a language model, that it began with."""
     agents = {}
-    for series in () if out.force else filter(lambda series: is_language_model(series.agent), all_series):
+    for series in () if out.force else filter(lambda series: isinstance(series.agent, str), all_series):
         begun = (file for path in series.paths(out.path) for file in (path, partial_path(path)) if file.exists())
         for path in islice(begun, 1):
             with suppress(InputError):
-                agents[series.agent] = read_as_recorded(series.agent, open_replay(path).header.agent.read)
-    return [replace(s, agent=agents.get(s.agent, s.agent)) if is_language_model(s.agent) else s for s in all_series]
+                then = open_replay(path).header.agent
+                agents[series.agent] = read_as_recorded(as_recorded(series.agent, then.revision), then.read)
+    return [replace(s, agent=agents.get(s.agent, s.agent)) if isinstance(s.agent, str) else s for s in all_series]
 
 
 def refuse_other_runs(out: OutputFolder, all_series: Sequence[Series], runner: Runner) -> None:

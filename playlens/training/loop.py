@@ -45,7 +45,8 @@ def run(
 ) -> Training:
     curriculum = Curriculum(settings, data, teacher, work)
     torch.manual_seed(settings.seed)
-    model, earlier = load_base(settings.base) if settings.base else (new_decider(curriculum.examples(0)), {})
+    base = settings.as_begun(settings.base)
+    model, earlier = load_base(base) if base else (new_decider(curriculum.examples(0)), {})
     noise = None if model.config.use_lora else Noise(curriculum.examples(0))
     quizzed = settings.games and (
         not settings.base or (settings.recipe == RECIPE and grow(model, curriculum.examples(0)))

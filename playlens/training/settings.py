@@ -2,8 +2,9 @@
 
 import json
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import Any, TypeVar
 
+from playlens.agents.bundled import as_recorded
 from playlens.episodes.assists import Assists
 from playlens.episodes.seeds import FIRST_TRAINING_SEED
 from playlens.files import without_home
@@ -15,6 +16,8 @@ from playlens.views.words import NO_WORDS, Words
 RECIPE = 3
 #: An unfinished run of this recipe goes on with the model that it began, and gathers its later rounds in today's way.
 RESUMED_RECIPE = 2
+#: The version that `pocket` meant to such a run.
+RESUMED_POCKET = 2
 
 SEEDS_PER_ROUND = 1000
 MAX_ROUNDS = 900
@@ -33,6 +36,9 @@ HEAD_RATE = 1e-3
 
 #: What a run of the first release means by the settings that it lacks.
 UNSTATED = {"views": [], "history": 0, "focus": [], "words": asdict(NO_WORDS) | {"options": []}}
+
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -74,6 +80,9 @@ class Settings:
             "base": self.base and without_home(self.base),
         }
         return json.loads(json.dumps(asdict(self) | public))
+
+    def as_begun(self, agent: T) -> T | str:
+        return as_recorded(agent, RESUMED_POCKET) if self.recipe == RESUMED_RECIPE else agent
 
     def round_of(self, step: int) -> int:
         return step * self.rounds // self.steps

@@ -148,7 +148,7 @@ def train(
             from playlens.training import loop
 
             place = resolve(hardware, "float32")[0]
-            teacher = read_as_recorded(teacher, (home.begun or {}).get(TEACHER_READ))
+            teacher = read_as_recorded(settings.as_begun(teacher), (home.begun or {}).get(TEACHER_READ))
             loaded = None if teacher is None else stack.enter_context(agent_in_use(teacher, hardware))
             training = loop.run(settings, examples, loaded, place, home, home.writing / WORK)
             home.publish()

@@ -62,6 +62,13 @@ def test_pockets_replays_verify_against_pocket(replays):
     assert all(result.answers_checked for result in assert_verify_in_full("pocket", 4, agent="pocket", device="cpu"))
 
 
+def test_a_recording_goes_on_with_the_pocket_that_it_began_with(replays):
+    (begun,) = Path("pocket").glob("trex*")
+    header = lines_of(begun)[0]
+    first, second = playlens.record("trex", out="pocket", seeds="0-1", frames=header["max_frames"], device="cpu")
+    assert first.path.name == begun.name and lines_of(second.path)[0]["agent"]["revision"] == "f94e62258f8a"
+
+
 @pytest.mark.extended
 def test_a_language_models_replays_verify_against_it(replays):
     assert all(result.answers_checked for result in assert_verify_in_full("lm", 2, agent=f"lm:{SMOLLM}", device="cpu"))
@@ -75,6 +82,14 @@ def test_a_bench_verifies_and_takes_another_agent(folders, cli):
     scores = {row["agent"]: row["tracks"] for row in after["ranking"]}
     assert [scores[row["agent"]] for row in before["ranking"]] == [row["tracks"] for row in before["ranking"]]
     assert len(scores) == 3 and Path("bench", MANIFEST).exists()
+
+
+def test_a_bench_goes_on_with_the_pocket_that_it_began_with(folders, cli):
+    after = cli(
+        "bench trex platformer --agent pocket --seeds 0-2 --frames 480 --track alone --device cpu --out bench --json"
+    )
+    revisions = {lines_of(path)[0]["agent"]["revision"] for path in Path("bench").glob("replays/*pocket*/**/*.gz")}
+    assert revisions == {"f94e62258f8a"} and len(after.json["ranking"]) == 2
 
 
 def test_an_audit_verifies_and_gives_its_verdict_again_without_playing(folders, no_clip, cli):

@@ -1,7 +1,9 @@
 import json
 import shutil
 import statistics
+from functools import partial
 from pathlib import Path
+from unittest import mock
 
 import pytest
 from safetensors.torch import load_file
@@ -16,6 +18,7 @@ from playlens.replays.reader import open_replay
 from playlens.training import loop
 from playlens.training.from_files import examples_from_replay
 from playlens.training.learner import Learner
+from playlens.training.settings import Settings
 from tests import doors
 from tests.support import EVERY_GAME, THREE_KINDS, lines_of, one_replay, write_lines
 
@@ -98,6 +101,16 @@ def test_it_continues_from_a_language_model_or_a_decider_with_a_teacher(data, re
     assert any(
         w.abs().sum() > 0 for name, w in load_file("model/lora/adapter_model.safetensors").items() if "lora_B" in name
     )
+
+
+def test_an_unfinished_run_of_the_second_recipe_goes_on_from_the_pocket_that_it_began_with(data, monkeypatch):
+    monkeypatch.setattr(loop, "SAVE_EVERY_S", -1)
+    options = {"data": data, "base": "pocket", "out": "model", "steps": 2, "batch": 4}
+    with monkeypatch.context() as then, pytest.raises(KeyboardInterrupt):
+        then.setattr("playlens.training.train.Settings", partial(Settings, recipe=2))
+        then.setattr(loop, "save_checkpoint", mock.Mock(side_effect=KeyboardInterrupt))
+        playlens.train(**options)
+    assert playlens.train(**options).games == list(playlens.load_agent("pocket@2").info.trained_on)
 
 
 def test_a_replay_without_requests_gives_examples_with_the_help_asked_for():

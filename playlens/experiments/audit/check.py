@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import asdict, replace
+from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -90,7 +90,7 @@ def _check(
         if not (quick or unfinished):
             _check_none_is_missing(plan, conditions, game, first_release)
         made = _as_released(conclude(plan, conditions, info), conditions, info, game, plan.name, findings)
-        remade = json.loads(json.dumps(asdict(made) | {"conditions": made.conditions()}))
+        remade = json.loads(json.dumps(made.to_dict()))
         not_compared = (*NOT_COMPARED, *LATER_KEYS) if first_release else NOT_COMPARED
         check_same(remade, {"quick": False} | game, not_compared, f"games.{plan.name}")
         if made.sentence != game["sentence"]:

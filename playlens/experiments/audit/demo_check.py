@@ -5,7 +5,7 @@ import shlex
 import tempfile
 from collections import Counter, defaultdict, deque
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
@@ -125,7 +125,7 @@ def _check(
 
 
 def _compare(made: GameAudit, stored: dict[str, Any], released: bool) -> None:
-    remade = json.loads(json.dumps(asdict(made) | {"conditions": made.conditions()}))
+    remade = json.loads(json.dumps(made.to_dict()))
     if not released:
         return check_same(remade, stored, (*NOT_COMPARED, *WORDS), f"games.{UNNAMED_GAME}", "runs")
     if made.verdict != stored["verdict"]:

@@ -79,6 +79,10 @@ class GameAudit(Finding):
             for name, scores in self.scores.items()
         }
 
+    def to_dict(self) -> dict[str, Any]:
+        stored = {name: value for name, value in asdict(self).items() if name != "caveats"}
+        return stored | {"conditions": self.conditions()}
+
 
 @dataclass(frozen=True)
 class Audit:
@@ -118,9 +122,7 @@ class Audit:
         return self.episodes
 
     def to_dict(self) -> dict[str, Any]:
-        games = {name: asdict(game) | {"conditions": game.conditions()} for name, game in self.games.items()}
-        for game in games.values():
-            del game["caveats"]
+        games = {name: game.to_dict() for name, game in self.games.items()}
         extras = {
             "survey": self.survey and asdict(self.survey),
             "requests": self.requests,
