@@ -48,7 +48,7 @@ DANGER_IS_NEAR = NoulQuestion(instructions="Danger is near.")
 HOW_NEAR = ScoreQuestion(instructions="How near is danger?", criteria=["None is near.", "It is coming.", "It is here."])
 
 #: Gives the learner's likeliest option for each example.
-Chooser = Callable[[Sequence[Example]], list[str]]
+Chooser = Callable[[Sequence[Example], random.Random], list[str]]
 
 #: Each with its weight. Cadences are multiples of `--every`.
 VIEWS = {PROSE: 54, REWORDED: 36, JSON: 10}
@@ -131,7 +131,7 @@ def _play(games: list[_Game], settings: Settings, draw: random.Random, learner: 
                 _change_switches(game.run, settings, draw)
         looks = [(game, scene) for game in games if (scene := _look(game.run, settings, draw))]
         if learner:
-            for (_, scene), choice in zip(looks, learner([scene.example for _, scene in looks]), strict=True):
+            for (_, scene), choice in zip(looks, learner([scene.example for _, scene in looks], draw), strict=True):
                 scene.learner_chose = choice
         for game, scene in looks:
             game.scenes.append(scene)

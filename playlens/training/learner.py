@@ -145,8 +145,10 @@ class Learner:
                 scores[index] = dict(zip(prompts[index].options, row, strict=False))
         return scores
 
-    def choose(self, examples: Sequence[Example]) -> list[str]:
-        return [max(scores, key=scores.__getitem__) for scores in self.scores([one.request() for one in examples])]
+    def choose(self, examples: Sequence[Example], draw: random.Random) -> list[str]:
+        """It plays from spoilt words too, and so meets the scenes that misreading leads to."""
+        requests = [self._noise(example, draw).request() for example in examples]
+        return [max(scores, key=scores.__getitem__) for scores in self.scores(requests)]
 
     def check_fit(self, examples: Sequence[Example]) -> int:
         """Return how many examples the window cuts. One whose options do not fit is refused."""

@@ -23,8 +23,10 @@ BOARD_ROW = re.compile(r"\n[.#@*+]+(?=\n|$)")
 PAUSES = (", ", ", ", ". ", "; ", ": ", " ", " - ")
 
 #: The shares of examples in which a word or two changes, and in which most of them do.
-LIGHT_SHARE, HEAVY_SHARE = 0.2, 0.3
-LOWER_SHARE, JOINED_SHARE, QUESTION_SHARE = 0.06, 0.06, 0.22
+LIGHT_SHARE, HEAVY_SHARE = 0.15, 0.4
+LOWER_SHARE, JOINED_SHARE = 0.06, 0.06
+#: Someone else's wording changes the state and the question together, so that neither says which game it is.
+QUESTION_SHARE, HEAVY_QUESTION_SHARE = 0.08, 0.65
 DROP_RATE, SWAP_RATE, MISLEAD_RATE, REPUNCTUATE_SHARE = 0.1, 0.03, 0.15, 0.5
 
 
@@ -46,10 +48,10 @@ class Noise:
         kept, level = DIRECTIONS.union(example.names), draw.random()
         state, question = example.state, example.question
         if level < HEAVY_SHARE:
-            state = self._reworded(state, kept, min(draw.uniform(0.4, 1.3), 1), draw)
+            state = self._reworded(state, kept, min(draw.uniform(0.5, 1.5), 1), draw)
         elif level < HEAVY_SHARE + LIGHT_SHARE and (words := sorted(_words_in(state) - kept)):
             state = _replaced(state, {draw.choice(words): self._stranger(draw) for _ in range(draw.randint(1, 2))})
-        if draw.random() < QUESTION_SHARE:
+        if draw.random() < (HEAVY_QUESTION_SHARE if level < HEAVY_SHARE else QUESTION_SHARE):
             question = self._question(question, kept, min(draw.uniform(0.5, 1.5), 1), draw)
         state = state.lower() if draw.random() < LOWER_SHARE else state
         state = state.replace("\n", " ") if draw.random() < JOINED_SHARE and not BOARD_ROW.search(state) else state

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import playlens
+from playlens.agents.bundled import POCKETS
 from playlens.output.manifest import MANIFEST
 from tests.support import ROOT, SMOLLM, assert_verify_in_full, lines_of, scripted_server, system_one_answer
 
@@ -62,11 +63,11 @@ def test_pockets_replays_verify_against_pocket(replays):
     assert all(result.answers_checked for result in assert_verify_in_full("pocket", 4, agent="pocket", device="cpu"))
 
 
-def test_a_recording_goes_on_with_the_pocket_that_it_began_with(replays):
-    (begun,) = Path("pocket").glob("trex*")
-    header = lines_of(begun)[0]
-    first, second = playlens.record("trex", out="pocket", seeds="0-1", frames=header["max_frames"], device="cpu")
-    assert first.path.name == begun.name and lines_of(second.path)[0]["agent"]["revision"] == "f94e62258f8a"
+@pytest.mark.parametrize("version", POCKETS[:2], ids=lambda version: version.name)
+def test_a_recording_goes_on_with_the_pocket_that_it_began_with(version):
+    playlens.record("trex", f"pocket@{version.revision}", out="runs", seeds=0, frames=8, device="cpu")
+    recordings = playlens.record("trex", "pocket", out="runs", seeds="0-1", frames=8, device="cpu")
+    assert [lines_of(one.path)[0]["agent"]["revision"] for one in recordings] == [version.revision] * 2
 
 
 @pytest.mark.extended

@@ -163,7 +163,7 @@ def test_a_fatal_move_costs_more_than_a_bad_one_and_an_equal_one_less_than_any(g
 def test_a_learner_that_stands_still_is_taken_on_and_its_mistakes_are_kept():
     settings = replace(SETTINGS, games=("platformer",), views=("prose",), assists=((),))
     with closing(GamePool("platformer")) as games:
-        examples = from_games.collect(games, settings, 1, 200, lambda asked: ["wait"] * len(asked))
+        examples = from_games.collect(games, settings, 1, 200, lambda asked, _: ["wait"] * len(asked))
     moves = [example for example in examples if example.verdicts]
     assert all(example.missed == (example.label != "wait") for example in moves)
     # Only a hero that was taken on comes to a jump.

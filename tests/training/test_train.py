@@ -105,12 +105,13 @@ def test_it_continues_from_a_language_model_or_a_decider_with_a_teacher(data, re
 
 def test_an_unfinished_run_of_the_second_recipe_goes_on_from_the_pocket_that_it_began_with(data, monkeypatch):
     monkeypatch.setattr(loop, "SAVE_EVERY_S", -1)
+    monkeypatch.setattr("playlens.training.settings.RESUMED_POCKET", 1)
     options = {"data": data, "base": "pocket", "out": "model", "steps": 2, "batch": 4}
     with monkeypatch.context() as then, pytest.raises(KeyboardInterrupt):
         then.setattr("playlens.training.train.Settings", partial(Settings, recipe=2))
         then.setattr(loop, "save_checkpoint", mock.Mock(side_effect=KeyboardInterrupt))
         playlens.train(**options)
-    assert playlens.train(**options).games == list(playlens.load_agent("pocket@2").info.trained_on)
+    assert playlens.train(**options).games == list(playlens.load_agent("pocket@1").info.trained_on)
 
 
 def test_a_replay_without_requests_gives_examples_with_the_help_asked_for():

@@ -24,6 +24,7 @@ class Tetris(Game):
     rules = words.RULES
     wordings = "tetris"
     score_name = "lines"
+    score: int
     default_frames = 500
 
     def __init__(self, render_mode: str | None = None) -> None:
