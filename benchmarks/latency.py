@@ -22,9 +22,6 @@ from playlens.runner.series import Played, Series
 GAMES = {"trex": "T-Rex survives 4,000 frames", "platformer": "Flags", "doom": "Doom kills"}
 ROWS = [
     *(("parrot", "on", clock) for clock in ("paused", "50ms", "115ms", "250ms", "400ms")),
-    *(("pocket@1", "off", clock) for clock in ("paused", "50ms", "115ms")),
-    *(("pocket@1", "forecast", clock) for clock in ("50ms", "115ms")),
-    ("pocket@1", "on+forecast", "115ms"),
     *(("pocket", assist, "115ms") for assist in ("off", "forecast")),
 ]
 LIMIT_SEEDS = range(FIRST_TRAINING_SEED, FIRST_TRAINING_SEED + 12)

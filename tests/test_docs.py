@@ -23,6 +23,11 @@ def blocks(name):
     return re.findall(r"^```(sh|python|json|csv)( skip)?\n(.*?)^```", PAGES[name].read_text("utf-8"), re.M | re.S)
 
 
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text("utf-8"), re.M)
+    return [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+
+
 def save_files(name):
     """A block that follows a line ending in `NAME`: is that file."""
     for file, content in re.findall(
@@ -50,8 +55,9 @@ def test_every_command_parses_and_every_link_leads_somewhere(name):
         for line in re.findall(r"^ *playlens (.*?)(?: &)?$", code.replace("\\\n", ""), re.M):
             command, *arguments = _with_ray_address(shlex.split(line, comments=True))
             assert commands[command].make_context(command, arguments).params
-    for target in re.findall(r"\]\((?!https?:)([^)#]+)", PAGES[name].read_text("utf-8")):
-        assert (PAGES[name].parent / target).exists(), target
+    for target, heading in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", PAGES[name].read_text("utf-8")):
+        path = PAGES[name].parent / (target or name)
+        assert path.exists() and (not heading or heading in anchors(path)), f"{target}#{heading}"
 
 
 def test_every_flag_and_public_name_is_in_the_manual():
@@ -66,7 +72,7 @@ def test_every_flag_and_public_name_is_in_the_manual():
 
 
 def test_the_cartpole_guide_runs_through_compare(cli):
-    assert len(list(save_files("own-game.md"))) == 1
+    assert len(list(save_files("games.md"))) == 1
     playlens.check_game("cartpole:CartPole")
     result = cli(
         "compare cartpole:CartPole --agent random --agent py:cartpole:balance "
@@ -81,7 +87,7 @@ def test_the_cartpole_guide_runs_through_compare(cli):
 @pytest.mark.extended
 def test_the_guide_to_someone_elses_demo_finds_that_code_is_playing():
     run_page("their-demo.md")
-    assert json.loads(Path("verdict/audit.json").read_bytes())["games"]["demo"]["verdict"] == "code"
+    assert json.loads(Path("lanes/audit.json").read_bytes())["games"]["demo"]["verdict"] == "code"
 
 
 @posix_only
