@@ -69,7 +69,8 @@ class Quiz(nn.Module):
         paths = sorted({path for asked in self._asked.values() for path, _, _ in asked})
         self._slots = {path: slot for slot, path in enumerate(paths)}
         self.answers = nn.Linear(width, max(len(paths), 1) * CLASSES)
-        self.verdicts = nn.Linear(width, len(RANK))
+        # The examples and the snapshot of a run of the second recipe have none.
+        self.verdicts = nn.Linear(width, len(RANK)) if any(example.verdicts for example in examples) else None
 
     def forward(self, hidden: torch.Tensor, examples: Sequence[Example]) -> torch.Tensor:
         """Return each example's mean loss over its facts, from the hidden state at its decision mark."""
@@ -82,6 +83,8 @@ class Quiz(nn.Module):
 
     def judge(self, hidden: torch.Tensor, examples: Sequence[Example], prompts: Sequence[Prompt]) -> torch.Tensor:
         """Return each example's mean loss over its options' verdicts, from the hidden state at each option's end."""
+        if self.verdicts is None:
+            return hidden.new_zeros(len(examples))
         right = np.full(hidden.shape[:2], NOT_ASKED)
         for row, (example, prompt) in enumerate(zip(examples, prompts, strict=True)):
             if example.verdicts:

@@ -146,6 +146,17 @@ def test_the_quiz_asks_for_each_options_own_label_in_any_order(gathered, model):
         assert quiz.judge(right, [example], [prompt]) < 0.01 < 5 < quiz.judge(right.roll(1, 1), [example], [prompt])
 
 
+def test_a_run_whose_examples_have_no_labels_keeps_the_weights_that_its_snapshot_has(gathered, model):
+    earlier = [example.model_copy(update={"verdicts": {}}) for example in gathered[0]]
+    learner = Learner(model, "cpu", quiz=Quiz(earlier, model.torso.config.hidden_size))
+    assert {name for name in learner.state()["weights"] if "quiz" in name} == {
+        "quiz.answers.weight",
+        "quiz.answers.bias",
+    }
+    example = gathered[0][0]
+    assert learner.loss([example], [learner._prompt(example, random.Random(0))]).isfinite()
+
+
 def test_a_fatal_move_costs_more_than_a_bad_one_and_an_equal_one_less_than_any(gathered, model):
     learner, plain = Learner(model, "cpu"), {"label": "run", "harmful": (), "equals": (), "verdicts": {}}
     example = next(one for one in gathered[0] if one.verdicts).model_copy(update=plain)
