@@ -29,9 +29,9 @@ def resolved(platform, python):
 
 
 @pytest.mark.extended
-def test_the_pins_resolve_to_wheels_on_every_system_and_python_that_the_readme_names():
-    readme = " ".join((ROOT / "README.md").read_text("utf-8").split())
-    assert f"Python {PYTHONS[0]} to {PYTHONS[-1]}" in readme and all(system in readme for system in SYSTEMS)
+def test_the_pins_resolve_to_wheels_on_every_system_and_python_that_the_manual_names():
+    readme, manual = (" ".join((ROOT / page).read_text("utf-8").split()) for page in ("README.md", "docs/commands.md"))
+    assert f"Python {PYTHONS[0]} to {PYTHONS[-1]}" in readme and all(system in manual for system in SYSTEMS)
     results = {
         (system, python): resolved(platform, python) for system, platform in SYSTEMS.items() for python in PYTHONS
     }
