@@ -1,4 +1,4 @@
-"""The install works where the README says that it does, and says why where it cannot."""
+"""The install works where the manual says that it does, and says why where it cannot."""
 
 import os
 import shutil
@@ -10,7 +10,7 @@ import pytest
 
 from tests.support import ROOT, posix_only
 
-#: As the README names them.
+#: As the manual names them.
 SYSTEMS = {
     "Linux on x86-64": "x86_64-manylinux_2_28",
     "Linux on Arm": "aarch64-manylinux_2_28",
