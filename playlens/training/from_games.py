@@ -179,8 +179,9 @@ def _look(run: Episode, settings: Settings, draw: random.Random) -> _Scene | Non
         facts=facts_in(scene),
         verdicts={action: outcome.verdict for action, outcome in outcomes.items()},
     )
-    span, unseen = 1 if game.turn_based else hold / settings.every, turn.lands - turn.frame >= run.setup.every
-    return _Scene(turn.frame, facts, example, outcomes, span, unseen and view_of(run.view).timing)
+    span = 1 if game.turn_based else hold / settings.every
+    unseen = turn.lands - turn.frame >= run.setup.every and view_of(run.view).timing
+    return _Scene(turn.frame, facts, example, outcomes, span, unseen)
 
 
 def _examples(game: _Game, draw: random.Random) -> list[Example]:

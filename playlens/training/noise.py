@@ -12,6 +12,7 @@ from strands_decider.prompting import render_content
 from playlens.protocol.labels import split_outcome
 from playlens.protocol.messages import ChoiceQuestion, Question
 from playlens.training.examples import Example
+from playlens.training.vocabulary import SQUARE
 
 DIRECTIONS = frozenset(
     {"left", "right", "leftward", "rightward", "up", "down", "upward", "downward", "above", "below", "middle"}
@@ -19,7 +20,7 @@ DIRECTIONS = frozenset(
 )
 WORD = re.compile(r"[^\W\d_]+")
 PAUSE = re.compile(r"(?<=\S)(?:[,;:.]| \|| -)? \(?(?=\w)")
-BOARD_ROW = re.compile(r"\n[.#@*+]+(?=\n|$)")
+BOARD_ROW = re.compile(rf"\n{SQUARE}+(?=\n|$)")
 PAUSES = (", ", ", ", ". ", "; ", ": ", " ", " - ")
 
 #: The shares of examples in which a word or two changes, and in which most of them do.

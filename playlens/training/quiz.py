@@ -16,13 +16,14 @@ from torch import nn
 from playlens.agents.local.prompts import Prompt
 from playlens.protocol.labels import RANK
 from playlens.training.examples import Example, Facts
+from playlens.training.vocabulary import SQUARE, SQUARES_PER_TOKEN
 
 CLASSES = 12
 ABSENT = CLASSES - 1
 NEAREST_THINGS, LEAST_COUNT = 2, 20
 NOT_ASKED = -100
-BOARD_ROW = re.compile(r"[.#@*+]{5,}")
-PLAYER, EMPTY, SQUARES_PER_TOKEN = "@", ".", 5
+BOARD_ROW = re.compile(f"{SQUARE}{{{SQUARES_PER_TOKEN},}}")
+PLAYER, EMPTY = "@", "."
 
 
 def facts_in(scene: object, path: str = "") -> Facts:

@@ -21,7 +21,8 @@ TAGS = r"(?:\n?</?[a-z][^<>\n]*>)+(?:\n\z)?"
 BEFORE_BARE_OPTION = r"\n(?=[0-9]+\. [^\n—]*\n)"
 OPTION_NAME = r"(?:\n|(?<=\n))[0-9]+\. [\w]+"
 NUMBER = r" ?[0-9]+(?:\.[0-9]+)?"
-SQUARES = r"\n?[.#@*+]{5}"
+SQUARE, SQUARES_PER_TOKEN = r"[.#@*+]", 5
+SQUARES = rf"\n?{SQUARE}{{{SQUARES_PER_TOKEN}}}"
 PHRASE = (
     rf"(?=[\s\S])(?:(?!\n[0-9]+\. |\n?</?[a-z]| [0-9]|{SQUARES})[^\p{{L}}0-9])*"
     r"(?:\p{L}+(?:[ _'/-]\p{L}+)*\"?[.,:;)]?)?"
