@@ -75,7 +75,8 @@ def whole_file(path: Path, scratch_folder: Path | None = None, *, keep: bool = F
 
 def free_name(path: Path) -> Path:
     """Return `path`, or if that is taken the first of `NAME-2`, `NAME-3` and so on that is not."""
-    numbered = (path.with_stem(f"{path.stem}-{number}") for number in count(2))
+    stem, suffix = (path.name, "") if path.is_dir() else (path.stem, path.suffix)
+    numbered = (path.with_name(f"{stem}-{number}{suffix}") for number in count(2))
     return next(name for name in chain([path], numbered) if not os.path.lexists(name))
 
 

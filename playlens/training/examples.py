@@ -35,6 +35,8 @@ class Example(BaseModel):
     missed: bool | None = None
     #: What the game says of each option.
     verdicts: dict[str, Label] = {}
+    #: Whether it is always put in made-up words, as it was when the learner played it.
+    foreign: bool = False
 
     def allows(self, option: str) -> bool:
         return option == self.label or option in self.equals

@@ -2,6 +2,7 @@
 
 import math
 import random
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
@@ -38,6 +39,8 @@ MISTAKE_COPIES = 3
 LEAD_UP = 3
 # A learner whose score has stood still for this many decisions has stalled, and the autopilot plays until it moves.
 STALL = 50
+# A mistake that it makes this often in the very same scene has left it stuck.
+STUCK, STUCK_COPIES = 4, 12
 BARE_SHARE, DANGER_SHARE = 0.03, 0.04
 # The conditions change after this many decisions.
 STRETCH = 24
@@ -51,13 +54,18 @@ HOW_NEAR = ScoreQuestion(instructions="How near is danger?", criteria=["None is 
 Chooser = Callable[[Sequence[Example], random.Random], list[str]]
 
 #: Each with its weight. Cadences are multiples of `--every`.
-VIEWS = {PROSE: 54, REWORDED: 36, JSON: 10}
+VIEWS = {PROSE: 48, REWORDED: 44, JSON: 8}
 TIMED_VIEWS = {PROSE: 80, REWORDED: 15, JSON: 5}
 CADENCES = {0.25: 8, 0.5: 8, 0.75: 6, 1: 48, 1.5: 8, 2: 22}
 DELAYS_FRAMES = {0: 70, 1: 22, 2: 8}
 #: A delay that the request tells of can be allowed for, so it may be longer.
 STATED_DELAYS_MS = {0: 1, 33: 1, 50: 1, 66: 1, 83: 1, 100: 1, 115: 6, 133: 1}
 TIMING_SHARE = 0.22
+# Of `reworded`, the share in made-up words. They last a whole stretch, so that the learner meets what they lead to.
+FOREIGN_SHARE = 0.75
+# One that cannot read whether its gun is ready would learn to wait, and waiting changes nothing, so it would wait for
+# ever. Where no move is fatal, only this share of such scenes that call for waiting is kept.
+FOREIGN_IDLE_SHARE = 0.12
 ASSIST_WEIGHTS: dict[Assists, float] = {
     (): 80,
     ON: 11,
@@ -92,6 +100,7 @@ class _Game:
     scenes: list[_Scene] = field(default_factory=list)
     #: The decisions since the score last changed.
     still: int = 0
+    foreign: bool = False
 
 
 def collect(
@@ -129,7 +138,8 @@ def _play(games: list[_Game], settings: Settings, draw: random.Random, learner: 
         for game in games:
             if len(game.scenes) % STRETCH == 0:
                 _change_switches(game.run, settings, draw)
-        looks = [(game, scene) for game in games if (scene := _look(game.run, settings, draw))]
+                game.foreign = game.run.view == REWORDED and draw.random() < FOREIGN_SHARE
+        looks = [(game, scene) for game in games if (scene := _look(game.run, game.foreign, settings, draw))]
         if learner:
             for (_, scene), choice in zip(looks, learner([scene.example for _, scene in looks], draw), strict=True):
                 scene.learner_chose = choice
@@ -147,7 +157,7 @@ def _play(games: list[_Game], settings: Settings, draw: random.Random, learner: 
             game.still = game.still + 1 if game.run.score == score else 0
 
 
-def _look(run: Episode, settings: Settings, draw: random.Random) -> _Scene | None:
+def _look(run: Episode, foreign: bool, settings: Settings, draw: random.Random) -> _Scene | None:
     """Return the scene as it is asked, labelled for the frame where the answer lands, or None if the game ends before
     that, or has one legal move.
     """
@@ -178,6 +188,7 @@ def _look(run: Episode, settings: Settings, draw: random.Random) -> _Scene | Non
         names=tuple(sorted(set(names_in(scene)))),
         facts=facts_in(scene),
         verdicts={action: outcome.verdict for action, outcome in outcomes.items()},
+        foreign=foreign,
     )
     span = 1 if game.turn_based else hold / settings.every
     unseen = turn.lands - turn.frame >= run.setup.every and view_of(run.view).timing
@@ -187,7 +198,9 @@ def _look(run: Episode, settings: Settings, draw: random.Random) -> _Scene | Non
 def _examples(game: _Game, draw: random.Random) -> list[Example]:
     scenes, seen = game.scenes, set()
     examples = []
+    repeats = Counter((scene.facts, scene.learner_chose) for scene in scenes)
     perilous = any(outcome.verdict == "fatal" for scene in scenes for outcome in scene.outcomes.values())
+    idle = None if game.run.game.turn_based else game.run.idle
     next_danger = game.run.frame if game.run.end == "died" else 2 * EPISODE_FRAMES
     for index in reversed(range(len(scenes))):
         scene = scenes[index]
@@ -195,9 +208,9 @@ def _examples(game: _Game, draw: random.Random) -> list[Example]:
         if stakes := any(outcome.verdict == "fatal" for outcome in scene.outcomes.values()):
             next_danger = scene.frame
         # A learner that is stuck shows the same scene for a whole episode.
-        if scene.facts in seen or scene.outcomes[example.label].verdict == "fatal":
+        if (move := (scene.facts, scene.learner_chose)) in seen or scene.outcomes[example.label].verdict == "fatal":
             continue
-        seen.add(scene.facts)
+        seen.add(move)
         turning_point = any(near.example.label != example.label for near in scenes[max(index - 1, 0) : index + 2])
         chose = scene.learner_chose or example.label
         leads_up = any(near.learner_chose in near.example.harmful for near in scenes[index + 1 : index + 1 + LEAD_UP])
@@ -206,9 +219,12 @@ def _examples(game: _Game, draw: random.Random) -> list[Example]:
             continue
         if scene.unseen and perilous and not stakes and draw.random() > UNSEEN_SAFE_SHARE:
             continue
+        if example.foreign and not perilous and example.label == idle and draw.random() > FOREIGN_IDLE_SHARE:
+            continue
         if scene.learner_chose:
             example = example.model_copy(update={"missed": not example.allows(chose)})
         copies = MISTAKE_COPIES if chose in example.harmful or (scene.stalled and example.missed) else 1
+        copies = STUCK_COPIES if example.missed and repeats[move] >= STUCK else copies
         # Where no move is ever fatal, caution would only teach the model to do nothing whenever it is unsure.
         examples += [example if perilous else example.model_copy(update={"harmful": ()})] * copies
         if draw.random() < DANGER_SHARE and not game.run.game.turn_based:

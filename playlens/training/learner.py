@@ -1,7 +1,7 @@
 """A decider in training: one optimiser step at a time."""
 
 import random
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,13 +10,14 @@ from strands_decider.modeling import MASK_VALUE, StrandsDeciderModel
 from strands_decider.prompting import render_question
 
 from playlens.agents.local import checkpoints
-from playlens.agents.local.prompts import Prompt, Prompter, group_by_length, padded
-from playlens.agents.local.readout import as_tensors, option_logits, plain_head, plain_reader
+from playlens.agents.local.prompts import Prompt, Prompter, group_by_length
+from playlens.agents.local.readout import plain_head, plain_reader
 from playlens.errors import InputError, PlaylensError
 from playlens.protocol.messages import Request, options_of
 from playlens.training import losses, settings
 from playlens.training.embedding import SharedEmbedding
 from playlens.training.examples import Example
+from playlens.training.lesson import Lesson, Reading, lesson_of, reading_of
 from playlens.training.models import option_number_rows
 from playlens.training.muon import Muon
 from playlens.training.noise import Noise
@@ -26,9 +27,10 @@ from playlens.training.quiz import Quiz
 MUON_RATE, MUON_DECAY, EMBEDDING_RATE, QUIZ_RATE = 0.008, 0.02, 0.006, 0.005
 WARM_UP_SHARE, COOL_DOWN_SHARE = 0.02, 0.6
 THINNED_SHARE = 0.85
-# Past this much padding, another pass is cheaper.
-CPU_PADDING_TOKENS = 96
-TOKENS_PER_PASS = {"cpu": 1024, "gpu": 16384}
+# The most tokens in a pass, and how much padding makes another pass cheaper. A GPU needs more of a pocket to be busy.
+CPU_PASS, GPU_PASS, SMALL_GPU_PASS = (1024, 96), (16384, None), (262144, 32768)
+# Finite, so that a zero target times its log-probability is still zero.
+MASKED = -1e9
 
 
 class Learner:
@@ -55,10 +57,8 @@ class Learner:
         self.prompter = Prompter(model.tokenizer, model.config.max_length)
         self._read = plain_reader(model.torso)
         our_own = isinstance(model.torso.get_input_embeddings(), SharedEmbedding)
-        self._read_quickly = quick_reader(model.torso) if our_own and device == "cpu" else None
+        self._read_quickly = quick_reader(model.torso) if our_own and device != "mps" else None
         self._number_rows = option_number_rows(model).to(device) if lora else None
-        self._budget = TOKENS_PER_PASS["cpu" if device == "cpu" else "gpu"]
-        self._padding = CPU_PADDING_TOKENS if device == "cpu" else None
         self._trainable = {name: p for name, p in model.named_parameters() if p.requires_grad}
         self._optimisers = _lora_optimisers(model) if lora else _whole_optimisers(model, rate_share)
         self._quiz = quiz and quiz.to(device)
@@ -70,14 +70,24 @@ class Learner:
 
     def step(self, examples: Sequence[Example], progress: float, draw: random.Random) -> float:
         """Learn from one batch, at this share of the way through training. Returns the mean loss."""
-        self.model.train()
         torch.manual_seed(draw.getrandbits(32))
+        return self.learn(self.lessons(examples, draw, self.device), progress)
+
+    def lessons(self, examples: Sequence[Example], draw: random.Random, device: str) -> list[Lesson]:
+        """Spoil and shuffle one batch, and cut it into passes that suit this device."""
         prompts = [self._prompt(self._noise(example, draw), draw) for example in examples]
-        total = 0.0
-        for group in group_by_length([prompt.length for prompt in prompts], self._budget, self._padding):
-            loss = self.loss([examples[i] for i in group], [prompts[i] for i in group]).sum() / len(examples)
+        return [
+            lesson_of([examples[i] for i in group], [prompts[i] for i in group], self._quiz)
+            for group in self._passes(prompts, device)
+        ]
+
+    def learn(self, lessons: Sequence[Lesson], progress: float) -> float:
+        self.model.train()
+        total, count = torch.zeros((), device=self.device), sum(len(lesson.targets) for lesson in lessons)
+        for lesson in lessons:
+            loss = self.loss(lesson).sum() / count
             loss.backward()
-            total += loss.item()
+            total += loss.detach()
         if not torch.isfinite(torch.nn.utils.clip_grad_norm_(self._trainable.values(), 1.0)):
             raise PlaylensError("training diverged: the gradient is not finite. Try another --seed, or --device cpu.")
         for parameters in self._groups():
@@ -87,68 +97,54 @@ class Learner:
         for optimiser in self._optimisers:
             optimiser.step()
             optimiser.zero_grad()
-        return total
+        return total.item()
 
-    def loss(self, examples: Sequence[Example], prompts: Sequence[Prompt]) -> torch.Tensor:
-        hidden = self._hidden(prompts)
-        log_probs = option_logits(plain_head(self.model.head), hidden, prompts).log_softmax(-1)
-        pairs = list(zip(examples, prompts, strict=True))
-
-        def rows(values: list[list[float]]) -> torch.Tensor:
-            width = log_probs.shape[1]
-            return torch.tensor([row + [0.0] * (width - len(row)) for row in values], device=self.device)
-
-        targets = rows([losses.target(p.kind, len(p.options), p.options.index(e.label)) for e, p in pairs])
+    def loss(self, lesson: Lesson) -> torch.Tensor:
+        hidden = self._hidden(lesson.reading)
+        log_probs = self._logits(hidden, lesson.reading).log_softmax(-1)
+        targets = self._here(lesson.targets)
         loss = losses.cross_entropy(log_probs, targets)
-        if any(example.equals for example in examples):
-            allowed = rows([[float(e.allows(option)) for option in p.options] for e, p in pairs])
+        if lesson.allowed is not None:
+            allowed = self._here(lesson.allowed)
             eased = settings.EXACT_SHARE * loss + (1 - settings.EXACT_SHARE) * losses.any_of(log_probs, allowed)
             loss = torch.where(allowed.sum(-1) > 1, eased, loss)
-        if any(example.harmful for example in examples):
-            harmful = rows([[float(option in e.harmful) for option in p.options] for e, p in pairs])
-            loss = loss + settings.HARM_WEIGHT * losses.harm(log_probs, harmful)
-            fatal = rows([[float(e.verdicts.get(option) == "fatal") for option in p.options] for e, p in pairs])
-            loss = loss + settings.DEATH_WEIGHT * losses.harm(log_probs, fatal)
-        if self._quiz:
-            loss = loss + settings.QUIZ_WEIGHT * self._quiz(hidden[:, 0].float(), examples)
-            loss = loss + self._quiz.judge(hidden[:, 1:].float(), examples, prompts)
+        for weight, worse in ((settings.HARM_WEIGHT, lesson.harmful), (settings.DEATH_WEIGHT, lesson.fatal)):
+            if worse is not None:
+                loss = loss + weight * losses.harm(log_probs, self._here(worse))
+        if self._quiz and lesson.quiz:
+            facts, verdicts = lesson.quiz
+            loss = loss + settings.QUIZ_WEIGHT * self._quiz(hidden[:, 0], facts)
+            loss = loss + self._quiz.judge(hidden[:, 1:], verdicts)
         if self._number_rows is not None:
-            loss = loss + settings.BASE_KL_WEIGHT * losses.divergence(log_probs, self.base_probabilities(prompts))
-        if any(example.teacher for example in examples):
-            teacher = rows([[(e.teacher or {}).get(option, 0.0) for option in p.options] for e, p in pairs])
-            agreeing = losses.where_it_agrees(teacher, targets)
+            base = self.base_probabilities(lesson.reading)
+            loss = loss + settings.BASE_KL_WEIGHT * losses.divergence(log_probs, base)
+        if lesson.teacher is not None:
+            agreeing = losses.where_it_agrees(self._here(lesson.teacher), targets)
             loss = loss + settings.TEACHER_KL_WEIGHT * losses.divergence(log_probs, agreeing)
         return loss
 
     @torch.no_grad()
-    def base_probabilities(self, prompts: Sequence[Prompt]) -> torch.Tensor:
+    def base_probabilities(self, reading: Reading) -> torch.Tensor:
         """Return the frozen base's reading of the option numbers; zeros for a row with too many options."""
         assert self._number_rows is not None
         with self.model.torso.disable_adapter():
-            scores = self._hidden(prompts)[:, 0].float() @ self._number_rows.T
+            scores = self._hidden(reading)[:, 0] @ self._number_rows.T
         if cap := getattr(self.model.torso.config, "final_logit_softcapping", None):
             scores = cap * torch.tanh(scores / cap)
-        counts = torch.tensor([len(prompt.options) for prompt in prompts], device=self.device)[:, None]
+        counts = self._here(reading.option_counts)[:, None]
         width = int(counts.max())
         scores = torch.nn.functional.pad(scores, (0, width - scores.shape[1]))
         scores = scores.masked_fill(torch.arange(width, device=self.device) >= counts, MASK_VALUE)
         return scores.softmax(-1) * (counts <= len(self._number_rows))
 
-    @torch.no_grad()
     def scores(self, requests: Sequence[Request]) -> list[dict[str, float]]:
         """Return each option's logit, for requests of one question."""
-        self.model.eval()
-        prompts = [self.prompter.prompts(request)[0] for request in requests]
-        scores: list[dict[str, float]] = [{}] * len(prompts)
-        for group in group_by_length([prompt.length for prompt in prompts], self._budget, self._padding):
-            for index, row in zip(group, self._logits([prompts[i] for i in group]).tolist(), strict=True):
-                scores[index] = dict(zip(prompts[index].options, row, strict=False))
-        return scores
+        return self._scores([self.prompter.prompts(request)[0] for request in requests])
 
     def choose(self, examples: Sequence[Example], draw: random.Random) -> list[str]:
         """It plays from spoilt words too, and so meets the scenes that misreading leads to."""
-        requests = [self._noise(example, draw).request() for example in examples]
-        return [max(scores, key=scores.__getitem__) for scores in self.scores(requests)]
+        prompts = [self._prompt(self._noise(example, draw), draw) for example in examples]
+        return [max(scores, key=scores.__getitem__) for scores in self._scores(prompts)]
 
     def check_fit(self, examples: Sequence[Example]) -> int:
         """Return how many examples the window cuts. One whose options do not fit is refused."""
@@ -181,15 +177,35 @@ class Learner:
         thin = self._read_quickly and example.names is not None and draw.random() < THINNED_SHARE
         return thinned(prompt, self.model.torso.embed_tokens.strangers) if thin else prompt
 
-    def _hidden(self, prompts: Sequence[Prompt]) -> torch.Tensor:
-        if self._read_quickly:
-            places = padded([prompt.places or list(range(prompt.length)) for prompt in prompts])
-            return self._read_quickly(*as_tensors(prompts, self.device), torch.from_numpy(np.array(places)))
-        with torch.autocast("cuda", torch.bfloat16, enabled=self._on_cuda):
-            return self._read(*as_tensors(prompts, self.device))
+    def _passes(self, prompts: Sequence[Prompt], device: str) -> Iterator[list[int]]:
+        limits = CPU_PASS if device == "cpu" else SMALL_GPU_PASS if self._read_quickly else GPU_PASS
+        return group_by_length([prompt.length for prompt in prompts], *limits)
 
-    def _logits(self, prompts: Sequence[Prompt]) -> torch.Tensor:
-        return option_logits(plain_head(self.model.head), self._hidden(prompts), prompts)
+    @torch.no_grad()
+    def _scores(self, prompts: Sequence[Prompt]) -> list[dict[str, float]]:
+        self.model.eval()
+        scores: list[dict[str, float]] = [{}] * len(prompts)
+        for group in self._passes(prompts, self.device):
+            reading = reading_of([prompts[i] for i in group])
+            for index, row in zip(group, self._logits(self._hidden(reading), reading).tolist(), strict=True):
+                scores[index] = dict(zip(prompts[index].options, row, strict=False))
+        return scores
+
+    def _hidden(self, reading: Reading) -> torch.Tensor:
+        ids, positions = self._here(reading.ids), self._here(reading.positions)
+        if self._read_quickly:
+            return self._read_quickly(ids, positions, self._here(reading.places))
+        with torch.autocast("cuda", torch.bfloat16, enabled=self._on_cuda):
+            return self._read(ids, positions).float()
+
+    def _logits(self, hidden: torch.Tensor, reading: Reading) -> torch.Tensor:
+        """Return [rows, most options] logits, with the places past a row's own options masked."""
+        logits = plain_head(self.model.head)(hidden)
+        past_the_end = torch.arange(logits.shape[1], device=self.device) >= self._here(reading.option_counts)[:, None]
+        return logits.masked_fill(past_the_end, MASKED)
+
+    def _here(self, array: np.ndarray) -> torch.Tensor:
+        return torch.from_numpy(array).to(self.device)
 
     def _groups(self) -> list[dict[str, Any]]:
         return [group for optimiser in self._optimisers for group in optimiser.param_groups]

@@ -6,11 +6,13 @@ import time
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
 from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax
+from strands_decider.modeling import StrandsDeciderModel
 
 from playlens import progress
 from playlens.agents.contract import Agent
@@ -21,7 +23,7 @@ from playlens.training.checkpoint import save_checkpoint
 from playlens.training.curriculum import HELD_OUT, Curriculum
 from playlens.training.examples import Example
 from playlens.training.learner import Learner
-from playlens.training.models import grow, load_base, new_decider
+from playlens.training.models import LAYERS, grow, load_base, new_decider
 from playlens.training.noise import Noise
 from playlens.training.quiz import Quiz
 from playlens.training.result import Calibration, Training
@@ -44,15 +46,8 @@ def run(
     settings: Settings, data: Sequence[Example], teacher: Agent | None, device: str, out: OutputFolder, work: Path
 ) -> Training:
     curriculum = Curriculum(settings, data, teacher, work)
-    torch.manual_seed(settings.seed)
-    base = settings.as_begun(settings.base)
-    model, earlier = load_base(base) if base else (new_decider(curriculum.examples(0)), {})
-    noise = None if model.config.use_lora else Noise(curriculum.examples(0))
-    quizzed = settings.games and (
-        not settings.base or (settings.recipe == RECIPE and grow(model, curriculum.examples(0)))
-    )
-    quiz = Quiz(curriculum.examples(0), model.torso.config.hidden_size) if quizzed else None
-    learner = Learner(model, device, _rate_share(settings), noise, quiz)
+    model, noise, quiz, earlier = start(settings, curriculum)
+    learner = Learner(model, device, rate_share(settings), noise, quiz)
     held_out = curriculum.examples(HELD_OUT)
     if cut := learner.check_fit(data):
         log.warning(f"{cut} examples do not fit the model's window of {model.config.max_length} tokens and are cut.")
@@ -79,7 +74,31 @@ def run(
                 with whole_file(snapshot) as scratch, scratch.open("wb") as file:
                     torch.save(learner.state() | {"step": step + 1, "accuracy_before": accuracy_before}, file)
                 saved_at = time.monotonic()
+    return finish(settings, learner, earlier, held_out, accuracy_before, out, work)
 
+
+def start(
+    settings: Settings, curriculum: Curriculum, layers: int = LAYERS
+) -> tuple[StrandsDeciderModel, Noise | None, Quiz | None, dict[str, Any]]:
+    """Return the model, what its training adds if it is a pocket, and the record of what it was already trained on."""
+    torch.manual_seed(settings.seed)
+    base, examples = settings.as_begun(settings.base), curriculum.examples
+    model, earlier = load_base(base) if base else (new_decider(examples(0), layers), {})
+    noise = None if model.config.use_lora else Noise(examples(0))
+    quizzed = settings.games and (not base or (settings.recipe == RECIPE and grow(model, examples(0))))
+    return model, noise, Quiz(examples(0), model.torso.config.hidden_size) if quizzed else None, earlier
+
+
+def finish(
+    settings: Settings,
+    learner: Learner,
+    earlier: dict[str, Any],
+    held_out: Sequence[Example],
+    accuracy_before: dict[str, float],
+    out: OutputFolder,
+    work: Path,
+) -> Training:
+    model = learner.model
     accuracy, calibration = evaluate(learner, held_out)
     seeds = list(earlier.get("seeds") or [])
     if settings.games:
@@ -98,7 +117,7 @@ def run(
     return training
 
 
-def _rate_share(settings: Settings) -> float:
+def rate_share(settings: Settings) -> float:
     length = max(settings.steps * settings.batch / CONTINUED_EXAMPLES, 1)
     return min(CONTINUED_SHARE * length**0.5, MOST_CONTINUED_SHARE) if settings.base else 1
 

@@ -81,7 +81,7 @@ def option_number_rows(model: StrandsDeciderModel) -> torch.Tensor:
     return table.weight[ids].detach().float()
 
 
-def new_decider(examples: Sequence[Example]) -> StrandsDeciderModel:
+def new_decider(examples: Sequence[Example], layers: int = LAYERS) -> StrandsDeciderModel:
     vocabulary = learn_vocabulary(text for example in examples for text in _texts(example))
     tokenizer = vocabulary.tokenizer
     torso = LlamaModel(
@@ -89,7 +89,7 @@ def new_decider(examples: Sequence[Example]) -> StrandsDeciderModel:
             vocab_size=len(tokenizer),
             hidden_size=WIDTH,
             intermediate_size=MLP_WIDTH,
-            num_hidden_layers=LAYERS,
+            num_hidden_layers=layers,
             num_attention_heads=HEADS,
             max_position_embeddings=WINDOW,
             # Prompts are tens of tokens long, so the rotations are spent on short distances.

@@ -5,14 +5,16 @@ Numbers, directions, boards and the names of things are left alone. They are wha
 
 import random
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
+from functools import partial
 
 from strands_decider.prompting import render_content
 
 from playlens.protocol.labels import split_outcome
 from playlens.protocol.messages import ChoiceQuestion, Question
 from playlens.training.examples import Example
-from playlens.training.vocabulary import SQUARE
+from playlens.training.foreign import Foreign
+from playlens.training.vocabulary import BOARD_ROW
 
 DIRECTIONS = frozenset(
     {"left", "right", "leftward", "rightward", "up", "down", "upward", "downward", "above", "below", "middle"}
@@ -20,15 +22,20 @@ DIRECTIONS = frozenset(
 )
 WORD = re.compile(r"[^\W\d_]+")
 PAUSE = re.compile(r"(?<=\S)(?:[,;:.]| \|| -)? \(?(?=\w)")
-BOARD_ROW = re.compile(rf"\n{SQUARE}+(?=\n|$)")
 PAUSES = (", ", ", ", ". ", "; ", ": ", " ", " - ")
 
 #: The shares of examples in which a word or two changes, and in which most of them do.
-LIGHT_SHARE, HEAVY_SHARE = 0.15, 0.4
+LIGHT_SHARE, HEAVY_SHARE = 0.2, 0.15
 LOWER_SHARE, JOINED_SHARE = 0.06, 0.06
 #: Someone else's wording changes the state and the question together, so that neither says which game it is.
 QUESTION_SHARE, HEAVY_QUESTION_SHARE = 0.08, 0.65
 DROP_RATE, SWAP_RATE, MISLEAD_RATE, REPUNCTUATE_SHARE = 0.1, 0.03, 0.15, 0.5
+
+#: Of the words of a made-up sentence, about 38% are these, 8% are known from elsewhere, and the rest are strangers.
+GRAMMAR = WORD.findall("a an and are as at by for from has in is it its of on that the there to with you your")
+GRAMMAR_COPIES, MISLEADING_WORDS, STRANGERS = 330, 1600, 10_800
+#: How often such a sentence keeps the name of a part of the scene, or of an action.
+NAMED_SHARE = 0.8
 
 
 class Noise:
@@ -40,7 +47,12 @@ class Noise:
             for example in games
             for word in _words_in(f"{render_content(example.state)} {example.question.instructions}")
         }
-        self._words = sorted(words - {name for example in games for name in example.names or ()}) or ["word"]
+        self._words = sorted(words - DIRECTIONS - {name for example in games for name in example.names or ()}) or [
+            "word"
+        ]
+        draw = random.Random(0)
+        misleading = draw.choices(self._words, k=MISLEADING_WORDS)
+        self._foreign_words = GRAMMAR * GRAMMAR_COPIES + misleading + [self._stranger(draw) for _ in range(STRANGERS)]
 
     def __call__(self, example: Example, draw: random.Random) -> Example:
         """Only examples from games are spoilt, since in a user's own text any word may be the one that matters."""
@@ -48,12 +60,17 @@ class Noise:
             return example
         kept, level = DIRECTIONS.union(example.names), draw.random()
         state, question = example.state, example.question
+        if example.foreign:
+            named = {word for word in sorted(_named_in(example)) if draw.random() < NAMED_SHARE}
+            foreign = Foreign(self._foreign_words, kept | named, draw)
+            return example.model_copy(update={"state": foreign(state), "question": _changed(question, foreign)})
         if level < HEAVY_SHARE:
-            state = self._reworded(state, kept, min(draw.uniform(0.5, 1.5), 1), draw)
+            state = self._reworded(state, kept, draw.uniform(0.3, 1), draw)
         elif level < HEAVY_SHARE + LIGHT_SHARE and (words := sorted(_words_in(state) - kept)):
             state = _replaced(state, {draw.choice(words): self._stranger(draw) for _ in range(draw.randint(1, 2))})
         if draw.random() < (HEAVY_QUESTION_SHARE if level < HEAVY_SHARE else QUESTION_SHARE):
-            question = self._question(question, kept, min(draw.uniform(0.5, 1.5), 1), draw)
+            rate = min(draw.uniform(0.5, 1.5), 1)
+            question = _changed(question, partial(self._reworded, kept=kept, rate=rate, draw=draw))
         state = state.lower() if draw.random() < LOWER_SHARE else state
         state = state.replace("\n", " ") if draw.random() < JOINED_SHARE and not BOARD_ROW.search(state) else state
         return example.model_copy(update={"state": state, "question": question})
@@ -70,7 +87,7 @@ class Noise:
         padding = draw.uniform(0, 0.3)
         lines = []
         for line in text.split("\n"):
-            if BOARD_ROW.fullmatch(f"\n{line}"):
+            if BOARD_ROW.fullmatch(line):
                 lines.append(line)
                 continue
             words = []
@@ -82,21 +99,28 @@ class Noise:
             lines.append(" ".join(words))
         return "\n".join(lines)
 
-    def _question(self, question: Question, kept: Collection[str], rate: float, draw: random.Random) -> Question:
-        if not isinstance(question, ChoiceQuestion):
-            return question
-        options = {}
-        for name, description in question.criteria.items():
-            plain, outcome = split_outcome(str(description or ""))
-            options[name] = f"{self._reworded(plain, kept, rate, draw)} {outcome}".strip()
-        goal = self._reworded(str(question.instructions), kept, rate, draw)
-        return question.model_copy(update={"instructions": goal, "criteria": options})
-
     def _stranger(self, draw: random.Random) -> str:
         """Join the start of one word and the end of another, which splits into tokens as a real new word does."""
         start, end = draw.choice(self._words), draw.choice(self._words)
-        word = start[: draw.randint(1, 3)] + end[-draw.randint(1, 4) :]
+        word = start[: draw.randint(1, 3)] + end[-draw.randint(1, 5) :]
         return f"{word}e" if word in DIRECTIONS else word
+
+
+def _changed(question: Question, change: Callable[[str], str]) -> Question:
+    """Change the goal and the options' descriptions, but not their labels."""
+    if not isinstance(question, ChoiceQuestion):
+        return question
+    options = {}
+    for name, description in question.criteria.items():
+        plain, outcome = split_outcome(str(description or ""))
+        options[name] = f"{plain and change(plain)} {outcome}".strip()
+    return question.model_copy(update={"instructions": change(str(question.instructions)), "criteria": options})
+
+
+def _named_in(example: Example) -> set[str]:
+    """Return the words that name the scene's parts and the actions, which most wordings use."""
+    parts = {path.split("/")[1].removesuffix("s") for path in example.facts or ()}
+    return {part for part in parts if part.isalpha()} | _words_in(" ".join(example.verdicts))
 
 
 def _words_in(text: str) -> set[str]:

@@ -20,7 +20,8 @@ def quick_reader(torso: Any) -> Callable[[Tensor, Tensor, Tensor], Tensor]:
     config = torso.config
     heads, size, eps = config.num_attention_heads, config.head_dim, config.rms_norm_eps
     # With each rotated pair side by side, the rotation is one complex product.
-    paired = torch.arange(heads * size).view(heads, 2, size // 2).mT.flatten()
+    device = torso.device
+    paired = torch.arange(heads * size, device=device).view(heads, 2, size // 2).mT.flatten()
 
     def normalised(x: Tensor) -> Tensor:
         return _Normalise.apply(x, eps)
@@ -45,8 +46,8 @@ def quick_reader(torso: Any) -> Callable[[Tensor, Tensor, Tensor], Tensor]:
             turn, mask = rotation, None
             if layer is torso.layers[-1]:
                 x, normal = at_positions(x, positions), at_positions(normal, positions)
-                turn = rotation[torch.arange(rows)[:, None], positions]
-                mask = (torch.arange(length) <= positions[..., None])[:, None]
+                turn = rotation[torch.arange(rows, device=device)[:, None], positions]
+                mask = (torch.arange(length, device=device) <= positions[..., None])[:, None]
             queries = split(functional.linear(normal, attention.q_proj.weight[paired] * gain), turn)
             mixed = functional.scaled_dot_product_attention(queries, keys, values, mask, is_causal=mask is None)
             x = x + attention.o_proj(mixed.transpose(1, 2).flatten(2))

@@ -4,7 +4,6 @@ A move says little about which number of a sentence was the distance. With the f
 to read from far fewer examples.
 """
 
-import re
 from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -16,13 +15,12 @@ from torch import nn
 from playlens.agents.local.prompts import Prompt
 from playlens.protocol.labels import RANK
 from playlens.training.examples import Example, Facts
-from playlens.training.vocabulary import SQUARE, SQUARES_PER_TOKEN
+from playlens.training.vocabulary import BOARD_ROW, SQUARES_PER_TOKEN
 
 CLASSES = 12
 ABSENT = CLASSES - 1
 NEAREST_THINGS, LEAST_COUNT = 2, 20
 NOT_ASKED = -100
-BOARD_ROW = re.compile(f"{SQUARE}{{{SQUARES_PER_TOKEN},}}")
 PLAYER, EMPTY = "@", "."
 
 
@@ -73,28 +71,31 @@ class Quiz(nn.Module):
         # The examples and the snapshot of a run of the second recipe have none.
         self.verdicts = nn.Linear(width, len(RANK)) if any(example.verdicts for example in examples) else None
 
-    def forward(self, hidden: torch.Tensor, examples: Sequence[Example]) -> torch.Tensor:
-        """Return each example's mean loss over its facts, from the hidden state at its decision mark."""
-        logits = self.answers(hidden).unflatten(-1, (-1, CLASSES))
-        right = np.full(logits.shape[:2], NOT_ASKED)
+    def facts_of(self, examples: Sequence[Example]) -> np.ndarray:
+        right = np.full((len(examples), self.answers.out_features // CLASSES), NOT_ASKED, np.int8)
         for row, example in enumerate(examples):
             for path, edges, words in self._asked[example.source] if example.facts else ():
                 right[row, self._slots[path]] = _class_of((example.facts or {}).get(path), edges, words)
-        return _mean_loss(logits, right)
+        return right
 
-    def judge(self, hidden: torch.Tensor, examples: Sequence[Example], prompts: Sequence[Prompt]) -> torch.Tensor:
-        """Return each example's mean loss over its options' verdicts, from the hidden state at each option's end."""
-        if self.verdicts is None:
-            return hidden.new_zeros(len(examples))
-        right = np.full(hidden.shape[:2], NOT_ASKED)
+    def verdicts_of(self, examples: Sequence[Example], prompts: Sequence[Prompt]) -> np.ndarray:
+        right = np.full((len(examples), max(len(prompt.options) for prompt in prompts)), NOT_ASKED, np.int8)
         for row, (example, prompt) in enumerate(zip(examples, prompts, strict=True)):
             if example.verdicts:
                 right[row, : len(prompt.options)] = [RANK[example.verdicts[option]] for option in prompt.options]
-        return _mean_loss(self.verdicts(hidden), right)
+        return right
+
+    def forward(self, hidden: torch.Tensor, facts: np.ndarray) -> torch.Tensor:
+        """Return each example's mean loss over its facts, from the hidden state at its decision mark."""
+        return _mean_loss(self.answers(hidden).unflatten(-1, (-1, CLASSES)), facts)
+
+    def judge(self, hidden: torch.Tensor, verdicts: np.ndarray) -> torch.Tensor:
+        """Return each example's mean loss over its options' verdicts, from the hidden state at each option's end."""
+        return hidden.new_zeros(len(hidden)) if self.verdicts is None else _mean_loss(self.verdicts(hidden), verdicts)
 
 
 def _mean_loss(logits: torch.Tensor, right: np.ndarray) -> torch.Tensor:
-    targets = torch.from_numpy(right).to(logits.device)
+    targets = torch.from_numpy(right).to(logits.device).long()
     losses = nn.functional.cross_entropy(logits.mT, targets, ignore_index=NOT_ASKED, reduction="none")
     return losses.sum(1) / (targets != NOT_ASKED).sum(1).clamp(min=1)
 

@@ -18,7 +18,7 @@ from playlens.episodes.assists import ASSISTS, AUTOPILOT, parse_assist
 from playlens.episodes.setup import DEFAULT_EVERY, Setup, make_setup
 from playlens.errors import InputError, check_range
 from playlens.files import StrPath, absolute
-from playlens.games.registry import public_name
+from playlens.games.registry import canonical, public_name
 from playlens.options import Several, as_list, parse_options, with_options
 from playlens.output.folder import OutputFolder, check_same_settings
 from playlens.output.manifest import FolderKind
@@ -86,7 +86,7 @@ def train(
         make_setup(name, keywords | {"assist": needed, "view": one}) for name in names for one in views or [PROSE]
     ]
     names = list(dict.fromkeys(setup.game for setup in setups))
-    focused = tuple(dict.fromkeys(make_setup(name, {}).game for name in as_list(focus)))
+    focused = tuple(dict.fromkeys(map(canonical, as_list(focus))))
     if strangers := [name for name in focused if name not in names]:
         raise InputError(f"--focus {public_name(strangers[0])} is not among the games to train on. Name it there too.")
     data = [data] if isinstance(data, str | os.PathLike) else list(data)

@@ -23,6 +23,7 @@ OPTION_NAME = r"(?:\n|(?<=\n))[0-9]+\. [\w]+"
 NUMBER = r" ?[0-9]+(?:\.[0-9]+)?"
 SQUARE, SQUARES_PER_TOKEN = r"[.#@*+]", 5
 SQUARES = rf"\n?{SQUARE}{{{SQUARES_PER_TOKEN}}}"
+BOARD_ROW = re.compile(f"{SQUARE}{{{SQUARES_PER_TOKEN},}}")
 PHRASE = (
     rf"(?=[\s\S])(?:(?!\n[0-9]+\. |\n?</?[a-z]| [0-9]|{SQUARES})[^\p{{L}}0-9])*"
     r"(?:\p{L}+(?:[ _'/-]\p{L}+)*\"?[.,:;)]?)?"

@@ -90,3 +90,10 @@ def test_a_capture_that_fails_leaves_the_gpu_usable(specs):
 def test_lora_trains_on_the_gpu(tiny_lm):
     trained = playlens.train("trex", base=str(tiny_lm), out="t", steps=4, batch=4)
     assert one_replay(agent=f"decider:{trained.path}", frames=20).decisions == 5
+
+
+@pytest.mark.parametrize("base", [None, "pocket"])
+def test_a_pocket_trains_on_the_gpu(base):
+    trained = playlens.train("trex", base=base, out="t", steps=120, batch=16, rounds=2, device=best_device())
+    assert trained.accuracy["trex"] > 0.6
+    assert one_replay(agent=f"decider:{trained.path}", frames=20).decisions == 5

@@ -10,6 +10,7 @@ from playlens.protocol.messages import ChoiceQuestion
 from playlens.training import losses
 from playlens.training.examples import Example
 from playlens.training.learner import Learner
+from playlens.training.lesson import lesson_of
 from playlens.training.loop import calibrate, calibration_error
 from playlens.training.models import load_base
 from playlens.training.muon import orthogonalised
@@ -67,7 +68,9 @@ def test_the_whole_loss_weighs_the_frozen_base_and_the_teacher(tiny_lm):
         return (reference * (reference / own[0]).log()).sum()
 
     expected = [-own[0][1].log() + 0.3 * kl(base) + 1.0 * kl(torch.tensor([0.2, 0.8])), -own[1][0].log()]
-    assert learner.loss(examples, prompts).tolist() == pytest.approx([float(value) for value in expected], abs=0.02)
+    assert learner.loss(lesson_of(examples, prompts, None)).tolist() == pytest.approx(
+        [float(value) for value in expected], abs=0.02
+    )
 
 
 def test_the_temperature_that_fits_on_paper():

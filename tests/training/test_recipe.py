@@ -3,10 +3,14 @@
 import json
 import random
 import re
+import subprocess
+import sys
 from collections import Counter
 from contextlib import closing
 from dataclasses import replace
+from itertools import count
 from pathlib import Path
+from statistics import fmean
 
 import pytest
 import torch
@@ -19,13 +23,15 @@ from playlens.protocol.messages import options_of
 from playlens.training import from_games
 from playlens.training.curriculum import Curriculum
 from playlens.training.examples import save_examples
+from playlens.training.foreign import Foreign
 from playlens.training.learner import Learner
+from playlens.training.lesson import lesson_of, reading_of
 from playlens.training.models import new_decider
 from playlens.training.noise import DIRECTIONS, WORD, Noise
 from playlens.training.quiz import Quiz, facts_in
 from playlens.training.settings import Settings
 from playlens.views import reworded
-from tests.support import write_lines
+from tests.support import ROOT, one_replay, write_lines
 
 SETTINGS = Settings(("trex",), (), None, (), None, None, (), 4, (), 0, 10, 8, 1, 0)
 
@@ -75,6 +81,25 @@ def test_noise_keeps_numbers_directions_names_and_labels(gathered):
     assert all(noise(own, draw) is own for _ in range(20))
 
 
+def test_made_up_sentences_keep_a_board_and_do_not_give_a_phrase_away_by_its_length():
+    def told(gun, seed):
+        text = f"Player: 26 rounds, {gun}.\nDemon: 2.5 degrees left.\n..#@."
+        return Foreign(["zib", "quork", "the"], {"demon", "left"}, random.Random(seed))(text)
+
+    pairs = [(told("gun ready", seed), told("gun unable to shoot", seed)) for seed in range(200)]
+    assert all(re.fullmatch(r"(?is)\D*26\D*\n\D*demon\D*2\.5\D*left\D*\n\.\.#@\.", ready) for ready, _ in pairs)
+    hidden = [(ready, busy) for ready, busy in pairs if "gun" not in ready]
+    assert 150 < len(hidden) < 200 and all(ready == busy for ready, busy in hidden) and len(set(hidden)) > 150
+
+
+def test_made_up_words_seldom_teach_waiting_where_no_move_is_fatal():
+    settings = replace(SETTINGS, games=("doom",), views=("reworded",), assists=((),))
+    with closing(GamePool("doom")) as games:
+        examples = from_games.collect(games, settings, 0, 500, None)
+    waits = [fmean(e.label == "wait" for e in examples if e.foreign == foreign) for foreign in (True, False)]
+    assert 0 < waits[0] < waits[1] / 3
+
+
 def test_a_number_is_one_token_whatever_its_neighbours_and_no_text_is_lost(model):
     tokenizer = model.tokenizer
     (number,) = tokenizer.encode(" 137")
@@ -86,7 +111,7 @@ def test_a_number_is_one_token_whatever_its_neighbours_and_no_text_is_lost(model
 def test_the_quick_pass_and_the_baked_embedding_compute_what_the_saved_model_does(gathered, model):
     learner = Learner(model, "cpu")
     prompts = [learner.prompter.prompts(example.request())[0] for example in gathered[0][:6]]
-    quick, shared = learner._hidden(prompts), model.torso.get_input_embeddings()
+    quick, shared = learner._hidden(reading_of(prompts)), model.torso.get_input_embeddings()
     model.torso.set_input_embeddings(shared.baked())
     plain = plain_reader(model.torso)(*as_tensors(prompts, "cpu"))
     model.torso.set_input_embeddings(shared)
@@ -109,7 +134,7 @@ def test_the_quiz_can_be_answered_only_by_knowing_the_facts(gathered):
         optimiser = torch.optim.Adam(quiz.parameters(), 0.3)
         for _ in range(60):
             optimiser.zero_grad()
-            (loss := quiz(hidden, examples).mean()).backward()
+            (loss := quiz(hidden, quiz.facts_of(examples)).mean()).backward()
             optimiser.step()
         losses.append(loss.item())
     assert losses[0] < 0.05 < 0.5 < losses[1]
@@ -143,7 +168,8 @@ def test_the_quiz_asks_for_each_options_own_label_in_any_order(gathered, model):
     for seed in range(4):
         prompt = learner._prompt(example, random.Random(seed))
         right = 20 * torch.eye(4)[[RANK[example.verdicts[option]] for option in prompt.options]][None]
-        assert quiz.judge(right, [example], [prompt]) < 0.01 < 5 < quiz.judge(right.roll(1, 1), [example], [prompt])
+        verdicts = quiz.verdicts_of([example], [prompt])
+        assert quiz.judge(right, verdicts) < 0.01 < 5 < quiz.judge(right.roll(1, 1), verdicts)
 
 
 def test_a_run_whose_examples_have_no_labels_keeps_the_weights_that_its_snapshot_has(gathered, model):
@@ -153,8 +179,7 @@ def test_a_run_whose_examples_have_no_labels_keeps_the_weights_that_its_snapshot
         "quiz.answers.weight",
         "quiz.answers.bias",
     }
-    example = gathered[0][0]
-    assert learner.loss([example], [learner._prompt(example, random.Random(0))]).isfinite()
+    assert learner.loss(*learner.lessons(gathered[0][:1], random.Random(0), "cpu")).isfinite()
 
 
 def test_a_fatal_move_costs_more_than_a_bad_one_and_an_equal_one_less_than_any(gathered, model):
@@ -167,7 +192,7 @@ def test_a_fatal_move_costs_more_than_a_bad_one_and_an_equal_one_less_than_any(g
         {"harmful": ("jump",), "verdicts": {"jump": "fatal"}},
     ]
     prompt = learner._prompt(example, random.Random(0))
-    costs = [learner.loss([example.model_copy(update=kind)], [prompt]).item() for kind in kinds]
+    costs = [learner.loss(lesson_of([example.model_copy(update=kind)], [prompt], None)).item() for kind in kinds]
     assert costs == sorted(set(costs))
 
 
@@ -179,7 +204,32 @@ def test_a_learner_that_stands_still_is_taken_on_and_its_mistakes_are_kept():
     assert all(example.missed == (example.label != "wait") for example in moves)
     # Only a hero that was taken on comes to a jump.
     assert "run_jump" in {example.label for example in moves}
-    assert max(Counter(map(id, moves)).values()) == from_games.MISTAKE_COPIES
+    assert max(Counter(map(id, moves)).values()) >= from_games.MISTAKE_COPIES
+
+
+def test_a_mistake_that_left_the_learner_stuck_is_kept_though_it_got_out_in_the_end(monkeypatch):
+    monkeypatch.setattr(from_games, "EPISODE_FRAMES", 120)
+    settings, asked_so_far = replace(SETTINGS, games=("platformer",), views=("prose",), assists=((),)), count()
+
+    def learner(asked, _):
+        return ["wait" if next(asked_so_far) < 6 else example.label for example in asked]
+
+    with closing(GamePool("platformer")) as games:
+        game = from_games._Game(from_games._episode(games, 0, 1_000_000, settings), 0)
+        from_games._play([game], settings, random.Random(0), learner)
+        examples = from_games._examples(game, random.Random(0))
+    assert game.scenes[0].facts == game.scenes[6].facts
+    assert sum(bool(example.missed) for example in examples) == from_games.STUCK_COPIES
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the script forks")
+def test_the_script_that_makes_pocket_gives_a_checkpoint_that_plays():
+    small = "s.SHARES, s.BATCH, s.PLANNED_STEPS, s.EXAMPLES_PER_ROUND = {'snake': 100}, 8, 80, 100"
+    given = ["--out", "m", "--examples", "e", "--minutes", "0.02", "--actors", "1", "--tutors", "1", "--device", "cpu"]
+    code = f"import sys; sys.path.append({str(ROOT / 'scripts')!r}); import train_pocket as s; {small}; s.main()"
+    subprocess.run([sys.executable, "-c", code, *given], check=True)
+    assert json.loads(Path("m/playlens_training.json").read_bytes())["games"] == ["snake"]
+    assert one_replay("snake", agent="decider:m", frames=3).decisions == 3
 
 
 def test_a_games_share_follows_the_learners_misses_and_focus(gathered, tmp_path):

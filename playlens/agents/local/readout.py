@@ -8,9 +8,6 @@ import torch
 
 from playlens.agents.local.prompts import Prompt, padded
 
-# Finite, so that a zero target times its log-probability is still zero.
-MASKED = -1e9
-
 #: Token ids [rows, length] and positions [rows, reads] to the hidden states there [rows, reads, width].
 Reader = Callable[[torch.Tensor, torch.Tensor], torch.Tensor]
 #: Hidden states at the mark and the options [rows, reads, width] to logits [rows, reads − 1].
@@ -30,14 +27,17 @@ def at_positions(hidden: torch.Tensor, positions: torch.Tensor) -> torch.Tensor:
     return hidden.gather(1, positions[..., None].expand(-1, -1, hidden.shape[-1]))
 
 
-def as_tensors(prompts: Sequence[Prompt], device: str) -> tuple[torch.Tensor, torch.Tensor]:
+def as_arrays(prompts: Sequence[Prompt]) -> tuple[np.ndarray, np.ndarray]:
     """Return the token ids, and the positions to read: the decision mark, then the end of each option."""
     ids = padded([prompt.state + prompt.question for prompt in prompts])
     positions = padded([[p.length - 1, *(len(p.state) + end for end in p.option_ends)] for p in prompts])
+    return np.array(ids, np.int64), np.array(positions, np.int64)
+
+
+def as_tensors(prompts: Sequence[Prompt], device: str) -> tuple[torch.Tensor, torch.Tensor]:
     # Through numpy, which reads nested lists several times faster.
-    return torch.from_numpy(np.array(ids, np.int64)).to(device), torch.from_numpy(np.array(positions, np.int64)).to(
-        device
-    )
+    ids, positions = as_arrays(prompts)
+    return torch.from_numpy(ids).to(device), torch.from_numpy(positions).to(device)
 
 
 def plain_head(head: Any) -> Head:
@@ -46,10 +46,3 @@ def plain_head(head: Any) -> Head:
     if isinstance(head, PointerHead):
         return lambda hidden: head(hidden[:, 0], hidden[:, 1:])
     return lambda hidden: head(hidden[:, 0])[:, : hidden.shape[1] - 1]
-
-
-def option_logits(head: Head, hidden: torch.Tensor, prompts: Sequence[Prompt]) -> torch.Tensor:
-    """Return [rows, most options] logits, with the places past a row's own options masked."""
-    logits = head(hidden.float())
-    counts = torch.tensor([len(prompt.options) for prompt in prompts], device=hidden.device)
-    return logits.masked_fill(torch.arange(logits.shape[1], device=hidden.device) >= counts[:, None], MASKED)
