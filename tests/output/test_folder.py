@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 import playlens
+from playlens.files import free_name
 from playlens.output.folder import STAGING, OutputFolder
 from playlens.output.manifest import MANIFEST, FolderKind
 from tests.support import posix_only
@@ -132,3 +133,9 @@ def test_a_copy_of_an_audit_without_its_manifest_takes_more_seeds(no_clip, cli):
     cli("audit trex --agent random --seeds 0-1 --frames 320 --out a")
     Path("a", MANIFEST).unlink()
     assert "Resuming" in cli("audit trex --agent random --seeds 0-2 --frames 320 --out a").err
+
+
+def test_a_taken_name_is_numbered_before_a_files_suffix_but_after_a_folders_dot():
+    Path("qwen2.5-audit").mkdir()
+    Path("still.png").touch()
+    assert [free_name(Path(name)).name for name in ("qwen2.5-audit", "still.png")] == ["qwen2.5-audit-2", "still-2.png"]
