@@ -47,6 +47,8 @@ class Learner:
         self.device = device
         self._on_cuda = device.startswith("cuda")
         lora = model.config.use_lora
+        # On a GPU, transformers would fetch kernels from the Hub at the first step, and fail where it cannot.
+        model.torso.set_use_kernels(False)
         self.model = model.to(device)
         if self._on_cuda and lora:
             model.torso.gradient_checkpointing_enable(gradient_checkpointing_kwargs={"use_reentrant": False})

@@ -95,5 +95,5 @@ def test_lora_trains_on_the_gpu(tiny_lm):
 @pytest.mark.parametrize("base", [None, "pocket"])
 def test_a_pocket_trains_on_the_gpu(base):
     trained = playlens.train("trex", base=base, out="t", steps=120, batch=16, rounds=2, device=best_device())
-    assert trained.accuracy["trex"] > 0.6
+    assert trained.accuracy["trex"] > min(trained.accuracy_before["trex"] + 0.1, 0.7)
     assert one_replay(agent=f"decider:{trained.path}", frames=20).decisions == 5

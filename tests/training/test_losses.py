@@ -73,6 +73,13 @@ def test_the_whole_loss_weighs_the_frozen_base_and_the_teacher(tiny_lm):
     )
 
 
+@pytest.mark.parametrize("hub_kernels", ["YES", "NO"])
+def test_training_never_asks_the_hub_for_kernels(tiny_lm, monkeypatch, hub_kernels):
+    monkeypatch.setenv("USE_HUB_KERNELS", hub_kernels)
+    model = Learner(load_base(str(tiny_lm))[0], "cpu").model
+    assert {module.use_kernels for module in model.modules() if hasattr(module, "use_kernels")} == {False}
+
+
 def test_the_temperature_that_fits_on_paper():
     # Always 2 logits sure and right three times in four: softmax(2/T) = 0.75, so T = 2/ln 3.
     fit = calibrate([[2.0, 0.0]] * 40, [0, 0, 0, 1] * 10)
