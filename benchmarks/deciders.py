@@ -123,8 +123,9 @@ def qwen(folder: Path, requests: list[Request], device: str) -> Iterator[Row]:
     request = Request(state=state, questions=dict(questions))
     peers = {"ours": lambda _: ours.answer([request]), "official": lambda _: official.evaluate(request)}
     with contextlib.redirect_stdout(sys.stderr):
-        # On a GPU the first run tunes its kernels.
-        interleaved(peers, range(device != "cpu"))
+        if device != "cpu":
+            # The first run tunes the kernels for these shapes.
+            interleaved(peers, range(1))
         our_s, their_s = medians(interleaved(peers, range(2 if device == "cpu" else 7)))
     detail = f"{our_s:.2f} against {their_s:.2f} s"
     yield at_least(f"{name}, eight questions on one state", their_s / our_s, "×", 3, detail)

@@ -21,7 +21,7 @@ from playlens.games.registry import make_game
 from playlens.games.run import Run
 from playlens.runner.series import Series
 
-AGENTS = ("random", "parrot", "pocket@1", "pocket@2")
+AGENTS = ("random", "parrot", "pocket")
 NOISES = (0.05, 0.1, 0.2, 0.3, 0.5)
 
 

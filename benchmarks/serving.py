@@ -23,7 +23,7 @@ def serve(folder: Path) -> Iterator[Row]:
     ) as server:
         try:
             assert server.stdout is not None
-            url = [server.stdout.readline() for _ in range(2)][1].strip().partition("=")[2]
+            url = [server.stdout.readline() for _ in range(2)][1].split()[1].partition("=")[2]
             deadline = time.monotonic() + SECONDS
 
             def client(number: int) -> Counter[int]:

@@ -18,7 +18,11 @@ class Pocket(NamedTuple):
     revision: str
 
 
-POCKETS = (Pocket("pocket@1", ASSETS / "pocket-1", "d8f2f3b9e0cc"), Pocket("pocket@2", POCKET, "f94e62258f8a"))
+POCKETS = (
+    Pocket("pocket@1", ASSETS / "pocket-1", "d8f2f3b9e0cc"),
+    Pocket("pocket@2", ASSETS / "pocket-2", "f94e62258f8a"),
+    Pocket("pocket@3", POCKET, "2d2856509815"),
+)
 
 
 def find_pocket(name: str) -> Pocket | None:

@@ -49,10 +49,8 @@ def quick_reader(torso: Any) -> Callable[[Tensor, Tensor, Tensor], Tensor]:
                 turn = rotation[torch.arange(rows, device=device)[:, None], positions]
                 mask = (torch.arange(length, device=device) <= positions[..., None])[:, None]
             queries = split(functional.linear(normal, attention.q_proj.weight[paired] * gain), turn)
-            # CUDA's fast attention needs half precision.
-            with torch.autocast("cuda", torch.bfloat16, enabled=x.is_cuda):
-                mixed = functional.scaled_dot_product_attention(queries, keys, values, mask, is_causal=mask is None)
-            x = x + attention.o_proj(mixed.float().transpose(1, 2).flatten(2))
+            mixed = functional.scaled_dot_product_attention(queries, keys, values, mask, is_causal=mask is None)
+            x = x + attention.o_proj(mixed.transpose(1, 2).flatten(2))
             normal, gain = normalised(x), layer.post_attention_layernorm.weight
             gate = functional.silu(functional.linear(normal, mlp.gate_proj.weight * gain))
             x = x + mlp.down_proj(gate * functional.linear(normal, mlp.up_proj.weight * gain))
