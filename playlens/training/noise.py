@@ -47,9 +47,8 @@ class Noise:
             for example in games
             for word in _words_in(f"{render_content(example.state)} {example.question.instructions}")
         }
-        self._words = sorted(words - DIRECTIONS - {name for example in games for name in example.names or ()}) or [
-            "word"
-        ]
+        names = {name for example in games for name in example.names or ()}
+        self._words = sorted(words - DIRECTIONS - names) or ["word"]
         draw = random.Random(0)
         misleading = draw.choices(self._words, k=MISLEADING_WORDS)
         self._foreign_words = GRAMMAR * GRAMMAR_COPIES + misleading + [self._stranger(draw) for _ in range(STRANGERS)]
