@@ -125,8 +125,10 @@ def test_it_ends_by_playing_a_few_games_beside_chance_and_the_autopilot(cli, mon
     monkeypatch.setattr("playlens.training.curriculum.LEAST_FIRST_ROUND", 60)
     monkeypatch.setattr("playlens.training.trial.LEAST_EXAMPLES", 0)
     command = f"train {doors.GAME} --steps 3 --batch 8 --out model"
-    (trial,) = cli(f"{command} --json").json["trials"].values()
-    played = playlens.record(doors.GAME, "decider:model", seeds="1000000-1000003", out="runs")
+    result = cli(f"{command} --json")
+    (trial,) = result.json["trials"].values()
+    assert "flatter" not in result.err
+    played = playlens.record(doors.GAME, "decider:model", seeds="1901000-1901003", out="runs")
     assert trial["model"] == statistics.fmean(recording.score for recording in played)
     assert trial["chance"] < trial["autopilot"] == 6
     assert "autopilot" in cli(command).out
