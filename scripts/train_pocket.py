@@ -12,7 +12,7 @@ import os
 import queue
 import random
 import time
-from collections import defaultdict, deque
+from collections import deque
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import replace
@@ -21,6 +21,7 @@ from typing import Any
 
 import torch
 
+from playlens.episodes.setup import DEFAULT_EVERY
 from playlens.games.pool import GamePool
 from playlens.output.folder import OutputFolder
 from playlens.training import loop
@@ -45,7 +46,7 @@ SHARES = {
     "snake": 14,
     "tetris": 6,
 }
-LAYERS, EVERY, BATCH = 6, 4, 512
+LAYERS, BATCH = 6, 512
 #: These size the first round, which the autopilot plays and the vocabulary comes from, and set the rates.
 PLANNED_STEPS, PLANNED_ROUNDS = 12_000, 80
 EXAMPLES_PER_ROUND, EXAMPLES_KEPT = 2800, 240_000
@@ -85,18 +86,19 @@ def tutor(learner: Learner, first: list[Example], kept: int, inbox: Any, outbox:
 
 def learn(learner: Learner, shared: Learner, lessons: Any, seconds: float) -> int:
     """Return how many steps there was time for."""
-    began, steps, spent = time.monotonic(), 0, defaultdict[str, float](float)
+    began, steps = time.monotonic(), 0
+    loss = idle_s = 0.0
     while (asked := time.monotonic()) < began + seconds:
         batch = lessons.get(timeout=PATIENCE_S)
-        spent["waiting"] += time.monotonic() - asked
-        spent["loss"] += learner.learn(batch, (asked - began) / seconds)
+        idle_s += time.monotonic() - asked
+        loss += learner.learn(batch, (asked - began) / seconds)
         steps += 1
         if steps % SHARE_WEIGHTS_EVERY == 0:
             shared.model.load_state_dict(learner.model.state_dict())
         if steps % REPORT_EVERY == 0:
-            mean = spent["loss"] / REPORT_EVERY
-            print(f"step {steps} at {asked - began:.0f} s: loss {mean:.3f}, {spent['waiting']:.1f} s idle", flush=True)
-            spent.clear()
+            mean = loss / REPORT_EVERY
+            print(f"step {steps} at {asked - began:.0f} s: loss {mean:.3f}, {idle_s:.1f} s idle", flush=True)
+            loss = idle_s = 0.0
     return steps
 
 
@@ -114,8 +116,22 @@ def main() -> None:
     os.environ["TOKENIZERS_PARALLELISM"] = "false"
     torch.set_num_threads(1)
     torch.set_float32_matmul_precision("high")
-    plan = (EVERY, (), 0, PLANNED_STEPS, BATCH, PLANNED_ROUNDS, given.seed)
-    settings = Settings(tuple(SHARES), (), None, (), given.base, None, (), *plan)
+    settings = Settings(
+        games=tuple(SHARES),
+        data=(),
+        data_hash=None,
+        replayed_games=(),
+        base=given.base,
+        teacher=None,
+        assists=(),
+        every=DEFAULT_EVERY,
+        views=(),
+        history=0,
+        steps=PLANNED_STEPS,
+        batch=BATCH,
+        rounds=PLANNED_ROUNDS,
+        seed=given.seed,
+    )
     given.examples.mkdir(parents=True, exist_ok=True)
     curriculum = Curriculum(settings, [], None, given.examples)
     model, noise, quiz, earlier = loop.start(settings, curriculum, LAYERS)
@@ -135,7 +151,7 @@ def main() -> None:
     helpers = [processes.Process(target=job, args=arguments, daemon=True) for job, arguments in jobs]
     for helper in helpers:
         helper.start()
-    learner = Learner(copy.deepcopy(model), given.device, loop.rate_share(settings), noise, copy.deepcopy(quiz))
+    learner = Learner(copy.deepcopy(model), given.device, loop.rate_share(settings), quiz=copy.deepcopy(quiz))
     accuracy_before = loop.evaluate(learner, held_out)[0]
     steps = learn(learner, shared, lessons, 60 * given.minutes)
     for helper in helpers:

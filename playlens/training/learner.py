@@ -29,8 +29,6 @@ WARM_UP_SHARE, COOL_DOWN_SHARE = 0.02, 0.6
 THINNED_SHARE = 0.85
 # The most tokens in a pass, and how much padding makes another pass cheaper. A GPU needs more of a pocket to be busy.
 CPU_PASS, GPU_PASS, SMALL_GPU_PASS = (1024, 96), (16384, None), (262144, 32768)
-# Finite, so that a zero target times its log-probability is still zero.
-MASKED = -1e9
 
 
 class Learner:
@@ -204,7 +202,7 @@ class Learner:
         """Return [rows, most options] logits, with the places past a row's own options masked."""
         logits = plain_head(self.model.head)(hidden)
         past_the_end = torch.arange(logits.shape[1], device=self.device) >= self._here(reading.option_counts)[:, None]
-        return logits.masked_fill(past_the_end, MASKED)
+        return logits.masked_fill(past_the_end, losses.MASKED)
 
     def _here(self, array: np.ndarray) -> torch.Tensor:
         return torch.from_numpy(array).to(self.device)

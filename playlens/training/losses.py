@@ -6,6 +6,9 @@ import torch
 
 from playlens.training.settings import ORDINAL_SMOOTHING
 
+# Finite, so that a zero target times its log-probability is still zero.
+MASKED = -1e9
+
 
 def option_order(kind: str, count: int, draw: random.Random) -> list[int]:
     """Return a random order, so that position means nothing. Levels keep their neighbours, so they only reverse."""
@@ -31,7 +34,7 @@ def harm(log_probs: torch.Tensor, harmful: torch.Tensor) -> torch.Tensor:
 
     Where the best move depends on what is not told, this favours a safe one.
     """
-    return -(log_probs + harmful * -1e9).logsumexp(-1)
+    return -(log_probs + harmful * MASKED).logsumexp(-1)
 
 
 def any_of(log_probs: torch.Tensor, allowed: torch.Tensor) -> torch.Tensor:

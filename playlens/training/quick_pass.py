@@ -19,8 +19,8 @@ def quick_reader(torso: Any) -> Callable[[Tensor, Tensor, Tensor], Tensor]:
     """Return a Reader that also takes each token's place in its text, so that tokens can be left out."""
     config = torso.config
     heads, size, eps = config.num_attention_heads, config.head_dim, config.rms_norm_eps
-    # With each rotated pair side by side, the rotation is one complex product.
     device = torso.device
+    # With each rotated pair side by side, the rotation is one complex product.
     paired = torch.arange(heads * size, device=device).view(heads, 2, size // 2).mT.flatten()
 
     def normalised(x: Tensor) -> Tensor:

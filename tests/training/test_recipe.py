@@ -204,7 +204,7 @@ def test_a_learner_that_stands_still_is_taken_on_and_its_mistakes_are_kept():
     assert all(example.missed == (example.label != "wait") for example in moves)
     # Only a hero that was taken on comes to a jump.
     assert "run_jump" in {example.label for example in moves}
-    assert max(Counter(map(id, moves)).values()) >= from_games.MISTAKE_COPIES
+    assert max(Counter(map(id, moves)).values()) == from_games.MISTAKE_COPIES
 
 
 def test_a_mistake_that_left_the_learner_stuck_is_kept_though_it_got_out_in_the_end(monkeypatch):
