@@ -1,8 +1,8 @@
 """Writing a replay as its episode runs."""
 
-import gzip
 import logging
 import time
+import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -19,7 +19,7 @@ from playlens.replays.tally import Tally
 
 # All that SIGKILL can lose. A flush for every line would cost more than playing a baseline agent.
 FLUSH_EVERY_S = 0.1
-COMPRESSION = 3
+COMPRESSION, GZIP_FRAMING = 3, 16 + zlib.MAX_WBITS
 
 log = logging.getLogger("playlens")
 
@@ -33,8 +33,9 @@ class ReplayWriter:
         self.path, self.header = path, header_of(episode.setup, episode.seed, agent)
         self._episode, self._finished = episode, finished
         self.tally = Tally(self.header)
-        self._raw = partial_path(path).open("wb")
-        self._file = gzip.GzipFile("", "wb", COMPRESSION, self._raw, mtime=0) if path.suffix == ".gz" else self._raw
+        self._file = partial_path(path).open("wb")
+        # Not a GzipFile, which closes with a checksum even when some of its bytes never reached the file.
+        self._compressor = zlib.compressobj(COMPRESSION, wbits=GZIP_FRAMING) if path.suffix == ".gz" else None
         self._lines = [self.header.to_json()]
         self._flush()
 
@@ -60,24 +61,28 @@ class ReplayWriter:
             # Nothing could tell so long a wait from a forgery, so the replay ends where that request went out.
             result = Result(end="quit", frames=turn.frame, score=turn.score)
         self._lines.append(result.model_dump_json(exclude_defaults=True))
-        self._flush()
+        self._flush(last=True)
         self._file.close()
-        self._raw.close()
         partial_path(self.path).replace(self.path)
         if self._finished:
             self._finished(self.tally.recording(self.path, episode.seed, result))
 
     def close(self) -> None:
         # On a full disk these fail too, and would hide the first error.
-        for step in (self._flush, self._file.close, self._raw.close):
-            with suppress(OSError, ValueError):
-                step()
+        with suppress(OSError, ValueError), self._file:
+            if self._may_go_on:
+                self._flush(last=True)
 
-    def _flush(self) -> None:
+    def _flush(self, last: bool = False) -> None:
+        # Ctrl-C or a full disk may stop this halfway. The file then reads as cut off, but as damaged if more follows.
+        self._may_go_on = False
         lines, self._lines = self._lines, []
-        self._file.write("".join(line + "\n" for line in lines).encode())
+        data = "".join(line + "\n" for line in lines).encode()
+        if compressor := self._compressor:
+            data = compressor.compress(data) + compressor.flush(zlib.Z_FINISH if last else zlib.Z_SYNC_FLUSH)
+        self._file.write(data)
         self._file.flush()
-        self._flushed_at = time.monotonic()
+        self._may_go_on, self._flushed_at = not last, time.monotonic()
 
     def _warn(self, decision: Decision) -> None:
         spec, place = self.header.agent.spec, f"frame {decision.frame} of seed {self.header.seed}"

@@ -2,7 +2,8 @@ import gzip
 import json
 import subprocess
 import sys
-from contextlib import suppress
+from contextlib import closing, suppress
+from itertools import count
 from pathlib import Path
 
 import pytest
@@ -11,8 +12,11 @@ from hypothesis import strategies as st
 
 import playlens
 from playlens.datasets import textfiles
+from playlens.episodes.episode import Episode
+from playlens.episodes.setup import make_setup
 from playlens.errors import InputError
-from playlens.replays import reader
+from playlens.games.pool import GamePool
+from playlens.replays import reader, writer
 from tests.support import ROOT, lines_of, one_replay, posix_only, write_lines
 
 FIXTURES = ROOT / "tests" / "fixtures"
@@ -130,6 +134,43 @@ def test_a_cut_off_replay_needs_partial(lines, cli, refused, compressed):
     assert "--partial" in refused("verify cut")
     assert "ok" in cli("verify cut --partial").out
     cli("render cut --partial --out cut.png")
+
+
+def interrupt_at(moment):
+    """Python looks for Ctrl-C as a function starts and as one returns."""
+    moments = count()
+
+    def profile(frame, event, _):
+        if event in ("call", "c_return") and next(moments) == moment:
+            raise KeyboardInterrupt
+
+    sys.setprofile(profile)
+
+
+@pytest.mark.parametrize("name", ["r.jsonl", "r.jsonl.gz"])
+def test_ctrl_c_at_any_moment_of_writing_leaves_a_start_that_verifies(monkeypatch, name):
+    monkeypatch.setattr(writer, "FLUSH_EVERY_S", -1)
+    whole = reader.read_replay(one_replay(agent="parrot", assist="on", frames=12))
+    first, *later = whole.decisions()
+    episode = Episode(*GamePool("trex").first(1), make_setup("trex", {"assist": "on", "frames": 12}), 0)
+    episode.advance_to(12)
+    for moment in count():
+        with closing(writer.ReplayWriter(Path(name), episode, whole.header.agent)) as writing:
+            writing.add(first)
+            try:
+                interrupt_at(moment)
+                for decision in later:
+                    writing.add(decision)
+                writing.finish()
+            except KeyboardInterrupt:
+                pass
+            finally:
+                sys.setprofile(None)
+        if Path(name).exists():
+            break
+        assert playlens.verify(f"{name}.partial", partial=True)[0].ok
+        assert next(reader.read_replay(f"{name}.partial", partial=True).decisions()) == first
+    assert moment > 20 and playlens.verify(name)[0].ok
 
 
 @pytest.mark.parametrize(
