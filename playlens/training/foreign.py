@@ -8,7 +8,7 @@ import re
 from collections.abc import Collection, Sequence
 from functools import cache
 
-from playlens.training.vocabulary import BOARD_ROW
+from playlens.training.vocabulary import LINE_OF_SQUARES
 
 PIECE = re.compile(r"(\d+(?:\.\d+)?|[^\W\d_]+)")
 BREAK = re.compile(r"[,;:|().]| - ")
@@ -31,7 +31,7 @@ class Foreign:
         self._phrase = cache(self._new_phrase)
 
     def __call__(self, text: str) -> str:
-        return "\n".join(line if BOARD_ROW.fullmatch(line) else self._line(line) for line in text.split("\n"))
+        return "\n".join(line if LINE_OF_SQUARES.fullmatch(line) else self._line(line) for line in text.split("\n"))
 
     def _line(self, line: str) -> str:
         parts: list[str] = []

@@ -14,7 +14,7 @@ from playlens.protocol.labels import split_outcome
 from playlens.protocol.messages import ChoiceQuestion, Question
 from playlens.training.examples import Example
 from playlens.training.foreign import Foreign
-from playlens.training.vocabulary import BOARD_ROW
+from playlens.training.vocabulary import LINE_OF_SQUARES
 
 DIRECTIONS = frozenset(
     {"left", "right", "leftward", "rightward", "up", "down", "upward", "downward", "above", "below", "middle"}
@@ -71,7 +71,9 @@ class Noise:
             rate = min(draw.uniform(0.5, 1.5), 1)
             question = _changed(question, partial(self._reworded, kept=kept, rate=rate, draw=draw))
         state = state.lower() if draw.random() < LOWER_SHARE else state
-        state = state.replace("\n", " ") if draw.random() < JOINED_SHARE and not BOARD_ROW.search(state) else state
+        state = (
+            state.replace("\n", " ") if draw.random() < JOINED_SHARE and not LINE_OF_SQUARES.search(state) else state
+        )
         return example.model_copy(update={"state": state, "question": question})
 
     def _reworded(self, text: str, kept: Collection[str], rate: float, draw: random.Random) -> str:
@@ -86,7 +88,7 @@ class Noise:
         padding = draw.uniform(0, 0.3)
         lines = []
         for line in text.split("\n"):
-            if BOARD_ROW.fullmatch(line):
+            if LINE_OF_SQUARES.fullmatch(line):
                 lines.append(line)
                 continue
             words = []

@@ -24,6 +24,8 @@ NUMBER = r" ?[0-9]+(?:\.[0-9]+)?"
 SQUARE, SQUARES_PER_TOKEN = r"[.#@*+]", 5
 SQUARES = rf"\n?{SQUARE}{{{SQUARES_PER_TOKEN}}}"
 BOARD_ROW = re.compile(f"{SQUARE}{{{SQUARES_PER_TOKEN},}}")
+#: This finds the rows of a board that is too narrow for those tokens too.
+LINE_OF_SQUARES = re.compile(f"^{SQUARE}+$", re.MULTILINE)
 PHRASE = (
     rf"(?=[\s\S])(?:(?!\n[0-9]+\. |\n?</?[a-z]| [0-9]|{SQUARES})[^\p{{L}}0-9])*"
     r"(?:\p{L}+(?:[ _'/-]\p{L}+)*\"?[.,:;)]?)?"

@@ -81,6 +81,14 @@ def test_noise_keeps_numbers_directions_names_and_labels(gathered):
     assert all(noise(own, draw) is own for _ in range(20))
 
 
+@pytest.mark.parametrize("foreign", [False, True])
+def test_noise_keeps_a_narrow_board(gathered, foreign):
+    board = "\n.#.\n@..\n..*"
+    example = gathered[0][0].model_copy(update={"state": f"The board is this:{board}", "foreign": foreign})
+    noise, draw = Noise(gathered[0]), random.Random(0)
+    assert all(noise(example, draw).state.endswith(board) for _ in range(200))
+
+
 def test_made_up_sentences_keep_a_board_and_do_not_give_a_phrase_away_by_its_length():
     def told(gun, seed):
         text = f"Player: 26 rounds, {gun}.\nDemon: 2.5 degrees left.\n..#@."
