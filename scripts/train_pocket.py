@@ -1,7 +1,7 @@
 """`playlens train`'s recipe on every core and a GPU, which is how `pocket` is made. It needs Linux.
 
 Actors play with the newest weights, tutors turn their examples into lessons, and this process learns from those. No
-one waits for a round to end, so two runs do not give the same weights.
+one waits for a round to end, so two runs do not give the same weights. Run again, it goes on from its last snapshot.
 """
 
 import argparse
@@ -22,6 +22,7 @@ from typing import Any
 import torch
 
 from playlens.episodes.setup import DEFAULT_EVERY
+from playlens.files import whole_file
 from playlens.games.pool import GamePool
 from playlens.output.folder import OutputFolder
 from playlens.training import loop
@@ -29,7 +30,7 @@ from playlens.training.curriculum import HELD_OUT, Curriculum
 from playlens.training.examples import Example
 from playlens.training.from_games import collect
 from playlens.training.learner import Learner
-from playlens.training.settings import MAX_ROUNDS, Settings
+from playlens.training.settings import MAX_ROUNDS, SNAPSHOT, Settings
 from playlens.training.train import CHECKPOINT
 
 #: Each game's share of the examples, in percent.
@@ -46,37 +47,60 @@ SHARES = {
     "snake": 14,
     "tetris": 6,
 }
-LAYERS, BATCH = 6, 512
-#: These size the first round, which the autopilot plays and the vocabulary comes from, and set the rates.
+#: With `--base`, more goes to what a model from scratch has least learnt, and that includes long delays.
+LATER_SHARES = SHARES | {
+    "trex": 16,
+    "platformer/hard": 10,
+    "doom": 18,
+    "doom/basic": 1,
+    "doom/defend_the_line": 7,
+    "doom/health_gathering": 2,
+    "doom/deadly_corridor": 7,
+    "snake": 13,
+    "tetris": 3,
+}
+DELAYED_GAMES, DELAYED_SHARE, DELAYED_VIEW = ("trex", "doom"), 0.3, "prose+timing"
+LAYERS = 6
+#: These size the first round, which the autopilot plays and the vocabulary comes from.
 PLANNED_STEPS, PLANNED_ROUNDS = 12_000, 80
 EXAMPLES_PER_ROUND, EXAMPLES_KEPT = 2800, 240_000
-SHARE_WEIGHTS_EVERY, REPORT_EVERY, PATIENCE_S = 50, 500, 60
+SHARE_WEIGHTS_EVERY, REPORT_EVERY, PATIENCE_S = 50, 200, 60
+
+
+def shares_of(settings: Settings) -> dict[str, int]:
+    return LATER_SHARES if settings.base else SHARES
 
 
 def act(settings: Settings, learner: Learner, rounds: Any, inboxes: Sequence[Any]) -> None:
     """Each round is one game's, and goes to the game that is furthest behind its share."""
-    played = dict.fromkeys(SHARES, 0)
+    shares = shares_of(settings)
+    played = dict.fromkeys(shares, 0)
     for number in range(1, MAX_ROUNDS):
-        game = min(SHARES, key=lambda name: (played[name] + 0.3) / SHARES[name])
+        game = min(shares, key=lambda name: (played[name] + 0.3) / shares[name])
         played[game] += 1
         with rounds.get_lock():
             if number <= rounds.value:
                 continue
             rounds.value = number
+        delayed = round(EXAMPLES_PER_ROUND * DELAYED_SHARE) if settings.base and game in DELAYED_GAMES else 0
         with closing(GamePool(game)) as pool:
-            examples = collect(pool, settings, number, EXAMPLES_PER_ROUND, learner.choose)
+            examples = collect(pool, settings, number, EXAMPLES_PER_ROUND - delayed, learner.choose)
+            examples += collect(pool, replace(settings, views=(DELAYED_VIEW,)), number, delayed, learner.choose)
         print(f"round {number}: {game}, {sum(bool(e.missed) for e in examples) / len(examples):.0%} missed", flush=True)
         for place, inbox in enumerate(inboxes):
             inbox.put(examples[place :: len(inboxes)])
 
 
-def tutor(learner: Learner, first: list[Example], kept: int, inbox: Any, outbox: Any, device: str) -> None:
-    pools: dict[str, deque[Example]] = {game: deque(maxlen=kept * share // 100) for game, share in SHARES.items()}
+def tutor(
+    settings: Settings, learner: Learner, first: list[Example], kept: int, inbox: Any, outbox: Any, device: str
+) -> None:
+    shares = shares_of(settings)
+    pools: dict[str, deque[Example]] = {game: deque(maxlen=kept * share // 100) for game, share in shares.items()}
     draw, arrived = random.Random(), first
     while True:
         for example in arrived:
             pools[example.source].append(example)
-        games = draw.choices(list(SHARES), list(SHARES.values()), k=BATCH)
+        games = draw.choices(list(shares), list(shares.values()), k=settings.batch)
         outbox.put(learner.lessons([draw.choice(pools[game]) for game in games], draw, device))
         try:
             arrived = inbox.get_nowait()
@@ -84,9 +108,13 @@ def tutor(learner: Learner, first: list[Example], kept: int, inbox: Any, outbox:
             arrived = []
 
 
-def learn(learner: Learner, shared: Learner, lessons: Any, seconds: float) -> int:
+def learn(learner: Learner, shared: Learner, lessons: Any, rounds: Any, seconds: float, snapshot: Path) -> int:
     """Return how many steps there was time for."""
     began, steps = time.monotonic(), 0
+    if snapshot.exists():
+        state = torch.load(snapshot, map_location=learner.device, weights_only=True)
+        learner.restore(state)
+        began, steps, rounds.value = began - state["seconds"], state["step"], state["round"]
     loss = idle_s = 0.0
     while (asked := time.monotonic()) < began + seconds:
         batch = lessons.get(timeout=PATIENCE_S)
@@ -99,23 +127,12 @@ def learn(learner: Learner, shared: Learner, lessons: Any, seconds: float) -> in
             mean = loss / REPORT_EVERY
             print(f"step {steps} at {asked - began:.0f} s: loss {mean:.3f}, {idle_s:.1f} s idle", flush=True)
             loss = idle_s = 0.0
+            with whole_file(snapshot) as scratch, scratch.open("wb") as file:
+                torch.save(learner.state() | {"step": steps, "seconds": asked - began, "round": rounds.value}, file)
     return steps
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--out", type=Path, required=True)
-    parser.add_argument("--examples", type=Path, required=True, help="a folder that keeps the first round")
-    parser.add_argument("--minutes", type=float, required=True)
-    parser.add_argument("--base")
-    parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--actors", type=int, default=8)
-    parser.add_argument("--tutors", type=int, default=7)
-    parser.add_argument("--device", default="cuda")
-    given = parser.parse_args()
-    os.environ["TOKENIZERS_PARALLELISM"] = "false"
-    torch.set_num_threads(1)
-    torch.set_float32_matmul_precision("high")
+def train(given: argparse.Namespace, out: OutputFolder) -> None:
     settings = Settings(
         games=tuple(SHARES),
         data=(),
@@ -128,10 +145,12 @@ def main() -> None:
         views=(),
         history=0,
         steps=PLANNED_STEPS,
-        batch=BATCH,
+        batch=given.batch,
         rounds=PLANNED_ROUNDS,
         seed=given.seed,
     )
+    out.resume(settings.shareable())
+    out.begin(settings.shareable())
     given.examples.mkdir(parents=True, exist_ok=True)
     curriculum = Curriculum(settings, [], None, given.examples)
     model, noise, quiz, earlier = loop.start(settings, curriculum, LAYERS)
@@ -143,25 +162,45 @@ def main() -> None:
     processes = multiprocessing.get_context("fork")
     rounds, lessons = processes.Value("i", 0), processes.Queue(2 * given.tutors)
     inboxes = [processes.Queue() for _ in range(given.tutors)]
+    kept = EXAMPLES_KEPT // given.tutors
     jobs: list[tuple[Any, tuple[Any, ...]]] = [(act, (settings, shared, rounds, inboxes))] * given.actors
     jobs += [
-        (tutor, (shared, first[place :: given.tutors], EXAMPLES_KEPT // given.tutors, inbox, lessons, given.device))
+        (tutor, (settings, shared, first[place :: given.tutors], kept, inbox, lessons, given.device))
         for place, inbox in enumerate(inboxes)
     ]
     helpers = [processes.Process(target=job, args=arguments, daemon=True) for job, arguments in jobs]
     for helper in helpers:
         helper.start()
-    learner = Learner(copy.deepcopy(model), given.device, loop.rate_share(settings), quiz=copy.deepcopy(quiz))
+    learner = Learner(copy.deepcopy(model), given.device, given.rate, quiz=copy.deepcopy(quiz))
     accuracy_before = loop.evaluate(learner, held_out)[0]
-    steps = learn(learner, shared, lessons, 60 * given.minutes)
+    steps = learn(learner, shared, lessons, rounds, 60 * given.minutes, given.examples / SNAPSHOT)
     for helper in helpers:
         helper.terminate()
 
     settings = replace(settings, steps=steps, rounds=rounds.value + 1)
+    print(loop.finish(settings, learner, earlier, held_out, accuracy_before, out, given.examples).accuracy)
+    out.publish()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--out", type=Path, required=True)
+    parser.add_argument("--examples", type=Path, required=True, help="a folder for the first round and the snapshot")
+    parser.add_argument("--minutes", type=float, required=True)
+    parser.add_argument("--base")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--batch", type=int, default=512)
+    parser.add_argument("--rate", type=float, default=1, help="a share of the rates for training from scratch")
+    parser.add_argument("--actors", type=int, default=8)
+    parser.add_argument("--tutors", type=int, default=7)
+    parser.add_argument("--device", default="cuda")
+    given = parser.parse_args()
+    os.environ["TOKENIZERS_PARALLELISM"] = "false"
+    torch.set_num_threads(1)
+    if given.device != "cpu":
+        torch.set_float32_matmul_precision("high")
     with OutputFolder(given.out.absolute(), CHECKPOINT, False) as out:
-        out.begin(settings.shareable())
-        print(loop.finish(settings, learner, earlier, held_out, accuracy_before, out, given.examples).accuracy)
-        out.publish()
+        train(given, out)
 
 
 if __name__ == "__main__":

@@ -231,12 +231,14 @@ def test_a_mistake_that_left_the_learner_stuck_is_kept_though_it_got_out_in_the_
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="the script forks")
-def test_the_script_that_makes_pocket_gives_a_checkpoint_that_plays():
-    small = "s.SHARES, s.BATCH, s.PLANNED_STEPS, s.EXAMPLES_PER_ROUND = {'snake': 100}, 8, 80, 100"
-    given = ["--out", "m", "--examples", "e", "--minutes", "0.02", "--actors", "1", "--tutors", "1", "--device", "cpu"]
+def test_the_script_that_makes_pocket_gives_a_checkpoint_that_plays_and_goes_on_from_its_snapshot():
+    small = "s.SHARES, s.REPORT_EVERY, s.PLANNED_STEPS, s.EXAMPLES_PER_ROUND = {'snake': 100}, 1, 80, 100"
+    given = ["--examples", "e", "--batch", "8", "--actors", "1", "--tutors", "1", "--device", "cpu"]
     code = f"import sys; sys.path.append({str(ROOT / 'scripts')!r}); import train_pocket as s; {small}; s.main()"
-    subprocess.run([sys.executable, "-c", code, *given], check=True)
+    for out, minutes in (("m", "0.02"), ("resumed", "0")):
+        subprocess.run([sys.executable, "-c", code, *given, "--out", out, "--minutes", minutes], check=True)
     assert json.loads(Path("m/playlens_training.json").read_bytes())["games"] == ["snake"]
+    assert Path("resumed/torso/model.safetensors").read_bytes() == Path("m/torso/model.safetensors").read_bytes()
     assert one_replay("snake", agent="decider:m", frames=3).decisions == 3
 
 
