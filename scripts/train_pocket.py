@@ -1,7 +1,8 @@
 """`playlens train`'s recipe on every core and a GPU, which is how `pocket` is made. It needs Linux.
 
 Actors play with the newest weights, tutors turn their examples into lessons, and this process learns from those. No
-one waits for a round to end, so two runs do not give the same weights. Run again, it goes on from its last snapshot.
+one waits for a round to end, so two runs do not give the same weights. Run again, it goes on from its last snapshot,
+which has the weights and optimisers but not the examples that the actors had gathered.
 """
 
 import argparse
@@ -26,7 +27,7 @@ from playlens.files import whole_file
 from playlens.games.pool import GamePool
 from playlens.output.folder import OutputFolder
 from playlens.training import loop
-from playlens.training.curriculum import HELD_OUT, Curriculum
+from playlens.training.curriculum import FOCUS, HELD_OUT, Curriculum
 from playlens.training.examples import Example
 from playlens.training.from_games import collect
 from playlens.training.learner import Learner
@@ -59,7 +60,9 @@ LATER_SHARES = SHARES | {
     "snake": 13,
     "tetris": 3,
 }
-DELAYED_GAMES, DELAYED_SHARE, DELAYED_VIEW = ("trex", "doom"), 0.3, "prose+timing"
+DELAYED_GAMES, DELAYED_SHARE = ("trex", "doom"), 0.3
+#: Of a game in `--focus`, this share is played in plain prose. Changing words would shake the learner out of a stall.
+PLAIN_SHARE = 0.7
 LAYERS = 6
 #: These size the first round, which the autopilot plays and the vocabulary comes from.
 PLANNED_STEPS, PLANNED_ROUNDS = 12_000, 80
@@ -68,7 +71,20 @@ SHARE_WEIGHTS_EVERY, REPORT_EVERY, PATIENCE_S = 50, 200, 60
 
 
 def shares_of(settings: Settings) -> dict[str, int]:
-    return LATER_SHARES if settings.base else SHARES
+    shares = LATER_SHARES if settings.base else SHARES
+    return shares | {game: FOCUS * shares[game] for game in settings.focus}
+
+
+def play_round(settings: Settings, game: str, number: int, learner: Learner) -> list[Example]:
+    special, share = settings, 0.0
+    if game in settings.focus:
+        special, share = replace(settings, views=("prose",), assists=((),)), PLAIN_SHARE
+    elif settings.base and game in DELAYED_GAMES:
+        special, share = replace(settings, views=("prose+timing",)), DELAYED_SHARE
+    count = round(EXAMPLES_PER_ROUND * share)
+    with closing(GamePool(game)) as pool:
+        usual = collect(pool, settings, number, EXAMPLES_PER_ROUND - count, learner.choose)
+        return usual + collect(pool, special, number, count, learner.choose)
 
 
 def act(settings: Settings, learner: Learner, rounds: Any, inboxes: Sequence[Any]) -> None:
@@ -82,10 +98,7 @@ def act(settings: Settings, learner: Learner, rounds: Any, inboxes: Sequence[Any
             if number <= rounds.value:
                 continue
             rounds.value = number
-        delayed = round(EXAMPLES_PER_ROUND * DELAYED_SHARE) if settings.base and game in DELAYED_GAMES else 0
-        with closing(GamePool(game)) as pool:
-            examples = collect(pool, settings, number, EXAMPLES_PER_ROUND - delayed, learner.choose)
-            examples += collect(pool, replace(settings, views=(DELAYED_VIEW,)), number, delayed, learner.choose)
+        examples = play_round(settings, game, number, learner)
         print(f"round {number}: {game}, {sum(bool(e.missed) for e in examples) / len(examples):.0%} missed", flush=True)
         for place, inbox in enumerate(inboxes):
             inbox.put(examples[place :: len(inboxes)])
@@ -114,6 +127,7 @@ def learn(learner: Learner, shared: Learner, lessons: Any, rounds: Any, seconds:
     if snapshot.exists():
         state = torch.load(snapshot, map_location=learner.device, weights_only=True)
         learner.restore(state)
+        shared.model.load_state_dict(learner.model.state_dict())
         began, steps, rounds.value = began - state["seconds"], state["step"], state["round"]
     loss = idle_s = 0.0
     while (asked := time.monotonic()) < began + seconds:
@@ -148,6 +162,7 @@ def train(given: argparse.Namespace, out: OutputFolder) -> None:
         batch=given.batch,
         rounds=PLANNED_ROUNDS,
         seed=given.seed,
+        focus=tuple(given.focus),
     )
     out.resume(settings.shareable())
     out.begin(settings.shareable())
@@ -188,6 +203,7 @@ def main() -> None:
     parser.add_argument("--examples", type=Path, required=True, help="a folder for the first round and the snapshot")
     parser.add_argument("--minutes", type=float, required=True)
     parser.add_argument("--base")
+    parser.add_argument("--focus", action="append", default=[], choices=SHARES)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--batch", type=int, default=512)
     parser.add_argument("--rate", type=float, default=1, help="a share of the rates for training from scratch")

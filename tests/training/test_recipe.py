@@ -3,6 +3,7 @@
 import json
 import random
 import re
+import runpy
 import subprocess
 import sys
 from collections import Counter
@@ -14,8 +15,10 @@ from statistics import fmean
 
 import pytest
 import torch
+from safetensors.torch import load_file
 
 import playlens
+from playlens.agents.bundled import POCKET
 from playlens.agents.local.readout import as_tensors, plain_reader
 from playlens.games.pool import GamePool
 from playlens.protocol.labels import RANK, shown_label
@@ -26,7 +29,7 @@ from playlens.training.examples import save_examples
 from playlens.training.foreign import Foreign
 from playlens.training.learner import Learner
 from playlens.training.lesson import lesson_of, reading_of
-from playlens.training.models import new_decider
+from playlens.training.models import load_base, new_decider
 from playlens.training.noise import DIRECTIONS, WORD, Noise
 from playlens.training.quiz import Quiz, facts_in
 from playlens.training.settings import Settings
@@ -240,6 +243,25 @@ def test_the_script_that_makes_pocket_gives_a_checkpoint_that_plays_and_goes_on_
     assert json.loads(Path("m/playlens_training.json").read_bytes())["games"] == ["snake"]
     assert Path("resumed/torso/model.safetensors").read_bytes() == Path("m/torso/model.safetensors").read_bytes()
     assert one_replay("snake", agent="decider:m", frames=3).decisions == 3
+
+
+def test_the_script_that_averages_pockets_takes_new_tokens_from_the_last_stage(gathered, monkeypatch):
+    stages = [load_base("pocket")[0] for _ in range(2)]
+    stages[0].torso.resize_token_embeddings(1000)
+    for parameter in stages[0].parameters():
+        parameter.data *= 3
+    Path("e").mkdir()
+    save_examples(Path("e/round-1.jsonl.gz"), gathered[0][:30])
+    record = json.loads((POCKET / "playlens_training.json").read_bytes())
+    monkeypatch.setattr("playlens.training.models.load_base", lambda stage: (stages[int(stage)], record))
+    monkeypatch.setattr(sys, "argv", ["average", "0", "1", "--examples", "e", "--out", "m"])
+    runpy.run_path(str(ROOT / "scripts" / "average_pockets.py"), run_name="__main__")
+    before, after = (load_file(folder / "torso" / "model.safetensors") for folder in (POCKET, Path("m")))
+    table = "embed_tokens.weight"
+    assert after[table][:1000].allclose(2 * before[table][:1000]) and after[table][1000:].equal(before[table][1000:])
+    assert after["norm.weight"].allclose(2 * before["norm.weight"])
+    assert json.loads(Path("m/playlens_training.json").read_bytes())["accuracy"].keys() == {gathered[0][0].source}
+    assert one_replay(agent="decider:m", frames=12).decisions == 3
 
 
 def test_a_games_share_follows_the_learners_misses_and_focus(gathered, tmp_path):
