@@ -71,9 +71,8 @@ class Noise:
             rate = min(draw.uniform(0.5, 1.5), 1)
             question = _changed(question, partial(self._reworded, kept=kept, rate=rate, draw=draw))
         state = state.lower() if draw.random() < LOWER_SHARE else state
-        state = (
-            state.replace("\n", " ") if draw.random() < JOINED_SHARE and not LINE_OF_SQUARES.search(state) else state
-        )
+        if draw.random() < JOINED_SHARE and not LINE_OF_SQUARES.search(state):
+            state = state.replace("\n", " ")
         return example.model_copy(update={"state": state, "question": question})
 
     def _reworded(self, text: str, kept: Collection[str], rate: float, draw: random.Random) -> str:
