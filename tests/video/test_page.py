@@ -48,6 +48,13 @@ TOUR = """async () => {
   }
   return seen;
 }"""
+#: A busy machine, which draws nothing until the video has stopped, and then draws before it tells the page so.
+BUSY = """() => {
+  const [real, held] = [requestAnimationFrame, []];
+  window.requestAnimationFrame = (draw) => held.push(draw);
+  const release = () => { window.requestAnimationFrame = real; held.forEach((draw) => draw()); };
+  document.addEventListener("pause", release, { capture: true, once: true });
+}"""
 
 
 @pytest.fixture(params=[pytest.param(width, marks=in_chromium) for width in (390, 1280)])
@@ -131,8 +138,10 @@ def test_stepping_shows_each_exact_request_and_a_link_returns_to_it(browse, cli)
     assert helped.locator(".banner").inner_text().startswith("A moment ago")
     page.push("#earlier")
     at_frame(page, overrides[-1]["frame"])
+    page.evaluate(BUSY)
     page.push("#play")
     helped.get_by_text("SURVIVED").wait_for()
+    assert page.input_value("#seek") == page.get_attribute("#seek", "max")
     assert "would have saved it" in alone.locator(".ending").inner_text()
 
     for link in page.locator("a[download]").all():

@@ -223,8 +223,11 @@ video.onplay = () => {
 };
 video.onpause = () => {
   byId("play").textContent = "Play";
-  // It has come to its end, or something other than our own buttons has paused it.
-  if (!video.seeking && wanted === shown) goAndLink(video.ended ? last : shown);
+  if (video.seeking) return;
+  // A busy machine drops frames, and the last may be one of them.
+  if (video.ended) goAndLink(last);
+  // Something other than our own buttons has paused it.
+  else if (wanted === shown) goAndLink(shown);
 };
 video.onseeked = () => follow().then(() => shown !== null && show(shown));
 video.onloadedmetadata = () => video.paused && go(wanted);
