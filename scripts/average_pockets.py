@@ -7,7 +7,7 @@ import torch
 
 from playlens.output.folder import OutputFolder
 from playlens.training.checkpoint import save_checkpoint
-from playlens.training.curriculum import HELD_OUT
+from playlens.training.curriculum import HELD_OUT, round_file
 from playlens.training.examples import load_examples
 from playlens.training.learner import Learner
 from playlens.training.loop import evaluate
@@ -35,8 +35,9 @@ def main() -> None:
     given = parser.parse_args()
     stages = [load_base(stage) for stage in given.stages]
     model, record = stages[-1]
+    record["settings"]["stages"] = len(stages)
     model.load_state_dict(mean([stage.state_dict() for stage, _ in stages]))
-    accuracy, calibration = evaluate(Learner(model, "cpu"), load_examples(given.examples / f"round{HELD_OUT}.jsonl.gz"))
+    accuracy, calibration = evaluate(Learner(model, "cpu"), load_examples(round_file(given.examples, HELD_OUT)))
     with OutputFolder(given.out.absolute(), CHECKPOINT, False) as out:
         training = Training(out.path, accuracy=accuracy, calibration=calibration, **{key: record[key] for key in KEPT})
         out.begin(training.settings)

@@ -121,14 +121,11 @@ def tutor(
             arrived = []
 
 
-def learn(learner: Learner, shared: Learner, lessons: Any, rounds: Any, seconds: float, snapshot: Path) -> int:
-    """Return how many steps there was time for."""
-    began, steps = time.monotonic(), 0
-    if snapshot.exists():
-        state = torch.load(snapshot, map_location=learner.device, weights_only=True)
-        learner.restore(state)
-        shared.model.load_state_dict(learner.model.state_dict())
-        began, steps, rounds.value = began - state["seconds"], state["step"], state["round"]
+def learn(
+    learner: Learner, shared: Learner, lessons: Any, rounds: Any, seconds: float, state: dict[str, Any], snapshot: Path
+) -> int:
+    """Go on from `state`, and return how many steps there was time for."""
+    began, steps = time.monotonic() - state["seconds"], state["step"]
     loss = idle_s = 0.0
     while (asked := time.monotonic()) < began + seconds:
         batch = lessons.get(timeout=PATIENCE_S)
@@ -141,8 +138,9 @@ def learn(learner: Learner, shared: Learner, lessons: Any, rounds: Any, seconds:
             mean = loss / REPORT_EVERY
             print(f"step {steps} at {asked - began:.0f} s: loss {mean:.3f}, {idle_s:.1f} s idle", flush=True)
             loss = idle_s = 0.0
+            reached = {"step": steps, "seconds": asked - began, "round": rounds.value}
             with whole_file(snapshot) as scratch, scratch.open("wb") as file:
-                torch.save(learner.state() | {"step": steps, "seconds": asked - began, "round": rounds.value}, file)
+                torch.save(state | learner.state() | reached, file)
     return steps
 
 
@@ -171,11 +169,16 @@ def train(given: argparse.Namespace, out: OutputFolder) -> None:
     model, noise, quiz, earlier = loop.start(settings, curriculum, LAYERS)
     first, held_out = curriculum.examples(0), curriculum.examples(HELD_OUT)
     shared = Learner(model.share_memory(), "cpu", noise=noise, quiz=quiz)
+    snapshot = given.examples / SNAPSHOT
+    state: dict[str, Any] = {"step": 0, "seconds": 0, "round": 0}
+    if resumed := snapshot.exists():
+        state = torch.load(snapshot, map_location="cpu", weights_only=True)
+        shared.restore(state)
 
     # The helpers are forked before the GPU is touched, and take the model and the examples along.
     gc.freeze()
     processes = multiprocessing.get_context("fork")
-    rounds, lessons = processes.Value("i", 0), processes.Queue(2 * given.tutors)
+    rounds, lessons = processes.Value("i", state["round"]), processes.Queue(2 * given.tutors)
     inboxes = [processes.Queue() for _ in range(given.tutors)]
     kept = EXAMPLES_KEPT // given.tutors
     jobs: list[tuple[Any, tuple[Any, ...]]] = [(act, (settings, shared, rounds, inboxes))] * given.actors
@@ -186,14 +189,18 @@ def train(given: argparse.Namespace, out: OutputFolder) -> None:
     helpers = [processes.Process(target=job, args=arguments, daemon=True) for job, arguments in jobs]
     for helper in helpers:
         helper.start()
-    learner = Learner(copy.deepcopy(model), given.device, given.rate, quiz=copy.deepcopy(quiz))
-    accuracy_before = loop.evaluate(learner, held_out)[0]
-    steps = learn(learner, shared, lessons, rounds, 60 * given.minutes, given.examples / SNAPSHOT)
+    rate = given.rate or loop.rate_share(settings)
+    learner = Learner(copy.deepcopy(model), given.device, rate, quiz=copy.deepcopy(quiz))
+    if resumed:
+        learner.restore(state)
+    else:
+        state["accuracy_before"] = loop.evaluate(learner, held_out)[0]
+    steps = learn(learner, shared, lessons, rounds, 60 * given.minutes, state, snapshot)
     for helper in helpers:
         helper.terminate()
 
     settings = replace(settings, steps=steps, rounds=rounds.value + 1)
-    print(loop.finish(settings, learner, earlier, held_out, accuracy_before, out, given.examples).accuracy)
+    print(loop.finish(settings, learner, earlier, held_out, state["accuracy_before"], out, given.examples).accuracy)
     out.publish()
 
 
@@ -206,7 +213,7 @@ def main() -> None:
     parser.add_argument("--focus", action="append", default=[], choices=SHARES)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--batch", type=int, default=512)
-    parser.add_argument("--rate", type=float, default=1, help="a share of the rates for training from scratch")
+    parser.add_argument("--rate", type=float, help="a share of the rates for training from scratch")
     parser.add_argument("--actors", type=int, default=8)
     parser.add_argument("--tutors", type=int, default=7)
     parser.add_argument("--device", default="cuda")

@@ -41,7 +41,9 @@ def save_checkpoint(model: StrandsDeciderModel, training: Training, out: OutputF
 def model_card(training: Training, lora: bool) -> str:
     settings = training.settings
     start = "trained from scratch"
-    if settings["base"]:
+    if "stages" in settings:
+        start = f"the mean of {settings['stages']} stages of training. The settings below are the last stage's"
+    elif settings["base"]:
         start = f"{'a LoRA adapter on' if lora else 'continued from'} `{settings['base']}`"
     lines = [
         "# A decider trained with playlens",

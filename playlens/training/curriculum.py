@@ -54,7 +54,7 @@ class Curriculum:
 
     def examples(self, round_number: int, learner: Chooser | None = None) -> list[Example]:
         if round_number not in self._rounds:
-            path = self._work / f"round{round_number}.jsonl.gz"
+            path = round_file(self._work, round_number)
             if not path.exists():
                 save_examples(path, self._gather(round_number, learner))
             self._rounds[round_number] = load_examples(path)
@@ -119,6 +119,10 @@ class Curriculum:
                 (answer,) = reply.response.answers.values()
                 taught.append(example.model_copy(update={"teacher": probabilities_of(answer)}))
         return taught
+
+
+def round_file(work: Path, round_number: int) -> Path:
+    return work / f"round{round_number}.jsonl.gz"
 
 
 def _left_to_learn(played: Sequence[Example]) -> float:

@@ -240,7 +240,8 @@ def test_the_script_that_makes_pocket_gives_a_checkpoint_that_plays_and_goes_on_
     code = f"import sys; sys.path.append({str(ROOT / 'scripts')!r}); import train_pocket as s; {small}; s.main()"
     for out, minutes in (("m", "0.02"), ("resumed", "0")):
         subprocess.run([sys.executable, "-c", code, *given, "--out", out, "--minutes", minutes], check=True)
-    assert json.loads(Path("m/playlens_training.json").read_bytes())["games"] == ["snake"]
+    first, resumed = (json.loads(Path(out, "playlens_training.json").read_bytes()) for out in ("m", "resumed"))
+    assert first["games"] == ["snake"] and first["accuracy_before"] == resumed["accuracy_before"]
     assert Path("resumed/torso/model.safetensors").read_bytes() == Path("m/torso/model.safetensors").read_bytes()
     assert one_replay("snake", agent="decider:m", frames=3).decisions == 3
 
@@ -261,6 +262,7 @@ def test_the_script_that_averages_pockets_takes_new_tokens_from_the_last_stage(g
     assert after[table][:1000].allclose(2 * before[table][:1000]) and after[table][1000:].equal(before[table][1000:])
     assert after["norm.weight"].allclose(2 * before["norm.weight"])
     assert json.loads(Path("m/playlens_training.json").read_bytes())["accuracy"].keys() == {gathered[0][0].source}
+    assert "the mean of 2 stages" in Path("m/README.md").read_text("utf-8")
     assert one_replay(agent="decider:m", frames=12).decisions == 3
 
 
