@@ -46,6 +46,9 @@ class Box(NamedTuple):
     def inset(self, by: int) -> "Box":
         return Box(self.x + by, self.y + by, self.width - 2 * by, self.height - 2 * by)
 
+    def overlaps(self, other: "Box") -> bool:
+        return self.x < other.right and other.x < self.right and self.y < other.bottom and other.y < self.bottom
+
 
 def fill(canvas: Picture, box: Box, colour: Colour, radius: int = 0) -> None:
     if box.width <= 0 or box.height <= 0:

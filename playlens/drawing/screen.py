@@ -76,10 +76,19 @@ def draw_game(
             # Any line across or up a pit makes it look solid, so it only glows at the bottom.
             paint.glow(screen, box.inset(margin), MARKER_COLOURS["enemy"], round(14 * zoom))
             continue
-        colour = MARKER_COLOURS.get(marker.kind, paint.TEXT)
-        outline(screen, box, colour, thickness)
-        if marker.label and marker.kind == "enemy" and width >= LABELLED_FROM_PX * scale:
-            pill(screen, marker.label, box.x, box.y - round(size * 0.75), size, colour, paint.TEXT)
+        outline(screen, box, MARKER_COLOURS.get(marker.kind, paint.TEXT), thickness)
+    if width >= LABELLED_FROM_PX * scale:
+        _name_enemies(screen, [(m.label, box_of(m)) for m in markers if m.label and m.kind == "enemy"], size)
+
+
+def _name_enemies(screen: Picture, enemies: Sequence[tuple[str, Box]], size: int) -> None:
+    """In a crowd, a name that would cover another is left out."""
+    named: list[Box] = []
+    for name, box in enemies:
+        place = Box(box.x, box.y - round(size * 1.5), pill_width(name, size), round(size * 1.5))
+        if not any(map(place.overlaps, named)):
+            pill(screen, name, place.x, place.middle, size, MARKER_COLOURS["enemy"], paint.TEXT)
+            named.append(place)
 
 
 def _draw_move(screen: Picture, bar: Bar, boxes: Sequence[Box], thickness: int) -> None:

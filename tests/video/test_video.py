@@ -142,6 +142,15 @@ def test_markers_sit_on_the_enemies():
     assert np.ptp(marked[:, 1]) < np.ptp(cactus[:, 1]) + 80
 
 
+def test_an_enemys_name_never_covers_anothers(written):
+    places = {"first": (100, 100), "beside": (116, 104), "below": (100, 160), "far": (300, 100)}
+    picture = np.zeros((300, 600, 3), np.uint8)
+    screen.draw_game(
+        picture.copy(), picture, [playlens.Marker(*at, 16, 16, name) for name, at in places.items()], [], 1
+    )
+    assert written == ["first", "below", "far"]
+
+
 @pytest.mark.skipif(fonts._system_font() is None, reason="needs a system font with Japanese")
 def test_japanese_is_drawn_with_a_system_font():
     drawn = [np.zeros((40, 90, 3), np.uint8) for _ in range(3)]
