@@ -13,7 +13,7 @@ from playlens.experiments.replay_folder import play_without_keeping
 from playlens.games.registry import make_game, public_name
 from playlens.runner.series import Series
 from playlens.training.result import Trial
-from playlens.training.settings import MAX_ROUNDS, Settings
+from playlens.training.settings import MAX_ROUNDS, MAX_RUN_SEED, Settings
 from playlens.views.view import PROSE
 
 GAMES_EACH = 4
@@ -46,6 +46,6 @@ def _line_up(game: str, folder: Path, settings: Settings) -> list[Series]:
     told = make_setup(game, as_trained | {"every": every, "frames": plain.max_frames}).with_words(settings.words)
     players = [(f"decider:{folder}", told), ("random", replace(plain, assist=(AUTOPILOT.name,)))]
     players += [(baseline, plain) for baseline in baselines]
-    # No round reaches these seeds, so they lie outside the span that the checkpoint warns of.
-    seeds, number = settings.seeds(MAX_ROUNDS)[:GAMES_EACH], settings.games.index(game)
+    # No run reaches these seeds, so they lie outside the span that the checkpoint warns of, which holds its base's too.
+    seeds, number = replace(settings, seed=MAX_RUN_SEED).seeds(MAX_ROUNDS)[:GAMES_EACH], settings.games.index(game)
     return [Series(agent, setup, seeds, f"{number}_{place}_") for place, (agent, setup) in enumerate(players)]

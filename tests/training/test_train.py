@@ -124,11 +124,11 @@ def test_a_replay_without_requests_gives_examples_with_the_help_asked_for():
 def test_it_ends_by_playing_a_few_games_beside_chance_and_the_autopilot(cli, monkeypatch):
     monkeypatch.setattr("playlens.training.curriculum.LEAST_FIRST_ROUND", 60)
     monkeypatch.setattr("playlens.training.trial.LEAST_EXAMPLES", 0)
-    command = f"train {doors.GAME} --steps 3 --batch 8 --out model"
+    command = f"train {doors.GAME} --steps 3 --batch 8 --seed 1 --out model"
     result = cli(f"{command} --json")
     (trial,) = result.json["trials"].values()
-    assert "flatter" not in result.err
-    played = playlens.record(doors.GAME, "decider:model", seeds="1901000-1901003", out="runs")
+    assert "flatter" not in result.err + cli(f"train {doors.GAME} --base model --steps 1 --batch 8 --out more").err
+    played = playlens.record(doors.GAME, "decider:model", seeds="4001901000-4001901003", out="runs")
     assert trial["model"] == statistics.fmean(recording.score for recording in played)
     assert trial["chance"] < trial["autopilot"] == 6
     assert "autopilot" in cli(command).out
