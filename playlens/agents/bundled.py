@@ -21,7 +21,7 @@ class Pocket(NamedTuple):
 POCKETS = (
     Pocket("pocket@1", ASSETS / "pocket-1", "d8f2f3b9e0cc"),
     Pocket("pocket@2", ASSETS / "pocket-2", "f94e62258f8a"),
-    Pocket("pocket@3", POCKET, "d0af4dfd787c"),
+    Pocket("pocket@3", POCKET, "0fe788b70615"),
 )
 
 

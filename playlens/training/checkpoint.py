@@ -42,7 +42,7 @@ def model_card(training: Training, lora: bool) -> str:
     settings = training.settings
     start = "trained from scratch"
     if "stages" in settings:
-        start = f"the mean of {settings['stages']} stages of training. The settings below are the last stage's"
+        start = f"the mean of {settings['stages']} checkpoints. The settings below are those of the last"
     elif settings["base"]:
         start = f"{'a LoRA adapter on' if lora else 'continued from'} `{settings['base']}`"
     lines = [
@@ -56,7 +56,7 @@ def model_card(training: Training, lora: bool) -> str:
             "It is a game player, not a general decider: expect nothing of it on other text.",
             "",
             f"- Games: {', '.join(training.games)}, labelled by each game's autopilot.",
-            f"- Seeds: {training.seeds[0]:,} to {training.seeds[1]:,}. The first 1,000 are held out.",
+            f"- Seeds: {training.seeds[0]:,} to {training.seeds[1]:,}. The first 1,000 of a run are held out.",
         ]
     if settings["data"]:
         names = ", ".join(f"`{name}`" for name in settings["data"])

@@ -262,7 +262,7 @@ def test_the_script_that_averages_pockets_takes_new_tokens_from_the_last_stage(g
     assert after[table][:1000].allclose(2 * before[table][:1000]) and after[table][1000:].equal(before[table][1000:])
     assert after["norm.weight"].allclose(2 * before["norm.weight"])
     assert json.loads(Path("m/playlens_training.json").read_bytes())["accuracy"].keys() == {gathered[0][0].source}
-    assert "the mean of 2 stages" in Path("m/README.md").read_text("utf-8")
+    assert "the mean of 2 checkpoints" in Path("m/README.md").read_text("utf-8")
     assert one_replay(agent="decider:m", frames=12).decisions == 3
 
 
