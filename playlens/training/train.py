@@ -152,7 +152,7 @@ def train(
             loaded = None if teacher is None else stack.enter_context(agent_in_use(teacher, hardware))
             training = loop.run(settings, examples, loaded, place, home, home.writing / WORK)
             home.publish()
-    return replace(training, trials=play_trials(folder, settings, hardware))
+    return replace(training, trials=play_trials(training, settings, hardware))
 
 
 def _prepare(out: OutputFolder, settings: Settings) -> Training | None:

@@ -12,8 +12,8 @@ from playlens.episodes.setup import make_setup
 from playlens.experiments.replay_folder import play_without_keeping
 from playlens.games.registry import make_game, public_name
 from playlens.runner.series import Series
-from playlens.training.result import Trial
-from playlens.training.settings import MAX_ROUNDS, MAX_RUN_SEED, Settings
+from playlens.training.result import Training, Trial
+from playlens.training.settings import Settings
 from playlens.views.view import PROSE
 
 GAMES_EACH = 4
@@ -23,10 +23,12 @@ ASKED_SHARE = 0.1
 LEAST_DECISIONS, LEAST_EXAMPLES = 120, 2000
 
 
-def play_trials(folder: Path, settings: Settings, hardware: Hardware) -> dict[str, Trial]:
-    if not settings.games or settings.steps * settings.batch < LEAST_EXAMPLES:
+def play_trials(training: Training, settings: Settings, hardware: Hardware) -> dict[str, Trial]:
+    if not (settings.games and training.seeds) or settings.steps * settings.batch < LEAST_EXAMPLES:
         return {}
-    lineups = {public_name(game): _line_up(game, folder, settings) for game in settings.games}
+    # Just past the seeds that the checkpoint warns of, which are its base's too.
+    seeds = range(training.seeds[1] + 1, training.seeds[1] + 1 + GAMES_EACH)
+    lineups = {public_name(game): _line_up(game, training.path, settings, seeds) for game in settings.games}
     played = play_without_keeping([series for lineup in lineups.values() for series in lineup], hardware, 1)
     trials = {}
     for game, lineup in lineups.items():
@@ -35,7 +37,7 @@ def play_trials(folder: Path, settings: Settings, hardware: Hardware) -> dict[st
     return trials
 
 
-def _line_up(game: str, folder: Path, settings: Settings) -> list[Series]:
+def _line_up(game: str, folder: Path, settings: Settings, seeds: range) -> list[Series]:
     """Return the model, the autopilot, and then the baselines."""
     with closing(make_game(game)) as sample:
         baselines, every = baselines_of(sample), 1 if sample.turn_based else settings.every
@@ -46,6 +48,5 @@ def _line_up(game: str, folder: Path, settings: Settings) -> list[Series]:
     told = make_setup(game, as_trained | {"every": every, "frames": plain.max_frames}).with_words(settings.words)
     players = [(f"decider:{folder}", told), ("random", replace(plain, assist=(AUTOPILOT.name,)))]
     players += [(baseline, plain) for baseline in baselines]
-    # No run reaches these seeds, so they lie outside the span that the checkpoint warns of, which holds its base's too.
-    seeds, number = replace(settings, seed=MAX_RUN_SEED).seeds(MAX_ROUNDS)[:GAMES_EACH], settings.games.index(game)
+    number = settings.games.index(game)
     return [Series(agent, setup, seeds, f"{number}_{place}_") for place, (agent, setup) in enumerate(players)]

@@ -128,7 +128,8 @@ def test_it_ends_by_playing_a_few_games_beside_chance_and_the_autopilot(cli, mon
     result = cli(f"{command} --json")
     (trial,) = result.json["trials"].values()
     assert "flatter" not in result.err + cli(f"train {doors.GAME} --base model --steps 1 --batch 8 --out more").err
-    played = playlens.record(doors.GAME, "decider:model", seeds="4001901000-4001901003", out="runs")
+    last = result.json["seeds"][1]
+    played = playlens.record(doors.GAME, "decider:model", seeds=range(last + 1, last + 5), out="runs")
     assert trial["model"] == statistics.fmean(recording.score for recording in played)
     assert trial["chance"] < trial["autopilot"] == 6
     assert "autopilot" in cli(command).out
