@@ -16,10 +16,6 @@ Several: TypeAlias = T | Sequence[T]
 Given = Mapping[str, Any]
 
 
-class Unsaid(str):
-    """A default that can be told from the same word typed."""
-
-
 @dataclass(frozen=True)
 class Option:
     """Marks a field, inside its `Annotated`, as one that users set."""

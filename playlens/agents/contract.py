@@ -1,7 +1,6 @@
 """The base class of every agent, and what a replay records of one."""
 
 import time
-from abc import ABCMeta
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import PureWindowsPath
@@ -78,16 +77,7 @@ def without_servers_word(info: AgentInfo) -> AgentInfo:
     return replace(info, served=None, trained_on=(), training_seeds=None) if info.served else info
 
 
-class _AnythingThatAnswers(ABCMeta):
-    """Released programs may ask `isinstance(x, Agent)` of an object that has only `info` and `answer`."""
-
-    def __instancecheck__(cls, instance: object) -> bool:
-        if cls is Agent:
-            return hasattr(instance, "info") and hasattr(instance, "answer")
-        return super().__instancecheck__(instance)
-
-
-class Agent(metaclass=_AnythingThatAnswers):
+class Agent:
     """A function of the request alone: it keeps no memory of a game, and gives one Reply per request.
 
     Give it `info` and `answer`. The rest is all that playlens may ask of an agent, and each has a default.

@@ -40,7 +40,7 @@ def is_loaded(target: Any) -> bool:
 
 def is_paid(target: Any) -> bool:
     """Return whether a user's object says that it is paid, or holds one of our agents that is."""
-    return _declared(target, "paid", False) or bool(_paid_agents_in(target))
+    return bool(getattr(target, "paid", False)) or bool(_paid_agents_in(target))
 
 
 class UsersAgent(Agent):
@@ -52,8 +52,8 @@ class UsersAgent(Agent):
         """`agent` gives the answers of `theirs`, whose source is that of `code`."""
         self._agent, self._held = agent, _paid_agents_in(theirs)
         self.info = replace(agent.info, revision=agent.info.revision or source_hash(code))
-        self.lockstep = _declared(theirs, "lockstep", agent.lockstep)
-        self.repeatable = _declared(theirs, "repeatable", False)
+        self.lockstep = getattr(theirs, "lockstep", agent.lockstep)
+        self.repeatable = getattr(theirs, "repeatable", False)
         self.paid = is_paid(theirs)
         self.secrets = tuple(secret for held in self._held for secret in held.secrets)
 
@@ -91,12 +91,13 @@ class UsersAgent(Agent):
 
 
 class _AnswersOnly(Agent):
-    """A user's object, which need not have `info`. Its other methods count only if its class extends Agent."""
+    """A user's object, which needs only `answer`."""
 
     def __init__(self, theirs: Any, spec: str) -> None:
-        self._theirs, self._extends_agent = theirs, issubclass(type(theirs), Agent)
-        info = getattr(theirs, "info", None)
-        self.info = info if isinstance(info, AgentInfo) else AgentInfo(spec)
+        self._theirs = theirs
+        self.info = getattr(theirs, "info", AgentInfo(spec))
+        if not isinstance(self.info, AgentInfo):
+            raise InputError(f"the `info` of {spec} is not a playlens.AgentInfo. Make it one, or rename it.")
         if names_baseline(self.info.spec):
             # `verify` would hold its answers to that baseline's.
             self.info = replace(self.info, spec=spec)
@@ -105,10 +106,10 @@ class _AnswersOnly(Agent):
         return self._theirs.answer(requests)
 
     def fits(self, request: Request) -> bool:
-        return not self._extends_agent or self._theirs.fits(request)
+        return self._theirs.fits(request) if hasattr(self._theirs, "fits") else True
 
     def prepare_for_pictures(self) -> str | None:
-        return self._theirs.prepare_for_pictures() if self._extends_agent else None
+        return self._theirs.prepare_for_pictures() if hasattr(self._theirs, "prepare_for_pictures") else None
 
 
 def _checked_reply(request: Request, reply: Reply) -> Reply:
@@ -116,12 +117,6 @@ def _checked_reply(request: Request, reply: Reply) -> Reply:
         return Reply(error=fault, refused=reply.refused)
     # A wrapper of one of our agents hands on that agent's time, which leaves out its own.
     return reply if reply.ms is None else replace(reply, ms=None, batch=None)
-
-
-def _declared(theirs: Any, name: str, default: bool) -> bool:
-    """Anything but True or False under that name means something else."""
-    value = getattr(theirs, name, None)
-    return value if isinstance(value, bool) else default
 
 
 def _paid_agents_in(theirs: Any) -> list[Agent]:

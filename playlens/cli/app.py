@@ -186,7 +186,7 @@ class _Messages(logging.Handler):
             if record.exc_info and record.exc_info[1]:
                 _show_users_traceback(record.exc_info[1])
             kind = "warning: " if record.levelno >= logging.WARNING else ""
-            print(kind + one_line(record.getMessage()), file=sys.stderr)
+            progress.say(kind + one_line(record.getMessage()))
 
 
 def _few(names: list[str]) -> list[str]:

@@ -6,7 +6,7 @@ import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, Context, Option
+from typer import Argument, Option
 
 import playlens
 from playlens.agents.hardware import Hardware
@@ -29,10 +29,12 @@ LONG_FRAMES, MOST_WORKERS, SHOWN_LINES, SHOWN_CHARACTERS = 1000, 4, 60, 2000
 
 @options.with_flags(Setup, Parallelism, Hardware, Spending, without=("control",), defaults={"assist": "on"})
 def audit(
-    context: Context,
     games: Annotated[list[str] | None, Argument(metavar="GAME...", help="The games to play.")] = None,
     out: options.Folder = Path("audit"),
-    agent: options.Agent = "pocket",
+    agent: Annotated[
+        str | None,
+        Option("--agent", metavar="AGENT", help=f"{options.AGENT_HELP} By default pocket, or a demo's own model."),
+    ] = None,
     seeds: Annotated[
         str | None, Option("--seeds", "--seed", metavar="SEEDS", help="By default 0-29, or 0-199 with --quick.")
     ] = None,
@@ -86,16 +88,14 @@ def audit(
 ) -> None:
     """Say who is playing, with error bars. Run again on one folder, it resumes or takes more seeds."""
     if games and flags["workers"] is None and not flags["ray"] and not quick:
-        flags["workers"] = _workers_for(agent, flags)
+        flags["workers"] = _workers_for(agent or "pocket", flags)
     theirs: dict[str, Any] = {"scores": scores, "run": run, "without": without, "score": score, "timeout": timeout}
     theirs |= {"cut": cut or (), "fact": fact or (), "alone": alone, "lower_is_better": lower_is_better}
     theirs |= {"page": page, "click": click or (), "redirect": redirect or (), "seconds": seconds}
-    # With no --agent, someone's demo may name its own.
-    source = context.get_parameter_source("agent")
-    theirs |= {} if source and source.name == "DEFAULT" else {"agent": agent}
     with output.stdout_reserved():
         result = playlens.audit(
             games or (),
+            agent,
             out=out,
             seeds=seeds,
             latency=latency,

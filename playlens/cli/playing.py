@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Context, Option
+from typer import Option
 
 import playlens
 from playlens.agents.hardware import Hardware
@@ -87,9 +87,8 @@ def _print_comparison(result: "playlens.Comparison") -> None:
     print(f"Replays are in {output.short_path(panels[0].recordings[0].path.parent)}.")
 
 
-@options.with_flags(Setup, Hardware, without=("assist", "view"), defaults={"clock": "live"})
+@options.with_flags(Setup, Hardware, without=("assist", "view"), defaults={"clock": None})
 def play(
-    context: Context,
     game: options.Game,
     agents: options.Agents = None,
     assists: options.Assists = None,
@@ -102,11 +101,11 @@ def play(
     as_json: options.Json = False,
     **flags: Any,
 ) -> None:
-    """Play live in a window or a browser. Press ? there for the keys; --agent human gives you a lane."""
+    """Play live in a window or a browser. Press ? there for the keys; --agent human gives you a lane.
+
+    The clock is live by default, but a game of turns waits for each answer.
+    """
     with output.stdout_reserved():
-        # A game of turns waits, unless the clock is named.
-        if (source := context.get_parameter_source("clock")) and source.name == "DEFAULT":
-            del flags["clock"]
         flags |= {"web": web, "port": port, "host": host}
         recordings = playlens.play(game, agents or (), assists or (), out=out, view=view or (), seeds=seeds, **flags)
     output.print_recordings(recordings, as_json)

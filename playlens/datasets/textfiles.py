@@ -63,16 +63,21 @@ def inspect_text(
     # Importing it would slow every command that reads only replays.
     import chardet
 
+    # A compressed file that is cut off is reported when it is read.
+    content = bytearray()
+    with open_bytes(path) as file, suppress(EOFError):
+        for line in file:
+            content += line
     guess = chardet.detect(
-        _sample(path),
+        content,
         encoding_era=chardet.EncodingEra.MODERN_WEB,
-        max_bytes=2 * CHUNK_BYTES,
+        max_bytes=max_bytes,
         prefer_superset=True,
         compat_names=False,
     )["encoding"]
     if guess is None:
         raise InputError(f"{path} does not look like text. Save it as UTF-8.")
-    if not guess.startswith("utf"):
+    if not (guess.startswith("utf") or content.isascii()):
         log.warning(f"guessed that the encoding of {path.name} is {guess}. If it is another, {remedy}.")
     return guess
 
@@ -104,19 +109,6 @@ def read_text(path: Path, max_bytes: int, encoding: str | None = None) -> str:
         raise _undecodable(path, encoding) from None
     except EOFError:
         raise InputError(f"{path} is cut off. Get a whole copy.") from None
-
-
-def _sample(path: Path) -> bytes:
-    """Return about a megabyte of the lines that show the encoding: those outside ASCII, or with UTF-16's zero bytes.
-
-    chardet tells code pages apart by the first 16 kB alone, and a table's first accent may come much later.
-    """
-    sample = bytearray()
-    with open_bytes(path) as file, suppress(EOFError):
-        while len(sample) < CHUNK_BYTES and (line := file.readline(CHUNK_BYTES)):
-            if not line.isascii() or b"\0" in line:
-                sample += line
-    return bytes(sample)
 
 
 def _check_encoding(name: str) -> None:

@@ -10,7 +10,7 @@ from itertools import product
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import ndtri, stdtr, stdtrit
+from scipy.special import stdtr, stdtrit
 
 LEVEL = 0.95
 #: These are Pocock's repeated confidence intervals: each is so wide that all of them hold together at LEVEL.
@@ -138,9 +138,11 @@ def area_under_curve(positives: ArrayLike, negatives: ArrayLike) -> float | None
 
 def wilson(hits: int, count: int) -> Interval:
     """Return Wilson's interval for a share."""
-    pad = float(ndtri((1 + LEVEL) / 2)) ** 2
-    reach = math.sqrt(pad * hits * (count - hits) / count + pad**2 / 4)
-    return (hits + pad / 2 - reach) / (count + pad), (hits + pad / 2 + reach) / (count + pad)
+    # scipy.stats takes half a second to import, and only a probe needs it.
+    from scipy.stats import binomtest
+
+    low, high = binomtest(hits, count).proportion_ci(LEVEL, method="wilson")
+    return float(low), float(high)
 
 
 def _critical(count: int, repeated: bool) -> float:

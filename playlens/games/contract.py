@@ -149,8 +149,7 @@ class Game(gymnasium.Env[Any, Any]):
         """Return whether this game has `facts`, `scene`, `hints`, `rules` or `outcomes`."""
         if part == "rules":
             return bool(self.rules)
-        # A game from before there were scenes may use that name for something else.
-        return callable(getattr(self, part)) and getattr(type(self), part) is not getattr(Game, part)
+        return getattr(type(self), part) is not getattr(Game, part)
 
     def hold(self, action: int, frames: int) -> tuple[int, float, Ending | None]:
         """Step up to `frames` times. Returns the frames run, their reward, and the ending if one came."""

@@ -25,7 +25,7 @@ from playlens.live.front import Front
 from playlens.live.keyboard import person_options
 from playlens.live.race import Seat
 from playlens.live.session import Session
-from playlens.options import Several, Unsaid, with_options
+from playlens.options import Several, with_options
 from playlens.replays.recording import Recording, check_answered
 from playlens.video.clip import check_panel_count
 from playlens.views.view import PROSE, view_of
@@ -39,7 +39,7 @@ LOADING = {
 }
 
 
-@with_options(Setup, Hardware, without=("assist", "view"), defaults={"clock": Unsaid(LIVE)})
+@with_options(Setup, Hardware, without=("assist", "view"), defaults={"clock": None})
 def play(
     game: str,
     agents: Several[AgentLike] = (),
@@ -60,7 +60,7 @@ def play(
     game = canonical(game)
     with closing(make_game(game)) as sample:
         lineup = line_up(sample, agents, assists, view, ["pocket"], both_ways=False)
-        if isinstance(options["clock"], Unsaid):
+        if options["clock"] is None:
             options["clock"] = PAUSED if sample.turn_based else LIVE
         by_hand = person_options(sample)
     if models := [player for player in lineup if not _is_human(player.agent)]:

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import pandas
 import pytest
-from scipy.stats import binomtest
 
 import playlens
 from playlens.agents.functions import parrot
@@ -108,10 +107,11 @@ def test_what_cannot_be_probed_is_refused_before_anything_is_written(refused, wo
     assert said in refused(f"probe {words} --agent random --out p") and not Path("p").exists()
 
 
-def test_a_file_with_a_games_name_is_still_a_file():
+def test_a_games_name_means_the_game_and_a_path_means_the_file():
     Path("trex").write_text('{"state": "a", "questions": {"q": {"type": "noul", "instructions": "b"}}}')
-    assert playlens.probe("trex", "random", out="p").requests == 1
+    assert playlens.probe("./trex", "random", out="file").requests == 1
+    assert playlens.probe("trex", "random", out="game").game == "trex"
 
 
 def test_the_interval_is_wilsons():
-    assert wilson(41, 96) == pytest.approx(tuple(binomtest(41, 96).proportion_ci(method="wilson")))
+    assert wilson(41, 96) == pytest.approx((0.3329, 0.5270), abs=1e-4)

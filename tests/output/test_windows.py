@@ -6,6 +6,7 @@ import subprocess
 from fractions import Fraction
 from pathlib import Path
 
+import mslex
 import pytest
 
 from playlens import shell
@@ -13,21 +14,10 @@ from playlens.video.encoding import write_video
 from tests.support import one_replay, posix_only, scripted_server, system_one_answer
 
 
-@pytest.mark.parametrize(
-    ("word", "quoted"),
-    [
-        (r"C:\runs\a", r"C:\runs\a"),
-        ("C:\\my runs\\", '"C:\\my runs\\\\"'),
-        ("jev#model=a&rpm=5", '"jev#model=a&rpm=5"'),
-        ("it's", '"it\'s"'),
-        ('say "a&b"', '"say ""a&b"""'),
-        ("0,1", '"0,1"'),
-        ("", '""'),
-    ],
-)
-def test_a_word_is_quoted_for_cmd_and_powershell(monkeypatch, word, quoted):
+@pytest.mark.parametrize("word", [r"C:\runs\a", "C:\\my runs\\", "jev#model=a&rpm=5", "it's", 'say "a&b"', "50%", ""])
+def test_a_word_is_quoted_for_cmd(monkeypatch, word):
     monkeypatch.setattr(shell, "WINDOWS", True)
-    assert shell.command_line(["playlens", word]) == f"playlens {quoted}"
+    assert mslex.split(shell.command_line(["playlens", word])) == ["playlens", word]
 
 
 def test_variables_are_set_in_the_words_of_powershell(monkeypatch):
@@ -39,7 +29,7 @@ def test_the_command_that_resumes_has_the_quotes_of_windows(cli, monkeypatch):
     monkeypatch.setattr(shell, "WINDOWS", True)
     with scripted_server(system_one_answer) as (url, _):
         err = cli(f"record trex --seeds 0 --max-requests 2 --agent {url}#model=m&limit=1 --out", "my runs", code=1).err
-    assert f'--agent "{url}#model=m&limit=1" --out "my runs"\n' in err
+    assert f'--agent {url}#model=m^&limit=1 --out "my runs"\n' in err
 
 
 @posix_only

@@ -95,7 +95,7 @@ def test_an_audit_finds_an_agent_that_depends_on_our_wording_and_one_that_does_n
 
 
 def test_a_game_with_facts_alone_keeps_the_views_that_need_no_scene(cli, refused):
-    objects = MINIMAL.replace('f"At {self.place}."', '{"place": self.place}') + "Count.scene = 'my own attribute'"
+    objects = MINIMAL.replace('f"At {self.place}."', '{"place": self.place}')
     Path("mine.py").write_text(objects, encoding="utf-8")
     playlens.check_game("mine:Count")
     replay = one_replay("mine:Count", view="+timing", history=1)

@@ -48,7 +48,7 @@ from playlens.experiments.statistics import LOOKS
 from playlens.experiments.summary import shown_seed, shown_words
 from playlens.files import StrPath, absolute, without_home
 from playlens.games.registry import QUICK_DECISIONS, Version, entry_of, make_game
-from playlens.options import Given, Several, Unsaid, options_in, with_options
+from playlens.options import Given, Several, options_in, with_options
 from playlens.output.folder import OutputFolder
 from playlens.replays.games import Allowed
 from playlens.replays.reader import read_replay
@@ -63,16 +63,13 @@ DEFAULTS = {"assist": "on"}
 SEEDS, QUICK_SEEDS = "0-29", range(LOOKS[-1])
 CLIP_SECONDS, CLIP_SIZE = 10, (720, 720)
 
-#: Where no agent is named, someone's demo may name its own.
-UNSAID = Unsaid("pocket")
-
 log = logging.getLogger("playlens")
 
 
 @with_options(Setup, Parallelism, Hardware, Spending, without=("control",), defaults=DEFAULTS)
 def audit(
     games: Several[str] = (),
-    agent: AgentLike = UNSAID,
+    agent: AgentLike | None = None,
     *,
     out: StrPath,
     seeds: SeedsLike | None = None,
@@ -138,15 +135,15 @@ def audit(
         _refuse_game_options(options | {"latency": delays or None})
         if theirs.page and theirs.words and (options["workers"] or 1) > 1:
             raise InputError("a page's server has one address, so it can run only once at a time. Leave --workers out.")
-        if agent is UNSAID:
+        if agent is None:
             begun = home.begun or {}
-            resumes = theirs.names_help and (begun.get("agent"), begun.get("run")) == (agent, theirs.identity["run"])
-            agent = str(agent) if resumes else model_of(theirs, seed_list[0]) or str(agent)
+            resumes = theirs.names_help and (begun.get("agent"), begun.get("run")) == ("pocket", theirs.identity["run"])
+            agent = "pocket" if resumes else model_of(theirs, seed_list[0]) or "pocket"
         agent = agent_as_begun(home, agent)
         if not theirs.names_help:
             return survey_demo(theirs, agent, seed_list, folder, options)
         return audit_demo(theirs, agent, seed_list, home, options)
-    agent = agent_as_begun(home, str(agent) if agent is UNSAID else agent)
+    agent = agent_as_begun(home, "pocket" if agent is None else agent)
     demos = dict.fromkeys(as_begun(home, partial(_demo_of, name, options, agent, quick)) for name in names)
     for demo in demos:
         if demo.clock == LIVE:

@@ -129,8 +129,8 @@ def probe(
 
 
 def _names_a_game(name: StrPath) -> bool:
-    """A file of that name comes first, as it always has. A folder does not, since `--out trex` may have made one."""
-    if not isinstance(name, str) or (absolute(name).exists() and not absolute(name).is_dir()):
+    """Return whether this is a game's name. A file with such a name is written as a path, such as ./trex."""
+    if not isinstance(name, str):
         return False
     entry = entry_of(name)
     if entry and not entry.variants and entry is not GYM:
