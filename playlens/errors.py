@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+from playlens.redaction import shareable
+
 
 class PlaylensError(Exception):
     """The work was started and failed."""
@@ -35,8 +37,8 @@ def shorten(text: str, limit: int = 80) -> str:
 
 
 def summarise(error: BaseException) -> str:
-    """Return someone else's exception as a clause of one of our messages."""
-    return shorten(f"{type(error).__name__}: {error}", 240).rstrip(".:")
+    """Return someone else's exception as a clause of one of our messages, which a replay or a report may keep."""
+    return shorten(shareable(f"{type(error).__name__}: {error}"), 240).rstrip(".:")
 
 
 def check_range(flag: str, value: float, low: float, high: float) -> None:

@@ -15,6 +15,10 @@ from playlens.errors import InputError, PlaylensError
 
 ASSETS = Path(__file__).parent / "assets"
 PARTIAL = ".partial"
+#: The names of what playlens keeps for itself in an output folder begin with this.
+PRIVATE = ".playlens"
+#: Under --force, the new output is made in here, as a whole folder of its own.
+STAGING = ".playlens-new"
 
 StrPath = str | os.PathLike[str]
 
@@ -89,10 +93,13 @@ def write_json(path: Path, value: Any) -> None:
     write_text(path, json.dumps(value, indent=2, ensure_ascii=False, allow_nan=False) + "\n")
 
 
-def without_home(text: str) -> str:
-    """Return `text` with the user's home folder as `~`, for anything that may be shared."""
-    home = str(Path.home())
-    return text.replace(home + os.sep, "~" + os.sep) if len(home) > 1 else text
+def stored_object(path: Path, key: str | None = None) -> dict[str, Any] | None:
+    """Return the JSON object in `path`, or under `key` there, or None if there is none."""
+    try:
+        value = json.loads(path.read_bytes())
+        return dict(value[key] if key else value)
+    except (OSError, ValueError, KeyError, TypeError, RecursionError):
+        return None
 
 
 def file_safe(name: str) -> str:

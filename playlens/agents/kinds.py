@@ -11,10 +11,10 @@ from playlens.agents.functions import baseline, names_baseline
 from playlens.agents.hardware import Hardware
 from playlens.agents.own import is_loaded, is_paid, users_agent
 from playlens.agents.prompting import parse_read, with_read
-from playlens.agents.remote.address import parse_address, without_tuning
+from playlens.agents.remote.address import parse_address, secrets_of_address, without_tuning
 from playlens.errors import InputError, unknown
-from playlens.files import without_home
 from playlens.protocol.messages import Reply, Request
+from playlens.redaction import redact, without_home
 from playlens.usercode import import_object
 
 STRANDS = "StrandsAgents/strands-decider-2B-hobson-v19"
@@ -197,7 +197,7 @@ def parse_spec(text: str) -> Spec:
     if kind == "autopilot":
         raise InputError("autopilot is an assist, not an agent. Write --agent random --assist autopilot.")
     # A mistyped URL may hold a password.
-    raise unknown("agent", re.sub(r".*@|[?#].*", "…", text), USAGES)
+    raise unknown("agent", redact(text, secrets_of_address(text)), USAGES)
 
 
 def place_of(agent: AgentLike) -> Place:

@@ -12,6 +12,7 @@ from playlens.agents.metered import Metered
 from playlens.agents.spending import AllowanceSpent, Usage
 from playlens.errors import InputError, UserCodeError, summarise
 from playlens.protocol.messages import Reply, Request, fault_in_reply
+from playlens.redaction import shareable
 from playlens.usercode import source_hash
 
 
@@ -114,7 +115,7 @@ class _AnswersOnly(Agent):
 
 def _checked_reply(request: Request, reply: Reply) -> Reply:
     if fault := fault_in_reply(request, reply):
-        return Reply(error=fault, refused=reply.refused)
+        return Reply(error=shareable(fault), refused=reply.refused)
     # A wrapper of one of our agents hands on that agent's time, which leaves out its own.
     return reply if reply.ms is None else replace(reply, ms=None, batch=None)
 

@@ -17,9 +17,11 @@ import typer
 from typer.core import TyperCommand
 
 from playlens import progress
+from playlens.agents.remote.address import secrets_of_address
 from playlens.cli import judging, models, options, output, playing, replays
 from playlens.cli.output import close_stdout, one_line
 from playlens.errors import PlaylensError, UserCodeError
+from playlens.redaction import redact
 
 INTERRUPTED, INTERRUPTION = 130, "interrupted. Whatever had finished is kept."
 MOST_LISTED = 12
@@ -158,9 +160,13 @@ def _show_users_traceback(error: BaseException) -> None:
 
 
 def _without_secrets(arguments: Sequence[str]) -> tuple[str, ...]:
-    """Return the command, with stars for a URL's login and query."""
-    hidden = (re.sub(r"(://[^?#]*\?)[^#]+", r"\1***", re.sub(r"://[^/?#]*@", "://***@", word)) for word in arguments)
-    return ("playlens", *hidden)
+    """Return the command, with stars for any secret in it."""
+    secrets = [secret for word in arguments if _is_address(word) for secret in secrets_of_address(word)]
+    return ("playlens", *(redact(word, secrets) for word in arguments))
+
+
+def _is_address(word: str) -> bool:
+    return "://" in word and " " not in word and "{" not in word
 
 
 def _with_ray_address(arguments: Sequence[str]) -> list[str]:

@@ -57,6 +57,7 @@ def audit(
         list[str] | None,
         Option("--redirect", metavar="HOST", help="Answer the demo's calls to this host. Repeat for more."),
     ] = None,
+    env: options.Env = None,
     seconds: Annotated[
         float | None, Option(metavar="N", help="Stop a demo that never ends, this long after its first request.")
     ] = None,
@@ -91,7 +92,7 @@ def audit(
         flags["workers"] = _workers_for(agent or "pocket", flags)
     theirs: dict[str, Any] = {"scores": scores, "run": run, "without": without, "score": score, "timeout": timeout}
     theirs |= {"cut": cut or (), "fact": fact or (), "alone": alone, "lower_is_better": lower_is_better}
-    theirs |= {"page": page, "click": click or (), "redirect": redirect or (), "seconds": seconds}
+    theirs |= {"page": page, "click": click or (), "redirect": redirect or (), "seconds": seconds, "env": env or ()}
     with output.stdout_reserved():
         result = playlens.audit(
             games or (),

@@ -34,10 +34,16 @@ def serve(
         str, Option(metavar="ADDRESS", help="The server has no authentication: expose it with care.")
     ] = "127.0.0.1",
     seed: Annotated[int, Option(metavar="N", help="Seeds the answers of random, and the breaking of ties.")] = 0,
+    allow_origin: Annotated[
+        list[str] | None,
+        Option(metavar="ORIGIN", help="Let the pages of this site call it, such as http://localhost:5173. Repeatable."),
+    ] = None,
     **flags: Any,
 ) -> None:
     """Put any agent at /v1/systemone. In front of a URL, it records someone else's demo."""
-    playlens.serve(agent, control=control, log=log, port=port, host=host, seed=seed, **flags)
+    playlens.serve(
+        agent, control=control, log=log, port=port, host=host, seed=seed, allow_origin=allow_origin or (), **flags
+    )
 
 
 @options.with_flags(Setup, Hardware, Spending, without=NOT_OF_A_PROBE)

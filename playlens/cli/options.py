@@ -42,6 +42,10 @@ Page = Annotated[
     str | None, Option(metavar="URL", help="A demo that is a web page, or its file. With --run, that is its server.")
 ]
 Alone = Annotated[str | None, Option(metavar="COMMAND", help="Runs the same demo with its own help switched off.")]
+Env = Annotated[
+    list[str] | None,
+    Option("--env", metavar="NAME", help="Pass this variable to the demo, though it looks like a secret. Repeatable."),
+]
 Timeout = Annotated[float | None, Option(metavar="SECONDS", help="For each run of the demo. By default, 600.")]
 Encoding = Annotated[
     str | None, Option(metavar="NAME", help="Of the table or requests, such as cp1250. By default, it is guessed.")

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from playlens.agents.contract import Agent, AgentInfo
 from playlens.demos.cuts import Cut, without
+from playlens.demos.secrets import DemoSecrets
 from playlens.protocol.controls import SHUFFLED, shuffled
 from playlens.protocol.messages import ChoiceQuestion, Reply, Request, Response, make_reply, options_of, to_wire
 from playlens.server.relay import Exchange, Relay
@@ -60,12 +61,16 @@ def digest(wire: Any) -> str:
 
 
 class DemoRelay(Relay):
-    def __init__(self, condition: DemoCondition, seed: int) -> None:
+    def __init__(self, condition: DemoCondition, seed: int, secrets: DemoSecrets) -> None:
         # Not the seed itself, or our random answers could follow the demo's own random numbers.
         controls = (*map(str, condition.cuts), *[SHUFFLED] * condition.unaided)
         super().__init__(controls, zlib.crc32(f"answers {seed}".encode()))
         self._condition, self._seed, self.changes_answers = condition, seed, condition.unaided
         self._asked: Counter[str] = Counter()
+        self._secrets = secrets
+
+    def received(self, body: bytes) -> bytes:
+        return self._secrets.kept_request(body)
 
     def inward(self, request: Request) -> Exchange:
         self._asked[key := digest(to_wire(request))] += 1

@@ -1,13 +1,12 @@
 """Taking help out of someone's request, wherever it stands."""
 
-import re
 from collections.abc import Callable, Iterable
-from functools import partial
+from functools import lru_cache, partial
 from itertools import count
 from typing import Any, Literal, NamedTuple
 
 from playlens.demos.mentions import FIGURE, TOKEN, Handles, Mention, handles_of, mentions, named_in, sentences, tokens
-from playlens.errors import InputError, shorten
+from playlens.demos.patterns import Pattern
 from playlens.protocol.contents import rewritten
 from playlens.protocol.controls import apply_controls
 from playlens.protocol.messages import ChoiceQuestion, Request, ScoreQuestion
@@ -41,13 +40,13 @@ class Cut(NamedTuple):
 
 def parse_cuts(patterns: Iterable[str]) -> tuple[Cut, ...]:
     for pattern in patterns:
-        try:
-            re.compile(pattern)
-        except (re.error, OverflowError, RecursionError) as error:
-            raise InputError(
-                f"--cut {shorten(pattern)!r} is not a regular expression ({error}). Write it like 'Go \\w+ now\\.'."
-            ) from None
+        _compiled(pattern)
     return tuple(Cut("regex", pattern) for pattern in patterns)
+
+
+@lru_cache(maxsize=64)
+def _compiled(pattern: str) -> Pattern:
+    return Pattern(pattern, "--cut", r"'Go \w+ now\.'")
 
 
 def without(request: Request, cuts: Iterable[Cut]) -> tuple[Request, Names]:
@@ -94,22 +93,22 @@ def _changed(cut: Cut, handles: Handles, place: str, content: Any) -> Any:
     if cut.place not in (None, place):
         return content
     if cut.kind == "regex":
-        return _without_matches(re.compile(cut.text, re.MULTILINE), content)
+        return _without_matches(_compiled(cut.text), content)
     left = partial(_left_of, cut, handles, place)
     if place == NAMES:
         return left(content)
     return rewritten(content, change=lambda key, text: left(text) if cut.key in (None, key) else text)
 
 
-def _without_matches(pattern: re.Pattern[str], content: Any) -> Any:
+def _without_matches(pattern: Pattern, content: Any) -> Any:
     if isinstance(content, dict):
         return {name: _without_matches(pattern, value) for name, value in content.items()}
     if isinstance(content, list):
         return [_without_matches(pattern, item) for item in content]
-    if isinstance(content, str) and (left := pattern.sub("", content)) != content:
+    if isinstance(content, str) and (left := pattern.removed_from(content)) != content:
         return left
     # JSON in a string may have escaped the very characters that are sought.
-    return rewritten(content, change=lambda key, text: pattern.sub("", text))
+    return rewritten(content, change=lambda key, text: pattern.removed_from(text))
 
 
 def _left_of(cut: Cut, handles: Handles, place: str, text: str) -> str:

@@ -13,18 +13,18 @@ import mslex
 from playlens import shell
 from playlens.demos.cuts import Cut, parse_cuts
 from playlens.demos.page import Page
-from playlens.demos.program import SEED, parse_command, without_keys
+from playlens.demos.program import SEED, parse_command
 from playlens.demos.score import parse_pattern
 from playlens.demos.survey import AUTO
 from playlens.episodes.seeds import format_seeds
 from playlens.errors import InputError, check_range, shorten
-from playlens.files import StrPath, without_home
+from playlens.files import StrPath
 from playlens.options import Several
 from playlens.protocol.controls import parse_controls
+from playlens.redaction import shareable
 
 TIMEOUT_S = 600
 _HOST = re.compile(r"(?:https?://)?([a-z0-9][\w.-]*(?::\d{1,5})?)(?:/\S*)?")
-_SECRET = re.compile(r"((?:key|token|secret|password)=|-[\w-]*(?:key|token|secret|password) )[^\s'&]+", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -46,6 +46,8 @@ class Demo:
     redirect: tuple[str, ...]
     seconds: float | None
     page: Page | None
+    #: The variables that reach it, though they look like secrets.
+    env: tuple[str, ...] = ()
 
     @classmethod
     def given(
@@ -63,6 +65,7 @@ class Demo:
         seconds: float | None = None,
         page: StrPath | None = None,
         click: Several[str] = (),
+        env: Several[str] = (),
     ) -> "Demo":
         check_range("--seconds", 1 if seconds is None else seconds, 0.1, 10**5)
         check_range("--timeout", timeout := TIMEOUT_S + (seconds or 0) if timeout is None else timeout, 0.1, 10**6)
@@ -77,6 +80,9 @@ class Demo:
             shown_page.check(has_server=run is not None)
         if not all(cuts) or not all(map(str.strip, facts)):
             raise InputError("--cut needs a regular expression, and --fact a key or some words. One of them is empty.")
+        if any(name not in os.environ for name in _several(env)):
+            # It is not shown, since it may be NAME=SECRET.
+            raise InputError("--env names a variable that is not set. Set it, and give only its name: --env HF_TOKEN.")
         parse_pattern(score)
         parse_cuts(cuts)
         parts = without.split("+") if isinstance(without, str) else list(without or ())
@@ -85,8 +91,26 @@ class Demo:
         other = None if alone is None else parse_command(alone, "--alone")
         words, hosts = [] if run is None else parse_command(run), tuple(map(_parse_host, hosts))
         return cls(
-            words, other, controls, cuts, facts, score, lower_is_better, timeout, quick, hosts, seconds, shown_page
+            words=words,
+            alone=other,
+            without=controls,
+            cut=cuts,
+            facts=facts,
+            score=score,
+            lower_is_better=lower_is_better,
+            timeout_s=timeout,
+            quick=quick,
+            redirect=hosts,
+            seconds=seconds,
+            page=shown_page,
+            env=tuple(dict.fromkeys(_several(env))),
         )
+
+    @property
+    def typed(self) -> str:
+        """Its commands and its page's address as the user typed them, with any secrets."""
+        address = [self.page.address] if self.page else []
+        return " ".join([*self.words, *(self.alone or ()), *address])
 
     @property
     def is_seeded(self) -> bool:
@@ -101,7 +125,7 @@ class Demo:
     @property
     def identity(self) -> dict[str, Any]:
         """The settings that say what is run."""
-        page, clicks = (_starred(self.page.address), list(self.page.clicks)) if self.page else (None, None)
+        page, clicks = (shareable(self.page.address), list(self.page.clicks)) if self.page else (None, None)
         settings = {"run": shown(self.words), "page": page, "click": clicks or None, "quick": self.quick}
         return settings | {"redirect": list(self.redirect) or None, "seconds": self.seconds}
 
@@ -129,6 +153,7 @@ class Demo:
         flags += [
             *(("click", selector) for selector in self.identity["click"] or ()),
             *(("redirect", host) for host in self.redirect),
+            *(("env", name) for name in self.env),
         ]
         flags += [("seconds", f"{self.seconds:g}" if self.seconds else ""), ("agent", agent)]
         flags += [("without", "+".join(self.without)), *(("cut", pattern) for pattern in self.cut)]
@@ -141,14 +166,14 @@ class Demo:
 
 
 def shown(words: Sequence[str] | None) -> str:
-    return _starred(shlex.join(words or ()).replace(f"'{SEED}'", SEED))
+    return shareable(shlex.join(words or ()).replace(f"'{SEED}'", SEED))
 
 
 def _as_typed(words: Sequence[str] | None) -> str:
     """Return it so that `parse_command` reads it back on this system."""
     quote = partial(mslex.quote, for_cmd=False) if shell.WINDOWS else shlex.quote
     # No shell reads it, so our braces need no quotes.
-    return _starred(" ".join(word if re.fullmatch(r"[\w{}=/:.,-]+", word) else quote(word) for word in words or ()))
+    return shareable(" ".join(word if re.fullmatch(r"[\w{}=/:.,-]+", word) else quote(word) for word in words or ()))
 
 
 def _several(some: Several[str]) -> tuple[str, ...]:
@@ -160,8 +185,3 @@ def _parse_host(text: str) -> str:
     if not (found := _HOST.fullmatch(text.strip().lower())):
         raise InputError(f"cannot read the host {shorten(text)!r}. Write it like api.example.com, or localhost:8000.")
     return found[1]
-
-
-def _starred(typed: str) -> str:
-    """A report is for sharing, so a command there has stars for what looks like a secret."""
-    return without_home(_SECRET.sub(r"\1***", re.sub(r"://[^/?#\s]*@", "://***@", without_keys(typed))))

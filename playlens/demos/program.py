@@ -1,4 +1,4 @@
-"""Running someone's command: with no shell, without the user's key, within a time limit, and leaving nothing behind."""
+"""Running someone's command: with no shell, without the user's secrets, in limited time, and leaving nothing behind."""
 
 import os
 import re
@@ -7,10 +7,11 @@ import shutil
 import signal
 import subprocess
 import sys
+import tempfile
 import threading
 import time
-from collections.abc import Callable, Collection, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack, closing, suppress
 from itertools import takewhile
 from pathlib import Path
 from typing import Literal
@@ -20,8 +21,8 @@ import mslex
 import psutil
 
 from playlens import shell
-from playlens.agents.remote.address import JEV_KEY, NO_KEY
 from playlens.demos import cleanup
+from playlens.demos.secrets import DemoSecrets
 from playlens.errors import InputError, shorten
 from playlens.server.serve import client_settings
 
@@ -29,8 +30,7 @@ SEED, URL = "{seed}", "{url}"
 #: What runs first inside a demo's Python or Node.
 INSIDE = Path(__file__).with_name("inside")
 LOOK_EVERY_S, LAST_WORDS_S = 0.05, 1
-#: A shorter secret could turn up in a longer text by chance.
-SHORTEST_WITHIN = 12
+CHUNK_BYTES = 2**22
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
 
 #: An exit code, or why the program was ended.
@@ -63,14 +63,6 @@ def filled(words: Sequence[str], seed: int, url: str) -> list[str]:
     return [word.replace(SEED, str(seed)).replace(URL, url) for word in words]
 
 
-def without_keys(text: str, secrets: Collection[str] = ()) -> str:
-    """Put a dummy in the place of each secret, and of the user's key for Jev."""
-    for secret in filter(None, (*secrets, os.environ.get(JEV_KEY, "").strip())):
-        if text.strip() == secret or len(secret) >= SHORTEST_WITHIN:
-            text = text.replace(secret, NO_KEY)
-    return text
-
-
 def located(words: Sequence[str], variables: Mapping[str, str]) -> list[str]:
     """Windows would look for a bare `python` beside our own interpreter first, and would not find `npm`."""
     # A report writes the user's home as ~, and no shell reads the command.
@@ -84,10 +76,12 @@ def located(words: Sequence[str], variables: Mapping[str, str]) -> list[str]:
 
 
 class Program:
-    def __init__(self, timeout_s: float, secrets: Collection[str] = (), redirect: Sequence[str] = ()) -> None:
-        """Neither `secrets` nor the user's key for Jev reach the program, in a variable or in its command."""
-        self._timeout_s, self._redirect, self._mark, self._stopped = timeout_s, redirect, uuid4().hex, False
+    def __init__(self, timeout_s: float, secrets: DemoSecrets, redirect: Sequence[str] = ()) -> None:
+        self._timeout_s = timeout_s
         self._secrets = secrets
+        self._redirect = redirect
+        self._mark = uuid4().hex
+        self._stopped = False
         self._cleanup = subprocess.Popen(
             [sys.executable, "-P", cleanup.__file__, self._mark],
             stdin=subprocess.PIPE,
@@ -114,17 +108,26 @@ class Program:
         outputs: tuple[Path, Path],
         is_over: Callable[[], bool],
     ) -> Ending:
-        older, environment = psutil.pids(), self._environment(url, variables)
-        # A short value in an agent's address, such as a version, may well be an argument too.
-        words = [without_keys(word, [s for s in self._secrets if len(s) >= SHORTEST_WITHIN]) for word in words]
-        # Into files, since a pipe stays open for as long as any child that the program forgot.
-        with outputs[0].open("wb") as out, outputs[1].open("wb") as err:
-            try:
-                process = subprocess.Popen(
-                    words, stdin=subprocess.DEVNULL, stdout=out, stderr=err, env=environment, start_new_session=True
-                )
-            except OSError as error:
-                raise InputError(f"cannot start {shorten(words[0])!r} ({error.strerror}). Check the command.") from None
+        """Run the command until it ends, or has to be ended. What it prints is kept in `outputs`."""
+        with ExitStack() as stack:
+            out, err = (stack.enter_context(closing(_Transcript(path, self._secrets))) for path in outputs)
+            return self._run(self._secrets.command(words), self._environment(url, variables), out, err, is_over)
+
+    def _run(
+        self,
+        words: Sequence[str],
+        environment: Mapping[str, str],
+        out: "_Transcript",
+        err: "_Transcript",
+        is_over: Callable[[], bool],
+    ) -> Ending:
+        older = psutil.pids()
+        try:
+            process = subprocess.Popen(
+                words, stdin=subprocess.DEVNULL, stdout=out.raw, stderr=err.raw, env=environment, start_new_session=True
+            )
+        except OSError as error:
+            raise InputError(f"cannot start {shorten(words[0])!r} ({error.strerror}). Check the command.") from None
         # A wait with a timeout polls, which would make a short run half as long again.
         waiter, deadline = threading.Thread(target=process.wait, daemon=True), time.monotonic() + self._timeout_s
         try:
@@ -134,6 +137,8 @@ class Program:
                 waiter.join(LOOK_EVERY_S)
                 if process.returncode is not None:
                     return process.returncode
+                out.keep_whole_lines()
+                err.keep_whole_lines()
                 if self._stopped or time.monotonic() > deadline:
                     return "late"
                 if is_over():
@@ -154,8 +159,7 @@ class Program:
         self._cleanup.stdin.write(b"%d\n" % group)
 
     def _environment(self, url: str, variables: Mapping[str, str]) -> dict[str, str]:
-        given = os.environ | client_settings(url) | dict(variables)
-        kept = {name: without_keys(value, self._secrets) for name, value in given.items()}
+        kept = self._secrets.environment(client_settings(url), variables)
         hosts = [host.partition(":")[0] for host in self._redirect]
         direct = ",".join(filter(None, [kept.get("no_proxy") or kept.get("NO_PROXY"), "127.0.0.1", *hosts]))
         ours = dict.fromkeys(["NO_PROXY", "no_proxy"] if os.name == "posix" else ["NO_PROXY"], direct)
@@ -165,3 +169,36 @@ class Program:
             ours["NODE_OPTIONS"] = f'--require "{(INSIDE / "redirect.cjs").as_posix()}" {kept.get("NODE_OPTIONS", "")}'
         # Unbuffered, so that one that has to be killed has shown how far it came.
         return kept | ours | {"PYTHONUNBUFFERED": "1"}
+
+
+class _Transcript:
+    """What a program prints on one stream. It reaches the audit's folder only once its secrets are out."""
+
+    def __init__(self, path: Path, secrets: DemoSecrets) -> None:
+        self._secrets = secrets
+        self._unfinished_line = b""
+        with ExitStack() as stack:
+            scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="playlens-", ignore_cleanup_errors=True))
+            #: A file, since a pipe stays open for as long as any child that the program forgot.
+            self.raw = stack.enter_context(Path(scratch, "printed").open("ab"))
+            self._reading = stack.enter_context(Path(scratch, "printed").open("rb"))
+            self._kept = stack.enter_context(path.open("wb"))
+            self._stack = stack.pop_all()
+
+    def keep_whole_lines(self) -> bool:
+        """Keep some of the lines that have been printed since the last call, and return whether there was anything."""
+        printed = self._reading.read(CHUNK_BYTES)
+        lines, newline, self._unfinished_line = (self._unfinished_line + printed).rpartition(b"\n")
+        self._keep(lines + newline)
+        return bool(printed)
+
+    def close(self) -> None:
+        with self._stack:
+            while self.keep_whole_lines():
+                pass
+            self._keep(self._unfinished_line)
+
+    def _keep(self, printed: bytes) -> None:
+        text = self._secrets.kept_output(printed.decode(errors="surrogateescape"))
+        self._kept.write(text.encode(errors="surrogateescape"))
+        self._kept.flush()

@@ -20,12 +20,14 @@ from playlens.demos.kept import FINISHED, JOURNAL, LOG, DemoRun, Played, counts_
 from playlens.demos.page import FILM
 from playlens.demos.program import Ending, Program, filled, located, split_variables
 from playlens.demos.score import ERR, OUT, Printed, parse_pattern
+from playlens.demos.secrets import DemoSecrets
 from playlens.demos.silence import likely_remedy
 from playlens.demos.watch import Limits, Watch
 from playlens.errors import PlaylensError
 from playlens.files import write_json
 from playlens.output.manifest import stored_object
 from playlens.server.app import relaying_app, threads_for
+from playlens.server.guard import Guard, guarded
 from playlens.server.request_log import RequestLog
 from playlens.server.serve import listen, running
 
@@ -59,6 +61,7 @@ class Runs:
         self._demo, self._agent, self.folder, self._claim = demo, agent, folder, claim
         self._pattern, self._workers, self._was_called = parse_pattern(demo.score), workers or 1, False
         self._read: dict[Path, DemoRun] = {}
+        self._secrets = DemoSecrets(demo.typed, demo.env, agent.secrets)
         self._stopping = threading.Event()
         self._first_seed: int | None = None
         self._pace_s: float = 0
@@ -69,7 +72,7 @@ class Runs:
         with ExitStack() as stack:
             self._agents_threads = stack.enter_context(threads_for(self._agent))
             self._programs = [
-                stack.enter_context(closing(Program(self._demo.timeout_s, self._agent.secrets, self._demo.redirect)))
+                stack.enter_context(closing(Program(self._demo.timeout_s, self._secrets, self._demo.redirect)))
                 for _ in range(self._workers)
             ]
             self._idle: SimpleQueue[Program] = SimpleQueue()
@@ -179,8 +182,9 @@ class Runs:
             log_file = stack.enter_context(path.with_suffix(LOG).open("wb"))
             # A stand-in does not wait in the agent's queue.
             threads = stack.enter_context(threads_for(agent)) if condition.stand_in else self._agents_threads
-            app = relaying_app(agent, DemoRelay(condition, seed), log_file, threads)
-            stack.enter_context(running(watch := Watch(app, limits), listener))
+            app = relaying_app(agent, DemoRelay(condition, seed, self._secrets), log_file, threads)
+            watch = Watch(app, limits)
+            stack.enter_context(running(guarded(watch, _guard_for(demo)), listener))
             stack.callback(watch.closed.set)
             stack.callback(self._idle.put, program := self._idle.get())
             if self._first_seed is None and not demo.page:
@@ -224,6 +228,12 @@ class Runs:
 
     def _path(self, condition: DemoCondition, seed: int) -> Path:
         return self.folder / stem_of(condition, seed)
+
+
+def _guard_for(demo: Demo) -> Guard:
+    """Let in the calls that were redirected to us, and those that the demo's own server hands on from its page."""
+    hosts = [host.partition(":")[0] for host in demo.redirect]
+    return Guard("127.0.0.1", hosts=hosts, local_pages=True)
 
 
 class DemoFailed(PlaylensError):

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+from playlens.demos.patterns import Pattern
 from playlens.errors import InputError, shorten
 from playlens.protocol.contents import entries
 
@@ -92,7 +93,7 @@ class Printed:
     def of(cls, run: Path) -> "Printed":
         return cls(_end_of(run.with_suffix(OUT)), _end_of(run.with_suffix(ERR)))
 
-    def score(self, pattern: re.Pattern[str] | None) -> Reading | None:
+    def score(self, pattern: Pattern | None) -> Reading | None:
         """Return the number in the last match of `pattern`, or else the last one that is named as the score.
 
         stdout goes before stderr.
@@ -109,18 +110,15 @@ class Printed:
         return "\n".join(line[:500] for text in (self.out, self.err) for line in text.splitlines()[-SHOWN_LINES:])
 
 
-def parse_pattern(score: str | None) -> re.Pattern[str] | None:
-    try:
-        pattern = re.compile(score, re.MULTILINE) if score else None
-    except (re.error, OverflowError, RecursionError) as error:
-        raise InputError(f"--score is not a regular expression ({error}). Write it like 'kills: (\\d+)'.") from None
+def parse_pattern(score: str | None) -> Pattern | None:
+    pattern = Pattern(score, "--score", r"'kills: (\d+)'") if score else None
     if pattern and pattern.groups > 1:
         raise InputError("--score has several groups. Keep the one round the score, and write the others as (?:…).")
     return pattern
 
 
-def _matched(text: str, pattern: re.Pattern[str]) -> Reading | None:
-    *_, last = [None, *pattern.finditer(text)]
+def _matched(text: str, pattern: Pattern) -> Reading | None:
+    last = pattern.last_match(text)
     if last is None or not (number := NUMBER.search(last[last.lastindex or 0])):
         return None
     line = text[text.rfind("\n", 0, last.start()) + 1 :].partition("\n")[0]

@@ -8,9 +8,9 @@ from itertools import zip_longest
 from pathlib import Path
 
 from playlens.episodes.assists import format_assist
-from playlens.files import without_home
 from playlens.formatting import listed, number
 from playlens.games.registry import is_users_own
+from playlens.redaction import without_home
 from playlens.replays.phases import all_assists
 from playlens.replays.reader import Replay
 from playlens.views.view import view_of

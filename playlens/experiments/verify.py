@@ -14,13 +14,14 @@ from playlens.agents.kinds import AgentLike, place_of, public_spec
 from playlens.agents.loading import agent_in_use
 from playlens.agents.prompting import is_language_model
 from playlens.errors import InputError
-from playlens.files import StrPath, absolute, without_home
+from playlens.files import StrPath, absolute
 from playlens.games.own import blaming_users_game
 from playlens.games.pool import GamePool
 from playlens.games.registry import Version
 from playlens.options import Several, with_options
 from playlens.output.folder import STAGING
 from playlens.output.manifest import stored_object
+from playlens.redaction import without_home
 from playlens.replays.answer_check import AnswerJudge
 from playlens.replays.games import Allowed, game_name_for, setup_for
 from playlens.replays.paths import PathsLike, find_replays
@@ -43,6 +44,7 @@ def verify(
     page: StrPath | None = None,
     alone: str | Sequence[str] | None = None,
     timeout: float | None = None,
+    env: Several[str] = (),
     **options: Any,
 ) -> list[Verification]:
     """Check that replays are consistent. With `agent`, also that it gives the recorded answers.
@@ -56,15 +58,17 @@ def verify(
     given = [replays] if isinstance(replays, str | os.PathLike) else list(replays)
     workers, theirs = Parallelism.parse(options).workers, _audits_of_demos(given)
     if run is not None or page is not None:
-        commands = {"run": run, "page": page, "alone": alone, "timeout": timeout}
+        commands = {"run": run, "page": page, "alone": alone, "timeout": timeout, "env": env}
         return _verify_demos(given, theirs, commands, agent, hardware, workers)
     if theirs:
         raise InputError(
             f"{without_home(str(theirs[0]))} is an audit of someone's demo, which is checked by running that again. "
             'Add your own command for it, such as --run "python demo.py --seed {seed}", or its --page.'
         )
-    if (alone, timeout, workers) != (None, None, None):
-        raise InputError("--alone, --timeout and --workers are for an audit of someone's demo. Add --run COMMAND.")
+    if env or (alone, timeout, workers) != (None, None, None):
+        raise InputError(
+            "--alone, --env, --timeout and --workers are for an audit of someone's demo. Add --run COMMAND."
+        )
     files = [open_replay(path, partial) for path in find_replays(given, partial)]
     names = [game_name_for(file, game) for file in files]
     setups = [setup_for(file, allowed) for file in files]

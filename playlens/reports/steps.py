@@ -1,13 +1,14 @@
 """What a report tells its reader to do next. Every command in one works as it stands."""
 
-import re
 import shlex
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from playlens.files import free_name, without_home
+from playlens.agents.remote.address import secrets_of_address
+from playlens.files import free_name
 from playlens.games.registry import is_users_own
+from playlens.redaction import without_home
 from playlens.shell import command_line
 from playlens.views.view import view_of
 
@@ -48,7 +49,7 @@ def with_flags(command: str | Sequence[str], **flags: object) -> list[str]:
 
 def as_run(steps: Iterable[Step], agents: Sequence[object], max_requests: int | None) -> list[Step]:
     """Keep the user's limit on each step that asks the agent, and say where a secret has been left out."""
-    hidden = any(isinstance(agent, str) and re.search(r"://[^/]*@|\?", agent) for agent in agents)
+    hidden = any(isinstance(agent, str) and "://" in agent and secrets_of_address(agent) for agent in agents)
     found = []
     for words, command in steps:
         asks = "--agent" in command

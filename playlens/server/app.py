@@ -145,9 +145,12 @@ def relaying_app(agent: Agent, relay: Relay, log_file: IO[bytes] | None, pool: T
 
     @app.post("/v1/systemone")
     async def system_one(incoming: fastapi.Request) -> JSONResponse:
-        request, back = await _read_request(incoming)
+        request, back = await _read_request(incoming, relay)
         started = time.perf_counter()
-        exchange = relay.inward(request)
+        try:
+            exchange = relay.inward(request)
+        except PlaylensError as error:
+            return respond(500, {"detail": str(error)}, "failed", request, error=str(error), response=None, ms=0)
         distorted, draw = exchange.request, exchange.draw
         _warn_of_futility(agent, distorted)
         asked = open_part(distorted)
@@ -172,9 +175,9 @@ def relaying_app(agent: Agent, relay: Relay, log_file: IO[bytes] | None, pool: T
     return app
 
 
-async def _read_request(incoming: fastapi.Request) -> tuple[Request, Back]:
+async def _read_request(incoming: fastapi.Request, relay: Relay) -> tuple[Request, Back]:
     try:
-        incoming.state.body = await read_body(incoming)
+        incoming.state.body = relay.received(await read_body(incoming))
         fields = parse_json(incoming.state.body)
     except ClientDisconnect:
         raise HTTPException(400, "The body was cut off.") from None

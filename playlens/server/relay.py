@@ -27,6 +27,10 @@ class Relay:
     def __init__(self, controls: tuple[str, ...], seed: int) -> None:
         self.controls, self._draw = controls, random.Random(seed)
 
+    def received(self, body: bytes) -> bytes:
+        """Return a request's body as it is to be read and logged."""
+        return body
+
     def inward(self, request: Request) -> Exchange:
         # An experiment that changes nothing would read as a finding.
         for control in self.controls:

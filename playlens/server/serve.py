@@ -14,12 +14,14 @@ from starlette.types import ASGIApp
 from playlens.agents.hardware import Hardware
 from playlens.agents.kinds import AgentLike, public_spec
 from playlens.agents.loading import agent_in_use
-from playlens.agents.remote.address import JEV_KEY, NO_KEY
+from playlens.agents.remote.address import JEV_KEY
 from playlens.errors import InputError, check_range
 from playlens.files import StrPath, absolute
-from playlens.options import with_options
+from playlens.options import Several, as_list, with_options
 from playlens.protocol.controls import parse_controls
+from playlens.redaction import NO_KEY
 from playlens.server.app import create_app
+from playlens.server.guard import Guard, guarded, parse_origin
 from playlens.server.request_log import open_log
 from playlens.shell import setting_variables
 
@@ -35,12 +37,17 @@ def serve(
     port: int = 8000,
     host: str = "127.0.0.1",
     seed: int = 0,
+    allow_origin: Several[str] = (),
     **options: Any,
 ) -> None:
-    """Answer System One requests with `agent` until interrupted. `log` gets a line for each."""
+    """Answer System One requests with `agent` until interrupted. `log` gets a line for each.
+
+    No web page may call it, except those of the sites in `allow_origin`.
+    """
     controls, spec = parse_controls(control), public_spec(agent)
     hardware = Hardware.parse(options)
     check_range("--port", port, 0, 65535)
+    guard = Guard(host, origins=[parse_origin(origin) for origin in as_list(allow_origin)])
     with ExitStack() as stack:
         listener = stack.enter_context(listen(host, port))
         url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
@@ -48,7 +55,7 @@ def serve(
             raise InputError(f"the server would forward to itself at {url}. Choose another --port.")
         log_file = stack.enter_context(open_log(absolute(log))) if log else None
         app = create_app(stack.enter_context(agent_in_use(agent, hardware)), controls, log_file, seed)
-        with running(app, listener) as stopped:
+        with running(guarded(app, guard), listener) as stopped:
             print(f"Serving {spec} at {url}/v1/systemone. Point a client at it with:", flush=True)
             print(setting_variables(client_settings(url)), flush=True)
             with suppress(KeyboardInterrupt):

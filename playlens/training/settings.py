@@ -7,8 +7,8 @@ from typing import Any, TypeVar
 from playlens.agents.bundled import as_recorded
 from playlens.episodes.assists import Assists
 from playlens.episodes.seeds import FIRST_TRAINING_SEED
-from playlens.files import without_home
 from playlens.games.registry import public_name
+from playlens.redaction import without_home
 from playlens.views.view import view_of
 from playlens.views.words import NO_WORDS, Words
 

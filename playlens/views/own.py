@@ -1,8 +1,8 @@
 """A user's own telling of the scene: a Jinja template, or a function."""
 
-import hashlib
 import json
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +12,10 @@ from playlens.datasets.textfiles import read_text
 from playlens.errors import InputError, UserCodeError, shorten, summarise
 from playlens.files import absolute
 from playlens.games.contract import Game, Scene
+from playlens.legacy.templates import fill_with_whole_jinja, meaning_of
 from playlens.usercode import import_object, source_hash
 from playlens.views.prose import prose
-from playlens.views.view import Description
+from playlens.views.view import Description, TemplateMistake
 
 MAX_TEMPLATE_BYTES = 2**20
 # A replay's line holds a megabyte, and with history it holds many states.
@@ -27,13 +28,9 @@ def template_variables(game: Game) -> Scene:
     return {"state": render_content(prose(game).state), **scene, "scene": scene}
 
 
-def _hash_of(source: str) -> str:
-    return hashlib.sha256(source.encode()).hexdigest()[:12]
-
-
 class OwnView:
     def __init__(self, base: str, recorded_hash: str | None = None) -> None:
-        """With the hash that a replay holds, it tells the scene as it did then, if it is the same code."""
+        """Load a view. Given the hash from a replay, the same code tells the scene as it did then."""
         self._name = base
         self._code = _Function(base) if base.startswith("py:") else _Template(absolute(base), recorded_hash)
         self.hash = self._code.hash
@@ -83,39 +80,41 @@ class _Template:
     """What it prints is the state. It may `set` `goal` and `options`, and if it prints nothing keeps the state."""
 
     def __init__(self, path: Path, recorded_hash: str | None) -> None:
-        import jinja2.sandbox
-        from jinja2 import nodes
+        # Jinja is slow to import, and only a template needs it.
+        from playlens.views.template import prints_nothing
 
         self._path = path
         # Splitting lines makes the same template hash alike however it was saved.
-        source = "\n".join(read_text(path, MAX_TEMPLATE_BYTES).splitlines()).rstrip()
-        environment = jinja2.sandbox.ImmutableSandboxedEnvironment(
-            undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
-        )
-        try:
-            self._template = environment.from_string(source)
-            printed = [part for output in environment.parse(source).find_all(nodes.Output) for part in output.nodes]
-        except jinja2.TemplateSyntaxError as error:
-            raise self._mistake(error.lineno, str(error.message)) from None
-        silent = all(isinstance(part, nodes.TemplateData) and not part.data.strip() for part in printed)
-        # In released replays such a template sent an empty state. They are told from today's by the hash.
-        self._keeps_state = silent and recorded_hash != _hash_of(source)
-        self.hash: str | None = _hash_of(f"{source}\n{{{{ state }}}}" if self._keeps_state else source)
+        self._source = "\n".join(read_text(path, MAX_TEMPLATE_BYTES).splitlines()).rstrip()
+        self._meaning = meaning_of(self._source, prints_nothing(self._source), recorded_hash)
+        self.hash: str | None = self._meaning.hash
 
     def tell(self, game: Game) -> tuple[Any, Any, Any]:
-        variables = template_variables(game)
         try:
-            module = self._template.make_module(variables)
-        except Exception as error:
-            from playlens.views.typed_template import failing_line
+            text, goal, options = self._filled(template_variables(game))
+        except TemplateMistake as mistake:
+            reason = mistake.reason
+            if not game.offers("scene"):
+                reason += "; this game has no scene(), so there is only `state`"
+            raise InputError(str(TemplateMistake(mistake.line, reason, str(self._path)))) from None
+        state = prose(game).state if self._meaning.keeps_state else text
+        return state, goal, options
 
-            line = self._template.get_corresponding_lineno(failing_line(error))
-            lacking = "" if game.offers("scene") else "; this game has no scene(), so there is only `state`"
-            raise self._mistake(line, f"{error}{lacking}") from None
-        state = prose(game).state if self._keeps_state else str(module).strip()
-        return state, getattr(module, "goal", None), getattr(module, "options", None)
+    def _filled(self, variables: Scene) -> tuple[str, Any, Any]:
+        from playlens.views.template import fill
 
-    def _mistake(self, line: int, reason: str) -> InputError:
-        return InputError(
-            f"line {line} of {self._path} has a mistake ({shorten(reason, 160).rstrip('.')}). Correct it."
-        )
+        if self._meaning.needs_whole_jinja:
+            return self._filled_as_released(variables)
+        try:
+            return fill(self._source, variables)
+        except TemplateMistake:
+            if self._meaning.may_use_whole_jinja:
+                with suppress(TemplateMistake):
+                    return self._filled_as_released(variables)
+            raise
+
+    def _filled_as_released(self, variables: Scene) -> tuple[str, Any, Any]:
+        try:
+            return fill_with_whole_jinja(self._source, variables)
+        except ValueError as error:
+            raise TemplateMistake(1, str(error)) from None

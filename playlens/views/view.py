@@ -6,7 +6,7 @@ from functools import lru_cache
 from pathlib import PureWindowsPath
 from typing import Any, NamedTuple
 
-from playlens.errors import InputError, unknown
+from playlens.errors import InputError, shorten, unknown
 from playlens.games.contract import Game
 
 PROSE, JSON, REWORDED, PICTURE = "prose", "json", "reworded", "picture"
@@ -63,7 +63,12 @@ def parse_view(text: str) -> str:
 
 
 class TemplateMistake(InputError):
-    """A template that was typed cannot tell this scene."""
+    """A template cannot tell this scene."""
+
+    def __init__(self, line: int, reason: str, name: str = "the template") -> None:
+        super().__init__(f"line {line} of {name} has a mistake ({shorten(reason, 160).rstrip('.')}). Correct it.")
+        self.line = line
+        self.reason = reason
 
 
 class Description(NamedTuple):

@@ -52,9 +52,9 @@ class Words:
         """`variables` are for the template."""
         state, goal, options = description
         if self.template:
-            from playlens.views.typed_template import fill
+            from playlens.views.template import fill
 
-            state = fill(self.template, variables)
+            state = fill(self.template, variables).text
         return Description(state, self.goal or goal, {**options, **{n: t for n, t in self.options if n in options}})
 
 

@@ -14,10 +14,11 @@ from playlens.episodes.clock import MAX_CATCH_UP_S
 from playlens.errors import InputError, PlaylensError
 from playlens.live.session import Session
 from playlens.live.viewing import Viewing
+from playlens.server.guard import is_loopback
 from playlens.server.serve import listen, running
 from playlens.web.commands import Command
 from playlens.web.playing import Playing
-from playlens.web.server import MAX_MESSAGE_BYTES, Hub, View, create_app, is_loopback
+from playlens.web.server import MAX_MESSAGE_BYTES, Hub, View, create_app
 from playlens.web.watching import Watching
 
 USUAL_PORT, NOTEBOOK_HEIGHT_PX = 8750, 900

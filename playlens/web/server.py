@@ -1,16 +1,13 @@
 """The page's routes, and who may use them."""
 
 import asyncio
-import ipaddress
 import json
 import secrets
-import socket
 import struct
 from contextlib import suppress
 from pathlib import Path
 from queue import Full, Queue
 from typing import Any, NamedTuple
-from urllib.parse import urlsplit
 
 import fastapi
 from fastapi.responses import FileResponse, PlainTextResponse, Response
@@ -19,6 +16,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from playlens.files import ASSETS
 from playlens.reports.html import STATIC
+from playlens.server.guard import Guard
 from playlens.web.commands import Command
 
 MAX_MESSAGE_BYTES = 2**16
@@ -167,31 +165,9 @@ def create_app(hub: Hub, host: str) -> ASGIApp:
 
 
 def _refusal(asking: HTTPConnection, token: str, bound: str) -> str | None:
-    host, origin = asking.headers.get("host", ""), asking.headers.get("origin")
-    if not _is_ours(host, bound):
-        return "This page does not answer to that host name. Open the address that playlens printed."
-    if origin is not None and origin.lower() not in (f"http://{host}".lower(), f"https://{host}".lower()):
-        return "Another site may not use this page."
+    if refusal := Guard(bound).refusal(asking.headers):
+        return refusal
     public = asking.scope["type"] == "http" and asking.scope["path"].startswith("/static/")
     if not (public or secrets.compare_digest(asking.query_params.get("token", "").encode(), token.encode())):
         return "The token is missing or wrong. Open the whole address that playlens printed, which is new each time."
     return None
-
-
-def _is_ours(host: str, bound: str) -> bool:
-    """Another name may be a stranger's, pointed at this machine. Any port will do, since a tunnel may change it."""
-    try:
-        name = urlsplit(f"//{host}").hostname or ""
-        if name in ("localhost", bound.lower()):
-            return True
-        if is_loopback(bound):
-            return ipaddress.ip_address(name).is_loopback
-        return name == socket.gethostname().lower() or bool(ipaddress.ip_address(name))
-    except ValueError:
-        return False
-
-
-def is_loopback(host: str) -> bool:
-    with suppress(ValueError):
-        return ipaddress.ip_address(host).is_loopback
-    return host == "localhost"

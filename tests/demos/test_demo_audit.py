@@ -195,3 +195,36 @@ def test_no_process_outlives_an_audit_that_is_killed(number):
 )
 def test_bad_input_gets_one_line(refused, words, said):
     assert said in refused("audit --agent random", *words) and not list(Path().iterdir())
+
+
+NOSY = """
+import json, os, runpy, sys
+seen = {name: os.environ.get(name) for name in os.environ["WATCHED"].split()}
+json.dump(seen, open("seen.json", "w"))
+print(seen, sys.argv, os.path.expanduser("~/runs"), "read from a file: API_KEY=hush-9", file=sys.stderr)
+sys.argv = [TOY, sys.argv[1]]
+runpy.run_path(TOY, run_name="__main__")
+"""
+
+
+def test_only_the_secrets_that_are_named_reach_a_demo_and_none_reaches_its_folder(cli, monkeypatch, tmp_path):
+    secrets = ["OPENAI_API_KEY", "HF_TOKEN", "TYPESAFE_AI_API_KEY", "PGPASSWORD", "WANTED_TOKEN"]
+    variables = {name: f"hush-{name.lower()}" for name in secrets}
+    variables |= {"DATABASE": "pg://me:hush-db@host/a", "TOKENIZERS_PARALLELISM": "false", "LEVEL": "the-second"}
+    for name, value in (variables | {"WATCHED": " ".join([*variables, "HF_AUTH"]), "HOME": str(tmp_path)}).items():
+        monkeypatch.setenv(name, value)
+    Path("nosy.py").write_text(NOSY.replace("TOY", repr(str(ROOT / "tests/demos/toy_demo.py"))))
+    command = f"HF_AUTH=hush-1 {sys.executable} -S {tmp_path}/nosy.py {{seed}} --jump-key space"
+    command += " --header 'Authorization: Bearer hush-2' -k sk-hush-three"
+    cli("audit --agent parrot --without bare --seeds 0-1 --env WANTED_TOKEN --out a --run", command)
+    assert json.loads(Path("seen.json").read_text()) == {
+        **variables,
+        **dict.fromkeys(secrets[:-1], "no-key"),
+        "DATABASE": "pg://me:no-key@host/a",
+        "HF_AUTH": "hush-1",
+    }
+    kept = "".join(path.read_text("utf-8") for path in Path("a").rglob("*") if path.is_file())
+    assert "hush" not in kept
+    assert str(tmp_path) not in kept
+    assert "--jump-key space" in kept
+    assert ": ok" in cli("verify a --env WANTED_TOKEN --run", command).out

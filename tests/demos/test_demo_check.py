@@ -11,6 +11,7 @@ from tests.demos.toys import clueless, player, toy
 from tests.support import lines_of, write_lines
 
 COMMAND = toy("k7", "names")
+ENDLESS = r"(?:(?:.|.|.|.|.|.|.|.|..|..|..){1,40}){1,40}(.)\1{9}"
 
 
 @pytest.fixture(scope="module")
@@ -80,3 +81,18 @@ def test_a_choice_that_was_ours_to_draw_cannot_be_forged(folder, condition):
     answer["choice"] = next(name for name in answer["probabilities"] if name != answer["choice"])
     write_lines(path, lines)
     assert "has other answers" in problem()
+
+
+@pytest.mark.parametrize(
+    ("settings", "said"),
+    [
+        ({"score": ENDLESS}, "takes over"),
+        ({"cut": [ENDLESS]}, "takes over"),
+        ({"score": "(?:(?:a{1000}){1000}){1000}"}, "repeats too often"),
+    ],
+    ids=["score", "cut", "compiling"],
+)
+def test_a_stored_pattern_that_would_never_finish_is_refused(folder, monkeypatch, settings, said):
+    monkeypatch.setattr("playlens.demos.patterns.TIMEOUT_S", 0.2)
+    edited(folder / "audit.json", lambda stored: stored["settings"].update(settings))
+    assert said in problem()

@@ -1,13 +1,15 @@
+import hashlib
 import sys
 from pathlib import Path
 
 import pytest
 
 import playlens
+from playlens.views.template import fill
 from tests import planted
 from tests.deciding import audited
 from tests.games.test_own_game import MINIMAL
-from tests.support import ROOT, decisions_of, lines_of, one_replay
+from tests.support import ROOT, decisions_of, lines_of, one_replay, write_lines
 
 JAPANESE = ROOT / "examples" / "trex-ja.jinja"
 ADVISING = """
@@ -53,10 +55,12 @@ def test_a_replay_holds_the_name_and_hash_and_opens_only_when_that_code_is_named
     [
         ("fine\n\n{% if %}", "line 3 of"),
         ("fine\n{# a note #}\n\n{{ dino.wings }}", "line 4 of"),
-        ("\n{% macro m() %}\n\n{{ 1 / 0 }}{% endmacro %}\n{{ m() }}", "line 4 of"),
+        ("\n{% for n in [0] %}\n\n{{ 1 / n }}{% endfor %}", "line 4 of"),
+        ("{% macro m() %}{% endmacro %}", "only if, for and set"),
+        ("{% for a in range(999) %}{% for b in range(999) %}{% endfor %}{% endfor %}", "too much work"),
         ("{{ scene.__class__.__mro__ }}", "unsafe"),
         ("{% include 'other.jinja' %}", "line 1 of"),
-        ("{{ 'a' * 30000 }}", "limit of 20,000"),
+        ("{{ range(9999)|join }}", "over 20,000"),
         ("{% set options = {'fly': 'Up.'} %}", "'fly', which is no action"),
         ("{% set goal = 3 %}", "`goal`"),
     ],
@@ -103,3 +107,18 @@ def test_a_game_with_facts_alone_keeps_the_views_that_need_no_scene(cli, refused
     cli("render --game mine:Count --out x.png", replay.path)
     for view, said in (("json", "scene()"), ("reworded", "scene()"), (JAPANESE, "scene()"), ("picture", "render()")):
         assert said in refused("record mine:Count --out r --view", view)
+
+
+def test_a_template_gives_the_same_request_whether_it_is_typed_or_read_from_a_file():
+    source = "{{ {'speed': speed_px_per_frame, 'note': '<恐竜>'} | tojson }}"
+    Path("mine.jinja").write_text(source, "utf-8")
+    from_file = decisions_of(view="mine.jinja", frames=4)[0]["request"]["state"]
+    assert from_file == fill(source, {"speed_px_per_frame": 6.0}).text == '{"speed": 6.0, "note": "<恐竜>"}'
+
+
+def test_a_strangers_file_that_claims_an_older_release_cannot_run_for_ever(refused):
+    Path("mine.jinja").write_text("{{ state }}")
+    header, *rest = lines_of(one_replay(view="mine.jinja", frames=8))
+    Path("mine.jinja").write_text(endless := "{{ 9 ** (9 ** 9) }}")
+    header["view_hash"] = hashlib.sha256(endless.encode()).hexdigest()[:12]
+    assert "** is not allowed" in refused("verify --view mine.jinja", write_lines("theirs.jsonl", [header, *rest]))

@@ -7,12 +7,17 @@ from pathlib import Path
 import pytest
 
 import playlens
-from playlens.views.typed_template import fill
+from playlens.views.template import fill
 from playlens.views.view import TemplateMistake
 from tests import doors
 from tests.support import decisions_of, lines_of, one_replay, write_lines
 
 SCENE = {"state": "Two.", "things": [{"name": "cactus", "px": 12.34}, {"name": "bird", "px": 80}], "rows": ["#.", ".."]}
+SEARCHING = (
+    '{% set s = "aaaaaaaaaaaaaaaaaa" %}'
+    + "{% set s = s ~ s %}" * 10
+    + '{% set l = s|map("float")|list %}{% if s|select("in", l)|list %}{% endif %}'
+)
 DOUBLING = "{% set a = [state] %}" + "{% set a = [a, a] %}" * 60 + "{{ a }}"
 LOOPS = "{% for a in range(999) %}{% for b in range(999) %}{% for c in range(999) %}" + "{% endfor %}" * 3
 
@@ -75,7 +80,7 @@ def test_a_typed_template_can_loop_filter_and_reckon():
         "{% set n, m = 7 % 4, things|length %}"
         "{% for k, v in things[1].items() %} {{ k }}={{ v }}{% endfor %}{{ n + m }}"
     )
-    assert fill(source, SCENE) == "two. 1 CACTUS 24.7 cactus+bird # name=bird px=805"
+    assert fill(source, SCENE).text == "two. 1 CACTUS 24.7 cactus+bird # name=bird px=805"
 
 
 @pytest.mark.parametrize(
@@ -101,8 +106,10 @@ def test_a_typed_template_can_loop_filter_and_reckon():
         "{{ range(3000)|join|list|sort(attribute='0.0.0.0.0.0.0.0.0,' ~ range(70)|join(','))|length }}",
         DOUBLING,
         LOOPS,
+        SEARCHING,
+        "{{ range(9000)|map('string')|map('list')|sum(start=[])|length }}",
     ],
-    ids=range(20),
+    ids=range(22),
 )
 def test_a_typed_template_cannot_reach_python_or_run_away(source):
     with pytest.raises(TemplateMistake, match="line 1"):

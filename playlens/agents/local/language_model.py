@@ -27,8 +27,8 @@ from playlens.agents.local.prompts import padded
 from playlens.agents.local.readout import Reader, at_positions, plain_reader
 from playlens.agents.local.spelling import Scores, Spelling, Tokens, in_full, where_they_part
 from playlens.agents.prompting import NAME_FOLLOWS, Read, named_prompt, numbered_prompt, numbers
-from playlens.files import without_home
 from playlens.protocol.messages import Probabilities, Question, Reply, Request, action_request, make_reply, options_of
+from playlens.redaction import without_home
 
 LONGEST_WINDOW, ANSWER_ROOM = 8192, 8
 EXACT_LOGITS = 128

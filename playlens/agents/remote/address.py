@@ -7,17 +7,14 @@ from base64 import b64encode
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
-from urllib.parse import parse_qsl, quote, quote_plus, unquote, urlsplit
+from urllib.parse import parse_qsl, unquote, urlsplit
 
 from playlens.errors import InputError, shorten, unknown
+from playlens.redaction import shareable
 
 JEV_KEY, JEV_HOST = "TYPESAFE_API_KEY", "api.typesafe.ai"
 TUNING = ("limit", "timeout", "rpm")
 OPTIONS = ("model", "key_env", *TUNING)
-# A shorter value in a query, such as a version, would match all over a message.
-SHORTEST_SECRET = 4
-# Both client libraries refuse to start without a key.
-NO_KEY = "no-key"
 
 DEFAULT_PORTS = {"": "11434", "http": "80", "https": "443"}
 # A server may listen on every address, but a client has to pick one.
@@ -48,15 +45,28 @@ class Address:
     def _basic(self) -> str:
         return b64encode(":".join(self.login or ()).encode()).decode()
 
-    def scrub(self, text: str) -> str:
-        """Remove our secrets, since servers quote what they were sent in their errors."""
-        secrets = [self.key, *(value for value in self.query.values() if len(value) >= SHORTEST_SECRET)]
+    @property
+    def secrets(self) -> tuple[str, ...]:
+        """The key, the login, and every value of the query, since any of those may be a key."""
+        secrets = list(self.query.values())
+        if self.key:
+            secrets.append(self.key)
         if self.login:
-            secrets += [self.login[1] or self.login[0], self._basic]
-        forms = {form for s in secrets if s for form in (s, quote(s), quote(s, safe=""), quote_plus(s))}
-        for form in sorted(forms, key=len, reverse=True):
-            text = text.replace(form, "***")
-        return shorten(text, 240)
+            user, password = self.login
+            secrets += [password or user, self._basic]
+        return tuple(secrets)
+
+    def scrub(self, text: str) -> str:
+        """Return a server's words as one line that is fit to keep. Servers quote what they were sent in errors."""
+        return shorten(shareable(text, self.secrets), 240)
+
+
+def secrets_of_address(text: str) -> list[str]:
+    """Return the login and the query of an agent's address, even of one that cannot be read."""
+    login, at, rest = text.rpartition("://")[2].rpartition("@")
+    query = rest.partition("#")[0].partition("?")[2]
+    has_login = bool(at) and (":" in login or "://" in text)
+    return [secret for secret in (login if has_login else "", query) if secret]
 
 
 def without_tuning(spec: str) -> str:

@@ -12,7 +12,7 @@ from strands_decider.prompting import render_content
 
 from playlens.agents.contract import AgentInfo
 from playlens.agents.prompting import Read, named_prompt, numbered_prompt, numbers
-from playlens.agents.remote.address import NO_KEY, ollama_url, parse_address
+from playlens.agents.remote.address import ollama_url, parse_address
 from playlens.agents.remote.completion import Completion, option_chosen, read_completion
 from playlens.agents.remote.dialect import THINKING_TOKENS, Parameters, negotiate
 from playlens.agents.remote.network import Call, NetworkAgent
@@ -21,6 +21,7 @@ from playlens.agents.remote.written_names import can_be_written, name_probabilit
 from playlens.agents.spending import Usage
 from playlens.errors import InputError, PlaylensError, shorten
 from playlens.protocol.messages import Probabilities, Question, Reply, Request, make_response, options_of
+from playlens.redaction import NO_KEY
 
 TIMEOUT_S = 60
 # With less than this on the labels, the model is about to write a sentence, and their order means little.

@@ -12,12 +12,13 @@ from strands_decider.prompting import render_content
 from typesafe_sdk import constants
 
 from playlens.agents.contract import AgentInfo, Served
-from playlens.agents.remote.address import JEV_KEY, NO_KEY, Address, parse_address, without_tuning
+from playlens.agents.remote.address import JEV_KEY, Address, parse_address, without_tuning
 from playlens.agents.remote.network import Call, NetworkAgent
 from playlens.agents.remote.retries import Failure, Fault, failure_inside, http_failure
 from playlens.agents.remote.usage import token_count
 from playlens.agents.spending import Usage
 from playlens.protocol.messages import NoulQuestion, Reply, Request, make_reply
+from playlens.redaction import NO_KEY
 
 # Its limit is reported to be 1,200.
 JEV_RPM = 1000

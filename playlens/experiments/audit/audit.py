@@ -46,10 +46,11 @@ from playlens.experiments.highlights import Entry, Highlight, highlights_of
 from playlens.experiments.render import render_replays
 from playlens.experiments.statistics import LOOKS
 from playlens.experiments.summary import shown_seed, shown_words
-from playlens.files import StrPath, absolute, without_home
+from playlens.files import StrPath, absolute
 from playlens.games.registry import QUICK_DECISIONS, Version, entry_of, make_game
 from playlens.options import Given, Several, options_in, with_options
 from playlens.output.folder import OutputFolder
+from playlens.redaction import without_home
 from playlens.replays.games import Allowed
 from playlens.replays.reader import read_replay
 from playlens.reports.html import REPORT
@@ -80,6 +81,7 @@ def audit(
     page: StrPath | None = None,
     click: Several[str] = (),
     redirect: Several[str] = (),
+    env: Several[str] = (),
     seconds: float | None = None,
     without: str | None = None,
     cut: Several[str] = (),
@@ -107,7 +109,7 @@ def audit(
         )
     of_theirs: dict[str, Any] = {"without": without, "cut": cut, "fact": fact, "alone": alone, "score": score}
     of_theirs |= {"lower_is_better": lower_is_better, "timeout": timeout, "seconds": seconds}
-    of_theirs |= {"page": page, "click": click, "redirect": redirect}
+    of_theirs |= {"page": page, "click": click, "redirect": redirect, "env": env}
     if not is_theirs and (given := [name for name, value in of_theirs.items() if value not in (None, (), [])]):
         raise InputError(f"--{given[0].replace('_', '-')} is for someone's own demo. Add --run COMMAND.")
     if scores is None and encoding is not None:

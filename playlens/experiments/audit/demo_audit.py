@@ -19,7 +19,6 @@ from playlens.demos.conditions import RANDOM, DemoCondition, StandIn
 from playlens.demos.demo import Demo
 from playlens.demos.kept import FINISHED, LOG, logged_choices, logged_requests
 from playlens.demos.page import side_by_side
-from playlens.demos.program import SHORTEST_WITHIN
 from playlens.demos.runs import Runs
 from playlens.demos.survey import AUTO, survey_of
 from playlens.demos.watch import Limits
@@ -35,6 +34,7 @@ from playlens.experiments.audit.steps import steps_after
 from playlens.experiments.audit.verdict import ALONE, DEMO
 from playlens.output.folder import OutputFolder, say_how_to_go_on
 from playlens.output.manifest import stored_object
+from playlens.redaction import redact, unmistakable
 from playlens.reports.steps import Step, as_run, as_typed, beside, with_flags
 from playlens.runner.parallelism import Parallelism
 
@@ -88,7 +88,7 @@ def audit_demo(demo: Demo, agent: AgentLike, seeds: Sequence[int], out: OutputFo
         dtype = hardware_as_begun(out, Hardware.parse(options)).dtype
         with _in_use(agent, options | {"dtype": dtype}) as loaded:
             info, typed = loaded.info, demo.command("", seeds)
-            if any(len(secret) >= SHORTEST_WITHIN and secret in typed for secret in loaded.secrets):
+            if redact(typed, unmistakable(loaded.secrets), guess=False) != typed:
                 raise InputError(
                     "the demo's command holds the agent's key, which the report would show. Put any other word there."
                 )

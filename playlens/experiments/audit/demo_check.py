@@ -153,7 +153,8 @@ class _Reruns(Runs):
     def _agent_for(self, condition: DemoCondition, seed: int) -> Agent:
         if not (path := self._kept / stem_of(condition, seed)).with_suffix(LOG).is_file():
             raise Differs(f"it lacks {RUNS}/{stem_of(condition, seed)}{LOG}. {AGAIN}")
-        self._agents.append(agent := _Logged(path, DemoRelay(condition, seed), self._judge, TOLERANCES[self._dtype]))
+        agent = _Logged(path, DemoRelay(condition, seed, self._secrets), self._judge, TOLERANCES[self._dtype])
+        self._agents.append(agent)
         return agent
 
     def _limits(self, condition: DemoCondition, seed: int) -> Limits:

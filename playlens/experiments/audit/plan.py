@@ -25,9 +25,10 @@ from playlens.experiments.audit.verdict import (
     WORST_FIRST,
     is_baseline,
 )
-from playlens.files import file_safe, without_home
+from playlens.files import file_safe
 from playlens.games.registry import entry_of, make_game, public_name
 from playlens.options import options_in
+from playlens.redaction import without_home
 from playlens.runner.series import Series
 from playlens.usercode import source_hash
 from playlens.views.view import REWORDED

@@ -31,9 +31,10 @@ from playlens.experiments.bench.readings import Reader
 from playlens.experiments.bench.report import write_bench
 from playlens.experiments.bench.result import Bench
 from playlens.experiments.bench.suites import QUICK, QUICK_FRAMES, SET_BY_TRACKS, STANDARD, SUITES
-from playlens.files import StrPath, absolute, without_home
+from playlens.files import StrPath, absolute
 from playlens.options import Several, as_list, parse_options, with_options
 from playlens.output.folder import OutputFolder, say_how_to_go_on
+from playlens.redaction import without_home
 from playlens.reports.steps import Step, as_run, as_typed, checking, with_flags
 from playlens.runner.parallelism import Parallelism
 from playlens.runner.runner import Runner

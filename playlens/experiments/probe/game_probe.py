@@ -27,7 +27,7 @@ from playlens.errors import InputError, PlaylensError
 from playlens.experiments.probe.folder import JOURNAL, SUMMARY, begin_probe, finish_probe
 from playlens.experiments.probe.game_result import ALONE, ASSISTED, SWAPPED, GameProbe, Pick
 from playlens.experiments.probe.moments import FEWEST_MOMENTS, Moment, Moments, find_moments
-from playlens.files import without_home, write_json
+from playlens.files import write_json
 from playlens.games.contract import Game, legal_moves
 from playlens.games.own import blaming_users_game
 from playlens.games.pool import GamePool
@@ -35,6 +35,7 @@ from playlens.games.registry import public_name, require
 from playlens.output.folder import OutputFolder, say_how_to_go_on
 from playlens.protocol.labels import RANK
 from playlens.protocol.messages import ACTION, Request, options_of
+from playlens.redaction import without_home
 from playlens.reports.html import REPORT, write_page
 from playlens.reports.steps import Step, as_run, as_typed, beside
 from playlens.views.describers import text_views

@@ -27,12 +27,13 @@ from playlens.experiments.probe.folder import JOURNAL, SUMMARY, begin_probe, fin
 from playlens.experiments.probe.game_probe import probe_game
 from playlens.experiments.probe.game_result import GameProbe
 from playlens.experiments.probe.result import ORIGINAL, Probe, Reading, change_words
-from playlens.files import StrPath, absolute, without_home, write_json
+from playlens.files import StrPath, absolute, write_json
 from playlens.games.registry import GYM, entry_of
 from playlens.options import Several, with_options
 from playlens.protocol.controls import CONTROLS, DROP, apply_controls, parse_controls
 from playlens.protocol.forced import completed, open_part
 from playlens.protocol.messages import Request, confidence, options_of, probabilities_of
+from playlens.redaction import without_home
 from playlens.replays.additions import MarkedRequest, marked_difference
 from playlens.reports.html import REPORT, write_page
 from playlens.reports.steps import Step, as_typed, beside

@@ -1,4 +1,4 @@
-"""Running a template that was typed into a page, or that a stranger's replay holds.
+"""Running a user's template, whether it was typed into a page, read from a file or held by a stranger's replay.
 
 Jinja's sandbox keeps it from Python, but not from time or memory. So it may use only a part of the language, and
 every value that it makes is measured and paid for. The limits are counts, so a replay verifies on any machine.
@@ -8,16 +8,16 @@ import json
 import traceback
 from collections.abc import Callable, Iterable, Iterator
 from contextvars import ContextVar
-from functools import lru_cache, wraps
-from typing import Any
+from functools import lru_cache, partial, wraps
+from typing import Any, NamedTuple
 
 import jinja2
 from jinja2 import nodes
+from jinja2.filters import sync_do_sum
 from jinja2.runtime import LoopContext
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 from jinja2.visitor import NodeTransformer
 
-from playlens.errors import shorten
 from playlens.games.contract import Scene
 from playlens.views.view import TemplateMistake
 
@@ -27,7 +27,7 @@ STATEMENTS = (nodes.Template, nodes.Output, nodes.If, nodes.For, nodes.Assign)
 METHODS = {"items", "keys", "values", "get", "lower", "upper", "capitalize", "title", "strip", "split", "count"}
 FILTERS = (
     "abs capitalize count d default dictsort first float int items join last length list lower map max min reject "
-    "rejectattr reverse select selectattr sort string sum title trim unique upper"
+    "rejectattr reverse select selectattr sort string title trim unique upper"
 )
 MOST_DIGITS, MOST_PATH = 12, 200
 COLLECTIONS: tuple[type[Iterable[Any]], ...] = (
@@ -46,24 +46,44 @@ class _Refused(Exception):
     pass
 
 
-def fill(source: str, variables: Scene) -> str:
-    template, _ = _compiled(source), _work_left.set([MOST_WORK])
+class Filled(NamedTuple):
+    """What a template prints, and the two variables that it may set."""
+
+    text: str
+    goal: Any = None
+    options: Any = None
+
+
+def fill(source: str, variables: Scene) -> Filled:
+    template = _compiled(source)
+    _work_left.set([MOST_WORK])
+    context = template.new_context(variables)
     try:
+        text = _paid("".join(map(_paid, template.root_render_func(context))))
         # Encoding refuses a lone surrogate, which no replay could hold.
-        return str(_paid("".join(map(_paid, template.generate(variables))))).encode().decode().strip()
+        text.encode()
     except Exception as error:
-        raise _mistake(failing_line(error), str(error)) from None
+        raise TemplateMistake(template.get_corresponding_lineno(_failing_line(error)), str(error)) from None
+    exported = context.get_exported()
+    return Filled(text.strip(), exported.get("goal"), exported.get("options"))
 
 
-def failing_line(error: Exception) -> int:
+def prints_nothing(source: str) -> bool:
+    """Return whether a template only sets variables."""
+    try:
+        outputs = jinja2.Environment().parse(source).find_all(nodes.Output)
+        printed = [part for output in outputs for part in output.nodes]
+    except (jinja2.TemplateSyntaxError, RecursionError, ValueError):
+        # Filling it reports the mistake.
+        return False
+    return all(isinstance(part, nodes.TemplateData) and not part.data.strip() for part in printed)
+
+
+def _failing_line(error: Exception) -> int:
+    """Return the line of the compiled template at which the error arose."""
     frames = traceback.walk_tb(error.__traceback__)
-    return [1, *(line for frame, line in frames if frame.f_code.co_filename == "<template>")][-1]
-
-
-def _mistake(line: int, reason: str) -> TemplateMistake:
-    return TemplateMistake(
-        f"line {line} of the template has a mistake ({shorten(reason, 160).rstrip('.')}). Correct it."
-    )
+    lines = [line for frame, line in frames if frame.f_code.co_filename == "<template>"]
+    return lines[-1] if lines else 1
 
 
 def _paid(value: Any) -> Any:
@@ -115,9 +135,9 @@ class _Metered(NodeTransformer):
         called = node.node if isinstance(node, nodes.Call) else None
         method = isinstance(called, nodes.Getattr) and called.attr in METHODS
         if called and not (method or (isinstance(called, nodes.Name) and called.name == "range")):
-            raise _mistake(node.lineno, f"only range and the methods {', '.join(sorted(METHODS))} can be called")
+            raise TemplateMistake(node.lineno, f"only range and the methods {', '.join(sorted(METHODS))} can be called")
         if (isinstance(node, nodes.Stmt) and not isinstance(node, STATEMENTS)) or getattr(node, "recursive", False):
-            raise _mistake(node.lineno, "only if, for and set can be used")
+            raise TemplateMistake(node.lineno, "only if, for and set can be used")
         node = super().generic_visit(node)
         if isinstance(node, nodes.Call):
             node.node = called  # type: ignore[assignment]
@@ -139,6 +159,25 @@ def _paying(function: Callable[..., Any]) -> Callable[..., Any]:
     return paying
 
 
+def _paying_test(test: Callable[..., Any]) -> Callable[..., Any]:
+    """Make a test pay for what it compares with. `select` calls it for every item, in no expression of its own."""
+
+    @wraps(test)
+    def paying(*arguments: Any, **keywords: Any) -> Any:
+        for other in (*arguments[1:], *keywords.values()):
+            _paid(other)
+        return test(*arguments, **keywords)
+
+    return paying
+
+
+def _sum(sandbox: jinja2.Environment, items: Any, attribute: Any = None, start: Any = 0) -> Any:
+    """Add numbers up. Lists would be copied again for every item."""
+    if not isinstance(start, int | float):
+        raise _Refused("sum works on numbers alone here")
+    return sync_do_sum(sandbox, items, attribute, start)
+
+
 def _join(items: Any, between: Any = "") -> str:
     parts = list(map(str, items))
     if len(parts) * len(str(between)) > MOST_SIZE:
@@ -151,6 +190,7 @@ def _compiled(source: str) -> jinja2.Template:
     sandbox = _Sandbox(undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True, optimized=False)
     own: dict[str, Callable[..., Any]] = {
         "join": _join,
+        "sum": partial(_sum, sandbox),
         "round": lambda value, digits=0: round(value, min(max(digits, -MOST_DIGITS), MOST_DIGITS)),
         "tojson": lambda value: json.dumps(value, ensure_ascii=False),
     }
@@ -159,12 +199,15 @@ def _compiled(source: str) -> jinja2.Template:
     # Taking the context keeps Jinja from working a constant out as it compiles, where nothing would be paid.
     sandbox.filters["paid"] = jinja2.pass_context(lambda context, value: _paid(value))
     # These use %, which on text is formatting, and can make a huge value.
-    sandbox.tests = {name: test for name, test in sandbox.tests.items() if name not in ("odd", "even", "divisibleby")}
+    unsafe = ("odd", "even", "divisibleby")
+    sandbox.tests = {name: _paying_test(test) for name, test in sandbox.tests.items() if name not in unsafe}
     sandbox.globals = {"range": sandbox.globals["range"]}
     try:
         tree = _Metered().visit(sandbox.parse(source))
         return sandbox.from_string(tree.set_environment(sandbox))
     except jinja2.TemplateSyntaxError as error:
-        raise _mistake(error.lineno, str(error.message)) from None
+        raise TemplateMistake(error.lineno, str(error.message)) from None
+    except TemplateMistake:
+        raise
     except (RecursionError, SyntaxError, MemoryError, ValueError):
-        raise _mistake(1, "it is nested too deeply") from None
+        raise TemplateMistake(1, "it is nested too deeply") from None

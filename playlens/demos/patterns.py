@@ -1,0 +1,47 @@
+"""The regular expressions of --score and --cut. A stranger's folder can hold one, so each has a time limit."""
+
+import math
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import regex
+
+from playlens.errors import InputError, shorten
+
+TIMEOUT_S = 3
+MOST_CHARACTERS = 2000
+#: The limit on the product of a pattern's counts, as in `a{20}`. Each repeat is written out as it compiles.
+MOST_REPEATS = 100_000
+
+
+class Pattern:
+    def __init__(self, text: str, flag: str, example: str) -> None:
+        """Compile what was given as `flag`. An error shows the `example`."""
+        self._name = f"{flag} {shorten(text)!r}"
+        counts = [int(count[:9]) for count in re.findall(r"\{\s*0*([1-9]\d*)", text, re.ASCII)]
+        if len(text) > MOST_CHARACTERS or math.prod(counts) > MOST_REPEATS:
+            raise InputError(f"{self._name} is too long, or repeats too often. Write a simpler one.")
+        try:
+            # Only the syntax of Python's own module is taken, though the other one runs it.
+            re.compile(text)
+            self._compiled = regex.compile(text, regex.MULTILINE)
+        except (re.error, regex.error, OverflowError, RecursionError) as error:
+            raise InputError(f"{self._name} is not a regular expression ({error}). Write it like {example}.") from None
+        self.groups: int = self._compiled.groups
+
+    def last_match(self, text: str) -> "regex.Match[str] | None":
+        with self._in_time():
+            matches = list(self._compiled.finditer(text, timeout=TIMEOUT_S))
+        return matches[-1] if matches else None
+
+    def removed_from(self, text: str) -> str:
+        with self._in_time():
+            return self._compiled.sub("", text, timeout=TIMEOUT_S)
+
+    @contextmanager
+    def _in_time(self) -> Iterator[None]:
+        try:
+            yield
+        except (TimeoutError, MemoryError):
+            raise InputError(f"{self._name} takes over {TIMEOUT_S} s to match. Write a simpler one.") from None

@@ -1,0 +1,61 @@
+"""Which secrets reach someone's demo, and keeping all of them out of the audit's folder."""
+
+import os
+from collections.abc import Collection, Mapping, Sequence
+
+from playlens.agents.remote.address import JEV_KEY
+from playlens.redaction import (
+    NO_KEY,
+    environment_secrets,
+    is_secret_variable,
+    redact,
+    secrets_in,
+    unmistakable,
+    without_home,
+)
+
+
+class DemoSecrets:
+    """A demo gets only the secrets that the user typed in its command or named with --env."""
+
+    def __init__(self, typed: str, passed: Collection[str], agents_keys: Collection[str]) -> None:
+        """`typed` is the text of the demo's commands, and `passed` are the variables that --env names."""
+        self._passed = passed
+        passed_values = {os.environ[name].strip() for name in passed if is_secret_variable(name, os.environ[name])}
+        keys = {*agents_keys, os.environ.get(JEV_KEY, "").strip()}
+        #: These stay with playlens even if the command holds them, since we are the server that it calls.
+        self._keys = unmistakable(keys) - passed_values
+        self._inherited = environment_secrets() | self._keys
+        self._agents_keys = set(agents_keys)
+        self._all = self._inherited | keys | secrets_in(typed) | passed_values
+        self._unmistakable = unmistakable(self._all)
+
+    def command(self, words: Sequence[str]) -> list[str]:
+        """Return the demo's command as it is run."""
+        return [_with_dummies(word, self._keys) for word in words]
+
+    def environment(self, ours: Mapping[str, str], typed: Mapping[str, str]) -> dict[str, str]:
+        """Return the demo's variables. `ours` point it at our server, and `typed` stand before its command."""
+        variables = {}
+        for name, value in os.environ.items():
+            if is_secret_variable(name, value) or value.strip() in self._agents_keys:
+                variables[name] = NO_KEY
+            else:
+                variables[name] = _with_dummies(value, self._inherited)
+        variables.update(ours)
+        variables.update({name: os.environ[name] for name in self._passed})
+        variables.update({name: _with_dummies(value, self._keys) for name, value in typed.items()})
+        return variables
+
+    def kept_output(self, text: str) -> str:
+        """Return what the demo printed, as the folder keeps it. A key that it read from a file is guessed at."""
+        return without_home(redact(text, self._all))
+
+    def kept_request(self, body: bytes) -> bytes:
+        """Return a request as the agent gets it and the log keeps it. Nothing is guessed, since it tells the game."""
+        text = body.decode(errors="surrogateescape")
+        return without_home(redact(text, self._unmistakable, guess=False)).encode(errors="surrogateescape")
+
+
+def _with_dummies(text: str, secrets: Collection[str]) -> str:
+    return redact(text, secrets, guess=False, mask=NO_KEY)
