@@ -17,7 +17,7 @@ from playlens.episodes.playable import measure_longest_delay
 from playlens.episodes.seeds import FIRST_TRAINING_SEED, parse_seeds
 from playlens.episodes.setup import make_setup
 from playlens.games.registry import built_in, make_game
-from playlens.runner.series import Played, Series
+from playlens.runs.series import Played, Series
 
 GAMES = {"trex": "T-Rex survives 4,000 frames", "platformer": "Flags", "doom": "Doom kills"}
 ROWS = [

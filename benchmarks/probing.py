@@ -19,7 +19,7 @@ from playlens.experiments.probe.moments import find_moments
 from playlens.games.contract import best_action
 from playlens.games.registry import make_game
 from playlens.games.run import Run
-from playlens.runner.series import Series
+from playlens.runs.series import Series
 
 AGENTS = ("random", "parrot", "pocket")
 NOISES = (0.05, 0.1, 0.2, 0.3, 0.5)

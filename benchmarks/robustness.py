@@ -23,7 +23,7 @@ from playlens.games.contract import best_action
 from playlens.games.registry import make_game
 from playlens.games.run import Run
 from playlens.protocol.messages import Reply, Request
-from playlens.runner.series import Series
+from playlens.runs.series import Series
 from playlens.training.noise import DIRECTIONS, WORD, names_in
 
 GAMES = ("trex", "platformer", "doom")

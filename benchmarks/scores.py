@@ -12,7 +12,7 @@ from playlens.episodes.seeds import parse_seeds
 from playlens.episodes.setup import make_setup
 from playlens.experiments.replay_folder import play_without_keeping
 from playlens.games.registry import built_in, make_game
-from playlens.runner.series import Played, Series
+from playlens.runs.series import Played, Series
 
 TREX_FRAMES = 10_000
 

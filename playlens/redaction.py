@@ -85,7 +85,7 @@ def is_secret_variable(name: str, value: str) -> bool:
 
 def environment_secrets() -> set[str]:
     """Return the secrets in this process's variables that could not be mistaken for ordinary words."""
-    secrets = set()
+    secrets: set[str] = set()
     for name, value in os.environ.items():
         secrets.update(_logins_in(value))
         if is_secret_variable(name, value):

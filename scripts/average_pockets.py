@@ -5,7 +5,9 @@ from pathlib import Path
 
 import torch
 
-from playlens.output.folder import OutputFolder
+from playlens.runs.folder import OutputFolder
+from playlens.runs.plan import Plan
+from playlens.runs.run import Run
 from playlens.training.checkpoint import save_checkpoint
 from playlens.training.curriculum import HELD_OUT, round_file
 from playlens.training.examples import load_examples
@@ -40,7 +42,7 @@ def main() -> None:
     accuracy, calibration = evaluate(Learner(model, "cpu"), load_examples(round_file(given.examples, HELD_OUT)))
     with OutputFolder(given.out.absolute(), CHECKPOINT, False) as out:
         training = Training(out.path, accuracy=accuracy, calibration=calibration, **{key: record[key] for key in KEPT})
-        out.begin(training.settings)
+        Run(out, Plan(command="train", options=training.settings))
         save_checkpoint(model, training, out, given.examples)
         out.publish()
 

@@ -25,14 +25,15 @@ import torch
 from playlens.episodes.setup import DEFAULT_EVERY
 from playlens.files import whole_file
 from playlens.games.pool import GamePool
-from playlens.output.folder import OutputFolder
+from playlens.runs.folder import OutputFolder
+from playlens.runs.run import Run
 from playlens.training import loop
 from playlens.training.curriculum import FOCUS, HELD_OUT, Curriculum
 from playlens.training.examples import Example
 from playlens.training.from_games import collect
 from playlens.training.learner import Learner
 from playlens.training.settings import MAX_ROUNDS, SNAPSHOT, Settings
-from playlens.training.train import CHECKPOINT
+from playlens.training.train import CHECKPOINT, plan_of
 
 #: Each game's share of the examples, in percent.
 SHARES = {
@@ -162,8 +163,8 @@ def train(given: argparse.Namespace, out: OutputFolder) -> None:
         seed=given.seed,
         focus=tuple(given.focus),
     )
-    out.resume(settings.shareable())
-    out.begin(settings.shareable())
+    Run(out, plan_of(settings))
+    out.claim()
     given.examples.mkdir(parents=True, exist_ok=True)
     curriculum = Curriculum(settings, [], None, given.examples)
     model, noise, quiz, earlier = loop.start(settings, curriculum, LAYERS)

@@ -11,9 +11,11 @@ from playlens.experiments.audit.conclusion import conclude
 from playlens.experiments.audit.plan import plan_game
 from playlens.experiments.audit.verdict import is_baseline
 from playlens.experiments.replay_folder import RECORDED
-from playlens.output.folder import OutputFolder
-from playlens.runner.runner import Runner
-from playlens.runner.series import Played
+from playlens.runs.folder import OutputFolder
+from playlens.runs.plan import Plan
+from playlens.runs.run import Run
+from playlens.runs.runner import Runner
+from playlens.runs.series import Played
 
 SEEDS = range(30)
 #: With the baselines, these say whether the agent can play.
@@ -48,7 +50,7 @@ def audited(game, frames, agents, assists, also=(), examined=(), stand_in=lambda
         chosen = {key: series_of(plans[key], names) for key, names in wanted.items()}
         if new := [series for series in shared.values() if series not in played]:
             folder = OutputFolder(Path(tempfile.mkdtemp(dir=Path.cwd())), RECORDED, force=False)
-            with Runner(new, folder, Hardware()) as runner:
+            with Runner(new, Run(folder, Plan(command="record")), Hardware()) as runner:
                 played.update(runner.play(""))
                 infos.update({series: runner.info(series) for series in new})
         return {

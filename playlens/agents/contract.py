@@ -12,8 +12,8 @@ from playlens.protocol.messages import Reply, Request
 
 # The official config refuses unknown keys, so what we know of a checkpoint's training goes beside it.
 TRAINING_RECORD = "playlens_training.json"
-#: The key of a server's word among the settings of a folder.
-SERVED = "served"
+#: Its key for where an adapter's base model is, if that is in the user's home folder.
+BASE_FOLDER = "base_folder"
 
 #: Is told the place of a request in its batch, and the reply.
 Heard = Callable[[int, Reply], None]
@@ -64,19 +64,6 @@ class AgentInfo:
         return PureWindowsPath(target if kind in ("decider", "laya", "lm", "nli") else self.spec).name or kind
 
 
-def weights_of(info: AgentInfo) -> dict[str, str | None]:
-    """Return what a spec stood for when it was loaded, which must not change while a folder's run goes on."""
-    weights = {"model": info.model, "revision": info.revision, "dtype": info.dtype, "read": info.read}
-    if served := info.served:
-        weights[SERVED] = " ".join(filter(None, [served.name, served.revision, served.dtype, *served.control]))
-    return weights
-
-
-def without_servers_word(info: AgentInfo) -> AgentInfo:
-    """Older servers and older replays lack it, so it tells two agents apart only where both have it."""
-    return replace(info, served=None, trained_on=(), training_seeds=None) if info.served else info
-
-
 class Agent:
     """A function of the request alone: it keeps no memory of a game, and gives one Reply per request.
 
@@ -91,7 +78,7 @@ class Agent:
     #: Whether answers cost money. They are then counted, limited by --max-requests, and kept until the run is whole.
     paid: bool = False
 
-    # playlens sets the next four, also for a user's agent.
+    # playlens sets the next five, also for a user's agent.
     usage: Usage = Usage()
     #: If set, a server asks it this many single requests at once, and no batches.
     concurrency: int | None = None
@@ -99,6 +86,8 @@ class Agent:
     secrets: tuple[str, ...] = ()
     #: Whether each of its replies is sure to be a whole and valid response, or an error. `load_agent` sees to that.
     checks_replies: bool = False
+    #: The agent or the user's object that it stands before, if any.
+    wrapped: object = None
 
     def answer(self, requests: Sequence[Request]) -> list[Reply]:
         raise NotImplementedError
@@ -119,6 +108,10 @@ class Agent:
                 if reply.response:
                     heard(len(replies) - 1, timed)
         return replies
+
+    def digests(self) -> dict[str, str]:
+        """Return digests of whatever decides its answers that `info` does not say, by a name for the user."""
+        return {}
 
     def fits(self, request: Request) -> bool:
         """Return whether it can read all of the request. If not, the oldest scenes of the history are left out."""

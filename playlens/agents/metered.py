@@ -18,6 +18,11 @@ class Metered(Agent):
     def __init__(self, agent: Agent) -> None:
         self._agent, self.info = agent, agent.info
         self.lockstep, self.repeatable = agent.lockstep, agent.repeatable
+        self.secrets = agent.secrets
+        self.wrapped = agent
+
+    def digests(self) -> dict[str, str]:
+        return self._agent.digests()
 
     def fits(self, request: Request) -> bool:
         return self._agent.fits(request)

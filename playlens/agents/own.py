@@ -56,6 +56,7 @@ class UsersAgent(Agent):
         self.lockstep = getattr(theirs, "lockstep", agent.lockstep)
         self.repeatable = getattr(theirs, "repeatable", False)
         self.paid = is_paid(theirs)
+        self.wrapped = theirs
         self.secrets = tuple(secret for held in self._held for secret in held.secrets)
 
     def fits(self, request: Request) -> bool:

@@ -2,7 +2,6 @@
 
 import json
 import os
-import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -16,7 +15,7 @@ from playlens.episodes.setup import Setup
 from playlens.errors import PlaylensError, shorten
 from playlens.experiments.bench.suites import SET_BY_TRACKS, SUITES
 from playlens.formatting import listed
-from playlens.runner.parallelism import Parallelism
+from playlens.runs.parallelism import Parallelism
 from playlens.shell import command_line
 
 if TYPE_CHECKING:
@@ -107,8 +106,8 @@ def audit(
         )
     if as_json:
         output.print_json(result.to_dict())
-    elif result.survey:
-        _print_survey(result.survey, command_line([*shlex.split(result.command)[:-1], str(out)]))
+    elif result.survey and result.again:
+        _print_survey(result.survey, command_line(result.again.with_flags(out=out).argv))
     else:
         _print_audit(result)
 
@@ -182,7 +181,8 @@ def _print_audit(result: "playlens.Audit") -> None:
     if result.requests is not None:
         print(f"The agent answered {result.requests:,} requests in all.\n")
     output.print_step(result.steps[0])
-    print(f"Wrote {output.short_path(result.path / 'report.html')}")
+    report = output.short_path(result.path / "report.html")
+    print(f"Its report is {report}" if result.is_stored else f"Wrote {report}")
 
 
 @options.with_flags(Setup, Parallelism, Hardware, Spending, without=SET_BY_TRACKS)
@@ -234,4 +234,8 @@ def _print_bench(result: "Bench") -> None:
         output.print_table(header, ([output.one_line(cell) for cell in row] for row in rows), left=2)
     print("", *map(output.one_line, table.footnotes(result)), sep="\n", end="\n\n")
     output.print_step(result.steps[0])
-    print(f"Wrote {output.short_path(result.path / 'report.html')}, and bench.json, bench.csv and bench.md beside it.")
+    report = output.short_path(result.path / "report.html")
+    if result.is_stored:
+        print(f"Its report is {report}")
+    else:
+        print(f"Wrote {report}, and bench.json, bench.csv and bench.md beside it.")

@@ -15,7 +15,7 @@ from playlens.cli import options, output
 from playlens.episodes.setup import Setup
 from playlens.errors import PlaylensError
 from playlens.experiments import NOT_OF_A_BRANCH
-from playlens.runner.parallelism import Parallelism
+from playlens.runs.parallelism import Parallelism
 from playlens.video.clip import Clip
 
 if TYPE_CHECKING:

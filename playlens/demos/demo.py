@@ -22,6 +22,7 @@ from playlens.files import StrPath
 from playlens.options import Several
 from playlens.protocol.controls import parse_controls
 from playlens.redaction import shareable
+from playlens.reports.steps import Command
 
 TIMEOUT_S = 600
 _HOST = re.compile(r"(?:https?://)?([a-z0-9][\w.-]*(?::\d{1,5})?)(?:/\S*)?")
@@ -148,21 +149,30 @@ class Demo:
         """The settings that say how the runs are to be read."""
         return {"fact": list(self.facts), "score": self.score, "lower_is_better": self.lower_is_better}
 
-    def command(self, agent: str, seeds: Sequence[int]) -> str:
-        flags = [("run", _as_typed(self.words)), ("alone", _as_typed(self.alone)), ("page", self.identity["page"])]
-        flags += [
-            *(("click", selector) for selector in self.identity["click"] or ()),
-            *(("redirect", host) for host in self.redirect),
-            *(("env", name) for name in self.env),
-        ]
-        flags += [("seconds", f"{self.seconds:g}" if self.seconds else ""), ("agent", agent)]
-        flags += [("without", "+".join(self.without)), *(("cut", pattern) for pattern in self.cut)]
-        flags += [*(("fact", fact) for fact in self.facts), ("score", self.score or ""), ("seeds", format_seeds(seeds))]
-        flags += [("timeout", f"{self.timeout_s:g}")] * (self.timeout_s != TIMEOUT_S + (self.seconds or 0))
-        words = [word for name, value in flags if value for word in (f"--{name}", value)]
-        switches = {"--lower-is-better": self.lower_is_better, "--higher-is-better": self.lower_is_better is False}
-        words += [flag for flag, given in (switches | {"--quick": self.quick}).items() if given]
-        return shlex.join(["playlens", "audit", *words, "--out", "audit"])
+    def command(self, agent: str, seeds: Sequence[int]) -> Command:
+        """Return the command that audits it, with stars for any secret."""
+        usual_timeout_s = TIMEOUT_S + (self.seconds or 0)
+        flags = {
+            "run": _as_typed(self.words),
+            "alone": _as_typed(self.alone),
+            "page": self.identity["page"],
+            "click": self.identity["click"],
+            "redirect": self.redirect,
+            "env": self.env,
+            "seconds": f"{self.seconds:g}" if self.seconds else None,
+            "agent": agent,
+            "without": "+".join(self.without),
+            "cut": self.cut,
+            "fact": self.facts,
+            "score": self.score,
+            "seeds": format_seeds(seeds),
+            "timeout": None if self.timeout_s == usual_timeout_s else f"{self.timeout_s:g}",
+            "lower_is_better": self.lower_is_better is True,
+            "higher_is_better": self.lower_is_better is False,
+            "quick": self.quick,
+            "out": "audit",
+        }
+        return Command("audit", flags=flags)
 
 
 def shown(words: Sequence[str] | None) -> str:

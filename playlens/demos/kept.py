@@ -13,7 +13,7 @@ from typing import Any
 from playlens.demos.clues import Choice, choices_in
 from playlens.demos.conditions import DemoCondition, digest
 from playlens.demos.score import ERR, OUT, Reading
-from playlens.output.manifest import stored_object
+from playlens.files import stored_object
 from playlens.protocol.messages import Request
 from playlens.protocol.parsing import parse_request
 

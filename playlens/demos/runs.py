@@ -13,7 +13,6 @@ from typing import Any, NamedTuple, Self
 
 from playlens import progress
 from playlens.agents.contract import Agent
-from playlens.agents.journal import with_journal
 from playlens.demos.conditions import AS_SHOWN, RANDOM, DemoCondition, DemoRelay, StandIn
 from playlens.demos.demo import Demo
 from playlens.demos.kept import FINISHED, JOURNAL, LOG, DemoRun, Played, counts_of, stem_of, usual_time
@@ -24,8 +23,8 @@ from playlens.demos.secrets import DemoSecrets
 from playlens.demos.silence import likely_remedy
 from playlens.demos.watch import Limits, Watch
 from playlens.errors import PlaylensError
-from playlens.files import write_json
-from playlens.output.manifest import stored_object
+from playlens.files import stored_object, write_json
+from playlens.runs.answers import with_journal
 from playlens.server.app import relaying_app, threads_for
 from playlens.server.guard import Guard, guarded
 from playlens.server.request_log import RequestLog
@@ -224,7 +223,11 @@ class Runs:
             return f"the demo {ended} and never called our server. {hint}{likely_remedy(demo)}"
         if ran.ending == "late":
             return f"it was stopped after {demo.timeout_s:g} s. If it never ends, add --seconds N; or raise --timeout."
-        return f"the demo {ended}. Mend it and run again; finished runs are kept." if failed else None
+        return (
+            f"the demo {ended}. Mend it and run again. Finished runs are kept, unless you edit its source."
+            if failed
+            else None
+        )
 
     def _path(self, condition: DemoCondition, seed: int) -> Path:
         return self.folder / stem_of(condition, seed)

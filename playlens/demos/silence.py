@@ -1,14 +1,12 @@
 """Why a demo never called our server, guessed from its source."""
 
 import re
-from collections.abc import Sequence
-from itertools import islice
 from pathlib import Path
 
 from playlens.demos.demo import Demo
 from playlens.demos.program import URL
+from playlens.demos.sources import sources_of
 
-SOURCES = (".py", ".js", ".mjs", ".cjs", ".ts", ".jsx", ".tsx", ".html")
 MOST_FILES, MOST_BYTES = 100, 2**20
 _ADDRESS = re.compile(r"https?://([\w.-]+(?::\d+)?)([^\s\"'`<>]*)")
 _MODELS_ADDRESS = re.compile(r"systemone|typesafe|decision|openrouter|ai-gateway|jev|laya", re.IGNORECASE)
@@ -27,7 +25,7 @@ def likely_remedy(demo: Demo) -> str:
     words, redirected = demo.words, demo.redirect
     if not words:
         return "A page that asks through a server of its own needs that server's command as --run."
-    source, typed = "\n".join(map(_text_of, _sources(words))), " ".join(words)
+    source, typed = "\n".join(map(_text_of, sources_of(words)[:MOST_FILES])), " ".join(words)
     hosts = [found[1] for found in _ADDRESS.finditer(source) if _MODELS_ADDRESS.search(found[0])]
     hosts += _GIVEN_ADDRESS.findall(source) + ["ai-gateway.vercel.sh"] * ("experimental_decide" in source)
     remedies = []
@@ -44,21 +42,6 @@ def likely_remedy(demo: Demo) -> str:
     if (redirected or _IMPORTS_A_MODEL.search(source)) and {"-S", "-I", "-E"}.intersection(words):
         remedies.append("it can only be reached from inside: run Python without -S, -I and -E")
     return f"By its source, {'; or '.join(remedies)}." if remedies else ANYTHING
-
-
-def _sources(words: Sequence[str]) -> list[Path]:
-    """Return the files that the command names and those beside them that they import, or else the project's."""
-    names = [name for word in words for name in (word, word.replace(".", "/") + ".py") if name.endswith(SOURCES)]
-    if not (named := [Path(name) for name in names if len(name) < 255 and Path(name).is_file()]):
-        folders = [Path(), Path("src"), *(Path(word) for word in words[1:] if word.isidentifier())]
-        return list(
-            islice((path for folder in folders for path in folder.glob("*") if path.suffix in SOURCES), MOST_FILES)
-        )
-    imported = set(re.findall(r"(?:import|from|require)\W+(?:[\w.]*/)*(\w+)", "\n".join(map(_text_of, named))))
-    beside = (
-        path for file in named for path in file.parent.glob("*") if path.suffix in SOURCES and path.stem in imported
-    )
-    return [*named, *islice(beside, MOST_FILES)]
 
 
 def _text_of(path: Path) -> str:

@@ -1,11 +1,10 @@
 """Playing seeds in lockstep, so that a model sees batches."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
 from itertools import count
 
 from playlens.agents.contract import Agent
-from playlens.agents.journal import Journal, Journalled
 from playlens.episodes.answer import Answer, consult
 from playlens.episodes.clock import LIVE, PAUSED
 from playlens.episodes.episode import Episode, Recorder
@@ -14,7 +13,7 @@ from playlens.episodes.setup import Setup
 from playlens.errors import PlaylensError, UserCodeError
 from playlens.games.own import blaming_users_game
 from playlens.games.pool import GamePool
-from playlens.protocol.messages import Reply, Request
+from playlens.protocol.messages import Request
 from playlens.views.view import view_of
 
 # Batch shape moves a model's last digits, so the block is the fixed unit of work.
@@ -24,8 +23,8 @@ SOLO_EVERY_ROUNDS = 8
 #: Where latency is itself a result, that is done in each of so many rounds first.
 TIMED_ROUNDS = 120
 
-# Repeats come close together: seeds in lockstep show the same scene, and a blind agent sees only one.
-MOST_REMEMBERED = 4096
+#: Gives the agent that answers one request from each of these seeds.
+AskedFor = Callable[[Sequence[int]], Agent]
 
 
 def blocks(seeds: Sequence[int], size: int = BLOCK_SEEDS) -> list[Sequence[int]]:
@@ -38,12 +37,12 @@ def play_block(
     seeds: Sequence[int],
     games: GamePool,
     recorder_for: Callable[[Episode], Recorder],
-    journals: Mapping[int, Journal] | None = None,
+    asked_for: AskedFor,
     timed: bool = False,
 ) -> None:
     """Play up to BLOCK_SEEDS seeds. Live episodes run one at a time, so that none slows another.
 
-    `journals`, by seed, keep a paid agent's answers.
+    Off the live clock, `agent` is asked through `asked_for`, which may answer from a store.
     """
     latencies = Latencies()
     for group in blocks(seeds, _at_once(agent, setup, games) if len(seeds) > 1 else 1):
@@ -56,7 +55,7 @@ def play_block(
             if setup.clock == LIVE:
                 play_live(agent, *playing.popitem(), latencies, last=group[0] == seeds[-1])
             else:
-                _lockstep(agent, playing, journals, timed)
+                _lockstep(agent, playing, asked_for, timed)
 
 
 def _at_once(agent: Agent, setup: Setup, games: GamePool) -> int:
@@ -69,13 +68,10 @@ def _at_once(agent: Agent, setup: Setup, games: GamePool) -> int:
         return 2 if agent.repeatable and hasattr(games.first(1)[0], "begin_hold") else 1
 
 
-def _lockstep(
-    agent: Agent, playing: dict[Episode, Recorder], journals: Mapping[int, Journal] | None, timed: bool
-) -> None:
+def _lockstep(agent: Agent, playing: dict[Episode, Recorder], asked_for: AskedFor, timed: bool) -> None:
     def fits(request: Request, kept: int) -> bool:
         return agent.fits(request)
 
-    remembering = Remembering(agent) if agent.repeatable and agent.lockstep else agent
     for round_number in count(1):
         for episode in [episode for episode in playing if episode.end]:
             playing.pop(episode).finish()
@@ -88,7 +84,7 @@ def _lockstep(
             groups = [[asking.pop(round_number // SOLO_EVERY_ROUNDS % len(asking))], asking]
         answers: dict[Episode, Answer] = {}
         for group in filter(None, groups):
-            asked = Journalled(remembering, [journals[e.seed] for e in group]) if journals else remembering
+            asked = asked_for([episode.seed for episode in group])
             answers.update(zip(group, _consult(asked, group), strict=True))
         for episode, recorder in playing.items():
             assert episode.turn
@@ -115,22 +111,3 @@ def _consult(agent: Agent, episodes: list[Episode]) -> list[Answer]:
         if answer.error:
             raise PlaylensError(failure(episode, answer.error.rstrip(".")))
     return answers
-
-
-class Remembering(Agent):
-    """Asks a repeatable agent each request only once in a block."""
-
-    def __init__(self, agent: Agent) -> None:
-        self._agent, self.info = agent, agent.info
-        self._replies: dict[str, Reply] = {}
-
-    def answer(self, requests: Sequence[Request]) -> list[Reply]:
-        """A request on its own is always asked, because its time is taken as the model's latency."""
-        if len(requests) == 1 or requests[0].images:
-            return self._agent.answer(requests)
-        if len(self._replies) > MOST_REMEMBERED:
-            self._replies = dict(list(self._replies.items())[MOST_REMEMBERED // 2 :])
-        keys = [request.model_dump_json() for request in requests]
-        if new := {key: request for key, request in zip(keys, requests, strict=True) if key not in self._replies}:
-            self._replies.update(zip(new, self._agent.answer(list(new.values())), strict=True))
-        return [self._replies[key] for key in keys]

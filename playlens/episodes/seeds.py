@@ -45,12 +45,8 @@ def format_seeds(seeds: Iterable[int]) -> str:
     return ",".join(str(first) if first == last else f"{first}-{last}" for first, last in spans)
 
 
-def are_among(earlier: object, seeds: str) -> bool:
-    """Return whether `seeds` hold all those that a folder was begun with, so that they only extend its run."""
-    try:
-        return set(parse_seeds(str(earlier))) <= set(parse_seeds(seeds))
-    except InputError:
-        return False
+def are_among(some: str, seeds: str) -> bool:
+    return set(parse_seeds(some)) <= set(parse_seeds(seeds))
 
 
 def warn_of_training_seeds(info: AgentInfo, game: str, seeds: Iterable[int]) -> None:

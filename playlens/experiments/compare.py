@@ -23,20 +23,21 @@ from playlens.episodes.setup import MAX_FRAMES, Setup, check_below_matters, chec
 from playlens.errors import InputError
 from playlens.experiments.habits import habit
 from playlens.experiments.render import Video, render_replays
-from playlens.experiments.replay_folder import COMPARED, as_begun, as_published, refuse_other_runs
+from playlens.experiments.replay_folder import COMPARED, as_published, plan_of, replay_names
 from playlens.experiments.statistics import Interval, mean_interval, wins_ties_losses
 from playlens.experiments.summary import caption_for, shown_seed
 from playlens.files import StrPath, absolute, check_output, file_safe, whole_file
 from playlens.games.contract import frame_rate
 from playlens.games.registry import canonical, make_game, public_name
 from playlens.options import Several, with_options
-from playlens.output.folder import OutputFolder
 from playlens.replays.games import Allowed
 from playlens.replays.paths import name_prefix
 from playlens.replays.reader import Replay, read_replay
 from playlens.replays.recording import Recording
-from playlens.runner.runner import Runner
-from playlens.runner.series import Played, Series
+from playlens.runs.folder import OutputFolder
+from playlens.runs.run import Run
+from playlens.runs.runner import Runner
+from playlens.runs.series import Played, Series
 from playlens.video.clip import SUFFIXES, Clip, check_panel_count, make_clip
 from playlens.views.view import PROSE
 
@@ -163,10 +164,14 @@ def compare(
         )
     home = OutputFolder(_replays_beside(path), COMPARED, force)
     check_output(path, force)
-    panels = as_begun(home, panels)
+    spending = Spending.parse(options)
 
-    with Runner(panels, home, hardware, spending=Spending.parse(options)) as runner, home:
-        refuse_other_runs(home, panels, runner)
+    with (
+        home,
+        Run(home, plan_of(COMPARED, panels), [panel.agent for panel in panels]) as run,
+        Runner(panels, run, hardware, spending=spending) as runner,
+    ):
+        home.refuse_unlisted(replay_names(panels))
         played = _compared(runner, panels, clip.names, pick, path)
         settled = [replace(panel, recordings=as_published(home, panel.recordings)) for panel in played.panels]
         comparison = replace(played, panels=settled)
@@ -182,7 +187,7 @@ def compare(
                 comparison = replace(
                     comparison, video=replace(video, path=path), shown=caption.note, sentence=caption.sentence
                 )
-            home.publish()
+            run.publish()
             with whole_file(path, keep=True) as scratch:
                 shutil.move(made, scratch)
         finally:

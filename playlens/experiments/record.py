@@ -12,16 +12,17 @@ from playlens.episodes.clock import LIVE
 from playlens.episodes.seeds import SeedsLike, parse_seeds
 from playlens.episodes.setup import Setup, check_below_matters, check_speed_matters, make_setup
 from playlens.errors import InputError
-from playlens.experiments.replay_folder import RECORDED, as_begun, as_published, refuse_other_runs
+from playlens.experiments.replay_folder import RECORDED, as_published, plan_of, replay_names
 from playlens.files import StrPath, absolute
 from playlens.options import Given, with_options
-from playlens.output.folder import OutputFolder, already_exists
 from playlens.replays.paths import name_prefix
 from playlens.replays.reader import read_replay
 from playlens.replays.recording import Recording
-from playlens.runner.runner import Runner
-from playlens.runner.series import Series
-from playlens.runner.worker import never_answered
+from playlens.runs.folder import OutputFolder, already_exists
+from playlens.runs.run import Run
+from playlens.runs.runner import Runner
+from playlens.runs.series import Series
+from playlens.runs.worker import never_answered
 
 
 @with_options(Setup, Hardware, Spending)
@@ -44,17 +45,24 @@ def record(
 def record_series(
     agent: AgentLike, setup: Setup, seeds: Sequence[int], out: StrPath, force: bool, options: Given
 ) -> list[Recording]:
-    hardware, folder = Hardware.parse(options), absolute(out)
+    hardware, spending = Hardware.parse(options), Spending.parse(options)
     series = Series(agent, setup, seeds, name_prefix(setup, public_spec(agent)))
-    home = OutputFolder(folder, RECORDED, force)
-    (series,) = as_begun(home, [series])
-    if not force and all(_is_finished(path, setup) for path in series.paths(folder)):
-        raise already_exists(series.paths(folder)[0])
-    with Runner([series], home, hardware, spending=Spending.parse(options)) as runner, home:
-        refuse_other_runs(home, [series], runner)
-        recordings = runner.play("Playing")[series].recordings
-        home.publish()
-    return as_published(home, recordings)
+    plan = plan_of(RECORDED, [series])
+    # Several runs can share a folder, so this one is concerned only with the files that it would write.
+    replays = replay_names([series])
+    names = {*replays, *(name for seed in seeds for name in series.journals(seed))}
+    with OutputFolder(absolute(out), RECORDED, force, names) as folder:
+        if folder.plan:
+            # The earlier run's other seeds stay as they are, so this one need not include them.
+            folder.plan.seeds = None
+        with Run(folder, plan, [agent]) as run, Runner([series], run, hardware, spending=spending) as runner:
+            folder.refuse_unlisted(replays)
+            paths = series.paths(folder.path)
+            if not force and folder.holds((series.prefix,)) and all(_is_finished(path, setup) for path in paths):
+                raise already_exists(paths[0])
+            recordings = runner.play("Playing")[series].recordings
+            run.publish()
+    return as_published(folder, recordings)
 
 
 def _is_finished(path: Path, setup: Setup) -> bool:

@@ -2,34 +2,32 @@
 
 import base64
 import logging
-import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from playlens import progress
 from playlens.drawing.caption import Caption, seed_note, seen_from, verify_command
 from playlens.errors import PlaylensError, check_range
+from playlens.experiments.replay_folder import COMPARED
 from playlens.experiments.summary import caption_for, shown_seed
 from playlens.files import StrPath, absolute, check_output
 from playlens.games.contract import Game
 from playlens.games.run import Run
 from playlens.options import Several, with_options
 from playlens.replays.games import Allowed, open_games
-from playlens.replays.paths import SUFFIX, PathsLike, find_replays, replay_name
+from playlens.replays.paths import PathsLike, find_replays, replay_name
 from playlens.replays.reader import Replay, read_replay
 from playlens.replays.stepper import Mismatch, Stepper
 from playlens.reports.html import inline_page
 from playlens.reports.replay_page import write_replay_page
+from playlens.runs.manifest import read_listing
 from playlens.video.clip import FASTEST_PACE, MAX_PANELS, SLOWEST_PACE, Clip, make_clip
 from playlens.video.encoding import write_still
 from playlens.video.rendering import Movie, Rendering
-
-#: How `compare` names a replay: by its panel, and then its seed.
-PANEL_NAME = re.compile(rf"([1-{MAX_PANELS}]_.+_)seed(\d{{3,10}}){re.escape(SUFFIX)}")
 
 WIDTHS = {".gif": 800}
 VIDEO_WIDTH = 1280
@@ -79,12 +77,14 @@ def render(
 
     Of the whole folder of a comparison, it shows the seed that `compare` would.
     """
-    path, paths = absolute(out), _one_seed(find_replays(replays, partial))
+    path, given = absolute(out), find_replays(replays, partial)
+    places = _places_beside(given)
+    paths = _one_seed(given, places)
     check_range("--speed", speed, SLOWEST_PACE, FASTEST_PACE)
     clip = replace(make_clip(path, len(paths), options), pace=speed)
     check_output(path, force)
     opened = [read_replay(replay, partial) for replay in paths]
-    if scores := _all_seeds(opened, game):
+    if scores := _all_seeds(opened, places, game):
         caption = caption_for(opened, clip.names, scores, seen_from(path.parent, paths[0].parent))
     else:
         command = verify_command(opened, _targets(path.parent, paths))
@@ -108,18 +108,42 @@ def render_replays(replays: Sequence[Replay], path: Path, clip: Clip, allowed: A
         return Video(path, *rendering.size, movie.seconds)
 
 
-def _one_seed(paths: list[Path]) -> list[Path]:
+class _Place(NamedTuple):
+    """Where a replay stands in a comparison."""
+
+    #: The beginning of the names of its panel's replays.
+    panel: str
+    seed: int
+
+
+def _places_beside(paths: Sequence[Path]) -> dict[Path, _Place]:
+    """Return every replay that the plan of their comparison names, if all of these are of one comparison."""
+    folder = paths[0].parent
+    plan = read_listing(folder, COMPARED).plan
+    if plan is None or len(plan.panels) > MAX_PANELS:
+        return {}
+    places = {folder / replay_name(p, seed): _Place(p, seed) for p in plan.panels for seed in plan.seed_list()}
+    # The plan may be a stranger's, and must not lead out of the folder.
+    is_within = all(path.parent == folder for path in places)
+    return places if is_within and places.keys() >= set(paths) else {}
+
+
+def _one_seed(paths: list[Path], places: Mapping[Path, _Place]) -> list[Path]:
     """Of a whole comparison, or more of one than fits, keep the seed with the first panel's median score."""
-    found = [match for path in paths if (match := PANEL_NAME.fullmatch(path.name))]
-    prefixes, folder = list(dict.fromkeys(match[1] for match in found)), paths[0].parent
-    if len(found) < len(paths) or (len(paths) <= MAX_PANELS and set(paths) != set(folder.glob(f"*{SUFFIX}"))):
+    is_whole = set(paths) == set(filter(Path.exists, places))
+    if not places or not (is_whole or len(paths) > MAX_PANELS):
         return paths
-    if any(path.parent != folder for path in paths) or len(prefixes) == len(paths):
+    given = {places[path]: path for path in paths}
+    panels = list(dict.fromkeys(place.panel for place in given))
+    scores = {}
+    for seed in {place.seed for place in given}:
+        is_in_all = all(_Place(panel, seed) in given for panel in panels)
+        if is_in_all and (result := read_replay(given[_Place(panels[0], seed)]).result):
+            scores[seed] = result.score
+    if not scores:
         return paths
-    seeds = set.intersection(*({int(match[2]) for match in found if match[1] == prefix} for prefix in prefixes))
-    results = {seed: read_replay(folder / replay_name(prefixes[0], seed)).result for seed in seeds}
-    scores = {seed: result.score for seed, result in results.items() if result}
-    return [folder / replay_name(prefix, shown_seed(scores)[0]) for prefix in prefixes] if scores else paths
+    seed, _ = shown_seed(scores)
+    return [given[_Place(panel, seed)] for panel in panels]
 
 
 def _targets(folder: Path, paths: Sequence[Path]) -> list[str]:
@@ -130,13 +154,15 @@ def _targets(folder: Path, paths: Sequence[Path]) -> list[str]:
     return [seen_from(folder, path) for path in paths]
 
 
-def _all_seeds(shown: Sequence[Replay], own_game: str | None) -> list[dict[int, float]] | None:
+def _all_seeds(
+    shown: Sequence[Replay], places: Mapping[Path, _Place], own_game: str | None
+) -> list[dict[int, float]] | None:
     """Return each panel's score on every seed, if these are one seed's replays in a comparison's folder."""
-    folder, prefixes = shown[0].path.parent, [m[1] for r in shown if (m := PANEL_NAME.fullmatch(r.path.name))]
-    if len(prefixes) < len(shown) or len({(r.path.parent, r.header.seed, r.header.game) for r in shown}) > 1:
+    if not places or len({(replay.header.seed, replay.header.game) for replay in shown}) > 1:
         return None
-    beside = [match for path in folder.iterdir() if (match := PANEL_NAME.fullmatch(path.name))]
-    seeds = sorted({int(match[2]) for match in beside if match[1] in prefixes} | {shown[0].header.seed})
+    folder = shown[0].path.parent
+    prefixes = [places[replay.path].panel for replay in shown]
+    seeds = sorted({place.seed for place in places.values()} | {shown[0].header.seed})
     if len(seeds) == 1:
         return None
     scores: list[dict[int, float]] = []

@@ -10,7 +10,6 @@ from typing import Any
 from playlens.agents.contract import AgentInfo
 from playlens.agents.functions import names_baseline
 from playlens.agents.kinds import is_remote
-from playlens.agents.remote.address import without_tuning
 from playlens.episodes.decision import Switches
 from playlens.errors import InputError, PlaylensError, shorten
 from playlens.formatting import counted
@@ -120,9 +119,4 @@ def _same_agent(first: AgentInfo, second: AgentInfo) -> bool:
         return False
     # Releases let a user's class take a baseline's name, and today it is known by its own.
     renamed = bool(first.revision) and (names_baseline(first.spec) or names_baseline(second.spec))
-    return renamed or lasting_spec(first.spec) == lasting_spec(second.spec)
-
-
-def lasting_spec(spec: str) -> str:
-    """The first release kept a server's limit and timeout in its spec."""
-    return without_tuning(spec) if is_remote(spec) else spec
+    return renamed or first.spec == second.spec

@@ -14,20 +14,18 @@ from playlens.agents.kinds import AgentLike, place_of, public_spec
 from playlens.agents.loading import agent_in_use
 from playlens.agents.prompting import is_language_model
 from playlens.errors import InputError
-from playlens.files import StrPath, absolute
+from playlens.files import STAGING, StrPath, absolute, stored_object
 from playlens.games.own import blaming_users_game
 from playlens.games.pool import GamePool
 from playlens.games.registry import Version
 from playlens.options import Several, with_options
-from playlens.output.folder import STAGING
-from playlens.output.manifest import stored_object
 from playlens.redaction import without_home
 from playlens.replays.answer_check import AnswerJudge
 from playlens.replays.games import Allowed, game_name_for, setup_for
 from playlens.replays.paths import PathsLike, find_replays
 from playlens.replays.reader import ReplayFile, open_replay
 from playlens.replays.verifier import Verification, verify_replay
-from playlens.runner.parallelism import Parallelism
+from playlens.runs.parallelism import Parallelism
 
 SUMMARIES = ("audit.json", "bench.json")
 

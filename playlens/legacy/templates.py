@@ -99,7 +99,8 @@ def _serve() -> None:
 
         resource.setrlimit(resource.RLIMIT_AS, (MOST_BYTES, MOST_BYTES))
     environment = ImmutableSandboxedEnvironment(undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
-    while sys.stdin.buffer.peek(1):  # type: ignore[attr-defined]
+    # It ends with an EOFError once playlens has gone.
+    while True:
         message = pickle.load(sys.stdin.buffer)
         reply: dict[str, Any] = {}
         try:

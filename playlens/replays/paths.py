@@ -10,10 +10,9 @@ from playlens.episodes.assists import format_assist
 from playlens.episodes.clock import PAUSED
 from playlens.episodes.setup import DEFAULT_BELOW, DEFAULT_EVERY, Setup
 from playlens.errors import InputError
-from playlens.files import PARTIAL, StrPath, absolute, file_safe
+from playlens.files import PARTIAL, PRIVATE, STAGING, StrPath, absolute, file_safe
 from playlens.games.contract import digest
 from playlens.games.registry import public_name
-from playlens.output.folder import STAGING
 from playlens.views.view import View, view_of
 
 SUFFIX = ".jsonl.gz"
@@ -61,6 +60,9 @@ def find_replays(paths: PathsLike, partial: bool = False) -> list[Path]:
             matches = sorted(p for p in path.rglob("*") if p.name.endswith(endings) and not _hidden(p, path))
         elif not path.exists() and any(mark in str(given) for mark in "*?["):
             matches = [absolute(p) for p in sorted(glob.glob(str(Path(given).expanduser()), recursive=True))]  # noqa: PTH207
+        elif path.name.startswith(PRIVATE):
+            # Whoever passes every entry of a folder passes its manifest too.
+            continue
         else:
             matches = [path]
         if not matches:

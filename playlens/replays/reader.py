@@ -12,6 +12,7 @@ from playlens.episodes.decision import Decision
 from playlens.episodes.setup import FORMAT_VERSION
 from playlens.errors import InputError, PlaylensError, shorten
 from playlens.files import StrPath, absolute
+from playlens.legacy.summaries import upgraded_header
 from playlens.protocol.parsing import first_problem, parse_json
 from playlens.replays.format import Header, Result
 from playlens.replays.tally import Tally
@@ -130,7 +131,7 @@ def _header(path: Path, fields: Any) -> Header:
     version = fields["playlens"]
     if isinstance(version, int) and version > FORMAT_VERSION:
         raise InputError(f"{path} is in replay format {shorten(str(version), 20)}, which is too new. Upgrade playlens.")
-    return Header.parse(fields)
+    return Header.parse(upgraded_header(fields))
 
 
 def _line(fields: Any) -> Decision | Result:

@@ -1,26 +1,57 @@
 """What a report tells its reader to do next. Every command in one works as it stands."""
 
 import shlex
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
 from playlens.agents.remote.address import secrets_of_address
 from playlens.files import free_name
 from playlens.games.registry import is_users_own
-from playlens.redaction import without_home
+from playlens.redaction import STARS, without_home
 from playlens.shell import command_line
 from playlens.views.view import view_of
 
 
+@dataclass(frozen=True)
+class Command:
+    """A command of playlens. It is changed as data, and becomes text only to be shown."""
+
+    name: str
+    arguments: Sequence[str] = ()
+    #: By name, without dashes. True is a switch, a list repeats its flag, and None, False or "" leaves it out.
+    flags: Mapping[str, object] = field(default_factory=dict)
+
+    def with_flags(self, **flags: object) -> "Command":
+        return replace(self, flags={**self.flags, **flags})
+
+    @property
+    def argv(self) -> list[str]:
+        argv = ["playlens", self.name, *self.arguments]
+        for name in sorted(self.flags, key=lambda name: name == "out"):
+            flag, value = f"--{name.replace('_', '-')}", self.flags[name]
+            if value is True:
+                argv.append(flag)
+            elif isinstance(value, list | tuple):
+                argv += [word for each in value for word in (flag, str(each))]
+            elif value is not None and value is not False and value != "":
+                argv += [flag, str(value)]
+        return argv
+
+    def __str__(self) -> str:
+        """Return it as a summary stores it, which is the same on every system."""
+        return shlex.join(self.argv)
+
+
 class Step(NamedTuple):
     words: str
-    #: Its words, if there is one. It runs in the folder where the report's own command ran.
-    command: Sequence[str] = ()
+    #: It runs in the folder where the report's own command ran.
+    command: Command | None = None
 
     @property
     def line(self) -> str:
-        return command_line(self.command)
+        return command_line(self.command.argv) if self.command else ""
 
 
 def as_typed(path: Path) -> str:
@@ -35,28 +66,19 @@ def beside(folder: Path, suffix: str) -> str:
     return as_typed(free_name(folder.with_name(f"{folder.name}-{suffix}")))
 
 
-def with_flags(command: str | Sequence[str], **flags: object) -> list[str]:
-    """Return a command with other values for these flags. A new one goes before `--out`."""
-    words = shlex.split(command) if isinstance(command, str) else list(command)
-    for name, value in flags.items():
-        if (flag := f"--{name.replace('_', '-')}") in words:
-            words[words.index(flag) + 1] = str(value)
-        else:
-            words.insert(words.index("--out"), flag)
-            words.insert(words.index("--out"), str(value))
-    return words
-
-
 def as_run(steps: Iterable[Step], agents: Sequence[object], max_requests: int | None) -> list[Step]:
     """Keep the user's limit on each step that asks the agent, and say where a secret has been left out."""
     hidden = any(isinstance(agent, str) and "://" in agent and secrets_of_address(agent) for agent in agents)
-    found = []
+    completed = []
     for words, command in steps:
-        asks = "--agent" in command
-        if (asks and hidden) or any("***" in word for word in command):
-            words += " A secret is left out of this command, so put it back."
-        found.append(Step(words, with_flags(command, max_requests=max_requests) if asks and max_requests else command))
-    return found
+        if command:
+            asks = "agent" in command.flags
+            if (asks and hidden) or STARS in str(command):
+                words += " A secret is left out of this command, so put it back."
+            if asks:
+                command = command.with_flags(max_requests=max_requests)
+        completed.append(Step(words, command))
+    return completed
 
 
 def checking(what: str, folder: Path, games: Sequence[str], view: str = "") -> Step:
@@ -64,7 +86,7 @@ def checking(what: str, folder: Path, games: Sequence[str], view: str = "") -> S
         return Step(
             "To check it, play each game of your own in a folder of its own: verify takes one of them at a time."
         )
-    command = ["playlens", "verify", as_typed(folder), *allowing(games, view)]
+    command = Command("verify", [as_typed(folder), *allowing(games, view)])
     return Step(f"Check it. This plays every game again and remakes the {what}, with no model.", command)
 
 

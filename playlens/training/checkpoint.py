@@ -1,15 +1,18 @@
 """Writing a checkpoint in the official format, with its model card."""
 
+import json
+import os
 import shutil
 from pathlib import Path
 
 from strands_decider.modeling import CONFIG_NAME, StrandsDeciderModel
 
-from playlens.agents.contract import TRAINING_RECORD
+from playlens.agents.contract import BASE_FOLDER, TRAINING_RECORD
 from playlens.agents.local import checkpoints
 from playlens.agents.local.folders import TORSO_FOLDER
 from playlens.files import write_json
-from playlens.output.folder import OutputFolder, remove_file
+from playlens.redaction import without_home
+from playlens.runs.folder import OutputFolder, remove_file
 from playlens.training.result import Training
 from playlens.training.settings import ORDINAL_SMOOTHING
 
@@ -28,6 +31,10 @@ def save_checkpoint(model: StrandsDeciderModel, training: Training, out: OutputF
         model.torso.save_pretrained(staging / TORSO_FOLDER)
     model.save_pretrained(str(staging))
     record = {name: value for name, value in training.to_dict().items() if name not in ("path", "trials")}
+    if (short_path := without_home(config.base_model)) != config.base_model:
+        _name_from_working_folder(config.base_model, staging)
+        if config.use_lora:
+            record[BASE_FOLDER] = short_path
     write_json(staging / TRAINING_RECORD, record)
     (staging / "README.md").write_text(model_card(training, config.use_lora), encoding="utf-8")
     # What an earlier checkpoint left here would be loaded in preference to this one's files.
@@ -36,6 +43,19 @@ def save_checkpoint(model: StrandsDeciderModel, training: Training, out: OutputF
     for name in stale:
         remove_file(out.writing / name, out.writing)
     out.take_in(staging)
+
+
+def _name_from_working_folder(model_folder: str, staging: Path) -> None:
+    """Make the model's path in the configs relative, since they are published and it names the user's home.
+
+    The official engine reads no `~`, and takes a relative path from the working folder.
+    """
+    relative = os.path.relpath(model_folder)
+    for path in [*staging.rglob("*config.json"), *staging.rglob("README.md")]:
+        text = path.read_text("utf-8").replace(model_folder, relative)
+        # JSON may have escaped it.
+        text = text.replace(json.dumps(model_folder), json.dumps(relative))
+        path.write_text(text, "utf-8")
 
 
 def model_card(training: Training, lora: bool) -> str:

@@ -18,7 +18,7 @@ from playlens import progress
 from playlens.agents.contract import Agent
 from playlens.files import whole_file
 from playlens.games.registry import public_name
-from playlens.output.folder import OutputFolder
+from playlens.runs.folder import OutputFolder
 from playlens.training.checkpoint import save_checkpoint
 from playlens.training.curriculum import HELD_OUT, Curriculum
 from playlens.training.examples import Example
@@ -27,7 +27,7 @@ from playlens.training.models import LAYERS, grow, load_base, new_decider
 from playlens.training.noise import Noise
 from playlens.training.quiz import Quiz
 from playlens.training.result import Calibration, Training
-from playlens.training.settings import RECIPE, SNAPSHOT, Settings
+from playlens.training.settings import SNAPSHOT, Settings
 
 SAVE_EVERY_S = 20
 # A model that already plays is only nudged, by this share of the rates in a run of so many examples. A longer run can
@@ -82,10 +82,10 @@ def start(
 ) -> tuple[StrandsDeciderModel, Noise | None, Quiz | None, dict[str, Any]]:
     """Return the model, what its training adds if it is a pocket, and the record of what it was already trained on."""
     torch.manual_seed(settings.seed)
-    base, examples = settings.as_begun(settings.base), curriculum.examples
+    base, examples = settings.base, curriculum.examples
     model, earlier = load_base(base) if base else (new_decider(examples(0), layers), {})
     noise = None if model.config.use_lora else Noise(examples(0))
-    quizzed = settings.games and (not base or (settings.recipe == RECIPE and grow(model, examples(0))))
+    quizzed = settings.games and (not base or grow(model, examples(0)))
     return model, noise, Quiz(examples(0), model.torso.config.hidden_size) if quizzed else None, earlier
 
 

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from playlens.agents.contract import TRAINING_RECORD
+from playlens.agents.contract import BASE_FOLDER, TRAINING_RECORD
 from playlens.errors import InputError
 
 
@@ -55,6 +55,7 @@ def read_training(folder: Path) -> Training:
         record = json.loads((folder / TRAINING_RECORD).read_bytes())
         record["calibration"] = {kind: Calibration(**values) for kind, values in record["calibration"].items()}
         record["seeds"] = tuple(record["seeds"]) if record["seeds"] else None
+        record.pop(BASE_FOLDER, None)
         return Training(folder, **record)
     except (ValueError, KeyError, TypeError):
         raise InputError(f"cannot read {folder / TRAINING_RECORD}. Add --force to train again.") from None

@@ -2,9 +2,8 @@
 
 import json
 from dataclasses import asdict, dataclass
-from typing import Any, TypeVar
+from typing import Any
 
-from playlens.agents.bundled import as_recorded
 from playlens.episodes.assists import Assists
 from playlens.episodes.seeds import FIRST_TRAINING_SEED
 from playlens.games.registry import public_name
@@ -14,10 +13,6 @@ from playlens.views.words import NO_WORDS, Words
 
 #: Raised whenever equal settings stop giving equal weights.
 RECIPE = 3
-#: An unfinished run of this recipe goes on with the model that it began, and gathers its later rounds in today's way.
-RESUMED_RECIPE = 2
-#: The version that `pocket` meant to such a run.
-RESUMED_POCKET = 2
 
 SEEDS_PER_ROUND = 1000
 MAX_ROUNDS = 900
@@ -33,12 +28,6 @@ LORA_RANK, LORA_ALPHA = 16, 32
 #: The reference model's, at its width. A narrower torso needs a rate higher in proportion.
 LORA_RATE, LORA_RATE_WIDTH, MOST_LORA_RATE = 1e-4, 2048, 5e-4
 HEAD_RATE = 1e-3
-
-#: What a run of the first release means by the settings that it lacks.
-UNSTATED = {"views": [], "history": 0, "focus": [], "words": asdict(NO_WORDS) | {"options": []}}
-
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -80,9 +69,6 @@ class Settings:
             "base": self.base and without_home(self.base),
         }
         return json.loads(json.dumps(asdict(self) | public))
-
-    def as_begun(self, agent: T) -> T | str:
-        return as_recorded(agent, RESUMED_POCKET) if self.recipe == RESUMED_RECIPE else agent
 
     def round_of(self, step: int) -> int:
         return step * self.rounds // self.steps

@@ -2,17 +2,16 @@
 
 import hashlib
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
-from playlens.agents.bundled import find_pocket, read_as_recorded
+from playlens.agents.bundled import find_pocket
 from playlens.agents.contract import TRAINING_RECORD
 from playlens.agents.hardware import Hardware
-from playlens.agents.kinds import AgentLike, public_spec
-from playlens.agents.loading import agent_in_use
-from playlens.agents.prompting import is_language_model, parse_read
+from playlens.agents.kinds import AgentLike, checkpoint_source, public_spec
 from playlens.datasets.saved_requests import Columns
 from playlens.episodes.assists import ASSISTS, AUTOPILOT, parse_assist
 from playlens.episodes.setup import DEFAULT_EVERY, Setup, make_setup
@@ -20,26 +19,34 @@ from playlens.errors import InputError, check_range
 from playlens.files import StrPath, absolute
 from playlens.games.registry import canonical, public_name
 from playlens.options import Several, as_list, parse_options, with_options
-from playlens.output.folder import OutputFolder, check_same_settings
-from playlens.output.manifest import FolderKind
-from playlens.output.released import training_in
+from playlens.redaction import without_home
 from playlens.replays.paths import PathsLike, find_replays
 from playlens.replays.reader import is_replay, open_replay
+from playlens.runs.folder import OutputFolder
+from playlens.runs.identity import code_of_setups
+from playlens.runs.manifest import FolderKind
+from playlens.runs.plan import Digests, Plan
+from playlens.runs.run import Run, unloaded
 from playlens.training.from_files import examples_from_replay, examples_from_requests
 from playlens.training.result import Training, read_training
-from playlens.training.settings import MAX_ROUNDS, MAX_RUN_SEED, RECIPE, RESUMED_RECIPE, SNAPSHOT, UNSTATED, Settings
+from playlens.training.settings import MAX_ROUNDS, MAX_RUN_SEED, SNAPSHOT, Settings
 from playlens.training.trial import play_trials
 from playlens.views.view import PROSE, parse_view, view_of
 from playlens.views.words import Words
 
 #: Holds the examples and the snapshot until the checkpoint is whole.
 WORK = ".playlens-unfinished/"
-CHECKPOINT = FolderKind("train", "strands_decider_config.json", training_in)
 # Steps, batch and rounds, for a model trained whole and for an adapter.
 WHOLE, ADAPTER = (2000, 64, 4), (300, 32, 2)
 LEAST_STATES = 10
-#: A run that began without this among its settings read its teacher by number.
-TEACHER_READ = "teacher read"
+
+
+def _is_worth_keeping(folder: Path) -> bool:
+    """A run that failed before its first step, on a mistyped --base say, holds nothing worth refusing for."""
+    return (folder / WORK / SNAPSHOT).exists() or (folder / TRAINING_RECORD).exists()
+
+
+CHECKPOINT = FolderKind("train", summary="strands_decider_config.json", worth_keeping=_is_worth_keeping)
 
 
 @with_options(Setup, Hardware, without=("assist", "below", "view", "control", "clock", "speed", "frames", "dtype"))
@@ -136,52 +143,35 @@ def train(
         words=words,
         focus=focused,
     )
+    if base and absolute(base.removeprefix("decider:")) == folder:
+        raise InputError("--out is the folder of --base, which would be overwritten. Choose another --out.")
+    teachers = [] if teacher is None else [teacher]
+    plan = plan_of(settings, teachers, code_of_setups(setups))
     with home, ExitStack() as stack:
-        if (
-            (home.begun or {}).get("recipe") == RESUMED_RECIPE
-            and (home.writing / WORK / SNAPSHOT).exists()
-            and not force
-        ):
-            settings = replace(settings, recipe=RESUMED_RECIPE)
-        if not (training := _prepare(home, settings)):
+        if not (force or home.plan) and any(not item.name.startswith(".") for item in folder.iterdir()):
+            raise InputError(f"{folder} is not empty. Choose another --out, or add --force to write into it.")
+        run = stack.enter_context(Run(home, plan, teachers))
+        loaded = None if teacher is None else stack.enter_context(run.agent_in_use(teacher, hardware, owned=("",)))
+        if not force and home.holds((TRAINING_RECORD,)) and not (folder / WORK).exists():
+            training = read_training(folder)
+        else:
             from playlens.agents.local.devices import resolve
             from playlens.training import loop
 
-            place = resolve(hardware, "float32")[0]
-            teacher = read_as_recorded(settings.as_begun(teacher), (home.begun or {}).get(TEACHER_READ))
-            loaded = None if teacher is None else stack.enter_context(agent_in_use(teacher, hardware))
-            training = loop.run(settings, examples, loaded, place, home, home.writing / WORK)
-            home.publish()
+            device, _ = resolve(hardware, "float32")
+            home.claim([WORK])
+            (home.writing / WORK).mkdir(exist_ok=True)
+            training = loop.run(settings, examples, loaded, device, home, home.writing / WORK)
+            run.publish()
     return replace(training, trials=play_trials(training, settings, hardware))
 
 
-def _prepare(out: OutputFolder, settings: Settings) -> Training | None:
-    """Make the folder ready for this run. Return the result if that run is already finished."""
-    folder, work, shared = out.path, out.writing / WORK, settings.shareable()
-    if settings.base and absolute(settings.base.removeprefix("decider:")) == folder:
-        raise InputError("--out is the folder of --base, which would be overwritten. Choose another --out.")
-    earlier = UNSTATED | (out.begun or {})
-    if out.begun is not None and work.exists():
-        # A run that failed before its first step, on a mistyped --base say, holds nothing worth refusing for.
-        if not (work / SNAPSHOT).exists() and earlier != shared:
-            out.discard()
-        elif earlier.get("recipe") != settings.recipe and not out.force:
-            raise InputError(
-                f"{folder} holds an unfinished run of an earlier recipe. Finish it with the playlens that began it, "
-                "or add --force to start again."
-            )
-        out.resume(shared, earlier)
-    elif out.force:
-        out.give_up()
-    elif (folder / TRAINING_RECORD).exists():
-        finished = read_training(folder)
-        check_same_settings(folder, UNSTATED | finished.settings | {"recipe": RECIPE}, shared)
-        return finished
-    elif any(not item.name.startswith(".") for item in folder.iterdir()):
-        raise InputError(f"{folder} is not empty. Choose another --out, or add --force to write into it.")
-    if is_language_model(settings.teacher) and (out.begun is None or TEACHER_READ in out.begun):
-        shared |= {TEACHER_READ: parse_read(str(settings.teacher))[1]}
-    out.begin(shared)
-    out.claim([WORK])
-    work.mkdir(exist_ok=True)
-    return None
+def plan_of(settings: Settings, teachers: Sequence[AgentLike] = (), code: Digests | None = None) -> Plan:
+    inputs = {}
+    if settings.base and (base_folder := absolute(checkpoint_source(settings.base))).is_dir():
+        from playlens.agents.local.folders import fingerprint_of_model
+
+        inputs[f"the base {without_home(settings.base)}"] = fingerprint_of_model(base_folder)
+    return Plan(
+        command="train", agents=unloaded(teachers), options=settings.shareable(), code=code or {}, inputs=inputs
+    )

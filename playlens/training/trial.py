@@ -11,7 +11,7 @@ from playlens.episodes.lineup import baselines_of
 from playlens.episodes.setup import make_setup
 from playlens.experiments.replay_folder import play_without_keeping
 from playlens.games.registry import make_game, public_name
-from playlens.runner.series import Series
+from playlens.runs.series import Series
 from playlens.training.result import Training, Trial
 from playlens.training.settings import Settings
 from playlens.views.view import PROSE

@@ -159,7 +159,7 @@ def _paying(function: Callable[..., Any]) -> Callable[..., Any]:
     return paying
 
 
-def _paying_test(test: Callable[..., Any]) -> Callable[..., Any]:
+def _paying_test(test: Any) -> Callable[..., Any]:
     """Make a test pay for what it compares with. `select` calls it for every item, in no expression of its own."""
 
     @wraps(test)

@@ -93,16 +93,16 @@ def test_finished_replays_are_said_to_be_kept_only_if_there_are_any(cli):
         assert "kept" not in cli("record trex --out none --agent", url, code=1).err
     command = "record trex --agent py:mine:f --seeds 0-2 --frames 40 --out r"
     assert "kept (1 so far)" in cli(command, code=1).err
-    assert "already exists" in cli(command.replace("40", "44"), code=2).err
+    assert "frames was 40" in cli(command.replace("40", "44"), code=2).err
     Path("mended").touch()
     assert "Resumed: 1 finished" in cli(command).err
-    assert len(list(Path("r").iterdir())) == 3
+    assert len(list(Path("r").glob("*.gz"))) == 3
 
 
 def test_one_python_object_does_not_inherit_anothers_replays():
     first, second = (lambda s, i, options, n=n: {name: float(name == n) for name in options} for n in ("run", "duck"))
     playlens.record("trex", first, out="r", seeds=0, frames=8)
-    with pytest.raises(playlens.PlaylensError, match="already exists"):
+    with pytest.raises(playlens.PlaylensError, match="is not the agent that played"):
         playlens.record("trex", second, out="r", seeds="0-1", frames=8)
 
 
@@ -185,7 +185,7 @@ def test_a_killed_run_leaves_only_whole_replays_and_readable_starts(refused, com
 
 def test_two_runs_cannot_share_a_folder(refused):
     from playlens.experiments.replay_folder import RECORDED
-    from playlens.output.folder import OutputFolder
+    from playlens.runs.folder import OutputFolder
 
     with OutputFolder(Path("r"), RECORDED, force=False):
         assert "another run" in refused("record trex --agent random --out r")

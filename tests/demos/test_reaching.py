@@ -221,4 +221,4 @@ def test_a_command_is_split_and_printed_by_the_systems_own_rules(monkeypatch):
     monkeypatch.setattr(shell, "WINDOWS", True)
     words = parse_command(r'python C:\my\demo.py --name="a b" {seed}')
     assert words == ["python", r"C:\my\demo.py", "--name=a b", "{seed}"]
-    assert parse_command(shlex.split(Demo.given(words).command("random", [0]))[3]) == words
+    assert parse_command(Demo.given(words).command("random", [0]).flags["run"]) == words

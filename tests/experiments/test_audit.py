@@ -14,7 +14,7 @@ import pytest
 from filelock import FileLock
 
 import playlens
-from playlens.output.manifest import MANIFEST
+from playlens.runs.manifest import MANIFEST
 from tests import planted
 from tests.deciding import audited
 from tests.support import FAILS_UNTIL_MENDED, PLAYLENS, ROOT, alive, free_port, posix_only, running, wait_until
@@ -169,7 +169,7 @@ def test_two_ray_nodes_share_the_work_and_give_the_same_result():
 import glob, os, playlens, ray, time
 from importlib import import_module
 from ray.cluster_utils import Cluster
-from playlens.runner.ray_workers import without_cloud_lookups
+from playlens.runs.ray_workers import without_cloud_lookups
 
 def signs(state, instructions, options):
     if ray.is_initialized():
@@ -328,4 +328,4 @@ def test_an_edited_agent_does_not_inherit_old_scores(no_clip, cli, refused):
     cli(command)
     assert "Resuming" in cli(command).err
     Path("mine.py").write_text("def f(s, i, o): return dict(run=1, jump=0, duck=0)")
-    assert "revision" in refused(command)
+    assert "mine.py has changed" in refused(command)

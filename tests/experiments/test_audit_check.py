@@ -61,6 +61,8 @@ def without(condition):
         (lambda summary, game: summary["settings"].update(seeds="0-8"), "missing|does not exist"),
         (lambda summary, game: summary["settings"].pop("format"), "settings.format"),
         (lambda summary, game: summary["games"].update(doom=game), "its games"),
+        (lambda summary, game: summary.update(source="scores"), "beside an audit's replays"),
+        (lambda summary, game: summary.update(source="user"), "beside an audit's replays"),
         (lambda summary, game: summary.clear(), "damaged"),
     ],
 )
@@ -70,12 +72,10 @@ def test_a_changed_summary_fails(change, problem):
     assert any(part in found for part in problem.split("|"))
 
 
-def test_a_changed_sentence_is_put_right_and_a_changed_source_claims_nothing():
+def test_a_changed_sentence_is_put_right():
     sentence = audited(seeds="0-1").sentence
     found = forged(lambda summary, game: game.update(sentence="parrot is playing."), game=doors.GAME)
     assert found.warnings[0].endswith(sentence) and any("sentences" in claim for claim in found.authors_word)
-    found = forged(lambda summary, game: summary.update(source="user"), game=doors.GAME)
-    assert (found.status, found.checked) == ("partly checked", [])
 
 
 def test_help_cannot_be_switched_on_behind_the_header_of_alone():

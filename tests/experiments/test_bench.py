@@ -12,10 +12,10 @@ from benchmarks.ranking import SHAPES, simulate
 from playlens.experiments.bench.check import check_table
 from playlens.experiments.bench.scoring import Scale, game_weights
 from playlens.experiments.bench.suites import SUITES
-from playlens.output.manifest import MANIFEST
 from playlens.replays.games import Allowed
 from playlens.replays.paths import find_replays
 from playlens.replays.verifier import Verification
+from playlens.runs.manifest import MANIFEST
 from tests import doors, planted
 from tests.support import FAILS_UNTIL_MENDED, lines_of, posix_only, scripted_server, system_one_answer, write_lines
 
@@ -182,7 +182,7 @@ def test_other_settings_and_other_weights_are_refused_until_forced(copy, refused
     assert len(list(Path("b").rglob("*.jsonl.gz"))) == 2 * 6 and Path("b/notes.txt").exists()
     settings = Path("b", MANIFEST)
     settings.write_text(settings.read_text().replace('"revision": null', '"revision": "other"'))
-    assert "parrot has changed" in cli(f"{WORDS} --agent parrot", code=2).err
+    assert "revision was other" in cli(f"{WORDS} --agent parrot", code=2).err
 
 
 @pytest.mark.parametrize(

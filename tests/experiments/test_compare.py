@@ -38,7 +38,7 @@ def test_the_picture_says_how_its_seed_was_chosen(cli, monkeypatch, pick, note):
     monkeypatch.setattr(cv2, "putText", lambda canvas, text, *rest: texts.append(text) or put(canvas, text, *rest))
     out = cli(f"compare trex --agent parrot --seeds 0-4 --frames 400 --out c.png {pick}").out
     assert any(note in text and f"shows {text}." in out for text in texts)
-    assert out.count(" 61") >= 5 and len(list(Path("c-replays").iterdir())) == 10
+    assert out.count(" 61") >= 5 and len(list(Path("c-replays").glob("*.gz"))) == 10
 
 
 def test_a_against_b_is_paired_and_a_clip_changes_no_score():
@@ -77,12 +77,12 @@ def test_two_outputs_of_one_name_keep_their_own_replays():
         csv_still_holds()
     playlens.compare("trex", "parrot", out="race.csv", seeds=3, frames=16, force=True)
     csv_still_holds()
-    assert [len(list(Path(name).iterdir())) for name in ("race-replays", "race-png-replays")] == [2, 2]
+    assert [len(list(Path(name).glob("*.gz"))) for name in ("race-replays", "race-png-replays")] == [2, 2]
 
 
 def test_force_keeps_the_old_comparison_until_the_new_is_whole_and_spares_a_users_files(cli):
     cli("compare trex --agent random --seeds 0-1 --frames 8 --out c.csv")
-    shutil.copy(min(Path("c-replays").iterdir()), mine := Path("c-replays/1_best_seed000.jsonl.gz"))
+    shutil.copy(min(Path("c-replays").glob("*.gz")), mine := Path("c-replays/1_best_seed000.jsonl.gz"))
     before = {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()}
     Path("mine.py").write_text(FAILS_UNTIL_MENDED.format(answers=25))
     command = "compare trex --agent py:mine:f --seeds 0-1 --frames 40 --out c.csv"
@@ -91,10 +91,10 @@ def test_force_keeps_the_old_comparison_until_the_new_is_whole_and_spares_a_user
     Path("mended").touch()
     assert "--force" in cli(command, code=2).err
     assert "Resumed: 2 finished replays were kept. To start afresh" in cli(command + " --force").err
-    assert set(Path("c-replays").iterdir()) == {mine, *map(Path, pandas.read_csv("c.csv").path)}
+    assert set(Path("c-replays").glob("*.gz")) == {mine, *map(Path, pandas.read_csv("c.csv").path)}
 
 
 def test_force_replaces_the_last_comparisons_replays():
     for agent in ("random", "parrot"):
         playlens.compare("trex", agent, "off", out="c.csv", seeds=0, frames=8, force=True)
-    assert [path.name for path in Path("c-replays").iterdir()] == ["1_trex_parrot_off_seed000.jsonl.gz"]
+    assert [path.name for path in Path("c-replays").glob("*.gz")] == ["1_trex_parrot_off_seed000.jsonl.gz"]

@@ -123,7 +123,7 @@ def test_a_whole_audit_that_is_capped_reports_the_seeds_that_all_its_conditions_
 
 
 def test_a_slow_agent_is_told_the_time_and_the_smaller_sizes(cli, monkeypatch):
-    monkeypatch.setattr("playlens.runner.worker.Worker.time", lambda worker, index, seed: 5.0)
+    monkeypatch.setattr("playlens.runs.worker.Worker.time", lambda worker, index, seed: 5.0)
     command = "audit trex --agent py:tests.planted:reads_facts --seeds 0-1 --max-requests 1 --out a"
     (line,) = [line for line in cli(command, code=1).err.splitlines() if "At the pace" in line]
     assert "18,000 requests (about 25 hours)" in line and "`probe GAME`" in line and "--quick" in line

@@ -85,9 +85,9 @@ def test_every_command_that_a_report_prints_works(no_clip, cli, monkeypatch, wor
 def test_the_commands_of_an_audit_of_someones_demo_work(cli):
     demo = shlex.join([sys.executable, str(ROOT / "examples/lanes_demo.py"), "--seed", "{seed}"])
     audit = playlens.audit(run=demo, agent="parrot", without="auto", seeds="0-1", out="a")
-    (check,) = (step for step in audit.steps if step.command[1] == "verify")
+    (check,) = (step for step in audit.steps if step.command.name == "verify")
     assert html.escape(check.line, quote=False).split("'")[0] in Path("a/report.html").read_text("utf-8")
-    assert ": ok" in cli("", *check.command[1:]).out
+    assert ": ok" in cli("", *check.command.argv[1:]).out
 
 
 def test_a_code_verdict_says_what_its_count_of_overrides_leaves_out_and_no_count_goes_below_zero(no_clip, cli):

@@ -9,8 +9,7 @@ from pathlib import Path
 import pytest
 
 import playlens
-from playlens.agents.bundled import POCKETS
-from playlens.output.manifest import MANIFEST
+from playlens.runs.manifest import MANIFEST
 from tests.support import ROOT, SMOLLM, assert_verify_in_full, lines_of, scripted_server, system_one_answer
 
 RELEASE = ROOT / "tests" / "fixtures" / "a6f1e97"
@@ -63,63 +62,60 @@ def test_pockets_replays_verify_against_pocket(replays):
     assert all(result.answers_checked for result in assert_verify_in_full("pocket", 4, agent="pocket", device="cpu"))
 
 
-@pytest.mark.parametrize("version", POCKETS[:2], ids=lambda version: version.name)
-def test_a_recording_goes_on_with_the_pocket_that_it_began_with(version):
-    playlens.record("trex", f"pocket@{version.revision}", out="runs", seeds=0, frames=8, device="cpu")
-    recordings = playlens.record("trex", "pocket", out="runs", seeds="0-1", frames=8, device="cpu")
-    assert [lines_of(one.path)[0]["agent"]["revision"] for one in recordings] == [version.revision] * 2
-
-
 @pytest.mark.extended
 def test_a_language_models_replays_verify_against_it(replays):
     assert all(result.answers_checked for result in assert_verify_in_full("lm", 2, agent=f"lm:{SMOLLM}", device="cpu"))
 
 
-def test_a_bench_verifies_and_takes_another_agent(folders, cli):
-    before, played = stored("bench/bench.json"), contents("bench/replays/**/*.gz")
-    assert_verify_in_full("bench", len(played) + 1)
-    after = cli("bench trex platformer --agent random --track alone --frames 480 --out bench --json").json
-    assert contents("bench/replays/0[012]-*/**/*.gz") == played and after["games"] == before["games"]
-    scores = {row["agent"]: row["tracks"] for row in after["ranking"]}
-    assert [scores[row["agent"]] for row in before["ranking"]] == [row["tracks"] for row in before["ranking"]]
-    assert len(scores) == 3 and Path("bench", MANIFEST).exists()
+BENCH = "bench trex platformer --agent parrot --agent pocket --frames 480 --device cpu --out bench"
+AUDIT = "audit trex --agent parrot --frames 300 --latency 115 --out audit"
+DEMO = "python lanes_demo.py --seed {seed}"
 
 
-def test_a_bench_goes_on_with_the_pocket_that_it_began_with(folders, cli):
-    after = cli(
-        "bench trex platformer --agent pocket --seeds 0-2 --frames 480 --track alone --device cpu --out bench --json"
-    )
-    revisions = {lines_of(path)[0]["agent"]["revision"] for path in Path("bench").glob("replays/*pocket*/**/*.gz")}
-    assert revisions == {"f94e62258f8a"} and len(after.json["ranking"]) == 2
+def test_a_bench_verifies_and_gives_its_ranking(folders, cli):
+    before, files = stored("bench/bench.json"), contents("bench/**/*.*")
+    assert_verify_in_full("bench", len(contents("bench/replays/**/*.gz")) + 1)
+    after = cli(f"{BENCH} --json").json
+    assert [row["tracks"] for row in after["ranking"]] == [row["tracks"] for row in before["ranking"]]
+    assert contents("bench/**/*.*") == files
 
 
-def test_an_audit_verifies_and_gives_its_verdict_again_without_playing(folders, no_clip, cli):
-    before, played = stored("audit/audit.json"), contents("audit/replays/**/*.gz")
+def test_an_audit_verifies_and_gives_its_verdict_without_playing(folders, cli):
+    before, files = stored("audit/audit.json"), contents("audit/**/*.*")
     assert all(result.status == "ok" for result in playlens.verify("audit"))
-    result = cli("audit trex --agent parrot --seeds 0-2 --frames 300 --latency 115 --out audit --json")
-    assert result.json["games"]["trex"]["scores"] == before["games"]["trex"]["scores"]
-    assert contents("audit/replays/**/*.gz") == played
-    assert (
-        cli("audit --scores audit/episodes.csv --out scores --json").json["settings"]
-        == stored("scores/audit.json")["settings"]
-    )
+    assert cli(f"{AUDIT} --seeds 0-2 --json").json["games"]["trex"]["scores"] == before["games"]["trex"]["scores"]
+    assert f"Verdict: {before['games']['trex']['verdict']}" in cli(f"{AUDIT} --seeds 0-2").out
+    assert contents("audit/**/*.*") == files
+    again = cli("audit --scores audit/episodes.csv --out scores --json").json
+    assert again["settings"] == stored("scores/audit.json")["settings"]
 
 
-def test_a_half_finished_audit_resumes_to_what_the_release_gave(folders, no_clip, cli):
-    played = contents("half-audit/replays/**/*.gz")
-    result = cli("audit trex --agent pocket --seeds 0-1 --frames 300 --device cpu --out half-audit --json")
-    assert result.json["games"]["trex"]["scores"] == stored("half-audit.json")["games"]["trex"]["scores"]
-    assert "Resuming" in result.err and played.items() < contents("half-audit/replays/**/*.gz").items()
-
-
-def test_an_audit_of_a_demo_verifies_and_keeps_its_runs_and_gains_the_stand_ins(folders, cli, monkeypatch):
+def test_an_audit_of_a_demo_verifies_and_gives_its_verdict(folders, cli, monkeypatch):
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
-    before, runs = stored("theirs/audit.json"), contents("theirs/runs/*/*")
-    assert ": ok (" in cli("verify theirs --run", "python lanes_demo.py --seed {seed}").out
-    words = "audit --agent parrot --without bare+drop:advice --seeds 0-1 --out theirs --json --run"
-    result = cli(words, "python lanes_demo.py --seed {seed}")
-    assert before["games"]["demo"]["scores"].items() <= result.json["games"]["demo"]["scores"].items()
-    assert runs.items() <= contents("theirs/runs/*/*").items() and "unsure" in result.json["games"]["demo"]["scores"]
+    assert ": ok (" in cli("verify theirs --run", DEMO).out
+    result = cli("audit --agent parrot --without bare+drop:advice --seeds 0-1 --out theirs --json --run", DEMO)
+    assert result.json["games"]["demo"]["scores"] == stored("theirs/audit.json")["games"]["demo"]["scores"]
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        f"{AUDIT} --seeds 0-5",
+        f"{BENCH} --seeds 0-2",
+        f"{BENCH} --agent random",
+        "audit trex --agent pocket --seeds 0-1 --frames 300 --out half-audit",
+        "train trex --base base --steps 6 --batch 2 --rounds 1 --view prose --assist off --out half-train",
+    ],
+)
+def test_its_folders_take_no_more_work_and_say_so_in_one_line(folders, refused, command):
+    files = contents("*/**/*.*z")
+    assert "cannot go on or take more seeds" in refused(command)
+    assert contents("*/**/*.*z") == files
+
+
+def test_a_comparison_renders_with_the_scores_of_all_its_seeds(folders, cli, written):
+    cli("render compare-replays --seconds 0.1 --size 640x360 --out v.mp4")
+    assert "Over 2 games" in " ".join(written)
 
 
 def test_a_probe_gives_what_it_gave(folders, cli):
@@ -137,17 +133,6 @@ def test_paid_answers_of_a_stopped_run_are_not_asked_for_again(folders, cli, mon
     assert len(seen) == 20 - 15
 
 
-def test_a_half_finished_training_resumes_to_what_the_release_gave(folders, cli, monkeypatch):
-    from playlens.training.learner import Learner
-
-    steps, step = [], Learner.step
-    monkeypatch.setattr(Learner, "step", lambda *arguments: steps.append(1) or step(*arguments))
-    words = "train trex --base base --steps 6 --batch 2 --rounds 1 --view prose --assist off --device cpu"
-    found, expected = cli(f"{words} --out half-train --json").json, stored("half-train.json")
-    assert len(steps) == 3 and found["accuracy_before"] == expected["accuracy_before"]
-    assert found["accuracy"] == pytest.approx(expected["accuracy"], abs=0.02)
-
-
 @pytest.mark.parametrize(
     ("words", "folder"),
     [
@@ -159,6 +144,6 @@ def test_a_half_finished_training_resumes_to_what_the_release_gave(folders, cli,
 def test_force_replaces_all_that_the_release_wrote_and_nothing_else(folders, cli, words, folder):
     (mine := Path(folder, "notes.json")).write_text("mine")
     cli(f"{words} --force")
-    (listing,) = stored(Path(folder, MANIFEST))["commands"].values()
+    (listing,) = stored(Path(folder, MANIFEST))["runs"]
     left = {path.relative_to(folder).as_posix() for path in Path(folder).rglob("*") if path.is_file()}
     assert left == {*listing["files"], MANIFEST, mine.name} and not any("seed000" in name for name in left)

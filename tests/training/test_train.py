@@ -1,9 +1,7 @@
 import json
 import shutil
 import statistics
-from functools import partial
 from pathlib import Path
-from unittest import mock
 
 import pytest
 from safetensors.torch import load_file
@@ -12,13 +10,12 @@ from transformers import AutoTokenizer
 
 import playlens
 from playlens.agents.bundled import POCKET
-from playlens.output.manifest import MANIFEST
 from playlens.protocol.messages import probabilities_of
 from playlens.replays.reader import open_replay
+from playlens.runs.manifest import MANIFEST
 from playlens.training import loop
 from playlens.training.from_files import examples_from_replay
 from playlens.training.learner import Learner
-from playlens.training.settings import Settings
 from tests import doors
 from tests.support import EVERY_GAME, THREE_KINDS, lines_of, one_replay, write_lines
 
@@ -103,15 +100,17 @@ def test_it_continues_from_a_language_model_or_a_decider_with_a_teacher(data, re
     )
 
 
-def test_an_unfinished_run_of_the_second_recipe_goes_on_from_the_pocket_that_it_began_with(data, monkeypatch):
-    monkeypatch.setattr(loop, "SAVE_EVERY_S", -1)
-    monkeypatch.setattr("playlens.training.settings.RESUMED_POCKET", 1)
-    options = {"data": data, "base": "pocket", "out": "model", "steps": 2, "batch": 4}
-    with monkeypatch.context() as then, pytest.raises(KeyboardInterrupt):
-        then.setattr("playlens.training.train.Settings", partial(Settings, recipe=2))
-        then.setattr(loop, "save_checkpoint", mock.Mock(side_effect=KeyboardInterrupt))
-        playlens.train(**options)
-    assert playlens.train(**options).games == list(playlens.load_agent("pocket@1").info.trained_on)
+@pytest.mark.parametrize("is_adapter", [False, True])
+def test_a_checkpoint_does_not_name_the_home_folder_and_loads_from_anywhere(data, tiny_lm, monkeypatch, is_adapter):
+    home = Path.cwd()
+    monkeypatch.setenv("HOME", str(home))
+    shutil.copytree(tiny_lm, "base")
+    playlens.train(data=data, base="base" if is_adapter else None, out="model", steps=2, batch=2)
+    files = [path for path in Path("model").rglob("*") if path.is_file()]
+    assert [path.name for path in files if str(home).encode() in path.read_bytes()] == []
+    assert_official_engine_agrees(Path("model"))
+    monkeypatch.chdir("base")
+    assert playlens.load_agent(f"decider:{home / 'model'}").answer([THREE_KINDS])[0].response
 
 
 def test_a_replay_without_requests_gives_examples_with_the_help_asked_for():

@@ -83,7 +83,7 @@ def test_a_comparison_rendered_again_keeps_its_figures_unless_they_were_edited(c
     for replays in ("c-replays", shown):
         cli(f"render {replays} {framing}")
         assert (drawn[-1] == first).all()
-    other = next(path for path in Path("c-replays").iterdir() if not path.match(shown))
+    other = next(path for path in Path("c-replays").glob("*.gz") if not path.match(shown))
     *lines, result = lines_of(other)
     write_lines(other, [*lines, result | {"score": 9000}])
     written.clear()

@@ -15,9 +15,11 @@ from safetensors import safe_open
 from strands_decider import cpu_kernels, modeling, mps_kernels
 from strands_decider.prompting import render_question
 
-from playlens.agents.local.folders import MODEL_FILES, TORSO_FOLDER, locate, reading
+from playlens.agents.contract import BASE_FOLDER
+from playlens.agents.local.folders import MODEL_FILES, TORSO_FOLDER, locate, reading, training_record
 from playlens.agents.local.formats import check_format
 from playlens.errors import InputError, PlaylensError
+from playlens.files import absolute
 from playlens.protocol.messages import Reply, Request, make_reply, probabilities_of
 
 
@@ -30,6 +32,8 @@ def load_decider(folder: Path) -> modeling.StrandsDeciderModel:
             # `base_model` names where the torso was when it was saved; the folder may have moved since.
             if (folder / TORSO_FOLDER / "config.json").is_file():
                 config.base_model = str(folder / TORSO_FOLDER)
+            elif (base := training_record(folder).get(BASE_FOLDER)) and absolute(base).is_dir():
+                config.base_model = str(absolute(base))
             fetch_base(config.base_model, config.base_revision)
             return modeling.StrandsDeciderModel._load_torso(config, device_map, attn_implementation)
 

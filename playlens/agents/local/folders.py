@@ -48,6 +48,13 @@ def fingerprint_of_files(paths: Iterable[Path]) -> str:
     return digest.hexdigest()[:12]
 
 
+def fingerprint_of_model(folder: Path) -> str:
+    """Hash a model's weights, configs and chat template."""
+    suffixes = (".safetensors", ".bin", ".pt", ".json", ".jinja")
+    paths = [path for place in ("*", f"{TORSO_FOLDER}/*", "lora/*") for path in folder.glob(place)]
+    return fingerprint_of_files(path for path in paths if path.suffix in suffixes and not path.name.startswith("."))
+
+
 def read_config(path: Path) -> dict[str, Any]:
     """Return the object in a JSON file, which is empty if there is no such file."""
     with reading(str(path)):

@@ -88,6 +88,12 @@ class LanguageModel(Agent):
         self._load(seeing=self._can_see and kind not in MODEL_FOR_CAUSAL_LM_MAPPING)
         self.answer([action_request("Warming up.", "Choose.", {"yes": "", "no": ""})])
 
+    def digests(self) -> dict[str, str]:
+        # A model in a folder has no revision, and may be trained again in place.
+        if self.info.revision:
+            return {}
+        return {f"the model in {self.info.model}": folders.fingerprint_of_model(self._folder)}
+
     def prepare_for_pictures(self) -> str | None:
         if not self._can_see:
             return "it is not a vision-language model"

@@ -28,6 +28,7 @@ TIMEOUT_S = 60
 LEAST_ON_LABELS = 0.1
 # An unclear text may be chance, so the same words are tried this often before firmer ones.
 PLAIN_TRIES = 2
+TRIAL_PROMPT = "Reply with the number 1."
 FIRMLY = "\n\nWrite no words at all. Your whole reply must be one of: {}."
 #: A small model may never state a name plainly. Its first token can still be read by number.
 TRIES_BY_NAME = 4
@@ -83,6 +84,9 @@ class ChatAgent(NetworkAgent):
             parsed=any(one.parsed for one in read.values()),
         )
 
+    def ask_model(self, asked: str, call: Call) -> str | None:
+        return self._complete(TRIAL_PROMPT, call, self._dialect.for_text(self._dialect.usual)).model
+
     def _read(self, request: Request, question: Question, call: Call, tries: Tries) -> _Reading:
         options, dialect, state = options_of(question), self._dialect, render_content(request.state)
         by_name = self.info.read == "name" and can_be_written(options) and tries.faults[Fault.UNCLEAR] < TRIES_BY_NAME
@@ -131,7 +135,7 @@ class ChatAgent(NetworkAgent):
 
     def _trial(self, parameters: Parameters) -> Completion:
         call = Call(trial=True)
-        return self.persist(lambda tries: self._complete("Reply with the number 1.", call, parameters), call)
+        return self.persist(lambda tries: self._complete(TRIAL_PROMPT, call, parameters), call)
 
     def _complete(self, content: Any, call: Call, parameters: Parameters) -> Completion:
         try:
@@ -147,6 +151,7 @@ class ChatAgent(NetworkAgent):
             raise Failure(Fault.OUTAGE, str(error)) from None
         reply = read_completion(response.content, response.headers)
         self.count(Usage(tokens=reply.tokens + reply.written_tokens))
+        self.hear_model("", reply.model)
         return reply
 
 

@@ -59,6 +59,7 @@ class Completion(NamedTuple):
     written_tokens: int
     #: As the server gave it.
     usage: Any
+    model: str | None = None
 
     @property
     def top(self) -> list[tuple[str, float]]:
@@ -102,6 +103,7 @@ class _Choice(BaseModel):
 
 class _Body(BaseModel):
     choices: list[_Choice] = Field(min_length=1)
+    model: Any = None
     usage: Any = None
 
 
@@ -136,7 +138,16 @@ def read_completion(content: bytes, headers: Mapping[str, str]) -> Completion:
         for one in ([] if thought else positions)
     ]
     tokens, written_tokens = (token_count(body.usage, name) for name in ("prompt_tokens", "completion_tokens"))
-    return Completion(text.strip(), spelt, thought, cut, tokens, written_tokens, body.usage)
+    return Completion(
+        text=text.strip(),
+        written=spelt,
+        thought=thought,
+        cut=cut,
+        tokens=tokens,
+        written_tokens=written_tokens,
+        usage=body.usage,
+        model=body.model if isinstance(body.model, str) else None,
+    )
 
 
 def _check_finished(data: object, headers: Mapping[str, str]) -> None:

@@ -1,5 +1,6 @@
 """What every agent behind a URL shares: concurrency, patience, and a count of use."""
 
+import hashlib
 import logging
 import math
 import threading
@@ -8,6 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import TypeVar
 
 from playlens.agents.contract import Agent, Heard
@@ -17,6 +19,7 @@ from playlens.agents.remote.usage import sign_of_truncation
 from playlens.agents.spending import Allowance, Usage, allowance
 from playlens.errors import PlaylensError
 from playlens.protocol.messages import Reply, Request, action_request
+from playlens.redaction import is_secret_variable
 
 # A PNG of 64 × 64, since some vision models refuse anything smaller.
 GREY_SQUARE = (
@@ -52,14 +55,40 @@ class NetworkAgent(Agent):
         self.address = address
         self.concurrency = address.limit
         self.secrets = (address.key,) if address.key else ()
+        #: Is told the model that a request named, or nothing, and the model that its reply names. It may raise.
+        self.on_model_named: Callable[[str, str], None] | None = None
         self._has_answered = False
         self._warned_of_truncation = False
+        self._scrubbed_name = lru_cache(maxsize=16)(address.scrub)
         self._counting, self._pacer = threading.Lock(), Pacer(address.rpm)
         self._pool = ThreadPoolExecutor(address.limit, thread_name_prefix="playlens-request")
 
     def ask(self, request: Request, call: Call) -> Reply:
         """Return a valid reply, or raise Failure."""
         raise NotImplementedError
+
+    def ask_model(self, asked: str, call: Call) -> str | None:
+        """Send one small request for the model `asked`, and return the model that the reply names. Raises Failure."""
+        raise NotImplementedError
+
+    def model_behind(self, asked: str) -> str | None:
+        """Return the model that the server now names in its replies. This costs one request."""
+        call = Call()
+        try:
+            named = self.persist(lambda tries: self.ask_model(asked, call), call)
+        except Failure as failure:
+            reason = self.address.scrub(str(failure)).rstrip(".")
+            raise PlaylensError(f"{self.info.spec} does not answer: {reason}.") from None
+        return self.address.scrub(named) if named else None
+
+    def hear_model(self, asked: str, named: str | None) -> None:
+        if named and self.on_model_named:
+            self.on_model_named(asked, self._scrubbed_name(named))
+
+    def digests(self) -> dict[str, str]:
+        # The spec leaves the query out. A key in it may be replaced, but the rest may choose a model.
+        query = {name: value for name, value in self.address.query.items() if not is_secret_variable(name, value)}
+        return {"the query of its address": hashlib.sha256(repr(sorted(query.items())).encode()).hexdigest()[:12]}
 
     def answer(self, requests: Sequence[Request]) -> list[Reply]:
         return self.answer_each(requests, None)

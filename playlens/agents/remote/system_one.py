@@ -17,7 +17,7 @@ from playlens.agents.remote.network import Call, NetworkAgent
 from playlens.agents.remote.retries import Failure, Fault, failure_inside, http_failure
 from playlens.agents.remote.usage import token_count
 from playlens.agents.spending import Usage
-from playlens.protocol.messages import NoulQuestion, Reply, Request, make_reply
+from playlens.protocol.messages import NoulQuestion, Reply, Request, action_request, make_reply
 from playlens.redaction import NO_KEY
 
 # Its limit is reported to be 1,200.
@@ -93,10 +93,17 @@ class RemoteDecider(NetworkAgent):
     def ask(self, request: Request, call: Call) -> Reply:
         return self.persist(lambda tries: self._checked(request, self._post(request, call)), call)
 
+    def ask_model(self, asked: str, call: Call) -> str | None:
+        request = action_request("A test.", "Choose.", {"yes": "Yes.", "no": "No."})
+        body = self._post(request.model_copy(update={"model": asked}) if asked else request, call)
+        self.count(Usage(tokens=token_count(body.usage, "input_tokens")))
+        return body.model
+
     def _post(self, request: Request, call: Call) -> _Body:
         questions = {name: question.model_dump() for name, question in request.questions.items()}
         # Behind `serve`, the client may have named a model.
-        model = self.address.model or (request.model if "model" in request.model_fields_set else None)
+        asked = request.model if "model" in request.model_fields_set and not self.address.model else ""
+        model = self.address.model or asked or None
         pictures: dict[str, Any] | None = {"images": request.images} if request.images else None
         try:
             with self.sending(call):
@@ -112,6 +119,7 @@ class RemoteDecider(NetworkAgent):
             fault = Fault.OUTAGE if isinstance(error, typesafe_sdk.TypeSafeAPIConnectionError) else Fault.HOPELESS
             raise Failure(fault, f"{error}{ADVICE}") from None
         assert isinstance(body, _Body)
+        self.hear_model(asked, body.model)
         return body
 
     def _checked(self, request: Request, body: _Body) -> Reply:

@@ -14,7 +14,6 @@ from typing import Any
 from playlens.agents.bundled import lasting_name
 from playlens.agents.contract import AgentInfo
 from playlens.agents.hardware import Hardware
-from playlens.agents.journal import Journal
 from playlens.agents.kinds import AgentLike, public_spec
 from playlens.agents.spending import AllowanceSpent, Spending
 from playlens.drawing.caption import Caption, verify_command
@@ -25,39 +24,32 @@ from playlens.episodes.setup import Setup, check_below_matters, check_speed_matt
 from playlens.errors import InputError, check_range, shorten
 from playlens.experiments.audit.conclusion import conclude
 from playlens.experiments.audit.cost import cost_of_more
-from playlens.experiments.audit.folder import (
-    AUDIT,
-    PROGRESS,
-    agent_as_begun,
-    as_begun,
-    begin_audit,
-    hardware_as_begun,
-    is_whole,
-    resume_audit,
-)
-from playlens.experiments.audit.plan import MEMORY, GamePlan, command_for, plan_game, settings_of
+from playlens.experiments.audit.folder import AUDIT, PROGRESS, is_whole, stored_audit
+from playlens.experiments.audit.plan import MEMORY, GamePlan, command_for, plan_game, plan_of, settings_of
 from playlens.experiments.audit.report import sample_request, write_audit
 from playlens.experiments.audit.result import Audit, GameAudit
 from playlens.experiments.audit.score_table import audit_scores
 from playlens.experiments.audit.stages import Conditions, known_so_far, play_quick, play_whole
-from playlens.experiments.audit.steps import steps_after
+from playlens.experiments.audit.steps import check_step, steps_after
 from playlens.experiments.audit.verdict import ALONE, DEMO
 from playlens.experiments.highlights import Entry, Highlight, highlights_of
 from playlens.experiments.render import render_replays
 from playlens.experiments.statistics import LOOKS
 from playlens.experiments.summary import shown_seed, shown_words
 from playlens.files import StrPath, absolute
-from playlens.games.registry import QUICK_DECISIONS, Version, entry_of, make_game
+from playlens.games.registry import QUICK_DECISIONS, entry_of, make_game
 from playlens.options import Given, Several, options_in, with_options
-from playlens.output.folder import OutputFolder
 from playlens.redaction import without_home
 from playlens.replays.games import Allowed
 from playlens.replays.reader import read_replay
 from playlens.reports.html import REPORT
-from playlens.reports.steps import as_run
-from playlens.runner.parallelism import Parallelism
-from playlens.runner.runner import Runner
-from playlens.runner.series import Ledger, Played
+from playlens.reports.steps import Command, as_run
+from playlens.runs.answers import AnswerStore, Keeps
+from playlens.runs.folder import OutputFolder
+from playlens.runs.parallelism import Parallelism
+from playlens.runs.run import Run
+from playlens.runs.runner import Runner
+from playlens.runs.series import Played
 from playlens.video.clip import Clip
 
 DEFAULTS = {"assist": "on"}
@@ -138,15 +130,12 @@ def audit(
         if theirs.page and theirs.words and (options["workers"] or 1) > 1:
             raise InputError("a page's server has one address, so it can run only once at a time. Leave --workers out.")
         if agent is None:
-            begun = home.begun or {}
-            resumes = theirs.names_help and (begun.get("agent"), begun.get("run")) == ("pocket", theirs.identity["run"])
-            agent = "pocket" if resumes else model_of(theirs, seed_list[0]) or "pocket"
-        agent = agent_as_begun(home, agent)
+            agent = model_of(theirs, seed_list[0]) or "pocket"
         if not theirs.names_help:
             return survey_demo(theirs, agent, seed_list, folder, options)
         return audit_demo(theirs, agent, seed_list, home, options)
-    agent = agent_as_begun(home, "pocket" if agent is None else agent)
-    demos = dict.fromkeys(as_begun(home, partial(_demo_of, name, options, agent, quick)) for name in names)
+    agent = "pocket" if agent is None else agent
+    demos = list(dict.fromkeys(_demo_of(name, options, agent, quick) for name in names))
     for demo in demos:
         if demo.clock == LIVE:
             raise InputError("an audit must be repeatable, and the live clock is not. Give a delay, such as 115ms.")
@@ -160,44 +149,55 @@ def audit(
     settings = settings_of(plans, public_spec(agent), seed_list, delays)
     everything = list(dict.fromkeys(s for plan in plans for s in (plan.of_verdict if quick else plan.series).values()))
 
-    with home:
-        resume_audit(home, settings)
-        ledger = partial(Ledger, home.writing, PROGRESS)
-        runner = Runner(everything, home, hardware_as_begun(home, hardware), parallelism, spending)
-        report = partial(_report, plans, settings, home, options | {"agent": agent, "dtype": hardware.dtype})
-        info = None
-        try:
-            with runner:
-                begin_audit(home, settings, loaded := runner.info(plans[0].series[DEMO]))
-                info = loaded
-                by_game = play_quick(runner, plans) if quick else play_whole(runner, plans, ledger)
-        except (AllowanceSpent, KeyboardInterrupt):
-            known = {plan.name: found for plan in plans if info and (found := known_so_far(plan, ledger()))}
-            # A whole report is not given up for a part of a larger one.
-            if info and known and not is_whole(home):
-                seconds = runner.seconds_a_request(plans[0].series[DEMO])
-                _say_so_far(report(info, known, partial(cost_of_more, plans, ledger=ledger(), seconds=seconds)), home)
-            raise
+    whole_plan = plan_of(plans, agent, delays)
+    command = command_for(whole_plan, demos, options["frames"], hardware.dtype)
+
+    with home, Run(home, whole_plan, [agent]) as this_run:
+        if whole_plan.closed:
+            with this_run.agent_in_use(agent, hardware, owned=("",)):
+                stored = replace(stored_audit(folder), again=command)
+            return replace(stored, steps=[check_step(stored)])
+        runner = Runner(everything, this_run, hardware, parallelism, spending, progress_folder=PROGRESS)
+        report = partial(_report, plans, settings, this_run, command, options | {"agent": agent})
+        with runner:
+            info = runner.info(plans[0].series[DEMO])
+            try:
+                by_game = play_quick(runner, plans) if quick else play_whole(runner, plans)
+            except (AllowanceSpent, KeyboardInterrupt):
+                finished = runner.finished_blocks()
+                known = {plan.name: so_far for plan in plans if (so_far := known_so_far(plan, finished))}
+                # A whole report is not given up for a part of a larger one.
+                if known and not is_whole(home):
+                    seconds = runner.seconds_a_request(plans[0].series[DEMO])
+                    cost = partial(cost_of_more, plans, finished=finished, seconds=seconds)
+                    _say_so_far(report(info, known, cost), home)
+                raise
         return report(info, by_game)
 
 
 def _report(
     plans: Sequence[GamePlan],
     settings: dict[str, Any],
-    home: OutputFolder,
+    run: Run,
+    command: Command,
     given: Given,
     info: AgentInfo,
     by_game: Mapping[str, Conditions],
     stopped: Callable[..., str] | None = None,
 ) -> Audit:
-    """`stopped` says what more would cost, if the audit did not finish."""
+    """Write the audit's files. `stopped` says what more would cost, if the audit did not finish."""
+    home = run.folder
     results = {plan.name: conclude(plan, by_game[plan.name], info) for plan in plans if plan.name in by_game}
     rows = [row for game, conditions in by_game.items() for row in _episodes(game, conditions, home.writing)]
-    command = command_for(plans, settings | {"agent": lasting_name(info)}, given["frames"], given["dtype"])
-    used = len(Journal(home.writing / MEMORY).replies) if plans[0].quick else None
+    if info.device:
+        # The newest pocket is not always the one that played.
+        command = command.with_flags(agent=lasting_name(info))
+    used = len(AnswerStore(info, Keeps.EACH_REQUEST, home.writing / MEMORY)) if plans[0].quick else None
     unfinished = stopped(results, used=used) if stopped else None
     stored = settings | {"agent_info": asdict(info)}
-    result = Audit(home.path, "played", stored, command, results, rows, None, used, unfinished)
+    result = Audit(
+        home.path, "played", stored, str(command), results, rows, requests=used, unfinished=unfinished, again=command
+    )
     result = replace(result, steps=as_run(steps_after(result, home.writing), [given["agent"]], given["max_requests"]))
     shown = [plan for plan in plans if DEMO in by_game.get(plan.name, ())]
     # Whoever has pressed Ctrl-C does not want to wait for a video.
@@ -205,7 +205,7 @@ def _report(
     firsts = [(plan, read_replay(plan.series[DEMO].path(home.writing, plan.seeds[0]))) for plan in shown]
     samples = {plan.name: sample_request(first, plan.demo.game) for plan, first in firsts}
     highlights = {plan.name: _highlights(plan, by_game[plan.name]) for plan in shown if not stopped}
-    write_audit(result, home, clips, samples, highlights)
+    write_audit(result, run, clips, samples, highlights)
     return result
 
 
@@ -227,12 +227,12 @@ def _say_so_far(result: Audit, home: OutputFolder) -> None:
     log.info(f"{result.unfinished} What it knows is in {without_home(str(home.writing / REPORT))}")
 
 
-def _demo_of(game: str, options: dict[str, Any], agent: AgentLike, quick: bool, version: Version | None) -> Setup:
+def _demo_of(game: str, options: dict[str, Any], agent: AgentLike, quick: bool) -> Setup:
     if options["assist"] == DEFAULTS["assist"]:
         # A game with outcomes and no hints has help enough for a demo.
-        with closing(make_game(game, version=version)) as sample:
+        with closing(make_game(game)) as sample:
             options = options | {"assist": full_help(sample) or options["assist"]}
-    demo = make_setup(game, options, [agent], version)
+    demo = make_setup(game, options, [agent])
     entry = entry_of(demo.game)
     short = min((entry.quick_decisions if entry else QUICK_DECISIONS) * demo.every, demo.max_frames)
     return replace(demo, max_frames=short) if quick and options["frames"] is None else demo

@@ -16,7 +16,6 @@ from playlens.protocol.messages import ACTION, confidence, options_of
 from playlens.replays.reader import read_decisions
 from playlens.replays.recording import Recording
 from playlens.replays.tally import BY_CODE, DECIDED
-from playlens.runner.series import Played
 
 CONFIDENCE_BINS = 100
 # Of this many decisions, one is asked again with its options reversed.
@@ -121,13 +120,6 @@ def summarise(demo: Counter[str], alone: Counter[str], swapped: Counter[str]) ->
         by_chance(swapped),
         changed_by if len(changed_by) > 1 else None,
     )
-
-
-def counts_of(played: Played) -> Counter[str]:
-    """A release did not count the labels that warn, so the episodes that it played are read again."""
-    if played.counts[EPISODES] == len(played.recordings):
-        return played.counts
-    return played.counts | sum(map(count_decisions, played.recordings), Counter[str]())
 
 
 def _shown_ranks(decision: Decision) -> dict[str, int]:

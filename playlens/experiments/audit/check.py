@@ -17,10 +17,10 @@ from playlens.experiments.audit.audit import parse_delays
 from playlens.experiments.audit.behaviour import count_decisions, share
 from playlens.experiments.audit.conclusion import conclude, too_short
 from playlens.experiments.audit.folder import SUMMARY
-from playlens.experiments.audit.plan import UNSTATED, GamePlan, plan_game, settings_of
+from playlens.experiments.audit.plan import GamePlan, plan_game, settings_of
 from playlens.experiments.audit.result import FORMAT_VERSION, GameAudit
 from playlens.experiments.audit.stages import Conditions, until_settled
-from playlens.experiments.audit.verdict import DEMO, SWAPPED, UNSHIELDED, UNSHIELDED_SWAPPED, judge
+from playlens.experiments.audit.verdict import DEMO, SWAPPED, judge
 from playlens.experiments.statistics import LOOKS
 from playlens.experiments.summary_check import (
     Differs,
@@ -29,22 +29,19 @@ from playlens.experiments.summary_check import (
     check_place,
     check_same,
     check_summary,
-    lasting_spec,
 )
 from playlens.files import file_safe
+from playlens.legacy.summaries import Lacks, upgraded_audit
 from playlens.replays.format import header_of
 from playlens.replays.games import Allowed, game_name_for, setup_for
-from playlens.replays.paths import replay_name
+from playlens.replays.paths import SUFFIX, replay_name
 from playlens.replays.reader import open_replay, read_replay
 from playlens.replays.verifier import Verification
-from playlens.runner.series import Played, Series, in_order
-from playlens.views.view import REWORDED, view_of
+from playlens.runs.series import Played, Series, in_order
+from playlens.views.view import view_of
 
 #: Words, which may change between releases, and figures that need the model or only advise.
 NOT_COMPARED = ("sentence", "headline", "notes", "meaning", "changed_by_reversing", "changed_by", "more_seeds")
-#: An audit that was finished by the first release lacks these conditions, and these keys.
-LATER_CONDITIONS = (REWORDED, UNSHIELDED, UNSHIELDED_SWAPPED)
-LATER_KEYS = ("paired", "reworded_kept", "reworded_interval", "made_by_code")
 #: Stands for the agent under audit in a plan that is not played.
 AGENT = "the agent"
 
@@ -64,12 +61,17 @@ def _check(
     folder: Path, verified: Mapping[Path, Verification], allowed: Allowed, findings: Findings, stored: dict[str, Any]
 ) -> None:
     if stored["source"] != "played":
+        if stored["source"] != "user" or any(folder.glob(f"replays/*/[0-9][0-9]-*/*{SUFFIX}")):
+            raise Differs(
+                f"it gives its source as {shorten(str(stored['source']))!r}, but stands beside an audit's replays"
+            )
         findings.played, findings.in_full = "its verdict rests on no replay, so it is only the author's word", False
         findings.checked, findings.authors_word = [], ["the verdict and the scores in audit.json"]
         return
+    stored, lacks = upgraded_audit(stored)
     settings = stored["settings"]
     seeds, delays = parse_seeds(settings["seeds"]), parse_delays(settings["latency"])
-    quick, unfinished = bool(settings.get("quick")), "unfinished" in stored
+    quick, unfinished = bool(settings["quick"]), "unfinished" in stored
     games = [name for name in settings["games"] if name in stored["games"] or not unfinished]
     if list(stored["games"]) != games or not games or len(seeds) < 2 or (quick and len(seeds) > LOOKS[-1]):
         raise Differs("its games and seeds are not those of an audit")
@@ -84,15 +86,16 @@ def _check(
     _check_settings(settings, settings_of(plans, info.spec, seeds, delays))
     counted: set[Path] = set()
     for plan in plans:
-        game, first_release = stored["games"][plan.name], "format" not in settings
+        game, lacking = stored["games"][plan.name], lacks[plan.name]
         conditions = _conditions_of(folder, plan, game, info, unfinished)
         counted.update(recording.path for played in conditions.values() for recording in played.recordings)
         if not (quick or unfinished):
-            _check_none_is_missing(plan, conditions, game, first_release)
-        made = _as_released(conclude(plan, conditions, info), conditions, info, game, plan.name, findings)
+            _check_none_is_missing(plan, conditions, lacking)
+        made = conclude(plan, conditions, info)
+        if lacking.todays_rules:
+            made = _as_released(made, conditions, info, game, plan.name, findings)
         remade = json.loads(json.dumps(made.to_dict()))
-        not_compared = (*NOT_COMPARED, *LATER_KEYS) if first_release else NOT_COMPARED
-        check_same(remade, {"quick": False} | game, not_compared, f"games.{plan.name}")
+        check_same(remade, game, (*NOT_COMPARED, *lacking.keys), f"games.{plan.name}")
         if made.sentence != game["sentence"]:
             findings.warnings.append(
                 f"its sentence on {plan.name} is not the one that the replays give: {made.sentence}"
@@ -122,12 +125,11 @@ def _demo_of(folder: Path, game: str, seed: int, allowed: Allowed) -> Setup:
 
 
 def _check_settings(stored: Mapping[str, Any], made: dict[str, Any]) -> None:
-    claimed: dict[str, Any] = UNSTATED | dict(stored)
+    claimed: dict[str, Any] = dict(stored)
     for settings in (claimed, made):
         # A user's files may have moved or been edited since. The replays' own checks cover those.
         settings["view"] = str(view_of(settings["view"]).public)
         settings["game versions"] = [versions[:2] for versions in settings["game versions"]]
-        settings["agent"] = lasting_spec(settings["agent"])
     # A user's class may give itself another name than the one that it was loaded by.
     check_same(
         made, claimed, ["agent_info", "agent"] if claimed["agent"].startswith("py:") else ["agent_info"], "settings"
@@ -174,24 +176,19 @@ def _read_episode(folder: Path, info: AgentInfo, series: Series, seed: int) -> P
     return played
 
 
-def _check_none_is_missing(
-    plan: GamePlan, conditions: Conditions, stored: Mapping[str, Any], first_release: bool
-) -> None:
-    """Leaving a condition out could change the verdict, so each one that bears on it must be there."""
+def _check_none_is_missing(plan: GamePlan, conditions: Conditions, lacks: Lacks) -> None:
+    """Refuse an audit without a condition that bears on its verdict, since leaving one out could change that."""
     needed = plan.without_model if DEMO not in conditions and too_short(conditions) else plan.series
-    optional: tuple[str, ...] = ()
-    if first_release:
-        optional = (REWORDED,) if stored["verdict"] == "model" else LATER_CONDITIONS
     for name in needed:
-        if name not in conditions and name not in optional:
-            raise Differs(f"it lacks the condition {name}; run the same audit again to add it")
+        if name not in conditions and name not in lacks.conditions:
+            raise Differs(f"it lacks the condition {name}; audit it again")
 
 
 def _as_released(
     made: GameAudit, conditions: Conditions, info: AgentInfo, stored: Mapping[str, Any], game: str, findings: Findings
 ) -> GameAudit:
-    """Where a release wrote the summary, return what it made of these replays."""
-    if not made.behaviour or "quick" in stored:
+    """Return what a release before 9bb7173 made of these replays."""
+    if not made.behaviour:
         return made
     # Releases also counted the moments where every label was fine.
     honest, lying = (share(conditions[name].counts, "followed", "labelled") for name in (DEMO, SWAPPED))

@@ -28,8 +28,8 @@ from playlens.experiments.audit.verdict import (
 from playlens.experiments.habits import habit
 from playlens.formatting import number
 from playlens.replays.phases import clock_label, speed_label, view_label, words_label
-from playlens.runner.advice import latency_advice
-from playlens.runner.series import Played
+from playlens.runs.advice import latency_advice
+from playlens.runs.series import Played
 from playlens.views.view import view_of
 
 CAPPED_FROM = 0.25
@@ -37,10 +37,6 @@ NOTHING_YET = "The audit was stopped before {} had finished any seeds in all the
 ASKED_ONCE_NOTE = (
     "Each request was asked once, and its answer used wherever it came again. If the agent samples its answers, and "
     "the game has few scenes, that one draw can decide the verdict: use a whole audit."
-)
-OLD_TIMING_NOTE = (
-    "This audit began in replay format 1, where labels describe the frame of the asking, so under a delay they are "
-    "stale. A new audit judges the frame where the answer lands."
 )
 
 
@@ -52,9 +48,7 @@ def conclude(plan: GamePlan, conditions: Mapping[str, Played], info: AgentInfo) 
         return GameAudit(
             **vars(finding), seeds=seeds, scores=scores, notes=[], behaviour=None, headline=TOO_SHORT if short else None
         )
-    seen = behaviour.summarise(
-        *(behaviour.counts_of(conditions.get(name, Played())) for name in (DEMO, ALONE, SWAPPED))
-    )
+    seen = behaviour.summarise(*(conditions.get(name, Played()).counts for name in (DEMO, ALONE, SWAPPED)))
     finding = judge(scores, plan.labelled, seen.made_by_code or 0, info.name, repeated=plan.quick)
     headline = None
     if finding.verdict == "chance" and ceiling_is_chance(scores) and _cut_off(conditions):
@@ -107,8 +101,6 @@ def conclude(plan: GamePlan, conditions: Mapping[str, Played], info: AgentInfo) 
     }
     advice = (latency_advice(setup, info, conditions[name]) for name, setup in delayed.items())
     notes += [f"The agent is not to blame where {text}" for text in dict.fromkeys(advice) if text]
-    if delayed and plan.demo.assist and plan.demo.format_version == 1:
-        notes.append(OLD_TIMING_NOTE)
     return GameAudit(
         **vars(finding),
         seeds=[r.seed for r in shown],

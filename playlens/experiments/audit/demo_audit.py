@@ -1,9 +1,10 @@
 """`audit --run`: survey someone's demo, or audit it into a folder."""
 
+import hashlib
+import json
 import logging
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -17,28 +18,34 @@ from playlens.agents.metered import metered
 from playlens.agents.spending import Spending
 from playlens.demos.conditions import RANDOM, DemoCondition, StandIn
 from playlens.demos.demo import Demo
-from playlens.demos.kept import FINISHED, LOG, logged_choices, logged_requests
+from playlens.demos.kept import LOG, Played, logged_choices, logged_requests
 from playlens.demos.page import side_by_side
 from playlens.demos.runs import Runs
+from playlens.demos.sources import project_files, sources_of
 from playlens.demos.survey import AUTO, survey_of
 from playlens.demos.watch import Limits
 from playlens.episodes.seeds import format_seeds
 from playlens.errors import InputError, PlaylensError
-from playlens.experiments.audit.demo_trial import Trial, history_of
+from playlens.experiments.audit.demo_conclusion import Conclusion
+from playlens.experiments.audit.demo_trial import Trial
 from playlens.experiments.audit.demo_verdict import BLIND
-from playlens.experiments.audit.folder import RUNS, SUMMARY, hardware_as_begun, resume_audit, resume_weights
+from playlens.experiments.audit.folder import FINISHED_RUNS, RUNS, stored_audit
 from playlens.experiments.audit.report import write_audit
 from playlens.experiments.audit.result import Audit
 from playlens.experiments.audit.score_table import UNNAMED_GAME
-from playlens.experiments.audit.steps import steps_after
+from playlens.experiments.audit.steps import check_step, steps_after
 from playlens.experiments.audit.verdict import ALONE, DEMO
-from playlens.output.folder import OutputFolder, say_how_to_go_on
-from playlens.output.manifest import stored_object
-from playlens.redaction import redact, unmistakable
-from playlens.reports.steps import Step, as_run, as_typed, beside, with_flags
-from playlens.runner.parallelism import Parallelism
+from playlens.redaction import redact, unmistakable, without_home
+from playlens.reports.steps import Step, as_run, as_typed, beside
+from playlens.runs.folder import OutputFolder
+from playlens.runs.parallelism import Parallelism
+from playlens.runs.plan import Plan
+from playlens.runs.run import Run, say_how_to_go_on, unloaded
+from playlens.sources import file_digests
 
 SURVEY_S, SURVEY_REQUESTS = 30, 200
+#: The beginnings of the names of the runs in which the agent answers.
+OF_THE_AGENT = (f"{RUNS}/{DEMO}/", f"{RUNS}/{ALONE}", f"{RUNS}/{BLIND}")
 
 log = logging.getLogger("playlens")
 
@@ -64,97 +71,120 @@ def model_of(demo: Demo, seed: int) -> str | None:
 
 def survey_demo(demo: Demo, agent: AgentLike, seeds: Sequence[int], folder: Path, options: dict[str, Any]) -> Audit:
     """Run the demo once, or for a few requests, and write nothing."""
+    spending = Spending.parse(options)
     with (
         tempfile.TemporaryDirectory(prefix="playlens-survey-") as scratch,
-        _in_use(agent, options) as loaded,
+        spending.in_force(),
+        agent_in_use(agent, Hardware.parse(options)) as loaded,
         Runs(demo, loaded, Path(scratch)) as runs,
     ):
-        ran = runs.once(DemoCondition(DEMO), seeds[0], loaded, Limits(demo.seconds or SURVEY_S, SURVEY_REQUESTS))
+        asked = metered(loaded) if spending.allowance else loaded
+        ran = runs.once(DemoCondition(DEMO), seeds[0], asked, Limits(demo.seconds or SURVEY_S, SURVEY_REQUESTS))
         runs.check(ran)
         found = survey_of(list(logged_requests(ran.path)), logged_choices([ran.path]))
     found = replace(found, ended=not (ran.stopped or ran.ending == "over"))
     spec = lasting_name(loaded.info)
     command = replace(demo, without=(found.suggestion or AUTO,)).command(spec, seeds)
-    return Audit(folder, "survey", {"agent": spec}, command, {}, [], found)
+    return Audit(folder, "survey", {"agent": spec}, str(command), {}, [], found, again=command)
 
 
 def audit_demo(demo: Demo, agent: AgentLike, seeds: Sequence[int], out: OutputFolder, options: dict[str, Any]) -> Audit:
-    same = demo.identity | {"agent": public_spec(agent), "seeds": format_seeds(seeds)}
-    settings = same | demo.removal | demo.reading
-    with out:
-        if _is_false_start(out, same | demo.removal):
-            out.discard()
-        resume_audit(out, same if _asks_for_a_change(out) else same | demo.removal)
-        dtype = hardware_as_begun(out, Hardware.parse(options)).dtype
-        with _in_use(agent, options | {"dtype": dtype}) as loaded:
-            info, typed = loaded.info, demo.command("", seeds)
-            if redact(typed, unmistakable(loaded.secrets), guess=False) != typed:
+    plan, spending = _plan_of(demo, agent, seeds), Spending.parse(options)
+    with out, Run(out, plan, [agent]) as run:
+        with spending.in_force(), run.agent_in_use(agent, Hardware.parse(options), OF_THE_AGENT) as loaded:
+            spec = lasting_name(loaded.info)
+            command = demo.command(spec, seeds)
+            if plan.closed:
+                stored = replace(stored_audit(out.path), again=command)
+                return replace(stored, steps=[check_step(stored)])
+            if redact(str(command), unmistakable(loaded.secrets), guess=False) != str(command):
                 raise InputError(
                     "the demo's command holds the agent's key, which the report would show. Put any other word there."
                 )
-            weights, history = resume_weights(out, info), history_of(out.begun)
-            out.begin((out.begun or {}) | settings | weights | history)
-            if kept := len(_finished(out)):
-                log.info(f"Resumed: {kept:,} runs were kept.")
+            asked = metered(loaded) if spending.allowance else loaded
+            conclusion, dropped = _run_trial(demo, asked, seeds, run, Parallelism.parse(options).workers)
 
-            def claim(names: Iterable[str]) -> None:
-                out.claim(f"{RUNS}/{name}" for name in names)
-
-            try:
-                with Runs(demo, loaded, out.writing / RUNS, Parallelism.parse(options).workers, claim) as runs:
-                    trial = Trial(demo, info.name, runs, history, lambda: out.begin((out.begun or {}) | history))
-                    found = trial.concluded(seeds)
-            except (PlaylensError, KeyboardInterrupt):
-                if len(_finished(out)) > 1:
-                    say_how_to_go_on()
-                raise
-        spec = lasting_name(info)
-        game = found.result(replace(demo, without=(*demo.without, AUTO)).command(spec, seeds), runs.dropped)
-        rows = [
-            {"game": UNNAMED_GAME, "condition": name, "seed": run.seed, "score": run.score, "requests": run.answered}
-            | {"refused": run.refused, "path": run.path.with_suffix(LOG).relative_to(out.writing).as_posix()}
-            for name, played in found.played.items()
-            for run in played
-        ]
-        asked = (run.answered for name in (DEMO, ALONE, BLIND) for run in found.played.get(name, ()))
-        used = sum(asked) if demo.quick else None
-        stored = settings | history | {"agent_info": asdict(info)}
-        result = Audit(out.path, "run", stored, demo.command(spec, seeds), {UNNAMED_GAME: game}, rows, requests=used)
-        remedy = _step(found.remedy(), spec, seeds, as_typed(out.path))
-        stricter = _step(found.stricter(), spec, seeds, beside(out.path, "stricter"))
-        steps = steps_after(result, out.writing, remedy, stricter)
-        result = replace(result, steps=as_run(steps, [agent], options["max_requests"]))
-        clip = demo.page and side_by_side([found.played[name][0].path for name in (DEMO, ALONE)])
-        write_audit(result, out, {UNNAMED_GAME: clip} if clip else {}, {UNNAMED_GAME: found.sample_request()})
+        with_auto = replace(demo, without=(*demo.without, AUTO)).command(spec, seeds)
+        game = conclusion.result(str(with_auto), dropped)
+        if game.verdict == "inconclusive" and game.headline:
+            # The verdict waits for another removal, so the folder takes any, and keeps the runs that it has.
+            del plan.options["without"], plan.options["cut"]
+        settings = demo.identity | {"agent": public_spec(agent), "seeds": format_seeds(seeds)}
+        settings |= demo.removal | demo.reading | plan.history | {"agent_info": asdict(loaded.info)}
+        rows = _episodes(conclusion.played, out.writing)
+        answers = [one.answered for name in (DEMO, ALONE, BLIND) for one in conclusion.played.get(name, ())]
+        result = Audit(out.path, "run", settings, str(command), {UNNAMED_GAME: game}, rows, again=command)
+        remedy = _step(conclusion.remedy(), spec, seeds, as_typed(out.path))
+        stricter = _step(conclusion.stricter(), spec, seeds, beside(out.path, "stricter"))
+        steps = as_run(steps_after(result, out.writing, remedy, stricter), [agent], options["max_requests"])
+        result = replace(result, steps=steps, requests=sum(answers) if demo.quick else None)
+        clip = demo.page and side_by_side([conclusion.played[name][0].path for name in (DEMO, ALONE)])
+        write_audit(result, run, {UNNAMED_GAME: clip} if clip else {}, {UNNAMED_GAME: conclusion.sample_request()})
     return result
 
 
-def _step(change: tuple[str, Demo] | None, spec: str, seeds: Sequence[int], out: str) -> list[Step]:
-    return [Step(change[0], with_flags(change[1].command(spec, seeds), out=out))] if change else []
-
-
-@contextmanager
-def _in_use(agent: AgentLike, options: dict[str, Any]) -> Iterator[Agent]:
-    spending = Spending.parse(options)
-    with spending.in_force(), agent_in_use(agent, Hardware.parse(options)) as loaded:
-        yield metered(loaded) if spending.allowance else loaded
-
-
-def _finished(out: OutputFolder) -> list[Path]:
-    return list((out.writing / RUNS).glob(f"*/*{FINISHED}"))
-
-
-def _is_false_start(out: OutputFolder, settings: dict[str, Any]) -> bool:
-    """An audit that never got past its first run holds nothing worth refusing a mended command for."""
-    begun = out.begun or {}
-    return (
-        "run" in begun
-        and any(begun.get(key) != value for key, value in settings.items() if key != "quick")
-        and len(_finished(out)) <= 1
+def _plan_of(demo: Demo, agent: AgentLike, seeds: Sequence[int]) -> Plan:
+    """Return the plan. How the score is read is no part of it, since that changes no run."""
+    page = demo.page
+    files = sources_of(demo.words, page.file if page else None) + sources_of(demo.alone or ())
+    if page and demo.words:
+        # A server need not import the files that it serves.
+        files += project_files()
+    code = file_digests(set(map(Path.resolve, files)))
+    options = {name: value for name, value in demo.identity.items() if name != "quick"}
+    # The options have stars for secrets, so two commands can look alike there.
+    commands = without_home(json.dumps([demo.words, demo.alone, page.address if page else None]))
+    return Plan(
+        command="audit --run",
+        seeds=format_seeds(seeds),
+        agents=unloaded([agent]),
+        quick=demo.quick,
+        options=options | demo.removal | {"env": list(demo.env)},
+        inputs={"a starred part of the demo's command": hashlib.sha256(commands.encode()).hexdigest()[:12]},
+        code=code,
+        history={"removals": [], "learnt": None},
     )
 
 
-def _asks_for_a_change(out: OutputFolder) -> bool:
-    """Where a verdict waits for another removal, the folder takes that one too, and keeps the runs that it has."""
-    game = (stored_object(out.writing / SUMMARY, "games") or {}).get(UNNAMED_GAME)
-    return isinstance(game, dict) and game.get("verdict") == "inconclusive" and bool(game.get("headline"))
+def _run_trial(
+    demo: Demo, agent: Agent, seeds: Sequence[int], run: Run, workers: int | None
+) -> tuple[Conclusion, dict[str, str]]:
+    """Make the runs that the verdict needs. Return it, and the stand-ins that were left out."""
+    folder, history = run.folder, run.plan.history
+    folder.claim()
+    if not folder.holds((f"{RUNS}/{DEMO}/",)):
+        # What `auto` learnt goes with the runs that it was learnt from.
+        history["learnt"] = None
+    if kept := _count_finished(folder):
+        log.info(f"Resumed: {kept:,} runs were kept.")
+
+    def claim(names: Iterable[str]) -> None:
+        folder.claim(f"{RUNS}/{name}" for name in names)
+
+    try:
+        with Runs(demo, agent, folder.writing / RUNS, workers, claim) as runs:
+            return Trial(demo, agent.info.name, runs, history, folder.claim).concluded(seeds), runs.dropped
+    except (PlaylensError, KeyboardInterrupt):
+        if _count_finished(folder) > 1:
+            say_how_to_go_on()
+        raise
+
+
+def _episodes(played: Played, folder: Path) -> list[dict[str, Any]]:
+    return [
+        {"game": UNNAMED_GAME, "condition": name, "seed": run.seed, "score": run.score, "requests": run.answered}
+        | {"refused": run.refused, "path": run.path.with_suffix(LOG).relative_to(folder).as_posix()}
+        for name, runs in played.items()
+        for run in runs
+    ]
+
+
+def _step(change: tuple[str, Demo] | None, spec: str, seeds: Sequence[int], out: str) -> list[Step]:
+    if change is None:
+        return []
+    words, changed = change
+    return [Step(words, changed.command(spec, seeds).with_flags(out=out))]
+
+
+def _count_finished(folder: OutputFolder) -> int:
+    return len(list(folder.writing.glob(FINISHED_RUNS)))

@@ -1,13 +1,11 @@
 """`verify --run`: run someone's demo again on an audit's logged answers, and make its verdict afresh."""
 
 import json
-import shlex
 import tempfile
 from collections import Counter, defaultdict, deque
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -22,14 +20,15 @@ from playlens.demos.watch import GRACE_S, Limits
 from playlens.episodes.seeds import parse_seeds
 from playlens.errors import InputError
 from playlens.experiments.audit.check import NOT_COMPARED
-from playlens.experiments.audit.demo_trial import Trial, history_of, learnt_from
+from playlens.experiments.audit.demo_trial import Trial, learnt_from
 from playlens.experiments.audit.folder import RUNS, SUMMARY
 from playlens.experiments.audit.result import FORMAT_VERSION, GameAudit
 from playlens.experiments.audit.score_table import UNNAMED_GAME
 from playlens.experiments.audit.verdict import DEMO
 from playlens.experiments.summary_check import Differs, Findings, check_same, check_summary
+from playlens.files import stored_object
 from playlens.formatting import listed, number
-from playlens.output.manifest import stored_object
+from playlens.legacy.summaries import Lacks, upgraded_audit
 from playlens.protocol.forced import open_part
 from playlens.protocol.messages import Reply, Request, Response, fault_in_reply, probabilities_of, to_wire
 from playlens.replays.answer_check import CHANGED_CHOICES, TOLERANCES, dtype_of, gap, other_choice
@@ -37,7 +36,7 @@ from playlens.replays.verifier import Verification
 
 #: The parts of `outside` that are words, which may change between releases.
 WORDS = ("score_line", "removed", "giveaways", "facts", "fields", "remedy")
-AGAIN = "Run the same audit again, which adds what today's rules need"
+AGAIN = "Audit it again, with --force or into another folder"
 
 
 def check_demo(folder: Path, commands: dict[str, Any], agent: Agent | None, workers: int | None) -> Verification:
@@ -79,22 +78,21 @@ def _check(
     findings: Findings,
     stored: dict[str, Any],
 ) -> None:
+    stored, lacks = upgraded_audit(stored)
     settings, (game,) = stored["settings"], stored["games"].values()
-    released = "removals" not in settings
-    # A release kept --score only in the command that it showed.
-    score = dict(pairwise(shlex.split(stored["command"]))).get("--score") if released else settings["score"]
     said = {
         key: settings[key]
         for key in ("without", "cut", "fact", "lower_is_better", "quick", "redirect", "click", "seconds")
         if settings.get(key) is not None
     }
-    demo = Demo.given(**commands, **said, score=score)
-    info, history = AgentInfo(**settings["agent_info"] | {"served": None}), history_of(settings)
+    demo = Demo.given(**commands, **said, score=settings["score"])
+    info = AgentInfo(**settings["agent_info"] | {"served": None})
     # The reader's own --alone may be written otherwise than the author's.
-    history["removals"] = [
+    removals = [
         [cuts, demo.removal["alone"] if other == settings.get("alone") else other]
-        for cuts, other in history["removals"]
+        for cuts, other in settings["removals"]
     ]
+    history = {"removals": removals, "learnt": settings["learnt"]}
 
     def refuse() -> None:
         raise Differs(f"it lacks the runs that its settings call for. {AGAIN}")
@@ -112,7 +110,7 @@ def _check(
                 raise Differs("what it says that auto removed is not what auto finds in its logs")
         made = found.result("", runs.dropped)
     runs.check_close_calls()
-    _compare(made, game, released)
+    _compare(made, game, lacks[UNNAMED_GAME])
     assert made.outside is not None
     findings.played = f"the verdict on {info.name}, made again by running the demo: {made.verdict}"
     findings.authors_word += [f"that the score is the one in lines such as {made.outside.score_line!r}"]
@@ -124,9 +122,9 @@ def _check(
         findings.warnings.append(f"its sentence is not the one that the runs give: {made.sentence}")
 
 
-def _compare(made: GameAudit, stored: dict[str, Any], released: bool) -> None:
+def _compare(made: GameAudit, stored: dict[str, Any], lacks: Lacks) -> None:
     remade = json.loads(json.dumps(made.to_dict()))
-    if not released:
+    if not lacks.stand_ins:
         return check_same(remade, stored, (*NOT_COMPARED, *WORDS), f"games.{UNNAMED_GAME}", "runs")
     if made.verdict != stored["verdict"]:
         raise Differs(f"its verdict is {stored['verdict']!r}, but by today's rules it is {made.verdict}. {AGAIN}")

@@ -30,22 +30,16 @@ RELEASED = "released"
 log = logging.getLogger("playlens")
 
 
-def history_of(begun: dict[str, Any] | None) -> dict[str, Any]:
-    """Return what a folder's settings say of its runs.
-
-    `removals` has an entry for each set of runs of the agent alone, and `learnt` is what `auto` found.
-    """
-    if begun and "removals" not in begun:
-        return {"removals": [[RELEASED, begun["without"]]], "learnt": None}
-    return {"removals": list(begun["removals"]) if begun else [], "learnt": begun["learnt"] if begun else None}
-
-
 def learnt_from(demo: Demo, runs: Sequence[Path]) -> list[Giveaway]:
     return help_in([choice.without(demo.cuts) for choice in logged_choices(runs)], demo.facts)
 
 
 class Trial:
-    """`keep` is called whenever `history` has changed, and before any run that rests on the change."""
+    """Decides which runs are made.
+
+    `history` has `removals`, with an entry for each set of runs of the agent alone, and `learnt`, which is what `auto`
+    found. `keep` is called whenever that has changed, and before any run that rests on the change.
+    """
 
     def __init__(
         self, demo: Demo, agent: str, runs: Runs, history: dict[str, Any], keep: Callable[[], None] = lambda: None
@@ -73,7 +67,6 @@ class Trial:
             found = self._play([condition._replace(released=True) for condition in conditions], seeds, learnt)
             if not _may_have_been_helped(found):
                 return found
-            log.info("The order or a fallback may have helped in this folder's runs alone, so they are made again.")
         alone = DemoCondition(ALONE, None, cuts, unaided=True, other_command=True, suffix=self._suffix(cuts))
         conditions = [alone, alone._replace(name=RANDOM, stand_in=RANDOM, cuts=())]
         blind = alone._replace(name=BLIND, cuts=(*cuts, Cut("control", BLIND)))

@@ -1,89 +1,64 @@
-"""What an audit's folder holds, and which audit may go on there."""
+"""What an audit's folder holds."""
 
-import logging
-from collections.abc import Callable
+import csv
+import json
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
-from playlens.agents.bundled import as_recorded, find_pocket, read_as_recorded
-from playlens.agents.contract import SERVED, AgentInfo, weights_of
-from playlens.agents.hardware import Hardware
-from playlens.agents.kinds import AgentLike
-from playlens.agents.prompting import is_language_model
-from playlens.episodes.seeds import are_among, parse_seeds
-from playlens.episodes.setup import Setup
-from playlens.experiments.audit.plan import UNSTATED
-from playlens.experiments.summary_check import lasting_spec
-from playlens.games.registry import Version, entry_of, public_name
-from playlens.output.folder import OutputFolder
-from playlens.output.manifest import FolderKind, stored_object
-from playlens.output.released import audit_in
+from pydantic import TypeAdapter
+
+from playlens.errors import InputError
+from playlens.experiments.audit.result import Audit, GameAudit
+from playlens.files import stored_object
+from playlens.legacy.summaries import upgraded_audit
 from playlens.reports.html import REPORT
+from playlens.runs.folder import OutputFolder
+from playlens.runs.manifest import FolderKind
 
 SUMMARY, EPISODES = "audit.json", "episodes.csv"
-#: The subfolders of the runner's ledger, and of the runs of someone's demo.
+#: The subfolders of the notes on finished blocks, and of the runs of someone's demo.
 PROGRESS, RUNS = "progress", "runs"
-AUDIT = FolderKind("audit", SUMMARY, audit_in)
-
-log = logging.getLogger("playlens")
-
-
-def resume_audit(out: OutputFolder, settings: dict[str, Any]) -> None:
-    """More seeds extend an audit. Any other change makes it another one."""
-    earlier = UNSTATED | (out.begun or {})
-    if "seeds" in settings and are_among(earlier.get("seeds"), settings["seeds"]):
-        begun = parse_seeds(earlier["seeds"])
-        # A quick audit looks after so many seeds, so new ones can only follow the old.
-        if not earlier["quick"] or parse_seeds(settings["seeds"])[: len(begun)] == begun:
-            earlier["seeds"] = settings["seeds"]
-    earlier["agent"] = lasting_spec(str(earlier.get("agent")))
-    out.resume({"quick": False} | settings, earlier)
-    out.refuse_strangers(REPORT, EPISODES, SUMMARY, "replays", RUNS, f"{PROGRESS}/*")
+#: Each of these files says that a run of someone's demo is finished.
+FINISHED_RUNS = f"{RUNS}/*/*.json"
 
 
-def resume_weights(out: OutputFolder, agent: AgentInfo) -> dict[str, Any]:
-    """Call this once the agent has loaded, as one spec can name other weights tomorrow. Returns them as settings."""
-    weights, begun = weights_of(agent), out.begun or {}
-    # A server's word counts only where there is one from both times.
-    out.resume(weights, {SERVED: weights.get(SERVED)} | begun)
-    return weights
+def _is_worth_keeping(folder: Path) -> bool:
+    """An audit of a demo that never got past its first run holds nothing worth refusing a mended command for."""
+    is_of_a_demo = (folder / RUNS / "demo").is_dir() and not (folder / "replays").exists()
+    return not is_of_a_demo or (folder / SUMMARY).exists() or len(list(folder.glob(FINISHED_RUNS))) > 1
 
 
-def begin_audit(out: OutputFolder, settings: dict[str, Any], agent: AgentInfo) -> None:
-    weights = resume_weights(out, agent)
-    out.begin((out.begun or {}) | settings | weights)
+AUDIT = FolderKind(
+    "audit",
+    summary=SUMMARY,
+    reports=(REPORT, EPISODES),
+    patterns=(REPORT, EPISODES, SUMMARY, "replays", RUNS, f"{PROGRESS}/*"),
+    worth_keeping=_is_worth_keeping,
+)
 
 
-def is_whole(out: OutputFolder) -> bool:
-    summary = stored_object(out.writing / SUMMARY)
+def is_whole(folder: OutputFolder) -> bool:
+    summary = stored_object(folder.writing / SUMMARY)
     return summary is not None and "unfinished" not in summary
 
 
-def as_begun(out: OutputFolder, demo: Callable[[Version | None], Setup]) -> Setup:
-    """An audit that goes on keeps the replay format and the version of our game that it began in."""
-    setup = demo(None)
-    if out.force or not out.begun:
-        return setup
-    with suppress(KeyError, TypeError, ValueError):
-        rules, words, _ = out.begun["game versions"][out.begun["games"].index(public_name(setup.game))]
-        setup = demo((rules, words)) if entry_of(setup.game) and (rules, words) != setup.version else setup
-    return replace(setup, format_version=1) if (UNSTATED | out.begun)["format"] == 1 else setup
+def stored_audit(folder: Path) -> Audit:
+    """Return the audit that a folder holds, as it was written."""
+    try:
+        stored, _ = upgraded_audit(json.loads((folder / SUMMARY).read_bytes()))
+        games = TypeAdapter(dict[str, GameAudit]).validate_python(stored["games"])
+        with (folder / EPISODES).open(encoding="utf-8-sig", newline="") as file:
+            episodes = [{name: _value_of(cell) for name, cell in row.items()} for row in csv.DictReader(file)]
+        audit = Audit(folder, stored["source"], stored["settings"], stored["command"], games, episodes)
+    except (ValueError, KeyError, TypeError, AttributeError):
+        raise InputError(f"cannot read the audit in {folder}. Add --force to start again.") from None
+    return replace(audit, requests=stored.get("requests"), unfinished=stored.get("unfinished"), is_stored=True)
 
 
-def agent_as_begun(out: OutputFolder, agent: AgentLike) -> AgentLike:
-    """An audit that goes on keeps the version of `pocket`, or the way to read a model, that it began with."""
-    if out.force or not out.begun:
-        return agent
-    then = as_recorded(agent, out.begun.get("revision"))
-    if then is not agent and (pocket := find_pocket(str(then))):
-        log.info(f"This audit began with {pocket.name}, and goes on with it. Add --force to audit the newest instead.")
-    if is_language_model(out.begun.get("agent")) and out.begun.get("read") is None:
-        then = read_as_recorded(agent, None)
-        if then is not agent:
-            log.info("This audit began by the options' numbers, and goes on so. Add --force to read by their names.")
-    return then
-
-
-def hardware_as_begun(out: OutputFolder, hardware: Hardware) -> Hardware:
-    return hardware if out.force or not out.begun else hardware.as_recorded(out.begun.get("dtype"))
+def _value_of(cell: str) -> Any:
+    for number in (int, float):
+        with suppress(ValueError):
+            return number(cell)
+    return cell

@@ -1,6 +1,5 @@
 """What an audit is to play."""
 
-import shlex
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
@@ -29,7 +28,11 @@ from playlens.files import file_safe
 from playlens.games.registry import entry_of, make_game, public_name
 from playlens.options import options_in
 from playlens.redaction import without_home
-from playlens.runner.series import Series
+from playlens.reports.steps import Command
+from playlens.runs.identity import code_of_setups
+from playlens.runs.plan import Plan, planned
+from playlens.runs.run import unloaded
+from playlens.runs.series import Series
 from playlens.usercode import source_hash
 from playlens.views.view import REWORDED
 
@@ -37,8 +40,6 @@ from playlens.views.view import REWORDED
 PLAIN_OPTIONS = {
     k: option for k, option in options_in(Setup).items() if k not in ("assist", "control", "frames", "option")
 }
-#: What a folder means by a setting that it was started without.
-UNSTATED = {keyword: option.default for keyword, (_, option) in PLAIN_OPTIONS.items()} | {"format": 1, "quick": False}
 #: Every answer that a quick audit has had.
 MEMORY = "progress/model.answers"
 
@@ -46,7 +47,7 @@ MEMORY = "progress/model.answers"
 @dataclass(frozen=True)
 class GamePlan:
     demo: Setup
-    #: What must not change between a run and its resumption.
+    #: Its frame limit and the versions of its game, for the summary.
     identity: dict[str, Any]
     #: By condition. Equal conditions share theirs.
     series: dict[str, Series]
@@ -127,15 +128,30 @@ def settings_of(plans: Sequence[GamePlan], spec: str, seeds: Sequence[int], dela
     }
 
 
-def command_for(plans: Sequence[GamePlan], settings: dict[str, Any], frames: int | None, dtype: str | None) -> str:
-    # Where the games differ in a setting, each has its own default.
-    shared = [key for key, (name, _) in PLAIN_OPTIONS.items() if len({getattr(p.demo, name) for p in plans}) == 1]
-    changed = [name for name in shared if settings[name] != UNSTATED[name]]
-    flags = {name: settings[name] for name in ("agent", "assist", "seeds", *changed, "latency")}
-    flags |= {"frames": frames, "dtype": dtype}
-    words = [word for name, value in flags.items() if value not in (None, "") for word in (f"--{name}", str(value))]
-    words += [word for text in settings["option"] or () for word in ("--option", text)]
-    words += ["--quick"] * settings["quick"]
-    return shlex.join(
-        ["playlens", "audit", *(without_home(plan.demo.game) for plan in plans), *words, "--out", "audit"]
+def plan_of(plans: Sequence[GamePlan], agent: AgentLike, delays_ms: Sequence[int]) -> Plan:
+    """Return the plan of a whole audit, from those of its games."""
+    demos = [plan.demo for plan in plans]
+    return Plan(
+        command="audit",
+        setups=list(map(planned, demos)),
+        seeds=format_seeds(plans[0].seeds),
+        agents=unloaded([agent]),
+        quick=plans[0].quick,
+        options={"latency": ",".join(map(str, delays_ms))},
+        code=code_of_setups(demos),
     )
+
+
+def command_for(plan: Plan, demos: Sequence[Setup], frames: int | None, dtype: str | None) -> Command:
+    """Return the command that carries a plan out. `demos` are its setups, with their files as the user named them."""
+    flags: dict[str, object] = {"agent": plan.agents[0].spec, "assist": format_assist(demos[0].assist)}
+    flags["seeds"] = plan.seeds
+    for keyword, (name, option) in PLAIN_OPTIONS.items():
+        values = {getattr(demo, name) for demo in demos}
+        # Where the games differ in a setting, each has its own default.
+        if len(values) == 1 and values != {option.default}:
+            flags[keyword] = without_home(demos[0].view) if name == "view" else values.pop()
+    flags |= {"latency": plan.options["latency"], "frames": frames, "dtype": dtype}
+    flags["option"] = [f"{name}={text}" for name, text in demos[0].option]
+    flags |= {"quick": plan.quick, "out": "audit"}
+    return Command("audit", [without_home(demo.game) for demo in demos], flags)

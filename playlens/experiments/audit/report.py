@@ -19,13 +19,13 @@ from playlens.experiments.audit.steps import games_named
 from playlens.experiments.audit.verdict import is_baseline
 from playlens.experiments.highlights import LIMIT_WORDS, Highlight
 from playlens.files import write_json
-from playlens.output.folder import OutputFolder
 from playlens.protocol.labels import RANK
 from playlens.replays.additions import MarkedRequest, marked_decisions
 from playlens.replays.games import open_games
 from playlens.replays.reader import Replay
 from playlens.reports.html import REPORT, write_page
 from playlens.reports.steps import allowing, as_typed, watching
+from playlens.runs.run import Run
 
 #: The games of one condition that the page lists.
 MOST_SHOWN = 200
@@ -58,14 +58,14 @@ def _stakes(decision: Decision) -> int:
 
 def write_audit(
     audit: Audit,
-    out: OutputFolder,
+    run: Run,
     clips: dict[str, list[bytes]],
     samples: Mapping[str, SampleRequest | None],
     highlights: Mapping[str, Mapping[str, list[Highlight]]] | None = None,
 ) -> None:
     """Write the last files, and publish the audit. audit.json comes last, and says if the audit is unfinished."""
-    out.claim([EPISODES, REPORT, SUMMARY])
-    folder = out.writing
+    run.folder.claim([EPISODES, REPORT, SUMMARY])
+    folder = run.folder.writing
     write_table(folder / EPISODES, list(audit.episodes[0]), [list(row.values()) for row in audit.episodes])
     assists = rows_of(parse_assist(audit.settings.get("assist", "off")))
     write_page(
@@ -91,7 +91,7 @@ def write_audit(
     )
     write_json(folder / SUMMARY, audit.to_dict())
     if not audit.unfinished:
-        out.publish()
+        run.publish()
 
 
 def _played(audit: Audit, folder: Path) -> dict[tuple[str, str], list[tuple[int, float, str]]]:

@@ -1,6 +1,5 @@
 """An audit's result."""
 
-import shlex
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -8,13 +7,12 @@ from statistics import fmean
 from typing import Any
 
 from playlens.demos.survey import Survey
-from playlens.episodes.seeds import format_seeds, parse_seeds
 from playlens.experiments.audit.behaviour import Behaviour
 from playlens.experiments.audit.conditions import OUTSIDE_MEANINGS, meaning
 from playlens.experiments.audit.verdict import FEWEST_TO_FORESEE, Finding
-from playlens.experiments.statistics import LOOKS, mean_interval
+from playlens.experiments.statistics import mean_interval
 from playlens.reports.html import REPORT, inline_page
-from playlens.reports.steps import Step
+from playlens.reports.steps import Command, Step
 
 FORMAT_VERSION = 1
 HARM_NOTE = "The help does harm: the agent scores more alone than in the demo."
@@ -100,22 +98,10 @@ class Audit:
     unfinished: str | None = None
     #: What to do next, the likeliest first. They name folders of this machine, and so are not stored.
     steps: list[Step] = field(default_factory=list, repr=False, compare=False)
-
-    def extension(self, out: str) -> str | None:
-        """Return the command that adds the seeds which an inconclusive audit in the folder `out` asks for."""
-        more = max((game.wanted_seeds for game in self.games.values()), default=0)
-        if not more or self.source == "user" or self.unfinished:
-            return None
-        words, seeds = shlex.split(self.command), parse_seeds(self.settings["seeds"])
-        if self.settings.get("quick") and not (more := min(more, LOOKS[-1] - len(seeds))):
-            return None
-        words[words.index("--seeds") + 1] = format_seeds([*seeds, *range(max(seeds) + 1, max(seeds) + 1 + more)])
-        return shlex.join([*words[:-1], out])
-
-    def remedy(self, out: str) -> str | None:
-        """Return the command that removes the giveaways which are left in someone's demo."""
-        commands = (game.outside.remedy for game in self.games.values() if game.outside)
-        return next((shlex.join([*shlex.split(command)[:-1], out]) for command in commands if command), None)
+    #: `command` as data, from which the steps are made.
+    again: Command | None = field(default=None, repr=False, compare=False)
+    #: Whether it was read from an older release's folder, in which nothing was played or written.
+    is_stored: bool = False
 
     def rows(self) -> list[dict[str, Any]]:
         """Return one row per episode, as `pandas.DataFrame` takes them."""

@@ -2,14 +2,12 @@
 
 import hashlib
 import re
-import shlex
 from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 
 from playlens.datasets.tables import parse_number, read_table
 from playlens.errors import InputError, shorten
-from playlens.experiments.audit.folder import resume_audit
 from playlens.experiments.audit.report import write_audit
 from playlens.experiments.audit.result import HARM_NOTE, TOO_SHORT, Audit, GameAudit
 from playlens.experiments.audit.steps import steps_after
@@ -22,9 +20,11 @@ from playlens.experiments.audit.verdict import (
     judge,
     no_room_to_gain,
 )
-from playlens.output.folder import OutputFolder
 from playlens.protocol.parsing import plain
-from playlens.reports.steps import as_typed
+from playlens.reports.steps import Command, as_typed
+from playlens.runs.folder import OutputFolder
+from playlens.runs.plan import Plan
+from playlens.runs.run import Run
 
 UNNAMED_GAME = "demo"
 OTHER_NAMES = {"parrot": "demo:parrot", "code": "demo:parrot", "ceiling": CEILING}
@@ -45,13 +45,12 @@ def audit_scores(path: Path, out: OutputFolder, encoding: str | None) -> Audit:
     ]
     settings = {"scores": hashlib.sha256(repr(episodes).encode()).hexdigest()[:16]}
     flags = [f"--encoding={encoding}"] if encoding else []
-    command = shlex.join(["playlens", "audit", f"--scores={as_typed(path)}", *flags, "--out", "audit"])
-    audit = Audit(out.path, "user", settings, command, games, episodes)
+    command = Command("audit", [f"--scores={as_typed(path)}", *flags], {"out": "audit"})
+    audit = Audit(out.path, "user", settings, str(command), games, episodes, again=command)
     audit = replace(audit, steps=steps_after(audit, out.writing))
-    with out:
-        resume_audit(out, settings)
-        out.begin(settings)
-        write_audit(audit, out, {}, {})
+    plan = Plan(command="audit --scores", inputs={"the table of scores": settings["scores"]})
+    with out, Run(out, plan) as run:
+        write_audit(audit, run, {}, {})
     return audit
 
 

@@ -6,12 +6,11 @@ from functools import partial
 
 from playlens.experiments.audit.conclusion import conclude, too_short
 from playlens.experiments.audit.cost import warn_if_slow
-from playlens.experiments.audit.folder import PROGRESS
 from playlens.experiments.audit.plan import GamePlan
 from playlens.experiments.audit.verdict import DEMO, Table, word_of
 from playlens.experiments.statistics import LOOKS
-from playlens.runner.runner import Runner
-from playlens.runner.series import Ledger, Played, Series
+from playlens.runs.runner import Runner
+from playlens.runs.series import FinishedBlocks, Played, Series
 
 #: A game's episodes, by condition.
 Conditions = dict[str, Played]
@@ -23,31 +22,30 @@ FIRST_STEPS = (2, 4)
 log = logging.getLogger("playlens")
 
 
-def play_whole(runner: Runner, plans: Sequence[GamePlan], ledger: Callable[[], Ledger]) -> dict[str, Conditions]:
+def play_whole(runner: Runner, plans: Sequence[GamePlan]) -> dict[str, Conditions]:
     """Return each game's episodes by condition."""
 
     def is_played(series: Mapping[str, Series]) -> bool:
-        return all(map(ledger().played, series.values()))
+        return all(map(runner.finished_blocks().played, series.values()))
 
-    free = runner.play_first("Baselines and autopilots", PROGRESS, [s for p in plans for s in p.without_model.values()])
-    # What an earlier release played in games that are too short is still reported.
-    worthwhile = [p for p in plans if not too_short(_named(p.without_model, free)) or is_played(p.series)]
+    free = runner.play_first("Baselines and autopilots", [s for p in plans for s in p.without_model.values()])
+    worthwhile = [plan for plan in plans if not too_short(_named(plan.without_model, free))]
     wanted = {plan.name: plan.series if plan in worthwhile else plan.without_model for plan in plans}
     everything = [series for named in wanted.values() for series in named.values()]
-    runner.begin(PROGRESS, everything)
-    warn_if_slow(runner, worthwhile, ledger())
+    runner.begin(everything)
+    warn_if_slow(runner, worthwhile)
     for plan in worthwhile:
         if not is_played(plan.series):
-            played = runner.play_first("The verdict", PROGRESS, list(plan.of_verdict.values()))
+            played = runner.play_first("The verdict", list(plan.of_verdict.values()))
             found = conclude(plan, _named(plan.of_verdict, played), runner.info(plan.series[DEMO]))
             log.info(f"Verdict on {plan.name}: {found.verdict}. {found.sentence}")
-    played = runner.play("The rest of the evidence", PROGRESS, everything)
+    played = runner.play("The rest of the evidence", everything)
     return {game: _named(named, played) for game, named in wanted.items()}
 
 
 def play_quick(runner: Runner, plans: Sequence[GamePlan]) -> dict[str, Conditions]:
     def play(plan: GamePlan, wanted: Mapping[str, Series], count: int) -> Conditions:
-        return _named(wanted, runner.play_first(f"{plan.name}, to seed {count}", PROGRESS, [*wanted.values()], count))
+        return _named(wanted, runner.play_first(f"{plan.name}, to seed {count}", [*wanted.values()], count))
 
     runner.introduce(plan.series[DEMO] for plan in plans)
     return {plan.name: until_settled(plan, partial(play, plan)) for plan in plans}
@@ -74,19 +72,19 @@ def until_settled(plan: GamePlan, source: Source) -> Conditions:
     return known
 
 
-def known_so_far(plan: GamePlan, ledger: Ledger) -> Conditions:
+def known_so_far(plan: GamePlan, blocks: FinishedBlocks) -> Conditions:
     """Return the most seeds that a stopped audit can judge, in each condition that has them all."""
 
     def finished(wanted: Mapping[str, Series], count: int) -> Conditions | None:
-        found = {name: played for name, series in wanted.items() if (played := ledger.played(series, count))}
+        found = {name: played for name, series in wanted.items() if (played := blocks.played(series, count))}
         return found if len(found) == len(wanted) else None
 
     if plan.quick:
         return until_settled(plan, finished)
-    ends = {plan.seeds.index(block.recordings[-1].seed) + 1 for block in ledger.blocks(plan.series[DEMO])}
+    ends = {plan.seeds.index(block.recordings[-1].seed) + 1 for block in blocks.of(plan.series[DEMO])}
     for count in sorted(ends - {1}, reverse=True):
         if finished(plan.of_verdict, count):
-            return {name: played for name, series in plan.series.items() if (played := ledger.played(series, count))}
+            return {name: played for name, series in plan.series.items() if (played := blocks.played(series, count))}
     return finished(plan.without_model, len(plan.seeds)) or {}
 
 

@@ -1,12 +1,11 @@
 """`bench`: rank agents across games."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from playlens.agents.bundled import as_recorded, read_as_recorded
 from playlens.agents.hardware import Hardware
 from playlens.agents.kinds import AgentLike, public_spec
 from playlens.agents.spending import AllowanceSpent, Spending
@@ -14,7 +13,7 @@ from playlens.episodes.seeds import SeedsLike, format_seeds, parse_seeds
 from playlens.episodes.setup import Setup, make_setup
 from playlens.errors import InputError, PlaylensError, UserCodeError, unknown
 from playlens.experiments.bench.finding import tiers
-from playlens.experiments.bench.folder import BENCH, PROGRESS, admit, plan_begun, resume_bench
+from playlens.experiments.bench.folder import BENCH, PROGRESS, SUMMARY, files_of_agent
 from playlens.experiments.bench.plan import (
     ALONE,
     AUTOPILOT,
@@ -22,7 +21,6 @@ from playlens.experiments.bench.plan import (
     TRACKS,
     BenchGame,
     BenchPlan,
-    Entrant,
     Track,
     in_order,
 )
@@ -31,14 +29,17 @@ from playlens.experiments.bench.readings import Reader
 from playlens.experiments.bench.report import write_bench
 from playlens.experiments.bench.result import Bench
 from playlens.experiments.bench.suites import QUICK, QUICK_FRAMES, SET_BY_TRACKS, STANDARD, SUITES
-from playlens.files import StrPath, absolute
+from playlens.files import StrPath, absolute, stored_object
 from playlens.options import Several, as_list, parse_options, with_options
-from playlens.output.folder import OutputFolder, say_how_to_go_on
-from playlens.redaction import without_home
-from playlens.reports.steps import Step, as_run, as_typed, checking, with_flags
-from playlens.runner.parallelism import Parallelism
-from playlens.runner.runner import Runner
-from playlens.runner.series import Series
+from playlens.redaction import shareable, without_home
+from playlens.reports.steps import Command, Step, as_run, as_typed, checking
+from playlens.runs.folder import OutputFolder
+from playlens.runs.identity import code_of_setups
+from playlens.runs.parallelism import Parallelism
+from playlens.runs.plan import Plan, planned
+from playlens.runs.run import Refused, Run, say_how_to_go_on, unloaded
+from playlens.runs.runner import Runner
+from playlens.runs.series import Series
 
 log = logging.getLogger("playlens")
 
@@ -74,62 +75,67 @@ def bench(
     seed_list = None if seeds is None else parse_seeds(seeds)
     if seed_list and len(seed_list) < 2:
         raise InputError("one seed gives no interval. Use at least two; --seeds 0-29 is a good start.")
-    machine = (Hardware.parse(options), Parallelism.parse(options), Spending.parse(options))
+    hardware, parallelism, spending = Hardware.parse(options), Parallelism.parse(options), Spending.parse(options)
+    typed = {bench_game.game: setup.game for bench_game, setup in zip(bench_games, setups, strict=True)}
+    command = _command(list(typed.values()) if games else [], named, quick, options)
     with OutputFolder(folder, BENCH, force) as home:
-        begun = plan_begun(home)
-        usual = begun.seeds if begun and not force else SUITES[named].seeds
-        spelt = format_seeds(sorted(seed_list)) if seed_list else usual
-        entrants = [Entrant(spec=spec) for spec in sources]
-        plan = resume_bench(
-            home,
-            BenchPlan(suite=suite, games=bench_games, seeds=spelt, timed_seeds=spelt, tracks=tracks, agents=entrants),
+        plan = Plan(
+            command=BENCH.command,
+            setups=list(map(planned, setups)),
+            seeds=format_seeds(sorted(seed_list)) if seed_list else SUITES[named].seeds,
+            agents=unloaded(list(sources.values())),
+            tracks=list(tracks),
+            options={"suite": suite},
+            code=code_of_setups(setups),
         )
-        run = _Bench(home, plan, setups, quick, *machine)
-        run.play_references()
-        for index, entrant in enumerate(plan.agents):
-            if entrant.spec in sources:
-                source = as_recorded(sources[entrant.spec], entrant.revision)
-                run.play_agent(index, read_as_recorded(source, entrant.read) if entrant.loaded else source, tracks)
-        result = rank(home.writing, plan)
-        if all(one.score is None for one in result.ranking):
-            say_how_to_go_on()
-            raise PlaylensError(
-                f"no agent could be ranked. {result.ranking[0].name} failed: {result.ranking[0].failed}."
-            )
-        failed = any(entrant.failed for entrant in plan.agents if entrant.spec in sources)
-        kept = failed and home.would_replace()
-        result = result if kept else replace(result, path=folder)
-        typed = {bench_game.game: setup.game for bench_game, setup in zip(bench_games, setups, strict=True)}
-        flags = _flags(list(typed.values()) if games else [], named, quick, options)
-        steps = _steps(result, folder, flags, list(typed.values()))
-        result = replace(result, steps=as_run(steps, list(sources.values()), options["max_requests"]))
-        write_bench(result, home, typed)
-        if kept:
-            log.warning(f"the earlier output in {folder} is kept, and is replaced only once every agent has played.")
-            say_how_to_go_on()
-            return result
-        home.publish()
-        if failed:
-            say_how_to_go_on(without="--force")
+        if home.plan:
+            _add_what_is_there(plan, home.plan, keep_agents=not force, keep_seeds=not (force or seed_list))
+        plan.history = {"timed_seeds": plan.seeds}
+        with Run(home, plan, [sources.get(agent.spec) for agent in plan.agents]) as run:
+            contest = _Contest(run, bench_games, setups, quick, hardware, parallelism, spending)
+            if plan.closed:
+                result = contest.stored_ranking(sources)
+                return replace(result, steps=[checking("ranking", folder, list(typed.values()))])
+            result = contest.ranking(sources, tracks)
+            failed = any(agent.failed for agent in plan.agents if agent.spec in sources)
+            kept = failed and home.would_replace()
+            result = result if kept else replace(result, path=folder)
+            steps = _steps(result, folder, command, list(typed.values()))
+            result = replace(result, steps=as_run(steps, list(sources.values()), options["max_requests"]))
+            write_bench(result, home, typed)
+            if kept:
+                log.warning(f"the earlier output in {folder} is kept, and is replaced once every agent has played.")
+                say_how_to_go_on()
+                return result
+            run.publish()
+    if failed:
+        say_how_to_go_on(without="--force")
     return result
 
 
-def _flags(games: Sequence[str], suite: str, quick: bool, options: dict[str, Any]) -> list[str]:
-    """Return the words of the command that say which games are played."""
-    words = [without_home(game) for game in games] or ["--suite", suite]
-    for name in ("frames", "every"):
-        words += [] if options[name] is None else [f"--{name}", str(options[name])]
-    return [*words, "--quick"] if quick else words
+def _add_what_is_there(plan: Plan, stored: Plan, keep_agents: bool, keep_seeds: bool) -> None:
+    """Add the folder's tracks and agents to a plan. A bench that replaces another ranks only those that it names."""
+    plan.tracks = list(in_order([*stored.tracks, *plan.tracks]))
+    if keep_seeds:
+        plan.seeds = stored.seeds
+    if keep_agents:
+        specs = {agent.spec for agent in stored.agents}
+        plan.agents = [*stored.agents, *(agent for agent in plan.agents if agent.spec not in specs)]
 
 
-def _steps(bench: Bench, folder: Path, flags: Sequence[str], games: Sequence[str]) -> list[Step]:
-    plan, here, check = bench.plan, as_typed(folder), checking("ranking", folder, games)
-    agents = [word for entrant in plan.agents for word in ("--agent", entrant.spec)]
-    again = ["playlens", "bench", *flags, *agents, "--track", ",".join(plan.tracks), "--out", here]
+def _command(games: Sequence[str], suite: str, quick: bool, options: dict[str, Any]) -> Command:
+    """Return the part of the command that says which games are played."""
+    flags = {"suite": None if games else suite, "frames": options["frames"], "every": options["every"], "quick": quick}
+    return Command("bench", [without_home(game) for game in games], flags)
+
+
+def _steps(bench: Bench, folder: Path, command: Command, games: Sequence[str]) -> list[Step]:
+    plan, check = bench.plan, checking("ranking", folder, games)
+    specs = [entrant.spec for entrant in plan.agents]
+    again = command.with_flags(agent=specs, track=",".join(plan.tracks), out=as_typed(folder))
     if bench.path != folder:
-        return [
-            Step("Mend what failed, and go on. The old ranking stays until this one is whole.", [*again, "--force"])
-        ]
+        words = "Mend what failed, and go on. The old ranking stays until this one is whole."
+        return [Step(words, again.with_flags(seeds=plan.seeds, force=True))]
     if any(one.failed for one in bench.ranking):
         return [Step("Mend what failed, and go on. The ranking keeps what has been played.", again), check]
     best = tiers(bench)[1]
@@ -137,82 +143,105 @@ def _steps(bench: Bench, folder: Path, flags: Sequence[str], games: Sequence[str
     if best[0].tracks[ALONE] == best[-1].tracks[ALONE]:
         return [check]
     seeds = parse_seeds(plan.seeds)
-    more = with_flags(again, seeds=format_seeds([*seeds, *range(max(seeds) + 1, max(seeds) + 1 + len(seeds))]))
+    first_new = max(seeds) + 1
+    more = again.with_flags(seeds=format_seeds([*seeds, *range(first_new, first_new + len(seeds))]))
     return [Step("Double the seeds, to tell the best apart. The ranking keeps what has been played.", more), check]
 
 
 @dataclass
-class _Bench:
+class _Contest:
     """Each agent has runners of its own, so that one model is in memory at a time, and a failure stops no other."""
 
-    home: OutputFolder
-    plan: BenchPlan
+    run: Run
+    games: Sequence[BenchGame]
     setups: Sequence[Setup]
     quick: bool
     hardware: Hardware
     parallelism: Parallelism
     spending: Spending
 
-    def play_references(self) -> None:
+    @property
+    def plan(self) -> BenchPlan:
+        return BenchPlan.of(self.run.plan, self.games)
+
+    def ranking(self, sources: Mapping[str, AgentLike], tracks: Sequence[Track]) -> Bench:
+        """Play what the named agents lack, and rank all that the folder holds."""
+        self._play_references()
+        for index, entrant in enumerate(self.plan.agents):
+            if entrant.spec in sources:
+                self._play_agent(index, sources[entrant.spec], tracks)
+        result = rank(self.run.folder.writing, self.plan)
+        if all(one.score is None for one in result.ranking):
+            say_how_to_go_on()
+            first = result.ranking[0]
+            raise PlaylensError(f"no agent could be ranked. {first.name} failed: {first.failed}.")
+        return result
+
+    def stored_ranking(self, sources: Mapping[str, AgentLike]) -> Bench:
+        """Rank an older release's folder from its replays, if the named agents are still the ones that played."""
+        for agent in sources.values():
+            with self.run.agent_in_use(agent, self.hardware, owned=("",)):
+                pass
+        folder = self.run.folder.path
+        try:
+            settings = BenchPlan.model_validate(stored_object(folder / SUMMARY, "settings"))
+        except ValueError:
+            raise InputError(f"cannot read the ranking in {folder}. Add --force to start again.") from None
+        return replace(rank(folder, settings), is_stored=True)
+
+    def _play_references(self) -> None:
         series = [
             self._series("random" if name == AUTOPILOT else name, setup, CHANGES.get(name, {}), prefix, bench_game.game)
-            for setup, bench_game in zip(self.setups, self.plan.games, strict=True)
+            for setup, bench_game in zip(self.setups, self.games, strict=True)
             for name, prefix in bench_game.references()
         ]
-        self.home.begin(self.plan.model_dump())
-        with Runner(series, self.home, self.hardware, self.parallelism) as runner:
-            runner.play("Baselines and autopilots", PROGRESS)
+        with Runner(series, self.run, self.hardware, self.parallelism, progress_folder=PROGRESS) as runner:
+            runner.play("Baselines and autopilots")
         # Before any agent is paid for.
-        scale_of(Reader(self.home.writing, self.plan), self.plan)
+        scale_of(self._reader(), self.plan)
 
-    def play_agent(self, index: int, agent: AgentLike, tracks: Sequence[Track]) -> None:
+    def _play_agent(self, index: int, agent: AgentLike, tracks: Sequence[Track]) -> None:
         try:
             self._play(index, agent, {track: CHANGES[track] for track in tracks if track != "live"})
-            if "live" in tracks and (alone := Reader(self.home.writing, self.plan).track(index, ALONE)):
+            if "live" in tracks and (alone := self._reader().track(index, ALONE)):
                 self._play(index, agent, {"live": {"clock": alone.live_clock}})
-        except _Refused as refusal:
-            raise refusal.args[0] from None
+        except Refused:
+            raise
         except (AllowanceSpent, KeyboardInterrupt):
             say_how_to_go_on()
             raise
         except PlaylensError as error:
-            entrant = self.plan.agents[index]
-            entrant.failed = without_home(str(error)).rstrip(".")
-            self.home.begin(self.plan.model_dump())
+            entrant = self.run.plan.agents[index]
+            entrant.failed = shareable(str(error)).rstrip(".")
+            self.run.folder.claim()
             cause = error.__cause__ if isinstance(error, UserCodeError) else None
             log.warning(f"{entrant.spec} is marked as failed: {error}", exc_info=cause)
 
     def _play(self, index: int, agent: AgentLike, tracks: dict[Track, dict[str, Any]]) -> None:
-        series = [
-            self._series(
-                agent, setup, changes, self.plan.prefix(index, track, bench_game), f"{bench_game.game}, {track}"
-            )
-            for track, changes in tracks.items()
-            for setup, bench_game in zip(self.setups, self.plan.games, strict=True)
-        ]
-        if ALONE in tracks:
-            alone = len(self.setups)
-            series[:alone] = [replace(one, timed=True) for one in series[:alone]]
-        if self.quick and series[0].has_model:
-            series = [replace(one, memory=f"{PROGRESS}/{index + 1:02}-model.answers") for one in series]
+        series = []
+        for track, changes in tracks.items():
+            for setup, game in zip(self.setups, self.games, strict=True):
+                one = self._series(agent, setup, changes, self.plan.prefix(index, track, game), f"{game.game}, {track}")
+                memory = f"{PROGRESS}/{index + 1:02}-model.answers" if self.quick and one.has_model else None
+                series.append(replace(one, timed=track == ALONE, memory=memory))
         spending = self.spending if series[0].has_model else None
-        hardware = self.hardware.as_recorded(self.plan.agents[index].dtype)
-        with Runner(series, self.home, hardware, self.parallelism, spending) as runner:
-            info = runner.info(series[0])
-            try:
-                admit(self.home, self.plan, index, info)
-            except InputError as error:
-                raise _Refused(InputError(f"{info.spec} has changed: {error}")) from None
-            runner.play(info.name, PROGRESS, advise=False)
+        runner = Runner(
+            series,
+            self.run,
+            self.hardware,
+            self.parallelism,
+            spending,
+            progress_folder=PROGRESS,
+            owned=files_of_agent(index),
+        )
+        with runner:
+            runner.play(runner.info(series[0]).name, advise=False)
+
+    def _reader(self) -> Reader:
+        return Reader(self.run.folder.writing, self.plan)
 
     def _series(self, agent: AgentLike, setup: Setup, changes: dict[str, Any], prefix: str, name: str) -> Series:
-        return Series(
-            agent, replace(setup, **parse_options(Setup, changes)), parse_seeds(self.plan.seeds), prefix, name
-        )
-
-
-class _Refused(Exception):
-    """Carries an error that is the folder's, and so no failure of the agent."""
+        return Series(agent, replace(setup, **parse_options(Setup, changes)), self.run.plan.seed_list(), prefix, name)
 
 
 def _by_spec(agents: Sequence[AgentLike]) -> dict[str, AgentLike]:

@@ -17,6 +17,7 @@ from playlens.experiments.bench.result import FORMAT_VERSION, Bench
 from playlens.experiments.bench.suites import SUITES
 from playlens.experiments.summary_check import Differs, Findings, check_counted, check_same, check_summary
 from playlens.games.registry import is_users_own, make_game
+from playlens.legacy.summaries import lacks_of_bench
 from playlens.replays.games import Allowed
 from playlens.replays.paths import replay_name
 from playlens.replays.verifier import Verification
@@ -24,8 +25,6 @@ from playlens.views.view import PICTURE, PROSE
 
 # A delay is pointed out if it is below this share of the agent's latency on all seeds, and by more than this much.
 SHORT_DELAY_SHARE, SHORT_DELAY_MS = 0.75, 5
-#: A released bench lacks these keys.
-LATER_KEYS = ("timed", "quartiles_ms")
 
 
 def check_table(folder: Path, verified: Mapping[Path, Verification], allowed: Allowed) -> Verification:
@@ -53,8 +52,7 @@ def _check(
     counted.update(folder / episode["path"] for episode in bench.episodes)
     check_counted(folder, counted, verified, findings)
     # The wording of notes may change between releases.
-    later = [key for key in LATER_KEYS if key not in stored["ranking"][0]]
-    check_same(json.loads(json.dumps(bench.to_dict())), stored, ("notes", "settings", *later))
+    check_same(json.loads(json.dumps(bench.to_dict())), stored, ("notes", "settings", *lacks_of_bench(stored).keys))
     _note_timed_seeds(bench, findings)
 
 

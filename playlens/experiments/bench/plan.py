@@ -1,4 +1,4 @@
-"""What a bench plays, as it is stored, and where each replay of it lies."""
+"""What a bench plays, as bench.json tells it, and where each replay of it lies."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import closing
@@ -13,6 +13,7 @@ from playlens.episodes.seeds import parse_seeds
 from playlens.episodes.setup import Setup
 from playlens.files import file_safe
 from playlens.games.registry import make_game, public_name, require
+from playlens.runs.plan import Plan
 
 Track = Literal["alone", "reworded", "assisted", "live"]
 TRACKS: tuple[Track, ...] = get_args(Track)
@@ -83,6 +84,19 @@ class BenchPlan(BaseModel):
     timed_seeds: Seeds
     tracks: list[Track]
     agents: list[Entrant]
+
+    @classmethod
+    def of(cls, plan: Plan, games: Sequence[BenchGame]) -> "BenchPlan":
+        return cls.model_validate(
+            {
+                "suite": plan.options["suite"],
+                "games": games,
+                "seeds": plan.seeds,
+                "timed_seeds": plan.history["timed_seeds"],
+                "tracks": plan.tracks,
+                "agents": [agent.model_dump() for agent in plan.agents],
+            }
+        )
 
     def prefix(self, index: int, track: Track, bench_game: BenchGame) -> str:
         agent = file_safe(AgentInfo(self.agents[index].spec).name)

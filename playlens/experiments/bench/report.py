@@ -12,10 +12,10 @@ from playlens.experiments.bench.plan import ALONE
 from playlens.experiments.bench.result import Bench
 from playlens.experiments.highlights import LIMIT_WORDS, Entry, highlights_of
 from playlens.files import write_json, write_text
-from playlens.output.folder import OutputFolder
 from playlens.replays.games import Allowed
 from playlens.reports.html import REPORT, write_page
 from playlens.reports.steps import allowing, as_typed, watching
+from playlens.runs.folder import OutputFolder
 
 
 def write_bench(bench: Bench, out: OutputFolder, games: Mapping[str, str]) -> None:

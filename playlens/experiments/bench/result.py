@@ -61,6 +61,8 @@ class Bench:
     episodes: list[dict[str, Any]] = field(repr=False)
     #: What to do next, the likeliest first.
     steps: list[Step] = field(default_factory=list, repr=False, compare=False)
+    #: Whether it was read from an older release's folder, in which nothing was played or written.
+    is_stored: bool = False
 
     def rows(self) -> list[dict[str, Any]]:
         """Return one row per agent, best first, as `pandas.DataFrame` takes them. `episodes` has one per episode."""

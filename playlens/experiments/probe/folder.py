@@ -1,29 +1,12 @@
 """What a probe's folder holds."""
 
-from collections.abc import Mapping
-from pathlib import Path
-
-from playlens.output.folder import JOURNALS, OutputFolder, remove_file
-from playlens.output.manifest import FolderKind
 from playlens.reports.html import REPORT
+from playlens.runs.answers import JOURNALS
+from playlens.runs.manifest import FolderKind
 
-SUMMARY, JOURNAL = "probe.json", f"{JOURNALS}/probe.answers"
-PROBE = FolderKind("probe", SUMMARY)
-
-
-def probe_folder(path: Path, force: bool) -> OutputFolder:
-    """Nothing says that the file and the agent are still what they were, so a finished probe is not taken up again."""
-    home = OutputFolder(path, PROBE, force)
-    home.give_up()
-    home.refuse_strangers(REPORT, SUMMARY)
-    return home
-
-
-def begin_probe(home: OutputFolder, settings: Mapping[str, str]) -> None:
-    home.begin(settings)
-    home.claim([JOURNAL, REPORT, SUMMARY])
-
-
-def finish_probe(home: OutputFolder) -> None:
-    remove_file(home.writing / JOURNAL, home.writing)
-    home.publish()
+SUMMARY = "probe.json"
+#: A probe of a game has few answers, and keeps them. Those to a file may be many, and go once it is whole.
+ANSWERS, JOURNAL = "probe.answers", f"{JOURNALS}/probe.answers"
+PROBE = FolderKind("probe", summary=SUMMARY, reports=(REPORT,), patterns=(REPORT, SUMMARY))
+#: All of a probe's files rest on its agent's answers.
+OF_THE_AGENT = ("",)

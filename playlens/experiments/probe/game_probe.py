@@ -16,15 +16,14 @@ from playlens.agents.bundled import lasting_name
 from playlens.agents.contract import Agent, AgentInfo, check_takes_pictures
 from playlens.agents.hardware import Hardware
 from playlens.agents.kinds import AgentLike
-from playlens.agents.loading import agent_in_use
-from playlens.agents.memory import AskedOnce
+from playlens.agents.metered import metered
 from playlens.agents.spending import Spending
 from playlens.episodes.answer import Answer, consult
 from playlens.episodes.assists import ON, additions, rows_of
 from playlens.episodes.episode import likeliest
 from playlens.episodes.setup import DEFAULT_EVERY, Setup, make_setup
 from playlens.errors import InputError, PlaylensError
-from playlens.experiments.probe.folder import JOURNAL, SUMMARY, begin_probe, finish_probe
+from playlens.experiments.probe.folder import ANSWERS, OF_THE_AGENT, SUMMARY
 from playlens.experiments.probe.game_result import ALONE, ASSISTED, SWAPPED, GameProbe, Pick
 from playlens.experiments.probe.moments import FEWEST_MOMENTS, Moment, Moments, find_moments
 from playlens.files import write_json
@@ -32,12 +31,17 @@ from playlens.games.contract import Game, legal_moves
 from playlens.games.own import blaming_users_game
 from playlens.games.pool import GamePool
 from playlens.games.registry import public_name, require
-from playlens.output.folder import OutputFolder, say_how_to_go_on
+from playlens.legacy.folders import move_probe_answers
 from playlens.protocol.labels import RANK
 from playlens.protocol.messages import ACTION, Request, options_of
 from playlens.redaction import without_home
 from playlens.reports.html import REPORT, write_page
-from playlens.reports.steps import Step, as_run, as_typed, beside
+from playlens.reports.steps import Command, Step, as_run, as_typed, beside
+from playlens.runs.answers import AnswerStore, Keeps, Stored
+from playlens.runs.folder import OutputFolder
+from playlens.runs.identity import code_of_setups
+from playlens.runs.plan import Plan, planned
+from playlens.runs.run import Run, say_how_to_go_on, unloaded
 from playlens.views.describers import text_views
 from playlens.views.request import RequestBuilder, Timing, build_request, take_picture
 from playlens.views.view import PICTURE, PROSE, REWORDED, view_of
@@ -68,11 +72,19 @@ def probe_game(game: str, agent: AgentLike, home: OutputFolder, options: dict[st
             moments = find_moments(games.first(1)[0], setup)
             _check_enough(moments)
             requests = requests_at(moments, games)
-        with spending.in_force(), agent_in_use(agent, hardware) as loaded, home:
+        plan = Plan(command="probe", setups=[planned(setup)], agents=unloaded([agent]), code=code_of_setups([setup]))
+        with (
+            home,
+            Run(home, plan, [agent]) as run,
+            spending.in_force(),
+            run.agent_in_use(agent, hardware, OF_THE_AGENT) as loaded,
+        ):
             if view_of(setup.view).picture:
                 check_takes_pictures(loaded)
-            begin_probe(home, {"game": public_name(setup.game), "agent": loaded.info.spec})
-            picks = _ask(AskedOnce(loaded, home.writing / JOURNAL), moments.chosen, requests)
+            home.claim([ANSWERS, REPORT, SUMMARY])
+            move_probe_answers(home.writing, ANSWERS)
+            store = AnswerStore(loaded.info, Keeps.EACH_REQUEST, home.writing / ANSWERS)
+            picks = _ask(Stored(metered(loaded), [store]), moments.chosen, requests)
             asked = len({request.model_dump_json() for some in requests.values() for request in some})
             result = GameProbe.of(home.path, moments, asdict(loaded.info), loaded.info.name, picks, asked)
             with blaming_users_game(setup.game):
@@ -85,16 +97,22 @@ def probe_game(game: str, agent: AgentLike, home: OutputFolder, options: dict[st
             }
             write_page(home.writing / REPORT, "moments.html", probe=result, agent=loaded.info, **values)
             write_json(home.writing / SUMMARY, result.to_dict())
-            finish_probe(home)
+            run.publish()
     return result
 
 
 def _audit_step(setup: Setup, agent: AgentInfo, folder: Path) -> Step:
-    command = ["playlens", "audit", without_home(setup.game), "--agent", lasting_name(agent), "--quick"]
-    command += [] if setup.view == PROSE else ["--view", without_home(setup.view)]
-    command += ["--every", str(setup.every)] if setup.every > 1 and setup.every != DEFAULT_EVERY else []
-    command += setup.words.flags()
-    return Step("Get a verdict on who is playing, from short games.", [*command, "--out", beside(folder, "audit")])
+    flags = {
+        "agent": lasting_name(agent),
+        "quick": True,
+        "view": None if setup.view == PROSE else without_home(setup.view),
+        "every": None if setup.every in (1, DEFAULT_EVERY) else setup.every,
+        "goal": setup.goal,
+        "option": [f"{name}={text}" for name, text in setup.option],
+        "out": beside(folder, "audit"),
+    }
+    command = Command("audit", [without_home(setup.game)], flags)
+    return Step("Get a verdict on who is playing, from short games.", command)
 
 
 def requests_at(moments: Moments, games: GamePool) -> dict[str, list[Request]]:
@@ -129,7 +147,7 @@ def _check_enough(moments: Moments) -> None:
         )
 
 
-def _ask(agent: Agent, moments: Sequence[Moment], requests: Mapping[str, list[Request]]) -> dict[str, list[Pick]]:
+def _ask(agent: Stored, moments: Sequence[Moment], requests: Mapping[str, list[Request]]) -> dict[str, list[Pick]]:
     picks: dict[str, list[Pick]] = {name: [] for name in requests}
     try:
         with progress.track("Probing", len(moments) * len(requests)) as task:
@@ -137,7 +155,7 @@ def _ask(agent: Agent, moments: Sequence[Moment], requests: Mapping[str, list[Re
                 for start in range(0, len(asked), BATCH):
                     answers = consult(agent, asked[start : start + BATCH])
                     picks[name] += map(partial(_pick, agent), moments[start:], answers)
-                    task.advance(len(answers))
+                    task.advance(len(answers), stored=agent.is_replaying)
     except (PlaylensError, KeyboardInterrupt):
         say_how_to_go_on()
         raise

@@ -1,5 +1,6 @@
 """`probe`: what an agent's answers to saved requests depend on. A game's name goes to `game_probe`."""
 
+import hashlib
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
@@ -13,9 +14,7 @@ from strands_decider.prompting import render_content
 from playlens import progress
 from playlens.agents.contract import Agent, AgentInfo
 from playlens.agents.hardware import Hardware
-from playlens.agents.journal import with_journal
 from playlens.agents.kinds import AgentLike, public_spec
-from playlens.agents.loading import agent_in_use
 from playlens.agents.metered import metered
 from playlens.agents.spending import Spending
 from playlens.datasets.saved_requests import Columns, SavedRequest, read_requests
@@ -23,7 +22,7 @@ from playlens.episodes.episode import likeliest
 from playlens.episodes.setup import Setup
 from playlens.errors import InputError, PlaylensError
 from playlens.experiments.probe import NOT_OF_A_PROBE, result
-from playlens.experiments.probe.folder import JOURNAL, SUMMARY, begin_probe, finish_probe, probe_folder
+from playlens.experiments.probe.folder import JOURNAL, OF_THE_AGENT, PROBE, SUMMARY
 from playlens.experiments.probe.game_probe import probe_game
 from playlens.experiments.probe.game_result import GameProbe
 from playlens.experiments.probe.result import ORIGINAL, Probe, Reading, change_words
@@ -36,7 +35,11 @@ from playlens.protocol.messages import Request, confidence, options_of, probabil
 from playlens.redaction import without_home
 from playlens.replays.additions import MarkedRequest, marked_difference
 from playlens.reports.html import REPORT, write_page
-from playlens.reports.steps import Step, as_typed, beside
+from playlens.reports.steps import Command, Step, as_typed, beside
+from playlens.runs.answers import Stored, with_journal
+from playlens.runs.folder import OutputFolder, already_exists, remove_file
+from playlens.runs.plan import Plan
+from playlens.runs.run import Run, unloaded
 from playlens.views.view import PROSE
 
 BATCH, EXAMPLES, SHOWN_CHARACTERS = 32, 3, 1500
@@ -79,7 +82,7 @@ def probe(
         for name, given in (of_files | {"instructions": instructions, "control": control}).items():
             if given:
                 raise InputError(f"--{name} is for a file of requests, and {file} is a game. Leave it out.")
-        return probe_game(str(file), agent, probe_folder(folder, force), keywords)
+        return probe_game(str(file), agent, OutputFolder(folder, PROBE, force), keywords)
     if keywords["every"] is not None or keywords["view"] not in (None, PROSE):
         raise InputError(f"--view and --every are for a game, and {path.name} is none. Leave them out.")
     if keywords["goal"] or keywords["option"]:
@@ -91,7 +94,7 @@ def probe(
     wordings = [instructions] if isinstance(instructions, str) else list(instructions)
     for index, wording in enumerate(wordings, 1):
         changes[f"instructions{index}" if index > 1 else "instructions"] = partial(_reworded, instructions=wording)
-    home = probe_folder(folder, force)
+    home = OutputFolder(folder, PROBE, force)
     if not (path.exists() or path.suffix):
         raise InputError(f"{file} is neither a file nor a game. Check the path, or see playlens list.")
     saved = read_requests(path, Columns.given(question, text, label, options), encoding)
@@ -101,9 +104,22 @@ def probe(
         if name.startswith(DROP) and all(changes[name](one.request) == one.request for one in saved):
             raise InputError(f"no state in {path} has the key {name[len(DROP) :]!r}. Check --control.")
 
-    with spending.in_force(), agent_in_use(agent, hardware) as loaded, home:
-        begin_probe(home, {"file": path.name, "agent": loaded.info.spec})
+    plan = Plan(
+        command="probe FILE",
+        agents=unloaded([agent]),
+        options={"control": list(controls), "instructions": list(wordings)},
+        inputs={f"what is read from {path.name}": _digest_of(saved)},
+    )
+    with (
+        home,
+        Run(home, plan, [agent]) as run,
+        spending.in_force(),
+        run.agent_in_use(agent, hardware, OF_THE_AGENT) as loaded,
+    ):
         journal = home.writing / JOURNAL
+        if not force and home.holds((SUMMARY,)) and not journal.exists():
+            raise already_exists(folder / SUMMARY)
+        home.claim([JOURNAL, REPORT, SUMMARY])
         asked = with_journal(metered(loaded) if spending.allowance or journal.exists() else loaded, journal)
         with progress.track("Probing", len(saved) * len(changes)) as task:
             readings = {name: _ask(asked, saved, change, task) for name, change in changes.items()}
@@ -125,7 +141,8 @@ def probe(
         step = _comparing_step(path, of_files | {"control": control}, wordings, loaded.info, folder)
         write_page(home.writing / REPORT, "probe.html", probe=result, agent=loaded.info, step=step, **values)
         write_json(home.writing / SUMMARY, result.to_dict())
-        finish_probe(home)
+        remove_file(journal, home.writing)
+        run.publish()
     return result
 
 
@@ -137,6 +154,13 @@ def _names_a_game(name: StrPath) -> bool:
     if entry and not entry.variants and entry is not GYM:
         return entry.name == name.lower()
     return bool(entry or re.fullmatch(r"[\w.]{2,}:\w+", name))
+
+
+def _digest_of(saved: Sequence[SavedRequest]) -> str:
+    digest = hashlib.sha256()
+    for one in saved:
+        digest.update(f"{one.request.model_dump_json()} {one.labels}\n".encode())
+    return digest.hexdigest()[:12]
 
 
 def _reworded(request: Request, instructions: str) -> Request:
@@ -161,7 +185,7 @@ def _ask(
                 answer = likeliest(probabilities, probabilities, 0, len(readings))
                 sureness = None if reply.parsed else confidence(probabilities)
                 readings.append(Reading(one.line, name, answer, sureness, reply.truncated, one.labels.get(name)))
-        task.advance(len(chunk))
+        task.advance(len(chunk), stored=isinstance(agent, Stored) and agent.is_replaying)
     return readings
 
 
@@ -220,7 +244,7 @@ def _marked(request: Request, other: Request, name: str) -> MarkedRequest:
 
 def _comparing_step(path: Path, flags: dict[str, Any], wordings: Sequence[str], agent: AgentInfo, folder: Path) -> Step:
     other = "random" if agent.spec == "parrot" else "parrot"
-    given = [word for name, value in flags.items() if value for word in (f"--{name}", without_home(str(value)))]
-    given += [word for wording in wordings for word in ("--instructions", wording)]
-    command = ["playlens", "probe", as_typed(path), *given, "--agent", other, "--out", beside(folder, other)]
+    given = {name: without_home(str(value)) for name, value in flags.items() if value}
+    command = Command("probe", [as_typed(path)], given)
+    command = command.with_flags(instructions=list(wordings), agent=other, out=beside(folder, other))
     return Step(f"See what these requests give with {other}, which has no model in it, and compare.", command)

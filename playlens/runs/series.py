@@ -1,4 +1,4 @@
-"""What the runner plays, what comes of it, and the ledger of the blocks that have been played."""
+"""What the runner plays, what comes of it, and the notes on the blocks that have been played."""
 
 import json
 from collections import Counter, defaultdict
@@ -6,17 +6,25 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from playlens.agents.contract import Agent
+from playlens.agents.hardware import Hardware
 from playlens.agents.kinds import AgentLike, place_of
 from playlens.agents.spending import Usage
 from playlens.episodes.setup import Setup
 from playlens.files import write_json
-from playlens.output.folder import JOURNALS
+from playlens.legacy.folders import lacks_counts
 from playlens.replays.paths import replay_name
-from playlens.replays.reader import read_replay
 from playlens.replays.recording import Recording
-from playlens.replays.tally import DECIDED
+from playlens.runs.answers import JOURNALS
+
+
+class Journals(NamedTuple):
+    """The files of a paid agent's answers on one seed: those of play, and those of `examine`."""
+
+    played: str
+    examined: str
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +44,8 @@ class Series:
     memory: str | None = None
     #: Whether its latency is a result, so that more requests are asked on their own.
     timed: bool = False
+    #: Where its agent runs. The runner sets this.
+    hardware: Hardware = field(default_factory=Hardware)
 
     @property
     def has_model(self) -> bool:
@@ -44,10 +54,21 @@ class Series:
     def path(self, folder: Path, seed: int) -> Path:
         return folder / replay_name(self.prefix, seed)
 
-    def journals(self, seed: int) -> tuple[str, str]:
-        """Name the files of a paid agent's answers: those of play, and those of `examine`."""
-        stem = f"{self.prefix.replace('/', '_')}{seed}"
-        return f"{JOURNALS}/{stem}.played", f"{JOURNALS}/{stem}.examined"
+    def journals(self, seed: int) -> Journals:
+        return Journals(f"{self._journal_prefix}{seed}.played", f"{self._journal_prefix}{seed}.examined")
+
+    def file_prefixes(self, progress_folder: str | None) -> list[str]:
+        """Return the beginnings of the names of all the files that rest on this series' answers."""
+        prefixes = [self.prefix, self._journal_prefix]
+        if progress_folder:
+            prefixes.append(f"{progress_folder}/{_stem(self)}")
+        if self.memory:
+            prefixes.append(self.memory)
+        return prefixes
+
+    @property
+    def _journal_prefix(self) -> str:
+        return f"{JOURNALS}/{self.prefix.replace('/', '_')}"
 
     def paths(self, folder: Path) -> list[Path]:
         return [self.path(folder, seed) for seed in self.seeds]
@@ -62,6 +83,8 @@ class Played:
     usage: Usage = field(default_factory=Usage)
     #: How many of them an earlier run had finished.
     kept: int = 0
+    #: How many episodes' worth needed no asking, because an earlier run had stored the answers or the replays.
+    stored: float = 0
     #: By seed, from a worker that does not share the runner's disk.
     replays: dict[int, bytes] = field(default_factory=dict)
 
@@ -70,44 +93,45 @@ class Played:
         return [recording.score for recording in self.recordings]
 
 
-class Ledger:
-    """A block counts as done once its entry exists, which is written after its replays."""
+class FinishedBlocks:
+    """A note on each block, written after its replays. It holds counts that took the model to make."""
 
-    def __init__(self, folder: Path, name: str) -> None:
-        """`folder` holds the replays, and the entries are in its subfolder `name`."""
-        self._folder, self._name = folder, name
+    def __init__(self, folder: Path, subfolder: str | None) -> None:
+        """`folder` holds the replays. Without a `subfolder` for the notes, none are kept."""
+        self._folder = folder
+        self._subfolder = subfolder
         self._paths: defaultdict[str, list[Path]] = defaultdict(list)
-        for path in sorted((folder / name).glob("*.json")):
+        for path in sorted((folder / subfolder).glob("*.json")) if subfolder else ():
             self._paths[path.stem.rstrip("0123456789")].append(path)
 
-    def blocks(self, series: Series, count: int | None = None) -> list[Played]:
+    def of(self, series: Series, count: int | None = None) -> list[Played]:
         """Return the finished blocks whose replays are all still there, among the first `count` seeds."""
-        blocks, wanted = [], set(series.seeds[:count])
+        blocks = []
+        wanted = set(series.seeds[:count])
         for path in self._paths[_stem(series)]:
             with suppress(OSError, ValueError, KeyError, TypeError):
                 entry = json.loads(path.read_bytes())
                 recordings = [Recording.from_dict(row, self._folder) for row in entry["episodes"]]
-                if all(recording.seed in wanted and recording.path.exists() for recording in recordings):
-                    counts = Counter(entry["counts"])
-                    # The first release did not store these, and a verdict needs them.
-                    for recording in () if DECIDED in counts else recordings:
-                        counts += read_replay(recording).tally.counts()
-                    blocks.append(Played(recordings, counts))
+                is_there = all(recording.seed in wanted and recording.path.exists() for recording in recordings)
+                if is_there and not lacks_counts(entry):
+                    blocks.append(Played(recordings, Counter(entry["counts"])))
         return blocks
 
     def played(self, series: Series, count: int | None = None) -> Played | None:
         """Return the first `count` seeds, unless some of them are not finished."""
-        blocks = self.blocks(series, count)
+        blocks = self.of(series, count)
         return None if missing_seeds(series, blocks, count) else in_order(series, blocks, count)
 
     def add(self, series: Series, block: Played) -> None:
-        rows = [r.to_dict() | {"path": r.path.relative_to(self._folder).as_posix()} for r in block.recordings]
-        path = self._folder / self.entry(series, block.recordings[0].seed)
+        if self._subfolder is None:
+            return
+        rows = [one.to_dict() | {"path": one.path.relative_to(self._folder).as_posix()} for one in block.recordings]
+        path = self._folder / self.entry_name(series, block.recordings[0].seed)
         path.parent.mkdir(exist_ok=True)
         write_json(path, {"episodes": rows, "counts": block.counts})
 
-    def entry(self, series: Series, first_seed: int) -> str:
-        return f"{self._name}/{_stem(series)}{first_seed}.json"
+    def entry_name(self, series: Series, first_seed: int) -> str:
+        return f"{self._subfolder}/{_stem(series)}{first_seed}.json"
 
 
 def in_order(series: Series, played: Sequence[Played], count: int | None = None) -> Played:

@@ -14,7 +14,7 @@ from playlens.episodes.setup import MAX_FRAMES, Setup
 from playlens.formatting import time_span
 from playlens.games.contract import frame_rate
 from playlens.games.registry import make_game
-from playlens.runner.series import Played
+from playlens.runs.series import Played
 
 # Where the game's own timer is the only limit.
 LONGEST_TIMER_FRAMES = 5400

@@ -9,9 +9,9 @@ from contextlib import contextmanager
 from typing import Any
 
 from playlens.errors import InputError, PlaylensError, summarise
-from playlens.runner.jobs import Job, Workers, do_elsewhere, packed, result_of
-from playlens.runner.parallelism import LOCAL_RAY
-from playlens.runner.worker import Worker
+from playlens.runs.jobs import Workers, do_elsewhere, packed, result_of
+from playlens.runs.parallelism import LOCAL_RAY
+from playlens.runs.worker import Job, Worker
 
 RETRIES = 5
 CONNECT_TIMEOUT_S = 10

@@ -9,7 +9,7 @@ import pytest
 import typer
 
 from playlens.cli.app import app
-from playlens.output.folder import STAGING
+from playlens.files import STAGING
 from tests import doors
 from tests.support import ROOT, one_replay, scripted_server, system_one_answer, write_lines
 
@@ -101,4 +101,6 @@ def test_a_forced_bench_goes_on_once_a_failed_agent_is_mended_and_pays_no_other_
         Path("own.py").write_text(own.format("pass"))
         del sys.modules["own"]
         cli(words)
-    assert len(seen) == paid and "bench.json: ok" in cli(f"verify out --game {doors.GAME}").out
+    # One request finds out whether the same model is still there.
+    assert len(seen) == paid + 1
+    assert "bench.json: ok" in cli(f"verify out --game {doors.GAME}").out

@@ -9,10 +9,8 @@ import cloudpickle
 
 from playlens.agents.spending import Usage
 from playlens.errors import InputError, PlaylensError, UserCodeError, summarise
-from playlens.runner.worker import Worker
+from playlens.runs.worker import Job, Worker
 
-#: A method of Worker, the index of a series, and any other arguments.
-Job = tuple[Any, ...]
 #: Does jobs, and yields each with its result as it finishes.
 Workers = Callable[[Sequence[Job]], Iterator[tuple[Job, Any]]]
 UNFINISHED = "unfinished_usage"
@@ -27,11 +25,6 @@ class _InAWorker(Exception):
     """Carries a user's traceback from a worker, as text."""
 
 
-def do(worker: Worker, job: Job) -> Any:
-    name, *arguments = job
-    return getattr(worker, name)(*arguments)
-
-
 def packed(worker: Worker) -> bytes:
     try:
         return cloudpickle.dumps(worker)
@@ -39,14 +32,15 @@ def packed(worker: Worker) -> bytes:
         raise InputError(f"this agent cannot be sent to workers ({summarise(error)}). Give its spec instead.") from None
 
 
-def do_elsewhere(worker: bytes, job: Job) -> Any:
-    """Our own errors come back as values, since Ray would wrap them and the cause would not survive pickling."""
+def do_elsewhere(packed_worker: bytes, job: Job) -> Any:
+    """Do a job. Our errors come back as values, since Ray would wrap them and their cause would not be pickled."""
+    worker = _unpacked(packed_worker)
     try:
-        return do(_unpacked(worker), job)
+        return worker.do(job)
     except PlaylensError as error:
-        users = isinstance(error, UserCodeError)
-        vars(error)[UNFINISHED] = (job[1], _unpacked(worker).take_usage(job[1]))
-        return _Failed(error, "".join(traceback.format_exception(error.__cause__)) if users else None)
+        vars(error)[UNFINISHED] = (job.series, worker.take_usage(job.series))
+        is_users = isinstance(error, UserCodeError)
+        return _Failed(error, "".join(traceback.format_exception(error.__cause__)) if is_users else None)
 
 
 def unfinished_usage(error: BaseException) -> tuple[int, Usage] | None:
@@ -55,9 +49,10 @@ def unfinished_usage(error: BaseException) -> tuple[int, Usage] | None:
 
 
 def result_of(value: Any) -> Any:
-    if isinstance(value, _Failed):
-        raise value.error from _InAWorker(f"in a worker:\n{value.users_traceback}") if value.users_traceback else None
-    return value
+    if not isinstance(value, _Failed):
+        return value
+    cause = _InAWorker(f"in a worker:\n{value.users_traceback}") if value.users_traceback else None
+    raise value.error from cause
 
 
 @lru_cache(maxsize=1)

@@ -5,19 +5,19 @@ from pathlib import Path
 import pytest
 
 import playlens
-from playlens.files import free_name
-from playlens.output.folder import STAGING, OutputFolder
-from playlens.output.manifest import MANIFEST, FolderKind
+from playlens.files import STAGING, free_name
+from playlens.runs.folder import OutputFolder
+from playlens.runs.manifest import MANIFEST, FolderKind
+from playlens.runs.plan import Plan
+from playlens.runs.run import Run
 from tests.support import posix_only
 
-KIND = FolderKind("test", "summary")
+KIND = FolderKind("test", "summary", patterns=("summary",))
 
 
 def write(files, settings, force=False, publish=True, kind=KIND):
     with OutputFolder(Path("out").absolute(), kind, force) as out:
-        out.resume(settings)
-        out.refuse_strangers(*files)
-        out.begin(settings)
+        Run(out, Plan(command=kind.command, options=settings))
         out.claim(files)
         for name, text in files.items():
             (out.writing / name).parent.mkdir(exist_ok=True)
@@ -33,8 +33,9 @@ def held(folder="out"):
 
 def test_the_manifest_says_what_was_run_and_which_files_are_ours():
     write({"a/1": "", "summary": ""}, {"size": 1})
-    listed = json.loads(Path("out", MANIFEST).read_bytes())["commands"]
-    assert listed == {"test": {"settings": {"size": 1}, "files": ["a/1", "summary"]}}
+    (listed,) = json.loads(Path("out", MANIFEST).read_bytes())["runs"]
+    assert listed["plan"]["options"] == {"size": 1}
+    assert listed["files"] == ["a/1", "summary"]
 
 
 def test_a_folder_goes_on_only_with_the_same_settings():
@@ -106,13 +107,15 @@ def test_a_manifest_cannot_get_anything_outside_the_folder_deleted():
         "./",
     ]
     Path("out", MANIFEST).write_text(
-        json.dumps({"playlens": 1, "commands": {"test": {"settings": {}, "files": names}}})
+        json.dumps({"playlens": 2, "runs": [{"command": "test", "plan": {"command": "test"}, "files": names}]})
     )
     write({"summary": "new"}, {}, force=True)
     assert held("home") == {"mine": "mine"}
 
 
-@pytest.mark.parametrize("text", ["", "[]", '{"commands": 3}', '{"commands": {"test": {"settings": 1, "files": 2}}}'])
+@pytest.mark.parametrize(
+    "text", ["", "[]", '{"playlens": 1, "commands": 3}', '{"runs": [3, {"command": "test", "plan": 1, "files": 2}]}']
+)
 def test_a_damaged_manifest_protects_what_is_there(text):
     write({"summary": "old"}, {})
     Path("out", MANIFEST).write_text(text)
@@ -124,15 +127,17 @@ def test_a_damaged_manifest_protects_what_is_there(text):
 
 def test_a_newer_manifest_is_left_alone():
     Path("out").mkdir()
-    Path("out", MANIFEST).write_text('{"playlens": 2}')
+    Path("out", MANIFEST).write_text('{"playlens": 3}')
     with pytest.raises(playlens.PlaylensError, match="newer playlens"):
         write({"summary": ""}, {}, force=True)
 
 
-def test_a_copy_of_an_audit_without_its_manifest_takes_more_seeds(no_clip, cli):
-    cli("audit trex --agent random --seeds 0-1 --frames 320 --out a")
+def test_a_copy_of_an_audit_without_its_manifest_gives_its_result_and_takes_no_more_seeds(no_clip, cli, refused):
+    command = "audit trex --agent random --seeds 0-1 --frames 320 --out a"
+    games = cli(f"{command} --json").json["games"]
     Path("a", MANIFEST).unlink()
-    assert "Resuming" in cli("audit trex --agent random --seeds 0-2 --frames 320 --out a").err
+    assert cli(f"{command} --json").json["games"] == games
+    assert "take more seeds" in refused(command.replace("0-1", "0-2"))
 
 
 def test_a_taken_name_is_numbered_before_a_files_suffix_but_after_a_folders_dot():

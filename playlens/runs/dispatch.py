@@ -12,14 +12,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from playlens.agents.hardware import Hardware
 from playlens.agents.kinds import is_paced, known_to_be_paid, place_of, public_spec
 from playlens.errors import PlaylensError
-from playlens.output.folder import JOURNALS
-from playlens.runner.jobs import Job, Workers, do, do_elsewhere, packed, result_of
-from playlens.runner.parallelism import Parallelism
-from playlens.runner.series import Series
-from playlens.runner.worker import Worker
+from playlens.runs.answers import JOURNALS
+from playlens.runs.jobs import Workers, do_elsewhere, packed, result_of
+from playlens.runs.parallelism import Parallelism
+from playlens.runs.series import Series
+from playlens.runs.worker import Job, Worker
 
 
 class Dispatch:
@@ -28,7 +27,6 @@ class Dispatch:
         stack: ExitStack,
         series: Sequence[Series],
         folder: Path,
-        hardware: Hardware,
         parallelism: Parallelism,
         capped: bool,
     ) -> None:
@@ -45,18 +43,18 @@ class Dispatch:
         self.is_here = [stays(one) for one in series]
         # A run that a cap has stopped goes on from its journals, with or without the cap.
         meter = capped or (folder / JOURNALS).exists()
-        self.here = stack.enter_context(closing(Worker(series, hardware, folder, meter)))
+        self.here = stack.enter_context(closing(Worker(series, folder, meter)))
         self._elsewhere: Workers | None = None
         if not all(self.is_here):
             # Workers are not sent the secrets of an agent that they do not play.
             sent = [
                 replace(s, agent=public_spec(s.agent)) if h else s for s, h in zip(series, self.is_here, strict=True)
             ]
-            worker = Worker(sent, hardware, None if ray else folder, meter)
+            worker = Worker(sent, None if ray else folder, meter)
             if ray:
-                from playlens.runner.ray_workers import on_ray
+                from playlens.runs.ray_workers import on_ray
 
-                wants_gpu = hardware.device != "cpu" and any(place_of(one.agent) == "local" for one in series)
+                wants_gpu = any(one.hardware.device != "cpu" and place_of(one.agent) == "local" for one in series)
                 self._elsewhere = stack.enter_context(on_ray(worker, ray, parallelism.workers, wants_gpu))
             else:
                 self._elsewhere = stack.enter_context(in_processes(worker, self._workers))
@@ -65,9 +63,9 @@ class Dispatch:
         return 1 if self.is_here[index] else self._workers
 
     def run(self, jobs: Sequence[Job]) -> Iterator[tuple[Job, Any]]:
-        yield from ((job, do(self.here, job)) for job in jobs if self.is_here[job[1]])
+        yield from ((job, self.here.do(job)) for job in jobs if self.is_here[job.series])
         if self._elsewhere:
-            yield from self._elsewhere([job for job in jobs if not self.is_here[job[1]]])
+            yield from self._elsewhere([job for job in jobs if not self.is_here[job.series]])
 
 
 def _start_worker(threads: int) -> None:

@@ -1,0 +1,19 @@
+"""The answers of a quick command, as 9bb7173 stored them."""
+
+from collections.abc import Mapping
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+
+def upgraded_answers(replies: dict[str, T], who: str, agent: Mapping[str, Any]) -> tuple[str, dict[str, T]]:
+    """Return the text that a file's keys are hashed with, which today is `who`, and its answers by today's keys.
+
+    A key cannot be made again without its request, so an older file goes on with its own text.
+    """
+    if all("." in key for key in replies):
+        return who, replies
+    weights = {name: agent[name] for name in ("model", "revision", "dtype", "read")}
+    if served := agent["served"]:
+        weights["served"] = " ".join(filter(None, [served.name, served.revision, served.dtype, *served.control]))
+    return repr([agent["spec"], weights]), {key if "." in key else f"{key}.0": reply for key, reply in replies.items()}

@@ -1,0 +1,145 @@
+"""The settings that older releases kept of a run, as the JSON of a plan. What they did not keep is left out."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from playlens.files import file_safe, stored_object
+from playlens.legacy.summaries import Json, header_in, upgraded_agent, upgraded_audit_settings
+
+WEIGHTS = ("model", "revision", "dtype", "read", "served")
+#: The keys of a header that are no part of its setup.
+NOT_OF_A_SETUP = ("playlens", "seed", "agent", "versions")
+#: What a training run of the first release means by the settings that it lacks.
+UNSTATED_TRAINING: Json = {
+    "views": [],
+    "history": 0,
+    "focus": [],
+    "words": {"goal": None, "options": [], "template": None},
+}
+LANGUAGE_MODELS = ("lm:", "chat:", "ollama:")
+
+
+def closed(plan: Json) -> Json:
+    """Return the plan of a folder that only gives its results. What has changed in playlens since is left out of it."""
+    # Nothing is played for a table of scores, so such an audit is simply made again.
+    if plan["command"] == "audit --scores":
+        return plan
+    for agent in plan["agents"]:
+        if agent["spec"] == "pocket":
+            agent["revision"] = None
+        if agent.get("read") == "unstated":
+            agent["read"] = None
+    for setup in plan.get("setups", ()):
+        setup.pop("format_version", None)
+    plan.get("options", {}).pop("recipe", None)
+    return plan | {"closed": True}
+
+
+def of_replays(command: str, headers: Sequence[Json], seeds: Sequence[int], was_stopped: bool) -> Json:
+    setups, agents = [], []
+    for header in headers:
+        setup = {key: value for key, value in header.items() if key not in NOT_OF_A_SETUP}
+        setups.append(setup | {"format_version": header["playlens"]})
+        info = upgraded_agent(header["agent"])
+        if served := info.get("served"):
+            said = [served["name"], served["revision"], served["dtype"], *served["control"]]
+            info["served"] = " ".join(filter(None, said))
+        agent = _agent(info["spec"], info)
+        # Two objects of one class had one revision, so only a sign that the run was stopped made them the same.
+        if info["spec"].startswith("py:") and info["spec"].count(":") == 1 and not was_stopped:
+            agent["state"] = {"the object that played": "unseen "}
+        agents.append(agent)
+    return {"command": command, "setups": setups, "agents": agents, "seeds": ",".join(map(str, seeds))}
+
+
+def _of_audit(stored: Json, folder: Path) -> Json:
+    if "scores" in stored:
+        return {"command": "audit --scores", "inputs": {"the table of scores": stored["scores"]}}
+    settings = upgraded_audit_settings(stored)
+    agent = _agent(settings["agent"], {**settings.get("agent_info", {}), "served": None, **settings})
+    plan = {"agents": [agent], "seeds": settings["seeds"], "quick": settings["quick"]}
+    if "run" in settings:
+        plan |= _of_demo(settings, folder)
+        began_earlier = bool(settings["removals"]) and settings["removals"][0][0] == "released"
+    else:
+        plan |= _of_games(settings, folder)
+        began_earlier = settings["format"] == 1
+    return closed(plan) if began_earlier else plan
+
+
+def _of_games(settings: Json, folder: Path) -> Json:
+    shared = {key: settings[key] for key in ("view", "history", "below", "clock", "speed", "goal", "every")}
+    shared["view"] = shared["view"].replace("\\", "/").rpartition("/")[2]
+    shared["assist"] = [] if settings["assist"] == "off" else settings["assist"].split("+")
+    shared["option"] = [text.split("=", 1) for text in settings["option"] or ()]
+    shared |= {"view_hash": settings["view hash"], "format_version": settings["format"]}
+    setups, code = [], {}
+    for game, frames, versions in zip(settings["games"], settings["frames"], settings["game versions"], strict=True):
+        rules, words, digest = versions
+        setup = shared | {"game": game, "max_frames": frames, "game_version": rules, "text_version": words}
+        if ":" in game and not game.startswith("gym:"):
+            code[f"the game {game}"] = digest or ""
+        else:
+            setup["game_hash"] = digest
+        setups.append(setup)
+    # Only the first game's settings were kept, and the others may have defaults of their own.
+    for setup in setups[1:]:
+        within = folder / "replays" / file_safe(setup["game"])
+        if header := next(filter(None, map(header_in, within.glob("*-random/*.gz"))), None):
+            setup["every"] = header["every"]
+        if header := next(filter(None, map(header_in, within.glob("*-demo-random/*.gz"))), None):
+            setup |= {key: header[key] for key in ("assist", "view") if key in header}
+    return {"command": "audit", "setups": setups, "code": code, "options": {"latency": settings["latency"]}}
+
+
+def _of_demo(settings: Json, folder: Path) -> Json:
+    names = ["run", "page", "click", "redirect", "seconds", "without", "cut", "alone"]
+    options = {name: settings.get(name) for name in names}
+    game = (stored_object(folder / "audit.json", "games") or {}).get("demo", {})
+    if game.get("verdict") == "inconclusive" and game.get("headline"):
+        # Its verdict waits for another removal.
+        del options["without"], options["cut"]
+    history = {name: settings[name] for name in ("removals", "learnt")}
+    return {"command": "audit --run", "options": options, "history": history}
+
+
+def _of_bench(settings: Json, folder: Path) -> Json:
+    setups = [{key: value for key, value in game.items() if key != "baselines"} for game in settings["games"]]
+    agents = []
+    for entrant in settings["agents"]:
+        agent = _agent(entrant["spec"], entrant) if entrant.get("loaded") else {"spec": entrant["spec"]}
+        agents.append(agent | {key: entrant.get(key) for key in ("played_as", "failed")})
+    return {
+        "command": "bench",
+        "setups": setups,
+        "seeds": settings["seeds"],
+        "agents": agents,
+        "tracks": settings["tracks"],
+        "options": {"suite": settings["suite"]},
+        "history": {"timed_seeds": settings["timed_seeds"]},
+    }
+
+
+def _of_probe(settings: Json, folder: Path) -> Json | None:
+    """Too little was kept to say that a finished probe is the same one. A stopped one holds only answers."""
+    if (folder / "probe.json").exists():
+        return None
+    return {"command": "probe" if "game" in settings else "probe FILE", "agents": [{"spec": settings["agent"]}]}
+
+
+def _of_training(settings: Json, folder: Path) -> Json:
+    options = UNSTATED_TRAINING | settings
+    read = options.pop("teacher read", None)
+    teachers = [_agent(options["teacher"], {"read": read})] if options["teacher"] else []
+    return {"command": "train", "options": options, "agents": teachers}
+
+
+def _agent(spec: str, weights: Json) -> Json:
+    agent = {"spec": spec, "loaded": True} | {name: weights.get(name) for name in WEIGHTS}
+    # Before replays said how a language model was read, it was read by number, in a way of its own.
+    if spec.startswith(LANGUAGE_MODELS) and agent["read"] is None:
+        agent["read"] = "unstated"
+    return agent
+
+
+BY_COMMAND = {"audit": _of_audit, "bench": _of_bench, "probe": _of_probe, "train": _of_training}

@@ -1,0 +1,103 @@
+"""An older audit.json, bench.json or replay's header, with all the keys that today's has."""
+
+import gzip
+import json
+import shlex
+import zlib
+from itertools import pairwise
+from pathlib import Path
+from typing import Any, NamedTuple
+
+Json = dict[str, Any]
+
+#: What an audit of games means by a setting that it was made without.
+UNSTATED = {"view": "prose", "history": 0, "below": 0.5, "clock": "paused", "speed": 1.0, "goal": None}
+UNSTATED |= {"option": None, "view hash": None, "format": 1}
+UNSTATED_OF_A_GAME = {"quick": False, "paired": True, "headline": None, "outside": None}
+#: What an audit that the first release finished lacks.
+LATER_CONDITIONS = ("reworded", "unshielded", "unshielded:swapped")
+LATER_KEYS = ("reworded_kept", "reworded_interval", "made_by_code")
+MOST_HEADER_BYTES = 2**20
+TUNING = ("limit", "timeout", "rpm")
+SERVERS = ("http:", "https:", "chat:", "ollama:", "jev#")
+
+
+class Lacks(NamedTuple):
+    """What the check of a summary cannot hold it to, because its release did not play or store that."""
+
+    keys: tuple[str, ...] = ()
+    conditions: tuple[str, ...] = ()
+    #: Up to a6f1e97, `follows_label` counted every moment, and games in which nobody could gain were called `chance`.
+    todays_rules: bool = False
+    #: Up to a6f1e97, the audit of a demo had no stand-ins.
+    stand_ins: bool = False
+
+
+def upgraded_audit(stored: Json) -> tuple[Json, dict[str, Lacks]]:
+    """Return an audit.json as today's, and what each of its games lacks."""
+    settings = stored["settings"]
+    lacks = {}
+    games = {}
+    for name, game in stored["games"].items():
+        lacks[name] = Lacks(
+            todays_rules="quick" not in game, stand_ins="run" in settings and "removals" not in settings
+        )
+        if "games" in settings and "format" not in settings:
+            # Only `model` could be overturned by a condition without the shield.
+            conditions = LATER_CONDITIONS[:1] if game["verdict"] == "model" else LATER_CONDITIONS
+            lacks[name] = lacks[name]._replace(keys=LATER_KEYS, conditions=conditions)
+        games[name] = UNSTATED_OF_A_GAME | dict.fromkeys(LATER_KEYS[:2]) | game
+        if behaviour := game.get("behaviour"):
+            games[name]["behaviour"] = {"made_by_code": None} | behaviour
+    if "run" in settings and "score" not in settings:
+        # It was kept only in the command that the report showed.
+        settings = settings | {"score": dict(pairwise(shlex.split(stored["command"]))).get("--score")}
+    if "agent" in settings:
+        settings = upgraded_audit_settings(settings)
+    return stored | {"settings": settings, "games": games}, lacks
+
+
+def upgraded_audit_settings(stored: Json) -> Json:
+    settings: Json = {"quick": False} | stored
+    settings["agent"] = _without_tuning(settings["agent"])
+    if "agent_info" in settings:
+        settings["agent_info"] = upgraded_agent(settings["agent_info"])
+    if "run" not in settings:
+        return UNSTATED | settings
+    if "removals" not in settings:
+        # Its runs of `alone`, `blind` and `random` had no shuffle, and no full confidence.
+        settings |= {"removals": [["released", settings["without"]]], "learnt": None}
+    return settings
+
+
+def lacks_of_bench(stored: Json) -> Lacks:
+    return Lacks(keys=tuple(key for key in ("timed", "quartiles_ms") if key not in stored["ranking"][0]))
+
+
+def header_in(replay: Path) -> Json | None:
+    """Return the first line of a replay, or None if that cannot be read."""
+    try:
+        with gzip.open(replay) as file:
+            return dict(json.loads(file.readline(MOST_HEADER_BYTES)))
+    except (OSError, EOFError, ValueError, TypeError, RecursionError, zlib.error):
+        return None
+
+
+def upgraded_header(header: Json) -> Json:
+    agent = header.get("agent")
+    if isinstance(agent, dict) and isinstance(agent.get("spec"), str):
+        return header | {"agent": upgraded_agent(agent)}
+    return header
+
+
+def upgraded_agent(agent: Json) -> Json:
+    return agent | {"spec": _without_tuning(agent["spec"])}
+
+
+def _without_tuning(spec: str) -> str:
+    """Take a server's limit and timeout out of its spec, where the first release kept them."""
+    name, _, options = spec.partition("#")
+    if not spec.startswith(SERVERS) or not options:
+        return spec
+    kept = [option for option in options.split("&") if option.partition("=")[0] not in TUNING]
+    return f"{name}#{'&'.join(kept)}" if kept else name

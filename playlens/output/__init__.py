@@ -1,1 +1,0 @@
-"""The folder that every command writes through."""

@@ -1,1 +1,0 @@
-"""The one way to play many episodes: series, blocks, workers and Ray."""

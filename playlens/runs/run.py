@@ -1,0 +1,190 @@
+"""A plan being carried out in a folder. Here every command goes on from what is there, starts again, or is refused."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import Self
+
+from playlens import progress
+from playlens.agents.contract import Agent, AgentInfo
+from playlens.agents.hardware import Hardware
+from playlens.agents.kinds import AgentLike, public_spec
+from playlens.agents.loading import agent_in_use
+from playlens.agents.spending import AllowanceSpent
+from playlens.errors import InputError, PlaylensError
+from playlens.runs.folder import OutputFolder
+from playlens.runs.identity import agent_key, identify, watching_served_models, with_object
+from playlens.runs.plan import (
+    AgentIdentity,
+    Plan,
+    ServedModels,
+    agent_difference,
+    changed_digests,
+    difference,
+)
+from playlens.shell import command_line
+
+log = logging.getLogger("playlens")
+
+
+class Refused(InputError):
+    """The folder holds another run. That is no failure of an agent, and changes nothing."""
+
+
+def unloaded(agents: Sequence[AgentLike]) -> list[AgentIdentity]:
+    """Return what a new plan knows of these agents."""
+    return [AgentIdentity(spec=public_spec(agent)) for agent in agents]
+
+
+class Run:
+    """Making one compares its plan with the folder's. Each agent is compared once it has loaded, by `admit`."""
+
+    def __init__(self, folder: OutputFolder, plan: Plan, agents: Sequence[AgentLike | None] = ()) -> None:
+        """`agents` are those of `plan.agents`, with None for one that does not play this time."""
+        self.folder = folder
+        self.plan = plan
+        self._agents = agents
+        #: Those that have been let in, by their keys.
+        self._admitted: dict[object, AgentLike] = {}
+        stored = folder.plan
+        if stored and self._goes_on_from(stored):
+            plan.agents[: len(stored.agents)] = stored.agents
+            plan.history = stored.history
+            plan.failed = stored.failed
+            plan.closed = stored.closed
+            folder.go_on_with(plan)
+        else:
+            folder.start(plan)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if not self.folder.is_claimed or isinstance(error, Refused):
+            return
+        if isinstance(error, PlaylensError) and not isinstance(error, AllowanceSpent):
+            self.plan.failed = True
+        self._note_what_changed()
+        # A full disk must not hide the error that it caused.
+        with suppress(OSError):
+            self.folder.claim()
+
+    def publish(self) -> None:
+        self.plan.failed = False
+        self.folder.publish()
+
+    def hardware_for(self, agent: AgentLike, hardware: Hardware) -> Hardware:
+        """Return the hardware with the precision that this agent began in, unless another was asked for."""
+        return hardware.as_recorded(self._identity_of(agent).dtype)
+
+    def served_models(self, agent: AgentLike) -> ServedModels:
+        """Return the models that this agent's servers have named so far. What is added to it joins the plan."""
+        return self._identity_of(agent).served_models
+
+    def admit(self, agent: AgentLike, identity: AgentIdentity, owned: tuple[str, ...]) -> None:
+        """Let an agent that has loaded play, if it is the one whose work is in the folder.
+
+        `owned` are the beginnings of the names of the files that rest on its answers.
+        """
+        places = self._places_of(agent)
+        if not places:
+            return
+        stored = self.plan.agents[places[0]]
+        identity = with_object(identity, agent)
+        identity.played_as = None if identity.spec == stored.spec else identity.spec
+        identity.spec = stored.spec
+        if identity.object_token and identity.object_token == stored.object_token:
+            identity.changing = stored.changing
+            identity.state |= {name: stored.state[name] for name in stored.changing if name in stored.state}
+        for place in places:
+            self._make_room_for(self.plan.agents[place], identity, owned)
+            self.plan.agents[place] = identity
+        self._admitted[agent_key(agent)] = agent
+
+    @contextmanager
+    def agent_in_use(self, agent: AgentLike, hardware: Hardware, owned: tuple[str, ...]) -> Iterator[Agent]:
+        """Load and admit an agent, for a command that asks it without a runner."""
+        with agent_in_use(agent, self.hardware_for(agent, hardware)) as loaded:
+            self.admit(agent, identify(agent, loaded, self.served_models(agent)), owned)
+            with watching_served_models(loaded, self.served_models(agent), self.folder.claim):
+                yield loaded
+
+    def _goes_on_from(self, stored: Plan) -> bool:
+        """Return whether this plan extends the stored one, or False if it takes its place. Otherwise, refuse."""
+        folder, change = self.folder, difference(stored, self.plan)
+        if stored.closed and not folder.force:
+            self._check_asks_no_more_than(stored, change)
+            log.info(f"{folder.path} has no plan, as when an older playlens wrote it, so it only gives its results.")
+            return True
+        if change is None:
+            return not stored.closed
+        if folder.force or not folder.kind.worth_keeping(folder.writing):
+            return False
+        edit = next(changed_digests(stored.code, self.plan.code), None)
+        if stored.failed and change == edit:
+            log.info(f"{edit} since the run failed. Nothing is kept, because it was all played with the old code.")
+            return False
+        raise _other_settings(folder, change)
+
+    def _check_asks_no_more_than(self, stored: Plan, change: str | None) -> None:
+        plan, folder = self.plan, self.folder
+        asks_more = (plan.seeds, plan.tracks, len(plan.agents)) != (stored.seeds, stored.tracks, len(stored.agents))
+        is_whole = folder.kind.summary and (folder.path / folder.kind.summary).exists()
+        if change or asks_more or not is_whole:
+            raise Refused(
+                f"{folder.path} has no plan, as when an older playlens wrote it, so it cannot go on or take more "
+                "seeds. It still verifies and renders. Choose another --out, or add --force to start again."
+            )
+
+    def _make_room_for(self, stored: AgentIdentity, identity: AgentIdentity, owned: tuple[str, ...]) -> None:
+        """Discard the stored agent's work if it is another's and may go. If it may not, refuse."""
+        folder, change = self.folder, agent_difference(stored, identity)
+        if change is None or not folder.holds(owned):
+            return
+        name = AgentInfo(identity.spec).name
+        if (self.plan.failed or stored.failed) and _is_edited(stored, identity) and not self.plan.closed:
+            log.info(
+                f"{change} since the run failed, so {name} starts again: its earlier answers were another agent's. "
+                "All that it had no part in is kept."
+            )
+        elif not folder.force and folder.kind.worth_keeping(folder.writing):
+            raise _other_settings(folder, f"{name} is not the agent that played: {change}")
+        folder.discard(owned)
+
+    def _note_what_changed(self) -> None:
+        """Note the parts of each object that its own play has changed, so that the same object may go on."""
+        for agent in self._admitted.values():
+            identity = self._identity_of(agent)
+            if identity.object_token:
+                state = with_object(AgentIdentity(spec=identity.spec), agent).state
+                changed = {name for name, digest in identity.state.items() if state.get(name, digest) != digest}
+                identity.changing = sorted(changed | set(identity.changing))
+
+    def _places_of(self, agent: AgentLike) -> list[int]:
+        key = agent_key(agent)
+        return [place for place, other in enumerate(self._agents) if other is not None and agent_key(other) == key]
+
+    def _identity_of(self, agent: AgentLike) -> AgentIdentity:
+        """Return the plan's entry for an agent, or an empty one for a baseline that the command adds by itself."""
+        places = self._places_of(agent)
+        return self.plan.agents[places[0]] if places else AgentIdentity(spec=public_spec(agent))
+
+
+def _other_settings(folder: OutputFolder, change: str) -> Refused:
+    return Refused(
+        f"{folder.path} holds a run with other settings ({change}). "
+        "Choose another --out, or add --force to start again."
+    )
+
+
+def _is_edited(stored: AgentIdentity, identity: AgentIdentity) -> bool:
+    if any(changed_digests(stored.code, identity.code)):
+        return True
+    # A Python agent's revision is the hash of its module, unless it states its own.
+    return bool(identity.code) and stored.revision != identity.revision
+
+
+def say_how_to_go_on(without: str | None = None) -> None:
+    """Log the command that the user typed, less the flag `without`."""
+    if argv := progress.command.get():
+        log.info(f"To go on: {command_line(word for word in argv if word != without)}")

@@ -1,0 +1,287 @@
+"""Playing blocks of seeds. A block gives the same result on any worker."""
+
+import tempfile
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+from playlens.agents.contract import Agent, AgentInfo, check_takes_pictures
+from playlens.agents.loading import load_on, usage_before
+from playlens.agents.metered import metered
+from playlens.agents.spending import Usage
+from playlens.episodes.answer import consult
+from playlens.episodes.batch import BLOCK_SEEDS, play_block
+from playlens.episodes.clock import LIVE
+from playlens.episodes.decision import Decision
+from playlens.episodes.episode import Episode
+from playlens.episodes.setup import Setup
+from playlens.errors import InputError, UserCodeError
+from playlens.games.own import blaming_users_game
+from playlens.games.pool import GamePool
+from playlens.replays.format import header_of
+from playlens.replays.reader import Replay, read_replay
+from playlens.replays.recording import Recording
+from playlens.replays.writer import ReplayWriter
+from playlens.runs.answers import AnswerStore, Keeps, Stored, with_journal
+from playlens.runs.identity import agent_key, identify, watching_served_models
+from playlens.runs.plan import AgentIdentity, ServedModels
+from playlens.runs.series import Played, Series
+from playlens.views.view import view_of
+
+PROGRESS_STEP = 0.005
+
+#: Is told a series' index, a share of an episode that has been played, and whether stored answers played it.
+Advance = Callable[[int, float, bool], None]
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    """Load a series' agent, time it on one seed, or play a block of seeds."""
+
+    action: Literal["load", "time", "play"]
+    #: The index of the series.
+    series: int
+    seeds: Sequence[int] = ()
+    #: The models that the agent's servers have named so far in the run.
+    served_models: ServedModels = field(default_factory=dict)
+    #: Keep a local model's replays only if the block is complete, since a smaller batch would move its last digits.
+    whole_block: bool = False
+
+
+class Loaded(NamedTuple):
+    info: AgentInfo
+    identity: AgentIdentity
+    paid: bool
+
+
+class Worker:
+    """What one process holds: each agent, loaded once, and the games of the latest block."""
+
+    def __init__(self, series: Sequence[Series], folder: Path | None, meter: bool = False) -> None:
+        """Without a `folder`, replays come back as bytes, because a cluster's machines need not share a disk.
+
+        With `meter`, every model is treated as a paid one.
+        """
+        self._series = series
+        self._folder = folder
+        self._meter = meter
+        self._memories: dict[str, AnswerStore] = {}
+        self._agents: dict[object, Agent] = {}
+        self._reported: dict[object, Usage] = {}
+        self._games: GamePool | None = None
+        # Only the worker in the runner's own process has these two.
+        self.advance: Advance | None = None
+        self.store_plan: Callable[[], None] | None = None
+
+    def do(self, job: Job) -> Any:
+        if job.action == "load":
+            return self.load(job)
+        agent = self._agent(self._series[job.series])
+        with watching_served_models(agent, job.served_models, self.store_plan or _nothing):
+            return self.time(job.series, job.seeds[0]) if job.action == "time" else self.play(job)
+
+    def load(self, job: Job) -> Loaded:
+        """Load this series' agent, and check that it can play all its series."""
+        source = self._series[job.series].agent
+        agent = self._agent(self._series[job.series])
+        its_series = [series for series in self._series if agent_key(series.agent) == agent_key(source)]
+        if any(view_of(series.setup.view).picture for series in its_series):
+            check_takes_pictures(agent)
+        # Another process cannot add a server's model to the plan later, so it finds that out now.
+        identity = identify(source, agent, job.served_models, ask_servers=self.store_plan is None)
+        return Loaded(agent.info, identity, agent.paid)
+
+    def time(self, index: int, seed: int) -> float:
+        """Return the seconds that an episode's first request takes, or its share if a server takes several."""
+        series = self._series[index]
+        games, agent = self._pool(series.setup), self._agent(series)
+        with blaming_users_game(series.setup.game):
+            request = Episode(games.first(1)[0], series.setup, seed, games.spares()).ask().request
+        # Play then finds the answer in the journal. It is also left to play to report a failure.
+        asked = with_journal(agent, self._folder / series.journals(seed).played) if self._folder else agent
+        with suppress(UserCodeError):
+            for answer in consult(asked, [request] if request else []):
+                return (answer.ms or 0) / 1000 / min(agent.concurrency or 1, BLOCK_SEEDS)
+        return 0
+
+    def play(self, job: Job) -> Played:
+        """Play a block. Replays that an interrupted run finished are kept."""
+        if self._folder:
+            return self._play(job, self._folder)
+        with tempfile.TemporaryDirectory(prefix="playlens-block-") as scratch:
+            played = self._play(job, Path(scratch))
+            played.replays = {recording.seed: recording.path.read_bytes() for recording in played.recordings}
+        return played
+
+    def take_usage(self, index: int) -> Usage:
+        """Return what this series' agent has used since that was last asked."""
+        key = agent_key(self._series[index].agent)
+        if key not in self._agents:
+            return Usage()
+        before = self._reported[key]
+        self._reported[key] = self._agents[key].usage
+        return self._reported[key].since(before)
+
+    def close(self) -> None:
+        if self._games:
+            self._games.close()
+
+    def _play(self, job: Job, folder: Path) -> Played:
+        series = self._series[job.series]
+        agent = self._agent(series)
+        kept = self._finished_replays(job, folder)
+        finished = [replay.tally.recording(replay.path, replay.header.seed, replay.result) for replay in kept]  # type: ignore[arg-type]
+        tallies = [replay.tally for replay in kept]
+        played = Played(kept=len(kept))
+        missing = [seed for seed in job.seeds if seed not in {recording.seed for recording in finished}]
+        asking = _Asking(
+            agent, self._memory_of(series), {seed: folder / series.journals(seed).played for seed in missing}
+        )
+
+        def advance(share: float, stored: bool) -> None:
+            if stored:
+                played.stored += share
+            if self.advance:
+                self.advance(job.series, share, stored)
+
+        def recorder_for(episode: Episode) -> ReplayWriter:
+            path = series.path(folder, episode.seed)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            writer = _ShownWriter(
+                lambda share: advance(share, asking.is_replaying(episode.seed)),
+                path,
+                episode,
+                agent.info,
+                finished.append,
+            )
+            tallies.append(writer.tally)
+            return writer
+
+        advance(len(kept), stored=True)
+        games = self._pool(series.setup)
+        play_block(agent, series.setup, missing, games, recorder_for, asked_for=asking.agent_for, timed=series.timed)
+        played.recordings = sorted(finished, key=lambda recording: job.seeds.index(recording.seed))
+        for tally in tallies:
+            played.counts += tally.counts()
+        if series.examine:
+            for recording in played.recordings:
+                asked = asking.examiner(folder / series.journals(recording.seed).examined)
+                played.counts += series.examine(recording, asked)
+        played.usage = self.take_usage(job.series)
+        return played
+
+    def _finished_replays(self, job: Job, folder: Path) -> list[Replay]:
+        series = self._series[job.series]
+        info = self._agent(series).info
+        replays = [_finished_replay(series.path(folder, seed), series.setup, seed, info) for seed in job.seeds]
+        kept = [replay for replay in replays if replay and not never_answered(replay)]
+        if job.whole_block and info.device and len(kept) < len(job.seeds):
+            return []
+        return kept
+
+    def _agent(self, series: Series) -> Agent:
+        key = agent_key(series.agent)
+        if key not in self._agents:
+            agent = load_on(series.hardware, series.agent)
+            is_counted = series.has_model and (self._meter or series.memory)
+            self._agents[key] = metered(agent) if is_counted else agent
+            self._reported[key] = usage_before(series.agent, self._agents[key])
+        return self._agents[key]
+
+    def _memory_of(self, series: Series) -> AnswerStore | None:
+        if series.memory is None:
+            return None
+        if series.memory not in self._memories:
+            # Without a shared disk, a memory lasts as long as its worker.
+            path = self._folder / series.memory if self._folder else None
+            self._memories[series.memory] = AnswerStore(self._agent(series).info, Keeps.EACH_REQUEST, path)
+        return self._memories[series.memory]
+
+    def _pool(self, setup: Setup) -> GamePool:
+        if self._games is None or (self._games.name, self._games.version) != (setup.game, setup.version):
+            self.close()
+            self._games = GamePool(setup.game, setup.version)
+        return self._games
+
+
+class _Asking:
+    """Puts the stores of one block between its episodes and their agent."""
+
+    def __init__(self, agent: Agent, memory: AnswerStore | None, journals: dict[int, Path]) -> None:
+        self._agent = agent
+        self._memory = memory
+        self._recent = AnswerStore(agent.info, Keeps.RECENT_REQUESTS) if agent.repeatable and agent.lockstep else None
+        self._journals: dict[int, AnswerStore] = {}
+        if agent.paid and memory is None:
+            self._journals = {seed: AnswerStore(agent.info, Keeps.EACH_ASKING, path) for seed, path in journals.items()}
+
+    def agent_for(self, seeds: Sequence[int]) -> Agent:
+        """Return the agent for one request from each of these seeds."""
+        if self._memory is not None:
+            return Stored(self._agent, [self._memory])
+        agent = self._agent
+        # A request on its own is always asked, because its time is taken as the model's latency.
+        if self._recent is not None and len(seeds) > 1:
+            agent = Stored(agent, [self._recent])
+        return Stored(agent, [self._journals[seed] for seed in seeds]) if self._journals else agent
+
+    def examiner(self, journal: Path) -> Agent:
+        """Return the agent for the requests that are asked about a finished episode."""
+        return with_journal(self._agent, journal) if self._memory is None else Stored(self._agent, [self._memory])
+
+    def is_replaying(self, seed: int) -> bool:
+        store = self._journals.get(seed, self._memory)
+        return store is not None and store.is_replaying
+
+
+def never_answered(replay: Replay) -> bool:
+    """Return whether a live episode ended with no answer. With no decision at all, its first request was still out."""
+    tally = replay.tally
+    return replay.header.clock == LIVE and not tally.answers and (tally.requests > 0 or not tally.decisions)
+
+
+def _finished_replay(path: Path, setup: Setup, seed: int, agent: AgentInfo) -> Replay | None:
+    """Return the replay at `path`, if it is whole and is the episode that its place says."""
+    if not path.exists():
+        return None
+    with suppress(InputError):
+        replay = read_replay(path)
+        header = replay.header
+        expected = replace(header_of(setup, seed, header.agent), versions=header.versions)
+        is_same_agent = (header.agent.spec, header.agent.revision) == (agent.spec, agent.revision)
+        if is_same_agent and header.to_json() == expected.to_json():
+            return replay
+    return None
+
+
+def _nothing() -> None:
+    pass
+
+
+class _ShownWriter(ReplayWriter):
+    """A writer that also reports how far its episode has come, since a whole one can take minutes."""
+
+    def __init__(
+        self,
+        advance: Callable[[float], None],
+        path: Path,
+        episode: Episode,
+        agent: AgentInfo,
+        finished: Callable[[Recording], None],
+    ) -> None:
+        super().__init__(path, episode, agent, finished)
+        self._advance = advance
+        self._shown = 0.0
+
+    def add(self, decision: Decision) -> None:
+        super().add(decision)
+        share = decision.frame / self.header.max_frames
+        if share - self._shown > PROGRESS_STEP:
+            self._advance(share - self._shown)
+            self._shown = share
+
+    def finish(self) -> None:
+        super().finish()
+        self._advance(1 - self._shown)
