@@ -58,7 +58,7 @@ def record_series(
         with Run(folder, plan, [agent]) as run, Runner([series], run, hardware, spending=spending) as runner:
             folder.refuse_unlisted(replays)
             paths = series.paths(folder.path)
-            if not force and folder.holds((series.prefix,)) and all(_is_finished(path, setup) for path in paths):
+            if not force and run.was_finished and all(_is_finished(path, setup) for path in paths):
                 raise already_exists(paths[0])
             recordings = runner.play("Playing")[series].recordings
             run.publish()

@@ -49,7 +49,8 @@ def of_replays(command: str, headers: Sequence[Json], seeds: Sequence[int], was_
         if info["spec"].startswith("py:") and info["spec"].count(":") == 1 and not was_stopped:
             agent["state"] = {"the object that played": "unseen "}
         agents.append(agent)
-    return {"command": command, "setups": setups, "agents": agents, "seeds": ",".join(map(str, seeds))}
+    plan = {"command": command, "setups": setups, "agents": agents, "seeds": ",".join(map(str, seeds))}
+    return plan | {"finished": not was_stopped}
 
 
 def _of_audit(stored: Json, folder: Path) -> Json:

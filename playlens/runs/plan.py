@@ -71,6 +71,8 @@ class Plan(BaseModel):
     panels: list[str] = []
     #: What the run has settled as it went, which a later run keeps to.
     history: dict[str, Any] = {}
+    #: Whether its output is whole.
+    finished: bool = False
     #: Whether it stopped on an error, which the user may mend in their code.
     failed: bool = False
     #: Whether a release that kept no plan wrote the folder. It gives its results, and plays nothing more.

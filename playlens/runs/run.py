@@ -46,12 +46,15 @@ class Run:
         self._agents = agents
         #: Those that have been let in, by their keys.
         self._admitted: dict[object, AgentLike] = {}
+        #: The plan of the run that this one goes on from.
+        self._earlier: Plan | None = None
         stored = folder.plan
         if stored and self._goes_on_from(stored):
             plan.agents[: len(stored.agents)] = stored.agents
             plan.history = stored.history
             plan.failed = stored.failed
             plan.closed = stored.closed
+            self._earlier = stored
             folder.go_on_with(plan)
         else:
             folder.start(plan)
@@ -60,17 +63,25 @@ class Run:
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
-        if not self.folder.is_claimed or isinstance(error, Refused):
+        if not self.folder.is_claimed or self.plan.finished:
             return
-        if isinstance(error, PlaylensError) and not isinstance(error, AllowanceSpent):
+        if isinstance(error, Refused):
+            self._withdraw()
+        elif isinstance(error, PlaylensError) and not isinstance(error, AllowanceSpent):
             self.plan.failed = True
         self._note_what_changed()
         # A full disk must not hide the error that it caused.
         with suppress(OSError):
             self.folder.claim()
 
+    @property
+    def was_finished(self) -> bool:
+        return self._earlier is not None and self._earlier.finished
+
     def publish(self) -> None:
         self.plan.failed = False
+        self.plan.finished = True
+        self._note_what_changed()
         self.folder.publish()
 
     def hardware_for(self, agent: AgentLike, hardware: Hardware) -> Hardware:
@@ -81,13 +92,16 @@ class Run:
         """Return the models that this agent's servers have named so far. What is added to it joins the plan."""
         return self._identity_of(agent).served_models
 
+    def has_admitted(self, agent: AgentLike) -> bool:
+        return agent_key(agent) in self._admitted
+
     def admit(self, agent: AgentLike, identity: AgentIdentity, owned: tuple[str, ...]) -> None:
         """Let an agent that has loaded play, if it is the one whose work is in the folder.
 
         `owned` are the beginnings of the names of the files that rest on its answers.
         """
         places = self._places_of(agent)
-        if not places:
+        if not places or self.has_admitted(agent):
             return
         stored = self.plan.agents[places[0]]
         identity = with_object(identity, agent)
@@ -150,6 +164,13 @@ class Run:
         elif not folder.force and folder.kind.worth_keeping(folder.writing):
             raise _other_settings(folder, f"{name} is not the agent that played: {change}")
         folder.discard(owned)
+
+    def _withdraw(self) -> None:
+        """Take back what a refused command added to the plan. A bench has begun by the time that an agent loads."""
+        if earlier := self._earlier:
+            self.plan.seeds = earlier.seeds
+            self.plan.tracks = earlier.tracks
+            self.plan.finished = earlier.finished
 
     def _note_what_changed(self) -> None:
         """Note the parts of each object that its own play has changed, so that the same object may go on."""

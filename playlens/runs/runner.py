@@ -156,10 +156,12 @@ class Runner:
         return used.seconds / used.requests if used.requests else self._paces.get(key)
 
     def _load_agents(self) -> None:
-        jobs = [
-            Job("load", index, served_models=self._run.served_models(self._series[index].agent))
-            for index in self._first_series.values()
-        ]
+        jobs = []
+        for index in self._first_series.values():
+            agent = self._series[index].agent
+            # A server is asked for its model once in a run.
+            earlier = {} if self._run.has_admitted(agent) else self._run.served_models(agent)
+            jobs.append(Job("load", index, served_models=earlier))
         for job, loaded in self._dispatch.run(jobs):
             agent = self._series[job.series].agent
             key = agent_key(agent)

@@ -80,16 +80,15 @@ def test_names_that_a_reply_could_confuse_are_numbered(names):
     assert choice_of(reply) == names[1] and f"2. {names[1]}" in body["messages"][0]["content"]
 
 
-def test_a_run_that_was_begun_by_number_goes_on_and_verifies_so(cli):
+def test_a_replay_that_does_not_say_how_it_was_read_verifies_by_number(cli):
     def by_its_prompt(body, count):
         return chat_answer(body, top=[("1" if "the name" in str(body) else "2", 0)])
 
     with scripted_server(by_its_prompt) as (url, _):
         agent, words = f"chat:{url}#model=m", "record trex --frames 8 --out r --json --agent"
-        cli(words, f"{agent}&read=unstated", "--seeds", "0")
-        *_, new = cli(words, agent, "--seeds", "0-1").json
+        (old,) = cli(words, f"{agent}&read=unstated", "--seeds", "0").json
         (fresh,) = cli(words, agent, "--seeds", "5").json
-        assert [lines_of(Path(one["path"]))[1]["chosen"] for one in (new, fresh)] == ["jump", "run"]
+        assert [lines_of(Path(one["path"]))[1]["chosen"] for one in (old, fresh)] == ["jump", "run"]
         assert all(result.ok and result.answers_checked for result in playlens.verify("r", agent=agent))
 
 

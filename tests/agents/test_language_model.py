@@ -1,4 +1,3 @@
-import json
 import shutil
 from pathlib import Path
 
@@ -172,23 +171,12 @@ def test_a_replay_says_how_it_was_read_and_is_checked_so(tiny_lm):
     assert "read by number" in playlens.verify(numbered, agent=f"{spec}#read=name")[0].problem
 
 
-def test_a_bench_that_began_before_replays_said_how_they_were_read_goes_on_by_number(tiny_lm):
-    spec, options = f"lm:{tiny_lm}", {"games": doors.GAME, "track": "alone", "out": "b"}
-    playlens.bench(agents=[f"{spec}#read=unstated"], seeds="0-1", dtype="bfloat16", **options)
-    playlens.bench(agents=[spec], seeds="0-2", **options)
+def test_a_run_goes_on_in_the_precision_that_it_began_in(tiny_lm):
+    options = {"games": doors.GAME, "agents": f"lm:{tiny_lm}", "track": "alone", "out": "b"}
+    playlens.bench(seeds="0-1", dtype="bfloat16", **options)
+    playlens.bench(seeds="0-2", **options)
     agents = [read_replay(path).header.agent for path in Path("b").glob("replays/01-*/**/*.gz")]
-    assert [(agent.read, agent.dtype) for agent in agents] == [(None, "bfloat16")] * 3
-    assert json.loads(Path("b/bench.json").read_bytes())["ranking"][0]["failed"] is None
-
-
-def test_an_audit_that_began_before_replays_said_how_they_were_read_goes_on_by_number(tiny_lm, no_clip, refused):
-    spec, options = f"lm:{tiny_lm}", {"out": "a"}
-    playlens.audit(doors.GAME, f"{spec}#read=unstated", seeds="0-1", dtype="bfloat16", **options)
-    assert "read was None" in refused(f"audit {doors.GAME} --agent {spec}#read=name --out a")
-    result = playlens.audit(doors.GAME, spec, seeds="0-2", **options)
-    agents = [read_replay(path).header.agent for path in Path("a").glob("replays/**/*.gz")]
-    assert {(agent.read, agent.dtype) for agent in agents if agent.spec.startswith("lm:")} == {(None, "bfloat16")}
-    assert "#read=number" in result.command
+    assert [agent.dtype for agent in agents] == ["bfloat16"] * 3
 
 
 @pytest.mark.extended

@@ -37,7 +37,9 @@ def test_a_class_around_a_paid_model_is_counted_capped_and_never_asked_twice(nam
         cli(f"{words} --out a --max-requests 9999")
         in_two_runs = len(seen)
         cli(f"{words} --out b --max-requests 9999")
-    assert len(seen) == 2 * in_two_runs and not list(Path().rglob(".playlens-journal"))
+    # A run that goes on asks a server that it can see which model is there.
+    assert len(seen) == 2 * in_two_runs - (name == "Holds")
+    assert not list(Path().rglob(".playlens-journal"))
 
 
 def test_a_stopped_probe_does_not_ask_a_paid_model_again(cli):
@@ -45,7 +47,8 @@ def test_a_stopped_probe_does_not_ask_a_paid_model_again(cli):
     with scripted_server(lambda body, count: (402, {}) if count == 25 else system_one_answer(body)) as (url, seen):
         cli(f"probe {replay.path} --agent {url} --out p", code=1)
         cli(f"probe {replay.path} --agent {url} --out p")
-    assert len(seen) == 5 * 10 + 1
+    # One request failed, and one asked which model is there.
+    assert len(seen) == 5 * 10 + 2
 
 
 def test_a_class_that_extends_agent_can_state_its_window():

@@ -151,7 +151,8 @@ def test_a_paid_answer_is_asked_for_once_and_no_key_reaches_the_demo(cli, monkey
         ]
         assert "stopped at --max-requests 30" in cli(*command, "--max-requests", 30, code=1).err
         cli(*command)
-    assert len(seen) == 20 * 3 * 2 and seen[0]["headers"]["authorization"] == "Bearer hush-2"
+    # A run that goes on sends one more, to hear which model is there.
+    assert len(seen) == 20 * 3 * 2 + 1 and seen[0]["headers"]["authorization"] == "Bearer hush-2"
     assert json.loads(Path("a/runs/demo/seed000.err").read_text())["TYPESAFE_API_KEY"] == "no-key"
     assert not [path for path in Path("a").rglob("*.*") if b"hush" in path.read_bytes()]
 

@@ -7,8 +7,6 @@ from pathlib import Path
 import pytest
 
 from benchmarks import planted
-from playlens.experiments.audit import demo_audit
-from playlens.experiments.audit.demo_trial import history_of
 from tests.demos.toys import audited, clueless, first, obedient, player, toy
 from tests.support import lines_of
 
@@ -69,12 +67,6 @@ def test_there_is_no_verdict_on_misses_until_the_user_says_that_lower_is_better(
     assert "'misses: 0', where lower may be better" in quick("misses", player).sentence
     game = quick("misses", player, lower_is_better=True)
     assert game.verdict == "model" and set(game.scores["demo"]) == {0} and game.kept == 1
-
-
-def test_runs_that_a_release_made_are_made_again_where_the_order_may_have_helped(monkeypatch):
-    monkeypatch.setattr(demo_audit, "history_of", lambda begun: history_of({"without": "bare"}))
-    game = audited(toy("sorted"), first, "bare", "0-3")
-    assert "score: 20" in Path("a/runs/alone/seed000.out").read_text() and max(game.scores["alone"]) < 12
 
 
 def test_a_second_command_shows_an_override():

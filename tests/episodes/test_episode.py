@@ -123,7 +123,7 @@ def test_a_crash_keeps_finished_replays_and_the_start_of_the_rest(failure):
 
     with pytest.raises((KeyboardInterrupt, playlens.PlaylensError)):
         playlens.record("trex", fails_later, out="r", seeds="0-2", frames=80)
-    finished, unfinished = sorted(Path("r").iterdir())
+    finished, unfinished = sorted(Path("r").glob("*seed*"))
     assert len(lines_of(finished)) == 22
     assert unfinished.suffix == ".partial" and len(lines_of(unfinished)) == 10
     assert all(result.ok for result in playlens.verify("r", partial=True))

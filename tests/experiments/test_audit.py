@@ -323,7 +323,7 @@ def test_an_agent_with_one_answer_is_called_that(no_clip, agent, said):
 
 
 def test_an_edited_agent_does_not_inherit_old_scores(no_clip, cli, refused):
-    command = "audit trex --agent py:mine:f --seeds 0-1 --frames 8"
+    command = "audit trex --agent py:mine:f --seeds 0-1 --frames 320"
     Path("mine.py").write_text("def f(s, i, o): return dict.fromkeys(o, 1 / 3)")
     cli(command)
     assert "Resuming" in cli(command).err

@@ -95,8 +95,8 @@ def test_a_servers_failed_tries_are_its_errors_and_a_cap_stops_the_whole_bench(c
         words = f"{WORDS} --seeds 0-1 --track live --agent {url}"
         assert "To go on" in cli(f"{words} --max-requests 140", code=1).err and len(seen) == 140
         (one,) = cli(f"{words} --json").json["ranking"]
-    # A request that is still out when a live episode ends has no line in its replay.
-    assert 0 <= len(seen) - one["requests"] <= 3 and 0 <= len(seen) // 50 - one["errors"] <= 1
+    # A request that is still out when a live episode ends has no line in its replay, nor has the one for the model.
+    assert 0 <= len(seen) - one["requests"] <= 4 and 0 <= len(seen) // 50 - one["errors"] <= 1
     assert one["tokens"] == 7 * (one["requests"] - one["errors"])
 
 
@@ -160,7 +160,8 @@ def test_after_a_forced_run_with_nothing_to_replace_the_command_that_goes_on_is_
         assert f"To go on: playlens {words}\n" in cli(f"{words} --force", code=1).err
         assert "kept" not in Path("b/bench.md").read_text("utf-8")
         ranking = cli(f"{words} --json").json["ranking"]
-    assert len(seen) == ranking[0]["requests"] + 1 == ranking[1]["requests"] + 1
+    # One request failed, and one asked which model is there.
+    assert len(seen) == ranking[0]["requests"] + 2 == ranking[1]["requests"] + 2
 
 
 def test_verify_checks_every_replay_and_then_the_table(copy, cli):

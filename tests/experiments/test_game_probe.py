@@ -77,7 +77,8 @@ def test_a_stopped_probe_goes_on_without_asking_again(cli, force):
     with scripted_server(system_one_answer) as (url, seen):
         command = f"probe {doors.GAME} --agent {url} --out p --json {force}"
         assert "To go on" in cli(f"{command.replace('--json', '')} --max-requests 25", code=1).err
-        assert cli(command).json["requests"] == len(seen) > 25
+        # A run that goes on sends one more, to hear which model is there.
+        assert cli(command).json["requests"] == len(seen) - 1 > 25
     assert not list(Path().rglob(".playlens-journal"))
 
 

@@ -77,7 +77,8 @@ def test_a_server_is_asked_each_request_once_across_stops(cli):
     with scripted_server(system_one_answer) as (url, seen):
         cli(f"{QUICK} --agent {url} --seeds 0-7 --max-requests 20", code=1)
         summary = cli(f"{QUICK} --agent {url} --seeds 0-7 --json").json
-    assert summary["requests"] == len(seen) > 20
+    # A run that goes on sends one more, to hear which model is there.
+    assert summary["requests"] == len(seen) - 1 > 20
 
 
 def truncated(count):
@@ -184,7 +185,8 @@ def test_timing_a_server_costs_no_request_and_leaves_no_journal(cli, monkeypatch
         in_two_runs = len(seen)
         monkeypatch.setattr("playlens.experiments.audit.cost.QUICK_REQUESTS", 10**9)
         cli(f"{command} --out b")
-    assert len(seen) == 2 * in_two_runs and not list(Path().rglob(".playlens-journal"))
+    # A run that goes on sends one more, to hear which model is there.
+    assert len(seen) == 2 * in_two_runs - 1 and not list(Path().rglob(".playlens-journal"))
 
 
 def test_an_early_look_does_not_call_a_rare_winner_chance():

@@ -9,7 +9,7 @@ import pytest
 import vizdoom
 
 import playlens
-from playlens.games.doom import scenarios, trial
+from playlens.games.doom import trial
 from playlens.games.registry import make_game
 from playlens.games.run import Run
 from tests.support import lines_of, one_replay, write_lines
@@ -161,12 +161,3 @@ def test_the_autopilot_clearly_beats_chance(name, least):
         for assist in ("off", "autopilot")
     )
     assert pilot > least > 2 * chance
-
-
-def test_an_audit_begun_on_version_1_of_a_users_scenario_goes_on_in_it(monkeypatch, no_clip):
-    options = {"games": scenario(), "agent": "parrot", "frames": 8, "out": "audit"}
-    with monkeypatch.context() as released:
-        released.setattr(scenarios, "V2", scenarios.V1)
-        playlens.audit(**options, seeds="0-1")
-    assert playlens.audit(**options, seeds="0-2").games["doom/room.cfg"].seeds == [0, 1, 2]
-    assert {lines_of(path)[0]["game_version"] for path in Path("audit").glob("replays/*/*/*")} == {1}

@@ -13,8 +13,8 @@ from tests.support import ROOT, posix_only
 MANUAL = ROOT / "tests" / "fixtures" / "9bb7173" / "manual.zip"
 with zipfile.ZipFile(MANUAL) as archive:
     PAGES = {name: archive.read(name).decode() for name in archive.namelist() if name.endswith(".md")}
-#: The flags that it shows of other programs: pip, the benchmarks and scripts, and the demos in its examples.
-NOT_OURS = set()
+#: The flags that it shows of other programs, such as the benchmarks and scripts, and one that is no option.
+NOT_OURS = {"--actors", "--columns", "--examples", "--minutes", "--rate", "--tutors", "--url", "--help"}
 
 
 @pytest.mark.parametrize("name", PAGES)

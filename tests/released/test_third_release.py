@@ -111,9 +111,9 @@ def test_the_paid_answers_of_a_stopped_run_are_not_asked_for_again(
     with scripted_server(system_one_answer) as (url, seen):
         monkeypatch.setenv("TYPESAFE_BASE_URL", url)
         monkeypatch.setenv("TYPESAFE_API_KEY", "no-key")
-        cli(f"{command} --agent jev --out afresh")
+        cli(f"{command} --agent jev#rpm=999999 --out afresh")
         whole = len(seen)
-        cli(f"{command} --agent jev --out {folder}")
+        cli(f"{command} --agent jev#rpm=999999 --out {folder}")
     assert len(seen) - whole == whole - answered
 
 

@@ -1,7 +1,6 @@
 """`verify --agent` in reduced precision, and against servers that do not repeat themselves."""
 
 import random
-from pathlib import Path
 
 import pytest
 
@@ -92,21 +91,16 @@ def test_our_server_says_what_it_runs_and_the_replay_keeps_that_as_its_word(writ
     assert "trained on this game" in " ".join(written) and "its server says: pocket under reversed" in " ".join(written)
 
 
-def test_a_run_goes_on_whether_or_not_its_server_speaks_but_not_on_other_weights(no_clip, cli, refused):
+def test_a_run_does_not_go_on_once_our_server_runs_another_agent(no_clip, cli):
+    commands = [f"record {doors.GAME} --out r", f"audit {doors.GAME} --out a"]
     with served("--agent", "parrot") as (url, _):
-        cli(f"record {doors.GAME} --agent {url} --seeds 0 --out r")
-        cli(f"audit {doors.GAME} --agent {url} --seeds 0-1 --out a")
-    port = url.rpartition(":")[2]
-    with served("--agent", "constant:red", "--port", port):
-        assert "already exists" in refused(f"record {doors.GAME} --agent {url} --seeds 0-1 --out r")
-        assert "served was parrot, and is now constant:red" in refused(
-            f"audit {doors.GAME} --agent {url} --seeds 0-2 --out a"
-        )
-        (replay,) = Path("r").iterdir()
-        header, *rest = lines_of(replay)
-        del header["agent"]["served"]
-        write_lines(replay, [header, *rest])
-        assert "1 finished replays were kept" in cli(f"record {doors.GAME} --agent {url} --seeds 0-1 --out r").err
+        for command in commands:
+            cli(f"{command} --agent {url} --seeds 0-1")
+    with served("--agent", "constant:red", "--port", url.rpartition(":")[2]):
+        for command in commands:
+            assert (
+                "served was parrot, and is now constant:red" in cli(f"{command} --agent {url} --seeds 0-2", code=2).err
+            )
 
 
 def passed_off(cheat, agent, **claims):

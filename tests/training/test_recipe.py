@@ -162,7 +162,7 @@ def test_a_finished_run_of_the_first_recipe_is_kept_and_an_unfinished_one_is_exp
     Path("u/.playlens-unfinished").mkdir(parents=True)
     Path("u/.playlens-unfinished/settings.json").write_text(json.dumps(record["settings"]))
     Path("u/.playlens-unfinished/snapshot.pt").touch()
-    assert "earlier recipe" in refused("train --data data.jsonl --out u --steps 1 --batch 1")
+    assert "cannot go on" in refused("train --data data.jsonl --out u --steps 1 --batch 1")
 
 
 def test_the_quiz_asks_what_is_round_the_player_or_else_how_high_each_column_is():

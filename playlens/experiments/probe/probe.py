@@ -117,7 +117,7 @@ def probe(
         run.agent_in_use(agent, hardware, OF_THE_AGENT) as loaded,
     ):
         journal = home.writing / JOURNAL
-        if not force and home.holds((SUMMARY,)) and not journal.exists():
+        if not force and run.was_finished and home.holds((SUMMARY,)):
             raise already_exists(folder / SUMMARY)
         home.claim([JOURNAL, REPORT, SUMMARY])
         asked = with_journal(metered(loaded) if spending.allowance or journal.exists() else loaded, journal)
