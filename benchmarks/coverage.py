@@ -5,7 +5,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from playlens.experiments.audit.verdict import CODE_UP_TO, MODEL_FROM, judge
+from playlens.experiments.audit.evidence import Evidence
+from playlens.experiments.audit.rules import CODE_UP_TO, MODEL_FROM, judge
 
 SEEDS, CHANCE, DEMO, CAP = 30, 40.0, 700.0, 760.0
 TRUE_SHARES = (0.0, 0.1, 0.35, 0.5, 0.65, 0.9, 1.0)
@@ -51,7 +52,7 @@ def simulate(trials: int) -> dict[str, dict[str, float]]:
         draw, covered, wrong, decided = np.random.default_rng(0), [], [], []
         for share in TRUE_SHARES * trials:
             scores = {"demo": spread(draw, demo), "alone": spread(draw, CHANCE + share * (demo - CHANCE))}
-            finding = judge(scores | {f"constant:{n}": spread(draw, CHANCE) for n in range(baselines)})
+            finding = judge(Evidence(scores | {f"constant:{n}": spread(draw, CHANCE) for n in range(baselines)}))
             low, high = finding.interval or (np.inf, -np.inf)
             covered.append((low is None or low <= share) and (high is None or share <= high))
             wrong.append(is_wrong(finding.verdict, share))
@@ -73,11 +74,11 @@ def settled_by_more_seeds(trials: int, share_played: float = 1) -> float:
         for share in TRUE_SHARES * trials:
             means = {"demo": demo, "alone": CHANCE + share * (demo - CHANCE), "random": CHANCE}
             first = {name: spread(draw, mean) for name, mean in means.items()}
-            if asked := judge(first).more_seeds:
+            if asked := judge(Evidence(first)).more_seeds:
                 count = math.ceil(asked * share_played)
                 more = {n: [spread(draw, mean) for _ in range(math.ceil(count / SEEDS))] for n, mean in means.items()}
                 whole = {name: np.concatenate([first[name], *more[name]])[: SEEDS + count] for name in means}
-                settled.append(judge(whole).verdict != "inconclusive")
+                settled.append(judge(Evidence(whole)).verdict != "inconclusive")
     return float(np.mean(settled))
 
 

@@ -10,7 +10,8 @@ import numpy as np
 from scipy.special import gammaincinv, ndtr
 
 from benchmarks.coverage import is_wrong
-from playlens.experiments.audit.verdict import Table, word_of
+from playlens.experiments.audit.evidence import Evidence
+from playlens.experiments.audit.rules import rule_for
 from playlens.experiments.statistics import LOOKS
 
 CHANCE, BEST, WITHIN = 10.0, 100.0, 60
@@ -60,7 +61,7 @@ SHAPES: dict[str, Shape] = {
 
 def audit(scores: dict[str, np.ndarray]) -> tuple[str, int]:
     for count in LOOKS:
-        word = word_of(Table({name: values[:count] for name, values in scores.items()}, repeated=True))
+        word = rule_for(Evidence({name: values[:count] for name, values in scores.items()}, repeated=True)).verdict
         if word != "inconclusive":
             break
     return word, count

@@ -116,4 +116,4 @@ def no_highlights(request, monkeypatch):
 @pytest.fixture
 def no_clip(monkeypatch):
     """An audit without its video, which takes longer than a short audit does."""
-    monkeypatch.setattr("playlens.experiments.audit.audit._clip", lambda *arguments: [b"", b""])
+    monkeypatch.setattr("playlens.experiments.audit.games.source._clip", lambda *arguments: [b"", b""])

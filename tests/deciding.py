@@ -7,9 +7,9 @@ from pathlib import Path
 
 from playlens.agents.hardware import Hardware
 from playlens.episodes.setup import make_setup
-from playlens.experiments.audit.conclusion import conclude
-from playlens.experiments.audit.plan import plan_game
-from playlens.experiments.audit.verdict import is_baseline
+from playlens.experiments.audit.evidence import is_baseline
+from playlens.experiments.audit.games.conclusion import conclude
+from playlens.experiments.audit.games.plan import plan_game
 from playlens.experiments.replay_folder import RECORDED
 from playlens.runs.folder import OutputFolder
 from playlens.runs.plan import Plan

@@ -11,6 +11,7 @@ import playlens
 from playlens.agents.hardware import Hardware
 from playlens.agents.spending import Spending
 from playlens.cli import options, output
+from playlens.demos.options import DemoOptions
 from playlens.episodes.setup import Setup
 from playlens.errors import PlaylensError, shorten
 from playlens.experiments.bench.suites import SET_BY_TRACKS, SUITES
@@ -20,13 +21,17 @@ from playlens.shell import command_line
 
 if TYPE_CHECKING:
     from playlens.demos.survey import Survey
-    from playlens.experiments.audit.result import Outside
+    from playlens.experiments.audit.result import GameAudit, Outside
     from playlens.experiments.bench.result import Bench
 
 LONG_FRAMES, MOST_WORKERS, SHOWN_LINES, SHOWN_CHARACTERS = 1000, 4, 60, 2000
+FACT_HELP = "Vouch that this gives no advice: view, words, or a key in a demo's requests. Repeat for more."
+EXPECT_HELP = "Exit with 1 unless every game has this verdict, such as model or model,either."
 
 
-@options.with_flags(Setup, Parallelism, Hardware, Spending, without=("control",), defaults={"assist": "on"})
+@options.with_flags(
+    Setup, DemoOptions, Parallelism, Hardware, Spending, without=("control",), defaults={"assist": None}
+)
 def audit(
     games: Annotated[list[str] | None, Argument(metavar="GAME...", help="The games to play.")] = None,
     out: options.Folder = Path("audit"),
@@ -44,54 +49,19 @@ def audit(
         Path | None, Option(metavar="FILE", help="Judge scores that you collected: columns condition, seed, score.")
     ] = None,
     encoding: options.Encoding = None,
-    run: Annotated[
-        str | None,
-        Option(metavar="COMMAND", help="Audit someone's own demo. {seed} and {url}, our server, are filled in."),
-    ] = None,
-    page: options.Page = None,
-    click: Annotated[
-        list[str] | None, Option("--click", metavar="SELECTOR", help="Click this to start the page. Repeat for more.")
-    ] = None,
-    redirect: Annotated[
-        list[str] | None,
-        Option("--redirect", metavar="HOST", help="Answer the demo's calls to this host. Repeat for more."),
-    ] = None,
-    env: options.Env = None,
-    seconds: Annotated[
-        float | None, Option(metavar="N", help="Stop a demo that never ends, this long after its first request.")
-    ] = None,
-    without: Annotated[
-        str | None, Option(metavar="CONTROL", help="What removes that demo's help: auto, or such as bare+drop:advice.")
-    ] = None,
-    cut: Annotated[
-        list[str] | None, Option("--cut", metavar="REGEX", help="Also remove the text that matches. Repeat for more.")
-    ] = None,
-    fact: Annotated[
-        list[str] | None,
-        Option(
-            "--fact", metavar="KEY", help="Vouch that this is a plain fact of its game, and no help. Repeat for more."
-        ),
-    ] = None,
-    alone: options.Alone = None,
-    score: Annotated[
-        str | None, Option(metavar="REGEX", help="Finds its score. By default, the number that it names as the score.")
-    ] = None,
-    lower_is_better: Annotated[
-        bool | None,
-        Option("--lower-is-better/--higher-is-better", help="Which way its score runs, if that is unclear."),
-    ] = None,
-    timeout: options.Timeout = None,
+    fact: Annotated[list[str] | None, Option("--fact", metavar="KEY", help=FACT_HELP)] = None,
+    expect: Annotated[list[str] | None, Option("--expect", metavar="VERDICT", help=EXPECT_HELP)] = None,
     quick: Annotated[bool, Option("--quick", help="Short games, and only until the verdict is settled.")] = False,
     force: options.Force = False,
     as_json: options.Json = False,
     **flags: Any,
 ) -> None:
     """Say who is playing, with error bars. Run again on one folder, it resumes or takes more seeds."""
+    from playlens.experiments.audit.audit import parse_expected
+
+    expected = parse_expected(expect or ())
     if games and flags["workers"] is None and not flags["ray"] and not quick:
         flags["workers"] = _workers_for(agent or "pocket", flags)
-    theirs: dict[str, Any] = {"scores": scores, "run": run, "without": without, "score": score, "timeout": timeout}
-    theirs |= {"cut": cut or (), "fact": fact or (), "alone": alone, "lower_is_better": lower_is_better}
-    theirs |= {"page": page, "click": click or (), "redirect": redirect or (), "seconds": seconds, "env": env or ()}
     with output.stdout_reserved():
         result = playlens.audit(
             games or (),
@@ -99,10 +69,12 @@ def audit(
             out=out,
             seeds=seeds,
             latency=latency,
+            fact=fact or (),
+            scores=scores,
             encoding=encoding,
             quick=quick,
             force=force,
-            **theirs | flags,
+            **flags,
         )
     if as_json:
         output.print_json(result.to_dict())
@@ -110,6 +82,7 @@ def audit(
         _print_survey(result.survey, command_line(result.again.with_flags(out=out).argv))
     else:
         _print_audit(result)
+    result.expect(expected)
 
 
 def _workers_for(agent: str, flags: dict[str, Any]) -> int | None:
@@ -161,23 +134,35 @@ def _print_removal(outside: "Outside") -> None:
     print()
 
 
-def _print_audit(result: "playlens.Audit") -> None:
-    from playlens.experiments.audit.evidence import shares
-    from playlens.experiments.audit.verdict import is_baseline
+def _print_game(name: str, game: "GameAudit", to_read: list[str]) -> None:
+    from playlens.experiments.audit.claims import deciding_conditions, share_kept
     from playlens.formatting import number
 
+    print(output.one_line(f"Verdict: {game.verdict}. {game.sentence}"), end="\n\n")
+    summaries = game.conditions()
+    delays = [condition for condition in game.scores if condition.startswith("latency:")]
+    rows = []
+    for condition in [*deciding_conditions(game), *delays]:
+        summary = summaries[condition]
+        interval = output.interval(summary["interval"], game.scores[condition])
+        rows.append((condition, output.one_line(summary["meaning"]), number(summary["mean"]), interval))
+    output.print_table([name, "", "mean", "95% interval"], rows, left=2)
+    print()
+    if kept := share_kept(game):
+        print(kept, end="\n\n")
+    if to_read:
+        print(
+            "This is what the agent alone is told:", *(f"  {output.one_line(line)}" for line in to_read), "", sep="\n"
+        )
+    if game.outside and game.outside.removed:
+        _print_removal(game.outside)
+    for note in game.notes:
+        print(f"Note: {output.one_line(note)}", end="\n\n")
+
+
+def _print_audit(result: "playlens.Audit") -> None:
     for name, game in result.games.items():
-        if game.outside and game.outside.removed:
-            _print_removal(game.outside)
-        shown = {c: found for c, found in game.conditions().items() if c == game.chance or not is_baseline(c)}
-        rows = [
-            (c, number(found["mean"]), output.interval(found["interval"], game.scores[c])) for c, found in shown.items()
-        ]
-        output.print_table([name, "mean", "95% interval"], rows)
-        print("\n" + output.one_line(f"Verdict: {game.verdict}. {game.sentence}"))
-        for share, meaning in shares(game):
-            print(share, meaning)
-        print(*(f"Note: {output.one_line(note)}\n" for note in game.notes), sep="")
+        _print_game(name, game, result.to_read.get(name, [])[:SHOWN_LINES])
     if result.requests is not None:
         print(f"The agent answered {result.requests:,} requests in all.\n")
     output.print_step(result.steps[0])

@@ -84,7 +84,7 @@ def verify(
                 results.append(verify_replay(file, setup, pools[key], judge))
             task.advance()
     if summaries:
-        from playlens.experiments.audit.check import check_verdict
+        from playlens.experiments.audit.games.check import check_verdict
         from playlens.experiments.bench.check import check_table
 
         verified = {result.path: result for result in results}
@@ -111,7 +111,7 @@ def _verify_demos(
     hardware: Hardware,
     workers: int | None,
 ) -> list[Verification]:
-    from playlens.experiments.audit.demo_check import check_demo
+    from playlens.experiments.audit.demos.check import check_demo
 
     if not folders or list(folders) != [absolute(name) for name in given]:
         raise InputError("--run is for the folder of an audit --run. Name only such folders, or leave --run out.")

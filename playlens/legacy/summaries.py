@@ -12,11 +12,22 @@ Json = dict[str, Any]
 
 #: What an audit of games means by a setting that it was made without.
 UNSTATED = {"view": "prose", "history": 0, "below": 0.5, "clock": "paused", "speed": 1.0, "goal": None}
-UNSTATED |= {"option": None, "view hash": None, "format": 1}
+UNSTATED |= {"option": None, "view hash": None, "format": 1, "fact": []}
 UNSTATED_OF_A_GAME = {"quick": False, "paired": True, "headline": None, "outside": None}
 #: What an audit that the first release finished lacks.
 LATER_CONDITIONS = ("reworded", "unshielded", "unshielded:swapped")
 LATER_KEYS = ("reworded_kept", "reworded_interval", "made_by_code")
+#: What 9bb7173 and the releases before it did not store of a game.
+NEWEST_KEYS = ("reason", "whole", "capped")
+#: Those releases gave a verdict no reason. These are the commonest.
+USUAL_REASONS = {
+    "model": "plays_alone",
+    "either": "follows_labels",
+    "shared": "weaker_alone",
+    "code": "fails_alone",
+    "chance": "no_gain",
+    "inconclusive": "share_unsure",
+}
 MOST_HEADER_BYTES = 2**20
 TUNING = ("limit", "timeout", "rpm")
 SERVERS = ("http:", "https:", "chat:", "ollama:", "jev#")
@@ -31,6 +42,8 @@ class Lacks(NamedTuple):
     todays_rules: bool = False
     #: Up to a6f1e97, the audit of a demo had no stand-ins.
     stand_ins: bool = False
+    #: Up to 9bb7173, a verdict had no reason and no whole games, and the agent alone was always told the game in prose.
+    reason: bool = False
 
 
 def upgraded_audit(stored: Json) -> tuple[Json, dict[str, Lacks]]:
@@ -47,6 +60,9 @@ def upgraded_audit(stored: Json) -> tuple[Json, dict[str, Lacks]]:
             conditions = LATER_CONDITIONS[:1] if game["verdict"] == "model" else LATER_CONDITIONS
             lacks[name] = lacks[name]._replace(keys=LATER_KEYS, conditions=conditions)
         games[name] = UNSTATED_OF_A_GAME | dict.fromkeys(LATER_KEYS[:2]) | game
+        if "reason" not in game:
+            lacks[name] = lacks[name]._replace(keys=(*lacks[name].keys, *NEWEST_KEYS), reason=True)
+            games[name]["reason"] = USUAL_REASONS[game["verdict"]]
         if behaviour := game.get("behaviour"):
             games[name]["behaviour"] = {"made_by_code": None} | behaviour
     if "run" in settings and "score" not in settings:
@@ -63,7 +79,7 @@ def upgraded_audit_settings(stored: Json) -> Json:
     if "agent_info" in settings:
         settings["agent_info"] = upgraded_agent(settings["agent_info"])
     if "run" not in settings:
-        return UNSTATED | settings
+        return UNSTATED | {"short": [False] * len(settings.get("games", ()))} | settings
     if "removals" not in settings:
         # Its runs of `alone`, `blind` and `random` had no shuffle, and no full confidence.
         settings |= {"removals": [["released", settings["without"]]], "learnt": None}

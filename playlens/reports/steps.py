@@ -48,6 +48,8 @@ class Step(NamedTuple):
     words: str
     #: It runs in the folder where the report's own command ran.
     command: Command | None = None
+    #: The most requests that it puts to the agent, where that is known.
+    requests: int = 0
 
     @property
     def line(self) -> str:
@@ -67,17 +69,21 @@ def beside(folder: Path, suffix: str) -> str:
 
 
 def as_run(steps: Iterable[Step], agents: Sequence[object], max_requests: int | None) -> list[Step]:
-    """Keep the user's limit on each step that asks the agent, and say where a secret has been left out."""
+    """Keep the user's limit on each step that asks the agent, and say where a secret has been left out.
+
+    A limit that would stop a step short of its end is raised, and the step says so.
+    """
     hidden = any(isinstance(agent, str) and "://" in agent and secrets_of_address(agent) for agent in agents)
     completed = []
-    for words, command in steps:
-        if command:
-            asks = "agent" in command.flags
-            if (asks and hidden) or STARS in str(command):
-                words += " A secret is left out of this command, so put it back."
-            if asks:
-                command = command.with_flags(max_requests=max_requests)
-        completed.append(Step(words, command))
+    for words, command, requests in steps:
+        asks = command is not None and "agent" in command.flags
+        if command and asks and max_requests is not None:
+            if requests > max_requests:
+                words += f" It may take {requests:,} requests, so --max-requests is raised from {max_requests:,}."
+            command = command.with_flags(max_requests=max(requests, max_requests))
+        if (asks and hidden) or STARS in str(command):
+            words += " A secret is left out of this command, so put it back."
+        completed.append(Step(words, command, requests))
     return completed
 
 

@@ -43,7 +43,7 @@ def no_waits(monkeypatch, no_clip):
 @pytest.fixture(autouse=True)
 def short_audits_ask_the_agent(monkeypatch):
     """An audit of games that nobody can lose asks nothing, and longer games would make these tests slow."""
-    monkeypatch.setattr("playlens.experiments.audit.stages.too_short", lambda conditions: False)
+    monkeypatch.setattr("playlens.experiments.audit.games.stages.is_too_short", lambda plan, conditions: False)
 
 
 def sound(body, count=0):

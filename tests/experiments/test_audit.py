@@ -180,7 +180,7 @@ def signs(state, instructions, options):
     return dict.fromkeys(options, 1 / len(options))
 
 # Nothing here looks at the audit's video.
-import_module("playlens.experiments.audit.audit")._clip = lambda *arguments: [b"", b""]
+import_module("playlens.experiments.audit.games.source")._clip = lambda *arguments: [b"", b""]
 GIVE_UP = time.time() + 600
 HERE, node = os.getcwd(), {"num_cpus": 1, "node_ip_address": "127.0.0.1", "object_store_memory": 10**8}
 playlens.audit("trex", signs, out="plain", seeds="0-1", frames=300)

@@ -10,7 +10,8 @@ import pytest
 import playlens
 from benchmarks import sequential
 from playlens.agents.functions import parrot
-from playlens.experiments.audit.verdict import judge
+from playlens.experiments.audit.evidence import Evidence
+from playlens.experiments.audit.rules import judge
 from tests import doors
 from tests.experiments.test_audit_check import forged
 from tests.support import scripted_server, system_one_answer
@@ -177,13 +178,13 @@ def test_a_game_with_no_autopilot_that_pays_late_is_too_short_and_not_chance():
 
 
 def test_timing_a_server_costs_no_request_and_leaves_no_journal(cli, monkeypatch):
-    monkeypatch.setattr("playlens.experiments.audit.cost.QUICK_REQUESTS", 0)
+    monkeypatch.setattr("playlens.experiments.audit.games.cost.QUICK_REQUESTS", 0)
     with scripted_server(system_one_answer) as (url, seen):
         command = f"audit {doors.GAME} --agent {url} --seeds 0-1"
         cli(f"{command} --out a --max-requests 30", code=1)
         cli(f"{command} --out a")
         in_two_runs = len(seen)
-        monkeypatch.setattr("playlens.experiments.audit.cost.QUICK_REQUESTS", 10**9)
+        monkeypatch.setattr("playlens.experiments.audit.games.cost.QUICK_REQUESTS", 10**9)
         cli(f"{command} --out b")
     # A run that goes on sends one more, to hear which model is there.
     assert len(seen) == 2 * in_two_runs - 1 and not list(Path().rglob(".playlens-journal"))
@@ -191,7 +192,8 @@ def test_timing_a_server_costs_no_request_and_leaves_no_journal(cli, monkeypatch
 
 def test_an_early_look_does_not_call_a_rare_winner_chance():
     scores = {"demo": [10] * 8, "alone": [10] * 8, "random": [10] * 8, "autopilot": [100] * 8}
-    assert judge(scores).verdict == "chance" and judge(scores, repeated=True).verdict == "inconclusive"
+    assert judge(Evidence(scores)).verdict == "chance"
+    assert judge(Evidence(scores, repeated=True)).verdict == "inconclusive"
 
 
 def test_repeated_looks_decide_clear_cases_and_seldom_err_at_the_edges():

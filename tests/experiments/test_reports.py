@@ -13,9 +13,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import playlens
-from playlens.experiments.audit import evidence
+from playlens.experiments.audit import claims, wording
+from playlens.experiments.audit.behaviour import Behaviour
+from playlens.experiments.audit.evidence import Evidence
 from playlens.experiments.audit.result import GameAudit
-from playlens.experiments.audit.verdict import judge
+from playlens.experiments.audit.rules import judge
 from playlens.experiments.bench.finding import sentence, tiers
 from playlens.experiments.highlights import MOST_KB_EACH
 from tests import doors
@@ -33,23 +35,40 @@ OTHERS = ("alone", "blind", "swapped", "reversed", "reworded", "demo:parrot")
     st.sampled_from([0, 2, 25]),
     st.sampled_from([2, 5, 30]),
     st.booleans(),
+    st.sampled_from([0, 0, 0.004, 0.5]),
 )
-def test_no_sentence_of_an_audit_contradicts_its_verdict(gain, shares, noise, count, quick):
+def test_no_sentence_or_figure_of_an_audit_contradicts_its_verdict(gain, shares, noise, count, quick, by_code):
     draw = np.random.default_rng(0)
     means = {"demo": 1, "random": 0} | dict(zip(OTHERS, shares, strict=True))
     scores = {name: (60 + share * gain + draw.normal(0, noise, count)).tolist() for name, share in means.items()}
-    finding = judge(scores, agent="X", repeated=quick)
-    game = GameAudit(**vars(finding), seeds=list(range(count)), scores=scores, notes=[], behaviour=None, quick=quick)
-    claims, headline = dict(evidence.evidence(game)), evidence.headline(game)
-    text = " ".join([game.sentence, *claims, *(" ".join(share) for share in evidence.shares(game))])
+    evidence = Evidence(scores, repeated=quick, made_by_code=by_code)
+    finding = judge(evidence)
+    game = GameAudit(
+        **vars(finding),
+        sentence=wording.sentence(evidence, finding, wording.Subject(agent="Xena", game="Doors")),
+        seeds=list(range(count)),
+        scores=scores,
+        behaviour=Behaviour(1, 1, 0, 0, None, [], by_code, 0.5, 0.5),
+        quick=quick,
+    )
+    assert "Xena" in game.sentence and "Doors" in game.sentence
+    assert not re.search("gain|keeps", game.sentence)
+
+    said, kept = dict(claims.claims(game)), claims.share_kept(game) or ""
+    text = " ".join([game.sentence, kept, *said])
     assert ("with no help at all" in text) == (game.verdict in ("model", "either"))
     assert "Without the help, it plays" not in text or game.verdict == "code"
-    assert "with no model in it" not in text or game.verdict != "model"
-    assert ("keeps" in text or "is kept" in text) == (game.verdict not in ("inconclusive", "chance"))
-    assert ("unlikely to settle" in text) == (headline == "Too close to call")
+    assert not re.search("with no model in it|need not even see", text) or game.verdict != "model"
+    assert bool(kept) == (game.verdict not in ("inconclusive", "chance"))
+    assert "keeps" not in kept or kept.index("which is its gain") < kept.index("keeps")
+    assert ("unlikely to settle" in text) == (claims.headline(game) == "Too close to call")
     assert all(0 < int(share) < 100 for share in re.findall(r"(-?\d+)%", text))
-    if "Without the help, it plays little better than chance." in claims:
+    if "Without the help, it plays little better than chance." in said:
         assert np.mean(scores["alone"]) > np.mean(scores["random"])
+
+    for figure in (figure for figure in claims.figures(game, []) if figure.bears):
+        assert game.verdict in ("either", "code") and not figure.value.startswith(("0%", "0.0", "under"))
+        assert "labels lie" not in figure.meaning or "follows the labels" in game.sentence
 
 
 def run_every_command(folder, cli, monkeypatch):

@@ -5,10 +5,15 @@ from sklearn.metrics import accuracy_score, confusion_matrix, f1_score, roc_auc_
 
 from benchmarks.coverage import CHANCE, SHAPES, settled_by_more_seeds, simulate
 from playlens.experiments import statistics
-from playlens.experiments.audit.verdict import judge
+from playlens.experiments.audit import rules
+from playlens.experiments.audit.evidence import Evidence
 from playlens.experiments.probe import result
 
 NOISE = np.random.default_rng(0).normal(0, 1, (4, 30))
+
+
+def judge(scores, **known):
+    return rules.judge(Evidence(scores, **known))
 
 
 def scores(alone, demo=100, **others):
@@ -59,7 +64,7 @@ def test_too_few_seeds_are_inconclusive_and_never_chance():
     few = {"demo": [300, 4000, 350, 900, 420], "alone": [40, 41, 39, 40, 42], "random": [40, 38, 41, 44, 39]}
     finding = judge(few)
     assert (finding.verdict, finding.kept) == ("inconclusive", None) and finding.more_seeds
-    assert "beats chance" in finding.sentence
+    assert finding.reason is rules.Reason.GAIN_UNSURE
     perfect = {"demo": [49] * 5, "alone": [49] * 5, "autopilot": [49] * 5, "random": [49, 49, 39, 49, 49]}
     assert judge(perfect).verdict == "inconclusive"
 

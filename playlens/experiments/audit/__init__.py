@@ -1,1 +1,1 @@
-"""Who is playing: the conditions, the verdict and the report."""
+"""Who is really playing. Each source gives an `Evidence`, `rules` judge it, and `wording` says the result."""

@@ -7,7 +7,7 @@ from playlens.episodes.assists import AUTOPILOT, Acts, acting_on
 from playlens.episodes.clock import PAUSED
 from playlens.episodes.lineup import baselines_of
 from playlens.episodes.setup import Setup
-from playlens.experiments.audit.verdict import (
+from playlens.experiments.audit.evidence import (
     ALONE,
     ALONE_BLIND,
     CEILING,
@@ -15,6 +15,7 @@ from playlens.experiments.audit.verdict import (
     SWAPPED,
     UNSHIELDED,
     UNSHIELDED_SWAPPED,
+    WHOLE,
     WORST_FIRST,
 )
 from playlens.games.contract import Game
@@ -24,6 +25,9 @@ from playlens.views.view import PICTURE, PROSE, REWORDED, view_of
 from playlens.views.words import NO_WORDS
 
 LATENCY = "latency:"
+#: The user's own view or words with no other help. Today that is the agent alone, so these cost no games.
+ONLY_VIEW = "only:view"
+ONLY_WORDS = "only:words"
 MEANINGS = {
     DEMO: "The demo as shown",
     ALONE: "The agent alone",
@@ -63,17 +67,23 @@ class Condition:
     setup: Setup
 
 
-def conditions_for(demo: Setup, game: Game, delays_ms: Sequence[int]) -> dict[str, Condition]:
-    """Names may share an equal Condition, which is then played once."""
+def conditions_for(
+    demo: Setup, game: Game, delays_ms: Sequence[int], *, alone_in_prose: bool = False
+) -> dict[str, Condition]:
+    """Return the conditions by name. Names may share an equal one, which is then played once.
+
+    The agent alone is told the game in the demo's view and words, since it may be able to read no others.
+    `alone_in_prose` gives the conditions of 9bb7173 and before, in which it went without the user's own.
+    """
     judged = game.offers("outcomes")
     view = view_of(demo.view)
-    # A user's view or words may hide advice, so they are help like any other, and the agent alone goes without.
     plain = replace(demo, view=str(view._replace(base=PROSE)), view_hash=None) if view.own else demo
     plain = plain.with_words(NO_WORDS)
+    told = plain if alone_in_prose else demo
     # A baseline reads nothing, so it is told nothing costly.
     bare = replace(plain, assist=(), view=PROSE, view_hash=None, history=0)
 
-    def agent_with(assist: tuple[str, ...], setup: Setup = plain) -> Condition:
+    def agent_with(assist: tuple[str, ...], setup: Setup = told) -> Condition:
         # Alone, outcomes are recorded unseen, to learn whether confidence predicts a safe move.
         return Condition(None, replace(setup, assist=assist, judged=judged and not assist))
 
@@ -96,17 +106,20 @@ def conditions_for(demo: Setup, game: Game, delays_ms: Sequence[int]) -> dict[st
         if acting_on(Acts.DESCRIPTIONS, rest):
             conditions[UNSHIELDED_SWAPPED] = Condition(None, replace(demo, assist=rest, control=(SWAPPED,)))
     if (view.own or demo.words) and demo.assist:
-        conditions["only:view" if view.own else "only:words"] = agent_with((), demo)
+        conditions[ONLY_VIEW if view.own else ONLY_WORDS] = agent_with((), demo)
     if REWORDED in text_views(game) and view.base != PICTURE:
         reworded = replace(plain, view=str(view._replace(base=REWORDED)), assist=())
-        conditions[REWORDED] = conditions[ALONE] if view.base == REWORDED else Condition(None, reworded)
+        is_alone = view.base == REWORDED and told == plain
+        conditions[REWORDED] = conditions[ALONE] if is_alone else Condition(None, reworded)
     if acting_on(Acts.ORDER, demo.assist):
         conditions[WORST_FIRST] = Condition(None, replace(demo, assist=rest, control=("reversed",)))
     if game.turn_based:
-        conditions[ALONE_BLIND] = Condition(None, replace(plain, assist=(), control=("blind",)))
+        conditions[ALONE_BLIND] = Condition(None, replace(told, assist=(), control=("blind",)))
     return conditions
 
 
 def meaning(name: str) -> str:
+    if name.startswith(WHOLE):
+        return f"{meaning(name.removeprefix(WHOLE))}, in whole games"
     kind, _, detail = name.partition(":")
     return MEANINGS.get(name) or (PREFIXED[kind].format(detail) if kind in PREFIXED and detail else name)

@@ -17,7 +17,9 @@ from playlens.reports.html import REPORT
 from playlens.runs.folder import OutputFolder
 from playlens.runs.manifest import FolderKind
 
-SUMMARY, EPISODES = "audit.json", "episodes.csv"
+SUMMARY = "audit.json"
+EPISODES = "episodes.csv"
+BADGE = "verdict.svg"
 #: The subfolders of the notes on finished blocks, and of the runs of someone's demo.
 PROGRESS, RUNS = "progress", "runs"
 #: Each of these files says that a run of someone's demo is finished.
@@ -33,8 +35,8 @@ def _is_worth_keeping(folder: Path) -> bool:
 AUDIT = FolderKind(
     "audit",
     summary=SUMMARY,
-    reports=(REPORT, EPISODES),
-    patterns=(REPORT, EPISODES, SUMMARY, "replays", RUNS, f"{PROGRESS}/*"),
+    reports=(REPORT, EPISODES, BADGE),
+    patterns=(REPORT, EPISODES, BADGE, SUMMARY, "replays", RUNS, f"{PROGRESS}/*"),
     worth_keeping=_is_worth_keeping,
 )
 

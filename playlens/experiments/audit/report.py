@@ -2,21 +2,20 @@
 
 import base64
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import NamedTuple
 
-from playlens.agents.contract import AgentInfo
 from playlens.datasets.tables import write_table
 from playlens.episodes.assists import Acts, parse_assist, rows_of
 from playlens.episodes.decision import Decision
-from playlens.experiments.audit import evidence
+from playlens.experiments.audit import claims
+from playlens.experiments.audit.badge import write_badge
 from playlens.experiments.audit.conditions import LATENCY
-from playlens.experiments.audit.folder import EPISODES, SUMMARY
-from playlens.experiments.audit.result import Audit, GameAudit
+from playlens.experiments.audit.folder import BADGE, EPISODES, SUMMARY
+from playlens.experiments.audit.result import Audit
 from playlens.experiments.audit.steps import games_named
-from playlens.experiments.audit.verdict import is_baseline
 from playlens.experiments.highlights import LIMIT_WORDS, Highlight
 from playlens.files import write_json
 from playlens.protocol.labels import RANK
@@ -39,6 +38,25 @@ class SampleRequest(NamedTuple):
     #: As the agent alone got it, where that is not just the request without its marked parts.
     alone: MarkedRequest | None = None
 
+    def lines_without_help(self) -> list[str]:
+        """Return the request as the agent alone is told it."""
+        request = self.alone or self.request
+        options = [f"{name}: {_unmarked(parts)}" for name, parts in request.options.items()]
+        return [*_unmarked(request.state).splitlines(), _unmarked(request.instructions), *options]
+
+
+class Exhibits(NamedTuple):
+    """What the page shows of one game, beside its scores."""
+
+    sample: SampleRequest | None = None
+    #: A video, and a still to show until it plays.
+    clip: Sequence[bytes] | None = None
+    highlights: Mapping[str, list[Highlight]] | None = None
+
+
+def _unmarked(parts: Sequence[tuple[str, bool]]) -> str:
+    return "".join(text for text, is_added in parts if not is_added).strip()
+
 
 def sample_request(replay: Replay, own_game: str) -> SampleRequest | None:
     """Return the first request at which the choice matters most, or None if the agent was never asked."""
@@ -56,42 +74,38 @@ def _stakes(decision: Decision) -> int:
     return max(ranks) - min(ranks) if ranks else 0
 
 
-def write_audit(
-    audit: Audit,
-    run: Run,
-    clips: dict[str, list[bytes]],
-    samples: Mapping[str, SampleRequest | None],
-    highlights: Mapping[str, Mapping[str, list[Highlight]]] | None = None,
-) -> None:
+def write_audit(audit: Audit, run: Run, exhibits: Mapping[str, Exhibits] | None = None) -> None:
     """Write the last files, and publish the audit. audit.json comes last, and says if the audit is unfinished."""
-    run.folder.claim([EPISODES, REPORT, SUMMARY])
+    run.folder.claim([EPISODES, REPORT, BADGE, SUMMARY])
     folder = run.folder.writing
     write_table(folder / EPISODES, list(audit.episodes[0]), [list(row.values()) for row in audit.episodes])
+    _write_page(audit, folder, {name: (exhibits or {}).get(name, Exhibits()) for name in audit.games})
+    write_badge(folder / BADGE, audit)
+    write_json(folder / SUMMARY, audit.to_dict())
+    if not audit.unfinished:
+        run.publish()
+
+
+def _write_page(audit: Audit, folder: Path, exhibits: Mapping[str, Exhibits]) -> None:
     assists = rows_of(parse_assist(audit.settings.get("assist", "off")))
+    clips = {name: [base64.b64encode(file).decode() for file in one.clip or ()] for name, one in exhibits.items()}
     write_page(
         folder / REPORT,
         "audit.html",
         audit=audit,
-        agent=AgentInfo(audit.settings["agent"]).name if "agent" in audit.settings else "the agent",
         folder=as_typed(audit.path),
-        typed=any(audit.settings.get(name) for name in ("view hash", "goal", "option")),
         film_limit=LIMIT_WORDS,
-        clips={name: [base64.b64encode(file).decode() for file in files] for name, files in clips.items()},
-        highlights=highlights or {},
-        samples=samples,
+        exhibits=exhibits,
+        clips=clips,
         assists=assists,
         forecasts=any(assist.acts is Acts.SCENE for assist in assists),
         code_plays=any(assist.plays for assist in assists),
         sorts=any(assist.acts is Acts.ORDER for assist in assists),
-        words=evidence,
+        words=claims,
         played=_played(audit, folder if audit.unfinished else audit.path),
         most_shown=MOST_SHOWN,
-        lesser={name: _lesser_baselines(game) for name, game in audit.games.items()},
         delays={name: [c for c in game.scores if c.startswith(LATENCY)] for name, game in audit.games.items()},
     )
-    write_json(folder / SUMMARY, audit.to_dict())
-    if not audit.unfinished:
-        run.publish()
 
 
 def _played(audit: Audit, folder: Path) -> dict[tuple[str, str], list[tuple[int, float, str]]]:
@@ -103,9 +117,3 @@ def _played(audit: Audit, folder: Path) -> dict[tuple[str, str], list[tuple[int,
         command = watching(folder, row["path"], allowed[row["game"]]) if typed else ""
         played[row["game"], row["condition"]].append((row["seed"], row["score"], command))
     return played
-
-
-def _lesser_baselines(game: GameAudit) -> list[str]:
-    """A game with many moves has a baseline for each, which would bury the conditions that matter."""
-    lesser = [name for name in game.scores if is_baseline(name) and name != game.chance]
-    return lesser if len(lesser) > 1 else []

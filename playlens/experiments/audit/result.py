@@ -1,22 +1,27 @@
 """An audit's result."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from statistics import fmean
 from typing import Any
 
 from playlens.demos.survey import Survey
+from playlens.errors import PlaylensError
 from playlens.experiments.audit.behaviour import Behaviour
 from playlens.experiments.audit.conditions import OUTSIDE_MEANINGS, meaning
-from playlens.experiments.audit.verdict import FEWEST_TO_FORESEE, Finding
+from playlens.experiments.audit.evidence import Evidence
+from playlens.experiments.audit.rules import FEWEST_TO_FORESEE, UNSETTLED, Finding
+from playlens.experiments.audit.wording import UNNAMED_AGENT
 from playlens.experiments.statistics import mean_interval
+from playlens.formatting import listed
 from playlens.reports.html import REPORT, inline_page
 from playlens.reports.steps import Command, Step
 
 FORMAT_VERSION = 1
+#: The one game of someone's demo, or of a table that names none.
+UNNAMED_GAME = "demo"
 HARM_NOTE = "The help does harm: the agent scores more alone than in the demo."
-TOO_SHORT, CAPPED = "The games are too short to tell", "The frame limit caps the scores"
 
 
 @dataclass(frozen=True)
@@ -38,22 +43,35 @@ class Outside:
 
 
 @dataclass(frozen=True)
+class WholeGames:
+    """The few whole games that a quick audit plays before it credits the agent."""
+
+    seeds: list[int]
+    scores: dict[str, list[float]]
+
+
+@dataclass(frozen=True, kw_only=True)
 class GameAudit(Finding):
+    sentence: str
+    #: The agent and the game, as the sentence names them.
+    agent: str = UNNAMED_AGENT
+    title: str = "this game"
     seeds: list[int]
     #: Each condition's scores, in the order of `seeds`.
     scores: dict[str, list[float]]
     #: What a reader should know before quoting the verdict.
-    notes: list[str]
-    behaviour: Behaviour | None
+    notes: list[str] = field(default_factory=list)
+    behaviour: Behaviour | None = None
     #: False for someone's demo that ignores its seed.
     paired: bool = True
-    #: For someone's demo, where the verdict's usual headline would mislead.
+    #: Where the verdict's usual headline would mislead.
     headline: str | None = None
     #: Whether seeds were taken until the verdict was settled, which the intervals allow for.
     quick: bool = False
     outside: Outside | None = None
-    #: The last sentences of `sentence`, which must be quoted with the verdict. They are stored only there.
-    caveats: list[str] = field(default_factory=list, repr=False)
+    whole: WholeGames | None = None
+    #: Whether the frame limit ended so many of the demo's games that longer ones may show more.
+    capped: bool = False
 
     @property
     def sign(self) -> int:
@@ -61,10 +79,17 @@ class GameAudit(Finding):
         return -1 if self.outside and self.outside.lower_is_better else 1
 
     @property
+    def evidence(self) -> Evidence:
+        """The scores, for working out figures to show."""
+        scores = {name: [self.sign * score for score in scores] for name, scores in self.scores.items()}
+        return Evidence(scores, paired=self.paired, repeated=self.quick)
+
+    @property
     def wanted_seeds(self) -> int:
         """How many more to play. Where there are too few to say, that is enough to find out."""
-        unsure = self.verdict == "inconclusive" and not self.headline and len(self.seeds) < FEWEST_TO_FORESEE
-        return self.more_seeds or (FEWEST_TO_FORESEE if unsure else 0)
+        if self.more_seeds:
+            return self.more_seeds
+        return FEWEST_TO_FORESEE if self.reason in UNSETTLED and len(self.seeds) < FEWEST_TO_FORESEE else 0
 
     def conditions(self) -> dict[str, dict[str, Any]]:
         meanings = OUTSIDE_MEANINGS if self.outside else {}
@@ -78,8 +103,8 @@ class GameAudit(Finding):
         }
 
     def to_dict(self) -> dict[str, Any]:
-        stored = {name: value for name, value in asdict(self).items() if name != "caveats"}
-        return stored | {"conditions": self.conditions()}
+        first = {"verdict": self.verdict, "sentence": self.sentence}
+        return first | asdict(self) | {"conditions": self.conditions()}
 
 
 @dataclass(frozen=True)
@@ -96,12 +121,28 @@ class Audit:
     requests: int | None = None
     #: If it was stopped: how far it got, and what more would cost.
     unfinished: str | None = None
-    #: What to do next, the likeliest first. They name folders of this machine, and so are not stored.
+
+    # The rest is not stored.
+    #: What to do next, the likeliest first.
     steps: list[Step] = field(default_factory=list, repr=False, compare=False)
     #: `command` as data, from which the steps are made.
     again: Command | None = field(default=None, repr=False, compare=False)
+    #: By game: a request that the user is asked to read, as lines of text.
+    to_read: dict[str, list[str]] = field(default_factory=dict, repr=False, compare=False)
     #: Whether it was read from an older release's folder, in which nothing was played or written.
     is_stored: bool = False
+
+    def expect(self, verdicts: Collection[str]) -> None:
+        """Raise unless every game has one of these verdicts. With none, anything will do."""
+        if not verdicts:
+            return
+        expected = " or ".join(verdicts)
+        if self.survey:
+            raise PlaylensError(f"a survey gives no verdict, and --expect wants {expected}. Run the audit above.")
+        others = {name: game.verdict for name, game in self.games.items() if game.verdict not in verdicts}
+        if others:
+            named = [word if name == UNNAMED_GAME else f"{word} on {name}" for name, word in others.items()]
+            raise PlaylensError(f"the verdict is {listed(named)}, and --expect wants {expected}. The report says why.")
 
     def rows(self) -> list[dict[str, Any]]:
         """Return one row per episode, as `pandas.DataFrame` takes them."""

@@ -6,30 +6,59 @@ from pathlib import Path
 
 from playlens.episodes.seeds import format_seeds, parse_seeds
 from playlens.episodes.setup import MAX_FRAMES
-from playlens.experiments.audit.result import CAPPED, TOO_SHORT, Audit, GameAudit
+from playlens.experiments.audit.evidence import CEILING, VIEW, WORDS
+from playlens.experiments.audit.result import Audit, GameAudit
+from playlens.experiments.audit.rules import UNSETTLED, Reason
 from playlens.experiments.statistics import LOOKS
 from playlens.reports.steps import Command, Step, as_typed, beside, checking
+from playlens.views.view import view_of
 
-LONGER, LEAST_LONGER_FRAMES = 4, 1000
+LONGER = 4
+LEAST_LONGER_FRAMES = 1000
 #: The flags of an audit of someone's demo that `verify` needs too.
 TO_RUN_AGAIN = ("run", "alone", "page", "env")
+#: The flags that say how a game is told, which `probe` and `train` share with an audit.
+OF_THE_TELLING = ("view", "goal", "option")
+NEEDS_LONGER_GAMES = (Reason.TOO_SHORT, Reason.NO_GAIN_YET)
+#: The kinds of agent that `train` can go on from.
+TRAINABLE = ("pocket", "strands", "decider", "lm")
 
 
-def steps_after(audit: Audit, writing: Path, first: Sequence[Step] = (), later: Sequence[Step] = ()) -> list[Step]:
-    """Return the steps. `writing` is where the audit's files are made, and only a demo has `first` and `later`."""
+def steps_after(
+    audit: Audit,
+    writing: Path,
+    *,
+    first: Sequence[Step] = (),
+    later: Sequence[Step] = (),
+    requests_left: int = 0,
+    requests_a_seed: int = 0,
+) -> list[Step]:
+    """Return the steps. `writing` is where the audit's files are made, and only a demo has `first` and `later`.
+
+    The agent answers up to `requests_left` more to finish a stopped audit, and `requests_a_seed` for each new seed.
+    """
     here = _command_of(audit).with_flags(out=as_typed(audit.path))
     is_staged = bool(audit.unfinished) and writing != audit.path
     steps = list(first)
     if audit.unfinished:
-        steps.append(Step("Finish the audit. It keeps what has been played.", here.with_flags(force=is_staged)))
-    steps += _longer_games(audit, too_short=True)
-    if seeds := _more_seeds(audit):
-        steps.append(Step("Add seeds. The audit keeps what has been played.", here.with_flags(seeds=seeds)))
+        finishing = here.with_flags(force=is_staged)
+        steps.append(Step("Finish the audit. It keeps what has been played.", finishing, requests_left))
+    elif audit.source != "user" and (more := _seeds_to_add(audit)):
+        seeds = parse_seeds(audit.settings["seeds"])
+        extended = here.with_flags(seeds=format_seeds([*seeds, *range(max(seeds) + 1, max(seeds) + 1 + more)]))
+        steps.append(Step("Add seeds. The audit keeps what has been played.", extended, more * requests_a_seed))
+    if audit.source == "played" and not audit.unfinished:
+        steps += [step for name in audit.games for step in _toward_a_verdict(audit, name)]
     # What has not replaced the old audit yet cannot be checked in its place.
     if not is_staged:
         steps.append(check_step(audit))
-    steps += _longer_games(audit, too_short=False)
-    return [*steps, *later, Step("Repeat it from nothing.", here.with_flags(out=beside(audit.path, "again")))]
+    if audit.source == "played":
+        capped = [name for name, game in audit.games.items() if game.capped and game.verdict != "inconclusive"]
+        steps += [step for name in capped for step in _longer_games(audit, name)]
+    steps += later
+    steps.append(Step("Repeat it from nothing.", here.with_flags(out=beside(audit.path, "again"))))
+    # Several games may call for the same step.
+    return list({step.line or step.words: step for step in steps}.values())
 
 
 def games_named(audit: Audit) -> dict[str, str]:
@@ -47,7 +76,7 @@ def check_step(audit: Audit) -> Step:
     games = audit.games.values()
     if more := max(game.wanted_seeds for game in games):
         return Step(f"Collect about {more} more seeds of every condition, and audit the table again with --force.")
-    if any(game.headline == TOO_SHORT for game in games):
+    if any(game.reason in NEEDS_LONGER_GAMES for game in games):
         return Step("Collect the scores of longer games, and audit the table again with --force.")
     return Step("Share the table with this page. playlens did not play these games, so nobody can replay them.")
 
@@ -57,31 +86,81 @@ def _command_of(audit: Audit) -> Command:
     return audit.again
 
 
-def _more_seeds(audit: Audit) -> str | None:
-    """Return the audit's seeds with those that an inconclusive verdict asks for, or None if it asks for none."""
-    if audit.source == "user" or audit.unfinished:
-        return None
-    seeds = parse_seeds(audit.settings["seeds"])
+def _seeds_to_add(audit: Audit) -> int:
     more = max((game.wanted_seeds for game in audit.games.values()), default=0)
     if audit.settings["quick"]:
-        more = min(more, LOOKS[-1] - len(seeds))
-    first_new = max(seeds) + 1
-    return format_seeds([*seeds, *range(first_new, first_new + more)]) if more else None
+        return min(more, LOOKS[-1] - len(parse_seeds(audit.settings["seeds"])))
+    return more
 
 
-def _longer_games(audit: Audit, too_short: bool) -> Iterator[Step]:
-    if audit.source != "played":
+def _toward_a_verdict(audit: Audit, name: str) -> Iterator[Step]:
+    """Yield the step that one of our games calls for, where more seeds are not it."""
+    game = audit.games[name]
+    is_stuck = game.reason in UNSETTLED and not (game.wanted_seeds and _seeds_to_add(audit))
+    if game.reason in NEEDS_LONGER_GAMES:
+        yield from _longer_games(audit, name)
+    elif game.reason is Reason.UNVOUCHED:
+        yield _vouching(audit)
+    elif game.quick and (is_stuck or game.reason in (Reason.NOT_CONFIRMED, Reason.HABIT)):
+        yield _whole_audit(audit, name)
+    elif is_stuck and game.capped:
+        yield from _longer_games(audit, name)
+    elif is_stuck or game.reason is Reason.HABIT:
+        yield from _probing(audit, name, game)
+    elif game.verdict == "code":
+        yield from _training(audit, name, game)
+
+
+def _for_one_game(audit: Audit, name: str, command: str, flags: Sequence[str]) -> Command:
+    """Return another command on one of the audit's games, with some of the audit's flags."""
+    given = _command_of(audit).flags
+    return Command(command, [games_named(audit)[name]], {flag: given.get(flag) for flag in flags})
+
+
+def _longer_games(audit: Audit, name: str) -> Iterator[Step]:
+    limit = dict(zip(audit.settings["games"], audit.settings["frames"], strict=True))[name]
+    frames = min(max(LONGER * limit, LEAST_LONGER_FRAMES), MAX_FRAMES)
+    if frames > limit:
+        one_game = replace(_command_of(audit), arguments=[games_named(audit)[name]])
+        command = one_game.with_flags(frames=frames, out=beside(audit.path, f"{frames}-frames"))
+        yield Step(f"Play longer games{_of(audit, name)}. That is another audit, in a folder of its own.", command)
+
+
+def _vouching(audit: Audit) -> Step:
+    settings = audit.settings
+    parts = {VIEW: view_of(settings["view"]).own, WORDS: settings["goal"] or settings["option"]}
+    command = _command_of(audit).with_flags(fact=[part for part in parts if parts[part]], out=as_typed(audit.path))
+    return Step("Read the request. If it gives no advice, vouch for it. The audit keeps what has been played.", command)
+
+
+def _whole_audit(audit: Audit, name: str) -> Step:
+    one_game = replace(_command_of(audit), arguments=[games_named(audit)[name]])
+    command = one_game.with_flags(quick=False, seeds=None, out=beside(audit.path, f"whole{_suffix(audit, name)}"))
+    return Step(f"Play 30 whole games{_of(audit, name)}. That is another audit, in a folder of its own.", command)
+
+
+def _probing(audit: Audit, name: str, game: GameAudit) -> Iterator[Step]:
+    if CEILING in game.scores:
+        command = _for_one_game(audit, name, "probe", ("agent", *OF_THE_TELLING))
+        command = command.with_flags(out=beside(audit.path, f"probe{_suffix(audit, name)}"))
+        yield Step("More seeds will not settle this. See the moments where the agent goes wrong alone.", command)
+
+
+def _training(audit: Audit, name: str, game: GameAudit) -> Iterator[Step]:
+    # The trainer needs the autopilot's moves, and reads only text.
+    if CEILING not in game.scores or view_of(audit.settings["view"]).picture:
         return
-    limits = dict(zip(audit.settings["games"], audit.settings["frames"], strict=True))
-    for name, game in audit.games.items():
-        frames = min(max(LONGER * limits[name], LEAST_LONGER_FRAMES), MAX_FRAMES)
-        needs_longer = game.headline == TOO_SHORT if too_short else _is_capped(game)
-        if needs_longer and frames > limits[name]:
-            one_game = replace(_command_of(audit), arguments=[games_named(audit)[name]])
-            command = one_game.with_flags(frames=frames, out=beside(audit.path, f"{frames}-frames"))
-            which = f" of {name}" if len(audit.games) > 1 else ""
-            yield Step(f"Play longer games{which}. That is another audit, in a folder of its own.", command)
+    spec = audit.settings["agent"].partition("#")[0]
+    base = spec if spec.partition(":")[0].partition("@")[0] in TRAINABLE else None
+    command = _for_one_game(audit, name, "train", OF_THE_TELLING)
+    command = command.with_flags(base=base, out=beside(audit.path, f"model{_suffix(audit, name)}"))
+    who = "this model" if base else "a small model"
+    yield Step(f"Train {who} to play{_of(audit, name).replace(' of', '')} with no help.", command)
 
 
-def _is_capped(game: GameAudit) -> bool:
-    return game.headline != TOO_SHORT and any(note.startswith(CAPPED) for note in game.notes)
+def _of(audit: Audit, name: str) -> str:
+    return f" of {name}" if len(audit.games) > 1 else ""
+
+
+def _suffix(audit: Audit, name: str) -> str:
+    return f"-{list(audit.games).index(name) + 1}" if len(audit.games) > 1 else ""

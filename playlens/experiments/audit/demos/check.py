@@ -19,12 +19,11 @@ from playlens.demos.survey import AUTO
 from playlens.demos.watch import GRACE_S, Limits
 from playlens.episodes.seeds import parse_seeds
 from playlens.errors import InputError
-from playlens.experiments.audit.check import NOT_COMPARED
-from playlens.experiments.audit.demo_trial import Trial, learnt_from
+from playlens.experiments.audit.demos.trial import Trial, learnt_from
+from playlens.experiments.audit.evidence import DEMO
 from playlens.experiments.audit.folder import RUNS, SUMMARY
-from playlens.experiments.audit.result import FORMAT_VERSION, GameAudit
-from playlens.experiments.audit.score_table import UNNAMED_GAME
-from playlens.experiments.audit.verdict import DEMO
+from playlens.experiments.audit.games.check import NOT_COMPARED
+from playlens.experiments.audit.result import FORMAT_VERSION, UNNAMED_GAME, GameAudit
 from playlens.experiments.summary_check import Differs, Findings, check_same, check_summary
 from playlens.files import stored_object
 from playlens.formatting import listed, number
@@ -112,20 +111,20 @@ def _check(
     runs.check_close_calls()
     _compare(made, game, lacks[UNNAMED_GAME])
     assert made.outside is not None
-    findings.played = f"the verdict on {info.name}, made again by running the demo: {made.verdict}"
+    findings.played = f"the verdict on {info.name}, made again by running the demo: {made.verdict}. {made.sentence}"
     findings.authors_word += [f"that the score is the one in lines such as {made.outside.score_line!r}"]
     findings.authors_word += ["how many requests each run had time for"] * bool(demo.seconds)
     findings.authors_word += ["that lower scores are better"] * made.outside.lower_is_better
     findings.authors_word += [f"that this is help: {listed(made.outside.removed)}"] if made.outside.removed else []
     findings.authors_word += [f"that this is plain fact: {listed(made.outside.facts)}"] if made.outside.facts else []
-    if made.sentence != game["sentence"]:
+    if made.sentence != game["sentence"] and not lacks[UNNAMED_GAME].reason:
         findings.warnings.append(f"its sentence is not the one that the runs give: {made.sentence}")
 
 
 def _compare(made: GameAudit, stored: dict[str, Any], lacks: Lacks) -> None:
     remade = json.loads(json.dumps(made.to_dict()))
     if not lacks.stand_ins:
-        return check_same(remade, stored, (*NOT_COMPARED, *WORDS), f"games.{UNNAMED_GAME}", "runs")
+        return check_same(remade, stored, (*NOT_COMPARED, *WORDS, *lacks.keys), f"games.{UNNAMED_GAME}", "runs")
     if made.verdict != stored["verdict"]:
         raise Differs(f"its verdict is {stored['verdict']!r}, but by today's rules it is {made.verdict}. {AGAIN}")
     if stored.get("outside") or stored["code_kept"] is not None:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 
 from strands_decider.prompting import render_content
 
@@ -14,19 +15,12 @@ from playlens.demos.giveaways import BARE, OWN_KEYS, PLACES, Giveaway, cuts_of, 
 from playlens.demos.kept import DemoRun, Played, logged, logged_choices, logged_requests, request_in
 from playlens.demos.score import SCORE, Printed, Reading
 from playlens.demos.survey import AUTO, given_away, help_in, in_words
-from playlens.experiments.audit.demo_verdict import (
-    HELP_LEFT,
-    HELP_OR_FACT,
-    OWN_CODE,
-    Doubts,
-    Verdict,
-    first_finding,
-    from_outside,
-    withheld,
-)
+from playlens.experiments.audit.demos.rules import WITHHELD, Doubts, Verdict, from_outside, withheld
+from playlens.experiments.audit.evidence import ALONE, DEMO, Evidence
 from playlens.experiments.audit.report import SampleRequest
 from playlens.experiments.audit.result import HARM_NOTE, GameAudit, Outside
-from playlens.experiments.audit.verdict import ALONE, CREDITED, DEMO, Table
+from playlens.experiments.audit.rules import CREDITED, Reason
+from playlens.experiments.audit.wording import HEADLINES, Subject
 from playlens.experiments.statistics import beats
 from playlens.formatting import listed, number
 from playlens.protocol.controls import DROP
@@ -41,7 +35,7 @@ UNSEEN = (
 OVERRIDE = "An override after the answer cannot be seen from outside"
 UNPAIRED = "The demo does not play the same game for the same seed, so its runs are treated as unpaired."
 ONE_GAME = "The demo sent the same requests on every seed. It ignores the seed, so this is a verdict on one game."
-WHICH_SCORE = "Which score is a good one?"
+PROGRAM_SUFFIXES = (".py", ".js", ".mjs", ".ts", ".sh", ".html")
 MOST_FIELDS = 5
 
 
@@ -60,43 +54,53 @@ class Conclusion:
         return (*self.demo.cuts, *cuts_of(self.learnt))
 
     @cached_property
-    def table(self) -> Table:
+    def evidence(self) -> Evidence:
         scores = {name: [self._sign * run.score for run in runs] for name, runs in self.played.items()}
-        return Table(scores, self.repeats and self._varies, self.demo.quick)
+        return Evidence(scores, paired=self.repeats and self._varies, repeated=self.demo.quick, labelled=False)
+
+    @cached_property
+    def subject(self) -> Subject:
+        name = _file_of(self.demo)
+        return Subject(agent=self.agent, game=f"the game of {name}" if name else "the demo's game", sign=self._sign)
 
     @cached_property
     def verdict(self) -> Verdict:
         if unread := self._doubt_of_the_score():
-            return withheld(first_finding(self.table, self.agent), unread, WHICH_SCORE)
+            return withheld(self.evidence, Reason.WHICH_SCORE, unread)
         doubts = Doubts(self._giveaway, self._why_blind_plays, self._lost_fact)
-        finding, headline = from_outside(self.table, self.agent, self._sign, doubts)
-        if finding.verdict in CREDITED:
-            if facts := [giveaway.what for giveaway in self._found if giveaway.is_among(self.demo.facts)]:
-                finding = replace(finding, sentence=f"{finding.sentence} The user vouches for {listed(facts)} as fact.")
-            if finding.verdict != "either":
-                remedy = (
-                    "so this trusts --alone to switch any off" if self.demo.alone else "unless --alone switches it off"
-                )
-                finding = replace(finding, sentence=f"{finding.sentence} {OVERRIDE}, {remedy}.")
-        return Verdict(finding, headline)
+        finding, sentence = from_outside(self.evidence, self.subject, doubts)
+        if finding.verdict not in CREDITED:
+            return Verdict(finding, sentence)
+        if facts := [giveaway.what for giveaway in self._found if giveaway.is_among(self.demo.facts)]:
+            sentence += f" The user vouches for {listed(facts)} as fact."
+        if finding.verdict != "either":
+            remedy = "so this trusts --alone to switch any off" if self.demo.alone else "unless --alone switches it off"
+            sentence += f" {OVERRIDE}, {remedy}."
+        return Verdict(finding, sentence)
+
+    @property
+    def reason(self) -> Reason:
+        return self.verdict.finding.reason
 
     def result(self, command_with_auto: str, dropped: dict[str, str]) -> GameAudit:
-        finding, headline = self.verdict
+        finding, sentence = self.verdict
         first, requests = self.played[DEMO][0], self._example
         before, after = map(to_wire, requests) if requests and requests[0] != requests[1] else (None, None)
         removed = [*map(_as_asked, self.demo.cuts), *map(in_words, self.learnt)]
         left = [in_words(giveaway) for giveaway in self._left]
         facts = [in_words(giveaway) for giveaway in self._found if giveaway.is_among(self.demo.facts)]
-        remedy = command_with_auto if left and headline and AUTO not in self.demo.without else None
+        remedy = command_with_auto if left and self.reason in HEADLINES and AUTO not in self.demo.without else None
         outside = Outside(first.reading.line, self._sign < 0, removed, before, after, left, facts, self._fields, remedy)
         return GameAudit(
             **vars(finding),
+            sentence=sentence,
+            agent=self.agent,
+            title=_file_of(self.demo) or "its demo",
             seeds=[run.seed for run in self.played[DEMO]],
             scores={name: [run.score for run in runs] for name, runs in self.played.items()},
             notes=self._notes(dropped),
-            behaviour=None,
-            paired=self.table.paired,
-            headline=headline,
+            paired=self.evidence.paired,
+            headline=HEADLINES.get(finding.reason),
             quick=self.demo.quick,
             outside=outside,
         )
@@ -131,13 +135,13 @@ class Conclusion:
                 f"It is unclear which number is the score: {number(odd[0].value)} was read from {odd[0].line!r}. "
                 "Name it with --score REGEX, which costs no new run."
             )
-        table, ask = self.table, "Add --lower-is-better or --higher-is-better, which costs no new run."
+        evidence, ask = self.evidence, "Add --lower-is-better or --higher-is-better, which costs no new run."
         if self.demo.lower_is_better is not None:
             return None
         if usual.may_be_lower:
             return f"The score was read from {usual.line!r}, where lower may be better. {ask}"
-        if beats(table[RANDOM], table[DEMO], 0, table.paired, table.repeated):
-            demo, chance = (number(table[name].mean()) for name in (DEMO, RANDOM))
+        if beats(evidence[RANDOM], evidence[DEMO], 0, evidence.paired, evidence.repeated):
+            demo, chance = (number(evidence.mean(name)) for name in (DEMO, RANDOM))
             figures = f"{demo} with {self.agent} and {chance} on random answers"
             return f"The demo averages {figures}, so lower may be better. {ask}"
         return None
@@ -216,17 +220,19 @@ class Conclusion:
 
     def remedy(self) -> tuple[str, Demo] | None:
         """Return the change that a withheld verdict waits for. The audit's own folder takes it."""
-        demo, headline = self.demo, self.verdict.headline
-        if headline == WHICH_SCORE and not self._odd_readings:
+        demo, reason = self.demo, self.reason
+        if reason is Reason.WHICH_SCORE and not self._odd_readings:
             lower = replace(demo, lower_is_better=True)
             return "If a lower score is better, say so. If not, write --higher-is-better in its place.", lower
-        if headline == HELP_LEFT and self._left and AUTO not in demo.without:
+        if reason is Reason.HELP_LEFT and self._left and AUTO not in demo.without:
             return "Remove what gives the answer away. The audit keeps its runs.", self._also_without(AUTO)
-        doubtful = {HELP_LEFT: self._left, HELP_OR_FACT: [g for g in self.learnt if not g.plain]}.get(str(headline))
+        doubtful = self._left if reason is Reason.HELP_LEFT else []
+        if reason is Reason.HELP_OR_FACT:
+            doubtful = [giveaway for giveaway in self.learnt if not giveaway.plain]
         if doubtful:
             facts = tuple(dict.fromkeys([*demo.facts, *(giveaway.name for giveaway in doubtful)]))
             return "If that is a plain fact of the game, vouch for it.", replace(demo, facts=facts)
-        if headline == HELP_LEFT and DESCRIPTIONS in self._changing and BARE.text not in demo.without:
+        if reason is Reason.HELP_LEFT and DESCRIPTIONS in self._changing and BARE.text not in demo.without:
             return "If the descriptions are help, remove them. The audit keeps its runs.", self._also_without(BARE.text)
         return None
 
@@ -243,14 +249,14 @@ class Conclusion:
         return replace(self.demo, without=tuple(dict.fromkeys([*self.demo.without, *controls])))
 
     def _notes(self, dropped: dict[str, str]) -> list[str]:
-        first, (finding, headline) = self.played[DEMO][0], self.verdict
+        first = self.played[DEMO][0]
         better = "lower" if self.demo.lower_is_better else "higher"
         notes = [UNSEEN, f"Scores were read from lines such as {first.reading.line!r}, and {better} counts as better."]
         if len({run.score for run in self._runs}) == 1:
             notes.append(
                 f"Every run gave {number(first.score)}. If that number is not the score, name it with --score."
             )
-        if headline == OWN_CODE:
+        if self.reason is Reason.OWN_CODE:
             notes.append("playlens cannot know what a good score is. If these are poor ones, nobody is playing.")
         if self._fields:
             notes.append(
@@ -260,9 +266,9 @@ class Conclusion:
         if self._suspects:
             notes.append(f"This still sounds like advice: {listed(self._suspects)}.")
         notes += [f"The stand-in {name} was left out: {reason}." for name, reason in sorted(dropped.items())]
-        if not self.table.paired:
+        if not self.evidence.paired:
             notes.append(UNPAIRED if self._varies else ONE_GAME)
-        if finding.help_harms and not headline:
+        if self.verdict.finding.help_harms and self.reason not in WITHHELD:
             notes.append(HARM_NOTE)
         if refused := sum(run.refused for run in self._runs):
             notes.append(
@@ -297,6 +303,12 @@ class Conclusion:
         return SampleRequest(
             f"seed {run.seed}", MarkedRequest(*whole, options), given, None if alone == request else rest
         )
+
+
+def _file_of(demo: Demo) -> str | None:
+    """Return the name of the demo's page or program, which is all that is known of what its game is called."""
+    paths = [demo.page.file] if demo.page and demo.page.file else map(Path, demo.words)
+    return next((path.name for path in paths if path.suffix in PROGRAM_SUFFIXES and "=" not in str(path)), None)
 
 
 def _as_asked(cut: Cut) -> str:

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import logging
+import math
 import tempfile
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, replace
@@ -19,6 +20,7 @@ from playlens.agents.spending import Spending
 from playlens.demos.conditions import RANDOM, DemoCondition, StandIn
 from playlens.demos.demo import Demo
 from playlens.demos.kept import LOG, Played, logged_choices, logged_requests
+from playlens.demos.options import DemoOptions
 from playlens.demos.page import side_by_side
 from playlens.demos.runs import Runs
 from playlens.demos.sources import project_files, sources_of
@@ -26,15 +28,15 @@ from playlens.demos.survey import AUTO, survey_of
 from playlens.demos.watch import Limits
 from playlens.episodes.seeds import format_seeds
 from playlens.errors import InputError, PlaylensError
-from playlens.experiments.audit.demo_conclusion import Conclusion
-from playlens.experiments.audit.demo_trial import Trial
-from playlens.experiments.audit.demo_verdict import BLIND
+from playlens.experiments.audit.demos.conclusion import Conclusion
+from playlens.experiments.audit.demos.rules import BLIND, WITHHELD
+from playlens.experiments.audit.demos.trial import Trial
+from playlens.experiments.audit.evidence import ALONE, DEMO
 from playlens.experiments.audit.folder import FINISHED_RUNS, RUNS, stored_audit
-from playlens.experiments.audit.report import write_audit
-from playlens.experiments.audit.result import Audit
-from playlens.experiments.audit.score_table import UNNAMED_GAME
+from playlens.experiments.audit.report import Exhibits, write_audit
+from playlens.experiments.audit.result import UNNAMED_GAME, Audit
 from playlens.experiments.audit.steps import check_step, steps_after
-from playlens.experiments.audit.verdict import ALONE, DEMO
+from playlens.options import Several, options_in
 from playlens.redaction import redact, unmistakable, without_home
 from playlens.reports.steps import Step, as_run, as_typed, beside
 from playlens.runs.folder import OutputFolder
@@ -48,6 +50,28 @@ SURVEY_S, SURVEY_REQUESTS = 30, 200
 OF_THE_AGENT = (f"{RUNS}/{DEMO}/", f"{RUNS}/{ALONE}", f"{RUNS}/{BLIND}")
 
 log = logging.getLogger("playlens")
+
+
+def audit_their_demo(
+    agent: AgentLike | None,
+    seeds: Sequence[int],
+    folder: OutputFolder,
+    *,
+    quick: bool,
+    facts: Several[str],
+    options: dict[str, Any],
+) -> Audit:
+    """Audit the demo, or only survey it if nothing says what its help is."""
+    demo = Demo.given(**{name: options[name] for name in options_in(DemoOptions)}, fact=facts, quick=quick)
+    if len(seeds) < 2 and demo.names_help:
+        raise InputError("one seed gives no interval. Use at least two; --seeds 0-29 is a good start.")
+    if demo.page and demo.words and (options["workers"] or 1) > 1:
+        raise InputError("a page's server has one address, so it can run only once at a time. Leave --workers out.")
+    if agent is None:
+        agent = model_of(demo, seeds[0]) or "pocket"
+    if not demo.names_help:
+        return survey_demo(demo, agent, seeds, folder.path, options)
+    return audit_demo(demo, agent, seeds, folder, options)
 
 
 def model_of(demo: Demo, seed: int) -> str | None:
@@ -106,7 +130,7 @@ def audit_demo(demo: Demo, agent: AgentLike, seeds: Sequence[int], out: OutputFo
 
         with_auto = replace(demo, without=(*demo.without, AUTO)).command(spec, seeds)
         game = conclusion.result(str(with_auto), dropped)
-        if game.verdict == "inconclusive" and game.headline:
+        if game.reason in WITHHELD:
             # The verdict waits for another removal, so the folder takes any, and keeps the runs that it has.
             del plan.options["without"], plan.options["cut"]
         settings = demo.identity | {"agent": public_spec(agent), "seeds": format_seeds(seeds)}
@@ -116,10 +140,12 @@ def audit_demo(demo: Demo, agent: AgentLike, seeds: Sequence[int], out: OutputFo
         result = Audit(out.path, "run", settings, str(command), {UNNAMED_GAME: game}, rows, again=command)
         remedy = _step(conclusion.remedy(), spec, seeds, as_typed(out.path))
         stricter = _step(conclusion.stricter(), spec, seeds, beside(out.path, "stricter"))
-        steps = as_run(steps_after(result, out.writing, remedy, stricter), [agent], options["max_requests"])
+        a_seed = math.ceil(sum(answers) / len(game.seeds))
+        steps = steps_after(result, out.writing, first=remedy, later=stricter, requests_a_seed=a_seed)
+        steps = as_run(steps, [agent], spending.max_requests)
         result = replace(result, steps=steps, requests=sum(answers) if demo.quick else None)
-        clip = demo.page and side_by_side([conclusion.played[name][0].path for name in (DEMO, ALONE)])
-        write_audit(result, run, {UNNAMED_GAME: clip} if clip else {}, {UNNAMED_GAME: conclusion.sample_request()})
+        clip = side_by_side([conclusion.played[name][0].path for name in (DEMO, ALONE)]) if demo.page else None
+        write_audit(result, run, {UNNAMED_GAME: Exhibits(conclusion.sample_request(), clip)})
     return result
 
 

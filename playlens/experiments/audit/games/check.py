@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from contextlib import closing
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
@@ -11,16 +12,16 @@ from playlens.agents.contract import AgentInfo
 from playlens.agents.functions import baseline
 from playlens.episodes.clock import LIVE
 from playlens.episodes.seeds import parse_seeds
-from playlens.episodes.setup import Setup
+from playlens.episodes.setup import MAX_FRAMES, Setup
 from playlens.errors import shorten
-from playlens.experiments.audit.audit import parse_delays
 from playlens.experiments.audit.behaviour import count_decisions, share
-from playlens.experiments.audit.conclusion import conclude, too_short
+from playlens.experiments.audit.evidence import DEMO, SWAPPED
 from playlens.experiments.audit.folder import SUMMARY
-from playlens.experiments.audit.plan import GamePlan, plan_game, settings_of
+from playlens.experiments.audit.games.conclusion import Conditions, conclude, evidence_of
+from playlens.experiments.audit.games.plan import GamePlan, parse_delays, plan_game, settings_of, users_own
+from playlens.experiments.audit.games.stages import gather, is_too_short
 from playlens.experiments.audit.result import FORMAT_VERSION, GameAudit
-from playlens.experiments.audit.stages import Conditions, until_settled
-from playlens.experiments.audit.verdict import DEMO, SWAPPED, judge
+from playlens.experiments.audit.rules import CREDITED, judge
 from playlens.experiments.statistics import LOOKS
 from playlens.experiments.summary_check import (
     Differs,
@@ -31,6 +32,8 @@ from playlens.experiments.summary_check import (
     check_summary,
 )
 from playlens.files import file_safe
+from playlens.formatting import listed
+from playlens.games.registry import make_game
 from playlens.legacy.summaries import Lacks, upgraded_audit
 from playlens.replays.format import header_of
 from playlens.replays.games import Allowed, game_name_for, setup_for
@@ -41,9 +44,12 @@ from playlens.runs.series import Played, Series, in_order
 from playlens.views.view import view_of
 
 #: Words, which may change between releases, and figures that need the model or only advise.
-NOT_COMPARED = ("sentence", "headline", "notes", "meaning", "changed_by_reversing", "changed_by", "more_seeds")
+WORDS = ("sentence", "headline", "title", "agent", "notes", "meaning")
+NOT_COMPARED = (*WORDS, "changed_by_reversing", "changed_by", "more_seeds")
 #: Stands for the agent under audit in a plan that is not played.
 AGENT = "the agent"
+#: The settings that are lists, with an entry for each game.
+OF_EACH_GAME = ("games", "frames", "short", "game versions")
 
 
 def check_verdict(folder: Path, verified: Mapping[Path, Verification], allowed: Allowed) -> Verification:
@@ -75,16 +81,28 @@ def _check(
     games = [name for name in settings["games"] if name in stored["games"] or not unfinished]
     if list(stored["games"]) != games or not games or len(seeds) < 2 or (quick and len(seeds) > LOOKS[-1]):
         raise Differs("its games and seeds are not those of an audit")
-    plans = [plan_game(AGENT, _demo_of(folder, name, seeds[0], allowed), seeds, delays, quick) for name in games]
     if games != settings["games"]:
         # Nothing was played of the others.
         places = [settings["games"].index(name) for name in games]
-        settings = settings | {
-            key: [settings[key][at] for at in places] for key in ("games", "frames", "game versions")
-        }
+        settings = settings | {key: [settings[key][at] for at in places] for key in OF_EACH_GAME}
+    plans = []
+    for name, is_short in zip(games, settings["short"], strict=True):
+        demo = _demo_of(folder, name, seeds[0], allowed)
+        plan = plan_game(
+            AGENT,
+            demo,
+            seeds,
+            delays,
+            quick=quick,
+            whole_frames=_usual_frames(demo) if is_short else 0,
+            vouched=tuple(settings["fact"]),
+            as_released=lacks[name].reason,
+        )
+        plans.append(plan)
     info = AgentInfo(**settings["agent_info"] | {"served": None})
     _check_settings(settings, settings_of(plans, info.spec, seeds, delays))
     counted: set[Path] = set()
+    sentences = []
     for plan in plans:
         game, lacking = stored["games"][plan.name], lacks[plan.name]
         conditions = _conditions_of(folder, plan, game, info, unfinished)
@@ -93,16 +111,21 @@ def _check(
             _check_none_is_missing(plan, conditions, lacking)
         made = conclude(plan, conditions, info)
         if lacking.todays_rules:
-            made = _as_released(made, conditions, info, game, plan.name, findings)
+            made = _as_released(made, plan, conditions, game, findings)
         remade = json.loads(json.dumps(made.to_dict()))
         check_same(remade, game, (*NOT_COMPARED, *lacking.keys), f"games.{plan.name}")
-        if made.sentence != game["sentence"]:
+        sentences.append(made.sentence)
+        if lacking.reason:
+            findings.warnings += _doubts_of_today(plan, made)
+        elif made.sentence != game["sentence"]:
             findings.warnings.append(
                 f"its sentence on {plan.name} is not the one that the replays give: {made.sentence}"
             )
     check_counted(folder, counted, verified, findings)
     verdicts = ", ".join(f"{stored['games'][plan.name]['verdict']} on {plan.name}" for plan in plans)
-    findings.played = f"the verdict on {info.name}, made again from the replays: {verdicts}"
+    findings.played = f"the verdict on {info.name}, made again from the replays: {verdicts}. {' '.join(sentences)}"
+    if settings["fact"]:
+        findings.authors_word.append(f"that there is no advice in the author's own {listed(settings['fact'])}")
     if quick:
         findings.authors_word.append("the count of requests")
     if unfinished:
@@ -122,6 +145,22 @@ def _demo_of(folder: Path, game: str, seed: int, allowed: Allowed) -> Setup:
         raise Differs(f"its demo of {shorten(game)} has {unusual}, which no audit's has")
     demo = header.as_setup()
     return replace(demo, game=game_name_for(replay, allowed.game))
+
+
+def _usual_frames(demo: Setup) -> int:
+    """Return the limit of a whole game, which the author has no say in."""
+    with closing(make_game(demo.game, version=demo.version)) as game:
+        return game.default_frames or MAX_FRAMES
+
+
+def _doubts_of_today(plan: GamePlan, made: GameAudit) -> list[str]:
+    """Return what today's audit would have done otherwise than the release that made this one."""
+    doubts = []
+    if users_own(plan.demo) and DEMO in made.scores:
+        doubts.append(f"on {plan.name} the agent alone went without the author's own view or words. Audit it again.")
+    if made.quick and made.capped and made.verdict in CREDITED:
+        doubts.append(f"its verdict on {plan.name} rests on short games that no whole ones confirm. Audit it again.")
+    return doubts
 
 
 def _check_settings(stored: Mapping[str, Any], made: dict[str, Any]) -> None:
@@ -150,6 +189,8 @@ def _conditions_of(
         return {name: in_order(wanted[name], episodes, first) for name, episodes in found.items()}
 
     def as_far_as_played(wanted: Mapping[str, Series], first: int) -> Conditions | None:
+        if wanted is plan.whole:
+            return None if unfinished and not stored["whole"] else read(wanted, first)
         # The baselines run ahead, as far as the first look.
         if DEMO in names and DEMO not in wanted and first <= LOOKS[0]:
             return read(wanted, first)
@@ -157,7 +198,7 @@ def _conditions_of(
         return None if stopped else read(wanted, first)
 
     if plan.quick:
-        return until_settled(plan, as_far_as_played)
+        return gather(plan, as_far_as_played)
     needed = plan.of_verdict if DEMO in names else plan.without_model
     if unfinished and not (needed.keys() <= names.keys() and count >= 2):
         raise Differs("it lacks a condition or the seeds that a verdict needs")
@@ -178,14 +219,14 @@ def _read_episode(folder: Path, info: AgentInfo, series: Series, seed: int) -> P
 
 def _check_none_is_missing(plan: GamePlan, conditions: Conditions, lacks: Lacks) -> None:
     """Refuse an audit without a condition that bears on its verdict, since leaving one out could change that."""
-    needed = plan.without_model if DEMO not in conditions and too_short(conditions) else plan.series
+    needed = plan.without_model if DEMO not in conditions and is_too_short(plan, conditions) else plan.series
     for name in needed:
         if name not in conditions and name not in lacks.conditions:
             raise Differs(f"it lacks the condition {name}; audit it again")
 
 
 def _as_released(
-    made: GameAudit, conditions: Conditions, info: AgentInfo, stored: Mapping[str, Any], game: str, findings: Findings
+    made: GameAudit, plan: GamePlan, conditions: Conditions, stored: Mapping[str, Any], findings: Findings
 ) -> GameAudit:
     """Return what a release before 9bb7173 made of these replays."""
     if not made.behaviour:
@@ -196,8 +237,8 @@ def _as_released(
     made = replace(made, behaviour=replace(made.behaviour, **then))  # type: ignore[arg-type]
     # They called a game in which nobody could gain anything `chance`, which is true of it, if misleading.
     if stored["verdict"] == "chance" != made.verdict:
-        earlier = judge(made.scores, agent=info.name)
+        earlier = judge(replace(evidence_of(plan, conditions), cut_off=frozenset()))
         if earlier.verdict == "chance":
-            findings.warnings.append(f"today's verdict on {game} is inconclusive. {made.sentence}")
+            findings.warnings.append(f"today's verdict on {plan.name} is inconclusive. {made.sentence}")
             return replace(made, **vars(earlier))
     return made

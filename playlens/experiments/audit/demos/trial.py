@@ -16,10 +16,11 @@ from playlens.demos.runs import Runs
 from playlens.demos.survey import AUTO, help_in, in_words, survey_of
 from playlens.episodes.seeds import format_seeds
 from playlens.errors import InputError, shorten
-from playlens.experiments.audit.demo_conclusion import Conclusion
-from playlens.experiments.audit.demo_verdict import BLIND, DEMO_RANDOM, STAND_INS, share_kept
-from playlens.experiments.audit.verdict import ALONE, CODE_UP_TO, DEMO
-from playlens.experiments.statistics import LOOKS
+from playlens.experiments.audit.demos.conclusion import Conclusion
+from playlens.experiments.audit.demos.rules import BLIND, DEMO_RANDOM, STAND_INS
+from playlens.experiments.audit.evidence import ALONE, DEMO
+from playlens.experiments.audit.looks import seed_counts, until_settled
+from playlens.experiments.audit.rules import CODE_UP_TO, Reason
 from playlens.protocol.controls import DROP
 
 #: A second run on random answers, made only if nothing else shows whether a seed repeats its game.
@@ -50,11 +51,13 @@ class Trial:
 
     def concluded(self, seeds: Sequence[int]) -> Conclusion:
         self._check_the_first(self._runs.get([self._as_shown], seeds[:1])[DEMO][0])
-        counts = [count for count in LOOKS if count < len(seeds)] if self._demo.quick else []
-        for count in [*counts, len(seeds)]:
-            found = self._on(seeds[:count])
-            if found.verdict.finding.verdict != "inconclusive" or found.verdict.headline:
-                break
+
+        def look(count: int) -> tuple[Conclusion, Reason]:
+            conclusion = self._on(seeds[:count])
+            return conclusion, conclusion.reason
+
+        found = until_settled(seed_counts(len(seeds), self._demo.quick), look)
+        assert found is not None
         return found
 
     def _on(self, seeds: Sequence[int]) -> Conclusion:
@@ -70,8 +73,10 @@ class Trial:
         alone = DemoCondition(ALONE, None, cuts, unaided=True, other_command=True, suffix=self._suffix(cuts))
         conditions = [alone, alone._replace(name=RANDOM, stand_in=RANDOM, cuts=())]
         blind = alone._replace(name=BLIND, cuts=(*cuts, Cut("control", BLIND)))
-        if demo.quick and share_kept((found := self._play(conditions, seeds, learnt)).table, ALONE) <= CODE_UP_TO:
-            return found
+        if demo.quick:
+            found = self._play(conditions, seeds, learnt)
+            if found.evidence.share(ALONE) <= CODE_UP_TO:
+                return found
         return self._play([*conditions, blind], seeds, learnt)
 
     def _play(self, own: Sequence[DemoCondition], seeds: Sequence[int], learnt: Sequence[Giveaway]) -> Conclusion:
@@ -144,9 +149,9 @@ class Trial:
 
 def _may_have_been_helped(found: Conclusion) -> bool:
     """Without help from the order or a fallback, a release's `alone` is as good as today's."""
-    table = found.table
-    others = [share_kept(table, name) for name in (*STAND_INS, BLIND) if name in table]
-    return share_kept(table, ALONE) > CODE_UP_TO and max(others) > CODE_UP_TO
+    evidence = found.evidence
+    others = [evidence.share(name) for name in (*STAND_INS, BLIND) if name in evidence]
+    return evidence.share(ALONE) > CODE_UP_TO and max(others) > CODE_UP_TO
 
 
 def _as_stored(value: Any) -> Any:

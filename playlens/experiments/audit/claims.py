@@ -1,0 +1,200 @@
+"""What a report says beside the verdict. It claims no more than the finding and its scores do."""
+
+from statistics import fmean
+from typing import NamedTuple
+
+from playlens.demos.conditions import FIRST, LAST, UNSURE
+from playlens.episodes.assists import Assist
+from playlens.experiments.audit.evidence import (
+    ALONE,
+    ALONE_BLIND,
+    CEILING,
+    DEMO,
+    SWAPPED,
+    UNSHIELDED,
+    WITHOUT_MODEL,
+    WORST_FIRST,
+)
+from playlens.experiments.audit.result import GameAudit
+from playlens.experiments.audit.rules import BY_WHOLE_GAMES, CODE_UP_TO, CREDITED, MODEL_FROM, Bounds, Reason
+from playlens.experiments.audit.wording import USUAL_HEADLINES, percent_of_moves
+from playlens.formatting import listed, number, percent
+from playlens.views.view import REWORDED
+
+BLIND = "blind"
+WITHOUT_AGENT = (*WITHOUT_MODEL, UNSURE, FIRST, LAST)
+#: The conditions beside the demo, the agent alone and chance that a reason rests on.
+GROUNDS = {
+    Reason.TOO_SHORT: (CEILING,),
+    Reason.FAILS_ALONE: (BLIND, *WITHOUT_AGENT),
+    Reason.FOLLOWS_LABELS: (SWAPPED,),
+    Reason.FOLLOWS_ORDER: (WORST_FIRST,),
+    Reason.NEEDS_SHIELD: (UNSHIELDED,),
+    Reason.HABIT: (ALONE_BLIND,),
+    Reason.PLAYS_ALONE: (BLIND, SWAPPED, REWORDED),
+    Reason.WEAKER_ALONE: (REWORDED,),
+    Reason.STAND_IN_PLAYS: WITHOUT_AGENT,
+    Reason.OWN_CODE: WITHOUT_AGENT,
+    Reason.OWN_CODE_IF_FROM_ZERO: WITHOUT_AGENT,
+    Reason.HELP_LEFT: (BLIND,),
+}
+
+
+class Meaning(NamedTuple):
+    """What a condition's score shows."""
+
+    #: The condition that it is compared with.
+    against: str
+    #: What to say if the score holds, and if it collapses.
+    holds: str | None
+    collapses: str | None
+
+
+MEANINGS = {
+    ALONE: Meaning(DEMO, "It scores about as well, or better, with no help at all.", "Without the help, it {fails}."),
+    BLIND: Meaning(DEMO, "With the help, it need not even see the game.", "When it cannot see the game, it {fails}."),
+    SWAPPED: Meaning(
+        DEMO,
+        "Swapping the options' descriptions does it no harm.",
+        "When the options' descriptions are swapped, it {fails}.",
+    ),
+    WORST_FIRST: Meaning(DEMO, None, "When the worst option comes first, it {fails}."),
+    **dict.fromkeys(WITHOUT_AGENT, Meaning(DEMO, "The demo scores about as well with no model in it.", None)),
+    REWORDED: Meaning(
+        ALONE,
+        "It plays about as well, or better, when the game is told in other words.",
+        "When the game is told in other words, it {fails}.",
+    ),
+}
+
+
+class Figure(NamedTuple):
+    value: str
+    meaning: str
+    #: Whether the verdict rests on it. The others are folded away.
+    bears: bool = False
+
+
+def headline(game: GameAudit) -> str:
+    if game.headline or game.verdict in USUAL_HEADLINES:
+        return game.headline or USUAL_HEADLINES[game.verdict]
+    return "Too few games to tell" if game.wanted_seeds else "Too close to call"
+
+
+def deciding_conditions(game: GameAudit) -> list[str]:
+    """Return the conditions that the verdict rests on, in the order in which a reader asks for them."""
+    lying = game.evidence.lying
+    grounds = [lying if name == SWAPPED else name for name in GROUNDS.get(game.reason, ())]
+    return [name for name in (DEMO, ALONE, game.chance, *grounds) if name in game.scores]
+
+
+def claims(game: GameAudit) -> list[tuple[str, str]]:
+    """Return what the deciding conditions show, each with its scores.
+
+    A claim is made only where the interval, and not the mean alone, points that way.
+    """
+    if game.kept is None or game.verdict == "inconclusive" or game.reason in BY_WHOLE_GAMES:
+        return []
+    chance = number(fmean(game.scores[game.chance]))
+    made: dict[str, str] = {}
+    for condition in deciding_conditions(game):
+        meaning = MEANINGS.get(SWAPPED if condition == game.evidence.lying else condition)
+        if meaning and (claim := _claim(game, condition, meaning)):
+            score, other = (number(fmean(game.scores[name])) for name in (condition, meaning.against))
+            where = "in the demo" if meaning.against == DEMO else "in the usual words"
+            made.setdefault(claim, f"A mean of {score}, against {other} {where} and {chance} by chance.")
+    return list(made.items())
+
+
+def share_kept(game: GameAudit) -> str | None:
+    """Return what the agent keeps alone, after saying what that is a share of. Only a verdict on a share has this."""
+    if game.kept is None or game.verdict in ("inconclusive", "chance"):
+        return None
+    scores, games = game.scores, ""
+    if game.whole and game.reason in BY_WHOLE_GAMES:
+        scores, games = game.whole.scores, " in whole games"
+    means = {name: game.sign * fmean(values) for name, values in scores.items()}
+    if scores[DEMO] == scores[ALONE]:
+        return f"The agent got the same score alone as in the demo, in every one of {len(scores[DEMO]):,} games."
+    chance = max(mean for name, mean in means.items() if name in game.evidence.baselines)
+    gain = f"The demo beats chance by {number(means[DEMO] - chance)}{games}, which is its gain."
+    return f"{gain} Alone, the agent keeps {_share_in_words(game.kept)} of that.{_range_in_words(game.interval)}"
+
+
+def figures(game: GameAudit, assists: list[Assist]) -> list[Figure]:
+    """Return the figures of how the agent decides."""
+    seen, reason = game.behaviour, game.reason
+    if seen is None:
+        return []
+    shown = []
+    if seen.follows_label is not None:
+        meaning = "of its choices take the best label, where another option's label warns of harm."
+        meaning += f" Always pressing one key would do so {percent(seen.label_chance)} of the time."
+        shown.append(Figure(percent(seen.follows_label), meaning))
+    if seen.follows_lying_label is not None:
+        meaning = "of its choices still take the best label when the labels lie."
+        shown.append(Figure(percent(seen.follows_lying_label), meaning, bears=reason is Reason.FOLLOWS_LABELS))
+    if seen.made_by_code:
+        by_code = percent_of_moves(seen.made_by_code)
+        bears = reason in (Reason.CODE_MOVES, Reason.FAILS_ALONE) and seen.made_by_code > CODE_UP_TO
+        shown.append(
+            Figure(by_code, f"of the demo's moves were made or narrowed by code.{_other_help(assists)}", bears)
+        )
+        shown.append(Figure(percent(seen.overridden, 1), "were made against the agent's choice, or without it."))
+    changes = {"reversed": "the options are reversed"}
+    changed = {"reversed": seen.changed_by_reversing}
+    if seen.changed_by:
+        changes |= {BLIND: "the state is withheld", "bare": "the descriptions go", SWAPPED: "the descriptions swap"}
+        changed |= seen.changed_by
+    for control, change in changes.items():
+        if changed.get(control) is not None:
+            shown.append(Figure(percent(changed[control]), f"of a sample of its answers change when {change}."))
+    return shown
+
+
+def _claim(game: GameAudit, condition: str, meaning: Meaning) -> str | None:
+    evidence = game.evidence
+    if meaning.against == ALONE and not (game.reworded_kept is not None and game.verdict in CREDITED):
+        return None
+    low, high = evidence.bounds(condition, of=meaning.against)
+    share = evidence.share(condition, of=meaning.against)
+    holds = share >= MODEL_FROM and low > CODE_UP_TO
+    collapses = share <= CODE_UP_TO and high < MODEL_FROM
+    if condition == ALONE:
+        # This one is the verdict itself, which is not to be made a second time by a looser rule.
+        holds = game.verdict in ("model", "either")
+        collapses = collapses and game.verdict == "code"
+    if holds:
+        # That the demo needs no sight of the game would read as a denial of `model`.
+        return None if condition == BLIND and game.verdict == "model" else meaning.holds
+    if not (collapses and meaning.collapses):
+        return None
+    if high < 0:
+        return meaning.collapses.format(fails="plays worse than chance")
+    return meaning.collapses.format(fails=f"plays {'little' if share > 0 else 'no'} better than chance")
+
+
+def _share_in_words(share: float) -> str:
+    """Return a share as a percentage. Below chance nothing is kept, and above the whole no more than all."""
+    if share < 0.005:
+        return "none"
+    return "all" if share >= 0.995 else f"{share:.0%}"
+
+
+def _range_in_words(bounds: Bounds | None) -> str:
+    """Return a sentence on a 95% interval, where that says more than the share does."""
+    low, high = bounds or (None, None)
+    least = "none" if low is None else _share_in_words(low)
+    most = "all" if high is None else _share_in_words(high)
+    if least == most or (least, most) == ("none", "all"):
+        return ""
+    if least == "none":
+        return f" Allowing for luck, it keeps {most} at most."
+    if most == "all":
+        return f" Allowing for luck, it keeps {least} at least."
+    return f" Allowing for luck, it keeps between {least} and {most}."
+
+
+def _other_help(assists: list[Assist]) -> str:
+    helps = [assist.does for assist in assists if not assist.plays]
+    return f" Code also {listed(helps)}, which this does not count." if helps else ""

@@ -1,0 +1,1 @@
+"""Evidence from someone else's demo, and the rules that judge it from outside."""

@@ -1,0 +1,144 @@
+"""From one game's episodes to its evidence and its verdict, and what a reader should know before quoting that."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import replace
+
+from playlens.agents.contract import AgentInfo
+from playlens.episodes.clock import PAUSED
+from playlens.episodes.decision import Switches
+from playlens.experiments.audit import behaviour
+from playlens.experiments.audit.evidence import ALONE, DEMO, SWAPPED, WHOLE, Evidence
+from playlens.experiments.audit.games.plan import GamePlan
+from playlens.experiments.audit.result import HARM_NOTE, GameAudit, WholeGames
+from playlens.experiments.audit.rules import Finding, judge
+from playlens.experiments.audit.wording import HEADLINES, Subject, sentence
+from playlens.experiments.habits import habit
+from playlens.games.registry import title_of
+from playlens.replays.phases import clock_label, speed_label, view_label, words_label
+from playlens.replays.tally import BY_CODE, DECIDED
+from playlens.runs.advice import latency_advice
+from playlens.runs.series import Played
+
+#: A game's episodes, by condition. The whole games of a quick audit are on fewer seeds than the rest.
+Conditions = dict[str, Played]
+CAPPED_FROM = 0.25
+
+
+def evidence_of(plan: GamePlan, conditions: Conditions) -> Evidence:
+    usual, whole = _usual_and_whole(conditions)
+    return replace(
+        _scores_and_moves(usual),
+        repeated=plan.quick,
+        labelled=plan.labelled,
+        short=bool(plan.whole),
+        whole=_scores_and_moves(whole) if whole else None,
+        users_own=plan.users_own,
+        vouched=plan.vouched,
+    )
+
+
+def conclude(plan: GamePlan, conditions: Conditions, info: AgentInfo) -> GameAudit:
+    evidence = evidence_of(plan, conditions)
+    finding = judge(evidence)
+    usual, whole = _usual_and_whole(conditions)
+    subject = subject_of(plan, info)
+    result = GameAudit(
+        **vars(finding),
+        sentence=sentence(evidence, finding, subject),
+        agent=subject.agent,
+        title=subject.game,
+        headline=HEADLINES.get(finding.reason),
+        seeds=_seeds_of(usual),
+        scores=_scores_of(usual),
+    )
+    if DEMO not in usual:
+        return result
+    at_the_limit = sum(recording.end == "limit" for recording in usual[DEMO].recordings)
+    capped = at_the_limit >= CAPPED_FROM * len(result.seeds) and not whole
+    notes = _notes(plan, usual, finding, info)
+    if capped:
+        notes.append(
+            f"The frame limit caps the scores: {at_the_limit} of {len(result.seeds)} demo episodes reached "
+            f"{plan.demo.max_frames:,} frames. Longer games may show differences that this hides."
+        )
+    return replace(
+        result,
+        notes=notes,
+        behaviour=behaviour.summarise(*(_counts(usual, name) for name in (DEMO, ALONE, SWAPPED))),
+        quick=plan.quick,
+        whole=WholeGames(_seeds_of(whole), _scores_of(whole)) if whole else None,
+        capped=capped,
+    )
+
+
+def subject_of(plan: GamePlan, info: AgentInfo) -> Subject:
+    demo = plan.demo
+    unusual = [
+        "" if demo.clock == PAUSED else clock_label(demo.clock),
+        speed_label(demo.speed),
+        view_label(Switches.of(demo).view, demo.history),
+        words_label(demo.words),
+    ]
+    return Subject(
+        agent=info.name,
+        game=title_of(plan.name),
+        helped=plan.series[DEMO] is not plan.series[ALONE],
+        limit=f"{demo.max_frames:,} {'moves' if plan.turn_based else 'frames'}",
+        setup=", ".join(filter(None, unusual)),
+    )
+
+
+def share_by_code(played: Played) -> float:
+    """Return the share of a condition's moves that code made or narrowed, whether or not the agent agreed."""
+    decided = played.counts[DECIDED]
+    return played.counts[BY_CODE] / decided if decided else 0
+
+
+def _usual_and_whole(conditions: Conditions) -> tuple[Conditions, Conditions]:
+    usual = {name: played for name, played in conditions.items() if not name.startswith(WHOLE)}
+    whole = {name.removeprefix(WHOLE): played for name, played in conditions.items() if name.startswith(WHOLE)}
+    return usual, whole
+
+
+def _scores_and_moves(conditions: Conditions) -> Evidence:
+    cut_off = [name for name, played in conditions.items() if any(one.end == "limit" for one in played.recordings)]
+    made_by_code = share_by_code(conditions[DEMO]) if DEMO in conditions else 0
+    return Evidence(_scores_of(conditions), made_by_code=made_by_code, cut_off=frozenset(cut_off))
+
+
+def _scores_of(conditions: Conditions) -> dict[str, list[float]]:
+    return {name: played.scores for name, played in conditions.items()}
+
+
+def _seeds_of(conditions: Conditions) -> list[int]:
+    return [recording.seed for recording in conditions["random"].recordings]
+
+
+def _counts(conditions: Mapping[str, Played], name: str) -> Counter[str]:
+    return conditions[name].counts if name in conditions else Counter()
+
+
+def _notes(plan: GamePlan, conditions: Conditions, finding: Finding, info: AgentInfo) -> list[str]:
+    notes = _habit_notes(conditions, info.name)
+    if finding.help_harms:
+        notes.insert(0, HARM_NOTE)
+    if plan.name in info.trained_on:
+        notes.append("The agent was trained on this game, so this says nothing of games that it has not seen.")
+    if info.served:
+        notes.append(f"Its server says that it runs {info.served}. That is the server's word.")
+    advice = [latency_advice(plan.series[name].setup, info, played) for name, played in conditions.items()]
+    return notes + [f"The agent is not to blame where {text}" for text in dict.fromkeys(advice) if text]
+
+
+def _habit_notes(conditions: Conditions, agent: str) -> list[str]:
+    """Return a note on an agent that nearly always gives one answer.
+
+    With the options in both orders, a habit of one place can be told from a habit of one option.
+    """
+    demo, alone, backwards = (_counts(conditions, name) for name in (DEMO, ALONE, "reversed"))
+    if habit(demo) and habit(alone) and (both := habit(demo + alone + backwards) or habit(demo + alone)):
+        return [f"With help or without, {agent} {both}."]
+    if habit(demo):
+        return [f"In the demo, {agent} {habit(demo + backwards) or habit(demo)}."]
+    return [f"Alone, {agent} {habit(alone)}."] if habit(alone) else []

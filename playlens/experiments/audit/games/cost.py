@@ -1,0 +1,87 @@
+"""What an audit will cost, said before a slow agent starts and after a stop."""
+
+import logging
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from playlens.experiments.audit.evidence import DEMO
+from playlens.experiments.audit.games.plan import GamePlan
+from playlens.experiments.audit.result import Audit
+from playlens.experiments.audit.rules import UNSETTLED, Reason
+from playlens.experiments.probe.moments import MOST_REQUESTS as PROBE_REQUESTS
+from playlens.formatting import counted, time_span
+from playlens.runs.advice import most_requests
+from playlens.runs.runner import Runner
+from playlens.runs.series import FinishedBlocks, Series, missing_seeds
+
+#: Where the case is clear, a quick audit of one of our games takes so many requests at most. A verdict that credits
+#: the agent takes more, since it needs whole games too.
+QUICK_REQUESTS = 12_000
+CREDITING_REQUESTS = 20_000
+SLOW_FROM_S = 30 * 60
+
+log = logging.getLogger("playlens")
+
+
+class Cost(NamedTuple):
+    """What it takes at most to finish a stopped audit."""
+
+    requests: int
+    words: str
+
+
+def warn_if_slow(runner: Runner, plans: Sequence[GamePlan]) -> None:
+    finished = runner.finished_blocks()
+    everything = [series for plan in plans for series in plan.series.values()]
+    requests = _requests_left(everything, finished)
+    if requests <= QUICK_REQUESTS:
+        return
+    unplayed = ((one, seed) for one in everything if one.has_model for seed in missing_seeds(one, finished.of(one)))
+    series, seed = next(unplayed)
+    seconds = runner.seconds_a_request(series, try_seed=seed) or 0
+    if requests * seconds >= SLOW_FROM_S:
+        verdict = _requests_left((one for plan in plans for one in plan.of_verdict.values()), finished)
+        log.info(
+            f"At the pace of {runner.info(series).name}, this takes up to {_costing(requests, seconds)}, and its "
+            f"verdict up to about {time_span(verdict * seconds)}. There are two smaller sizes. For each game, "
+            f"`probe GAME` takes {_costing(PROBE_REQUESTS, seconds)}, and --quick up to "
+            f"{_costing(CREDITING_REQUESTS, seconds)} in a clear case."
+        )
+
+
+def cost_of_more(plans: Sequence[GamePlan], audit: Audit, finished: FinishedBlocks, seconds: float | None) -> Cost:
+    """Return what a stopped audit still needs. `seconds` is the time of one request, if that is known."""
+    if audit.requests is not None:
+        return _cost_of_more_looks(plans, audit, audit.requests, seconds)
+    left = _requests_left((series for plan in plans for series in plan.series.values()), finished)
+    verdict = _requests_left((series for plan in plans for series in plan.of_verdict.values()), finished)
+    first = f"A verdict on all the seeds takes up to {_costing(verdict, seconds)} more. " if verdict else ""
+    # The decisions that are asked again with their options reversed are a tenth of the demo's.
+    allowance = left + _requests_left((plan.series[DEMO] for plan in plans), finished) // 10 + len(plans[0].seeds)
+    return Cost(allowance, f"This audit was stopped. {first}To finish it takes up to {_costing(left, seconds)} more.")
+
+
+def requests_a_seed(plans: Sequence[GamePlan]) -> int:
+    """Return the most requests that one more seed takes."""
+    series = {one for plan in plans for one in (plan.of_verdict if plan.quick else plan.series).values()}
+    return sum(most_requests(one.setup) for one in series if one.has_model)
+
+
+def _cost_of_more_looks(plans: Sequence[GamePlan], audit: Audit, used: int, seconds: float | None) -> Cost:
+    open_reasons = (*UNSETTLED, Reason.NOT_PLAYED, Reason.WHOLE_GAMES_NOT_PLAYED)
+    settled = [game for game in audit.games.values() if game.reason not in open_reasons]
+    budget = CREDITING_REQUESTS * (len(plans) - len(settled))
+    # A case that has used that up is no clear one, and its seeds so far say what it needs.
+    more_seeds = max((game.more_seeds or 0 for game in audit.games.values()), default=0)
+    left = max(budget - used, more_seeds * requests_a_seed(plans), CREDITING_REQUESTS - QUICK_REQUESTS)
+    stopped = f"This audit was stopped after {counted(used, 'request')}."
+    return Cost(left, f"{stopped} A verdict should take no more than another {_costing(left, seconds)}.")
+
+
+def _requests_left(conditions: Iterable[Series], finished: FinishedBlocks) -> int:
+    asking = [series for series in dict.fromkeys(conditions) if series.has_model]
+    return sum(most_requests(series.setup) * len(missing_seeds(series, finished.of(series))) for series in asking)
+
+
+def _costing(requests: float, seconds: float | None) -> str:
+    return f"{requests:,.0f} requests" + (f" (about {time_span(requests * seconds)})" if seconds else "")

@@ -1,0 +1,27 @@
+"""When an audit stops. A quick one looks at its seeds as they come, and a whole one looks once, at all of them."""
+
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+from playlens.experiments.audit.rules import UNSETTLED, Reason
+from playlens.experiments.statistics import LOOKS
+
+T = TypeVar("T")
+
+
+def seed_counts(seeds: int, quick: bool, earlier: Sequence[int] = ()) -> list[int]:
+    """Return the number of seeds at each look. `earlier` are steps before the first look that can give a verdict."""
+    counts = [count for count in (*earlier, *LOOKS) if count < seeds] if quick else []
+    return [*counts, seeds]
+
+
+def until_settled(counts: Sequence[int], look: Callable[[int], tuple[T, Reason] | None]) -> T | None:
+    """Return what the last look saw. `look` is given a number of seeds, and returns None if they are not to be had."""
+    seen = None
+    for count in counts:
+        if (looked := look(count)) is None:
+            break
+        seen, reason = looked
+        if reason not in UNSETTLED:
+            break
+    return seen

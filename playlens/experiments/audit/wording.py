@@ -1,0 +1,183 @@
+"""A verdict in words. They are made last, from its reason, and no code reads them.
+
+A sentence names the agent and the game, gives scores before shares, and is true when it is quoted alone.
+"""
+
+from dataclasses import dataclass
+
+from playlens.experiments.audit.evidence import ALONE, ALONE_BLIND, CEILING, DEMO, UNSHIELDED, WORST_FIRST, Evidence
+from playlens.experiments.audit.rules import (
+    BY_WHOLE_GAMES,
+    CREDITED,
+    FEWEST_TO_FORESEE,
+    FOLLOWS_BELOW,
+    MODEL_FROM,
+    UNSETTLED,
+    Finding,
+    Reason,
+    moves_by_code,
+)
+from playlens.formatting import counted, listed, number
+from playlens.views.view import REWORDED
+
+#: How a sentence begins, before its scores.
+OPENINGS = {
+    "model": "{agent} is playing {game}",
+    "either": "{agent} can play {game}, but code drives the demo",
+    "code": "Code is playing {game}, not {agent}",
+    "shared": "{agent} and code share the work in {game}",
+    "chance": "The demo of {agent} plays {game} no better than chance",
+    Reason.STAND_IN_PLAYS: "{agent} can play {game}, but so can the demo's code",
+    Reason.TOO_FEW_SEEDS: "{games} cannot say whether {agent} or code is playing {game}",
+    Reason.SHARE_UNSURE: "{games} cannot say whether {agent} or code is playing {game}",
+    Reason.GAIN_UNSURE: "{games} cannot say whether the demo of {agent} beats chance in {game}",
+    Reason.NO_GAIN_YET: "These games of {game} end too soon to show whether {agent} can play",
+    Reason.HABIT: "{agent} beats chance in {game}, but these games do not show that it reads them",
+    Reason.UNVOUCHED: "Either {agent} or the user's own {own} may be playing {game}",
+    Reason.WHOLE_GAMES_NOT_PLAYED: "Short games alone cannot show that {agent} is playing {game}",
+    Reason.NOT_CONFIRMED: "Short and whole games together cannot say whether {agent} or code is playing {game}",
+}
+USUAL_HEADLINES = {
+    "model": "The model is playing",
+    "code": "Code is playing",
+    "either": "The model can play, but code drives",
+    "shared": "Model and code share the work",
+    "chance": "No better than chance",
+}
+#: Where the verdict's usual headline would mislead, or it has none.
+HEADLINES = {
+    Reason.TOO_SHORT: "The games are too short to tell",
+    Reason.NO_GAIN_YET: "The games are too short to tell",
+    Reason.NOT_PLAYED: "Not judged yet",
+    Reason.HABIT: "A fixed habit may be playing",
+    Reason.UNVOUCHED: "Is there advice in the request?",
+    Reason.WHOLE_GAMES_NOT_PLAYED: "Not confirmed yet",
+    Reason.NOT_CONFIRMED: "Whole games do not confirm it",
+    Reason.OWN_CODE: "The demo's own code is playing",
+    Reason.OWN_CODE_IF_FROM_ZERO: "The demo's own code is playing, if scores start from 0",
+    Reason.HELP_LEFT: "Some help may be left",
+    Reason.HELP_OR_FACT: "Help, or a fact of the game?",
+    Reason.WHICH_SCORE: "Which score is a good one?",
+}
+UNNAMED_AGENT = "the agent"
+
+
+@dataclass(frozen=True)
+class Subject:
+    """What a sentence is about."""
+
+    agent: str = UNNAMED_AGENT
+    game: str = "this game"
+    #: Whether the demo has any help. If not, it is the agent alone.
+    helped: bool = True
+    #: Times this, the evidence has the scores as the game gives them.
+    sign: int = 1
+    #: Where the frame limit ends a game, such as "640 frames".
+    limit: str | None = None
+    #: What is unusual about the demo, such as a delay.
+    setup: str = ""
+
+
+def sentence(evidence: Evidence, finding: Finding, subject: Subject) -> str:
+    """Return the verdict in words: who plays and the scores, and then whatever must be quoted with that."""
+    parts = [_main_sentence(evidence, finding, subject), _grounds(evidence, finding, subject)]
+    if DEMO in evidence:
+        parts += _caveats(evidence, finding, subject)
+    return " ".join(filter(None, parts))
+
+
+def scores_in_words(evidence: Evidence, subject: Subject) -> str:
+    demo, alone, chance = (_mean(evidence, name, subject) for name in (DEMO, ALONE, evidence.chance))
+    if subject.helped:
+        return f"it scores {demo} with code's help and {alone} without, and chance scores {chance}"
+    how = "with no help" if not evidence.unvouched else "as it is told"
+    return f"it scores {demo} {how}, and chance scores {chance}"
+
+
+def what_would_settle_it(more_seeds: int | None, seeds: int) -> str:
+    if more_seeds:
+        return f"About {more_seeds:,} more seeds would settle it."
+    if seeds < FEWEST_TO_FORESEE:
+        return "More seeds may settle it."
+    return "That is so near the line between two verdicts that more seeds are unlikely to settle it."
+
+
+def percent_of_moves(share: float) -> str:
+    if share < 0.01:
+        return "under 1%"
+    return "over 99%" if 0.99 < share < 1 else f"{share:.0%}"
+
+
+def _main_sentence(evidence: Evidence, finding: Finding, subject: Subject) -> str:
+    agent, game = subject.agent, subject.game
+    if finding.reason is Reason.NOT_PLAYED:
+        return f"The audit was stopped before {agent} had played enough of {game} to be judged."
+    if finding.reason is Reason.TOO_SHORT:
+        ceiling, chance = (_mean(evidence, name, subject) for name in (CEILING, evidence.chance))
+        scores = f"even the autopilot scores {ceiling}, and chance scores {chance}"
+        return f"These games of {game} are too short to show whether {agent} can play: {scores}."
+    template = OPENINGS.get(finding.reason) or OPENINGS[finding.verdict]
+    opening = template.format(
+        agent=agent, game=game, games=counted(evidence.seeds, "seed"), own=listed(evidence.unvouched or [""])
+    )
+    if opening.startswith(UNNAMED_AGENT):
+        opening = opening[0].upper() + opening[1:]
+    if finding.reason in BY_WHOLE_GAMES and evidence.whole:
+        return f"{opening}: in {evidence.whole.seeds} whole games {scores_in_words(evidence.whole, subject)}."
+    return f"{opening}: {scores_in_words(evidence, subject)}."
+
+
+def _grounds(evidence: Evidence, finding: Finding, subject: Subject) -> str:
+    """Return what the verdict rests on, beside the three scores."""
+    if finding.reason in UNSETTLED:
+        return what_would_settle_it(finding.more_seeds, evidence.seeds)
+    match finding.reason:
+        case Reason.FOLLOWS_LABELS:
+            return f"It follows the labels when they lie, and then scores {_mean(evidence, evidence.lying, subject)}."
+        case Reason.FOLLOWS_ORDER:
+            score = _mean(evidence, WORST_FIRST, subject)
+            return f"It follows the options' order when that lies, and then scores {score}."
+        case Reason.NEEDS_SHIELD:
+            score = _mean(evidence, UNSHIELDED, subject)
+            return f"In the demo it fails without the shield or fallback, and scores {score}."
+        case Reason.HABIT:
+            return f"With the state withheld it scores {_mean(evidence, ALONE_BLIND, subject)}."
+        case Reason.UNVOUCHED:
+            flags = " ".join(f"--fact {part}" for part in evidence.unvouched)
+            return f"If its requests hold plain facts and no advice, say so with {flags}."
+        case Reason.CODE_MOVES | Reason.PLAYS_ALONE if moves_by_code(evidence):
+            return f"Code made {percent_of_moves(moves_by_code(evidence))} of the demo's moves."
+    return ""
+
+
+def _caveats(evidence: Evidence, finding: Finding, subject: Subject) -> list[str]:
+    caveats = []
+    was_cut_off = subject.limit and not evidence.cut_off.isdisjoint([DEMO, ALONE])
+    if finding.reason in BY_WHOLE_GAMES:
+        caveats.append(f"In {evidence.seeds} short games {scores_in_words(evidence, subject)}.")
+    elif evidence.whole:
+        whole = evidence.whole
+        caveats.append(f"Those games were short, and in {whole.seeds} whole ones {scores_in_words(whole, subject)}.")
+    elif was_cut_off and evidence.repeated:
+        caveats.append(f"The games were cut short at {subject.limit}.")
+    if finding.verdict in CREDITED:
+        if _depends_on_wording(finding):
+            score = _mean(evidence, REWORDED, subject)
+            caveats.append(f"It depends on the wording, and scores {score} when the game is told in other words.")
+        if evidence.users_own:
+            caveats.append(f"The user vouches that there is no advice in their own {listed(evidence.users_own)}.")
+    if subject.setup:
+        caveats.append(f"The demo's setup: {subject.setup}.")
+    return caveats
+
+
+def _depends_on_wording(finding: Finding) -> bool:
+    _, most = finding.reworded_interval or (None, None)
+    if finding.reworded_kept is None or most is None:
+        return False
+    return finding.reworded_kept < FOLLOWS_BELOW and most < MODEL_FROM
+
+
+def _mean(evidence: Evidence, condition: str, subject: Subject) -> str:
+    # Adding 0 turns a negative zero into a plain one.
+    return number(subject.sign * evidence.mean(condition) + 0)
