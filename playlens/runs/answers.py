@@ -2,7 +2,7 @@
 
 import threading
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from enum import Enum, auto
@@ -27,7 +27,7 @@ _LINE = TypeAdapter(tuple[str, Reply])
 class Keeps(Enum):
     #: A request that comes twice has two answers, since a server may vary. A stopped episode is played again from them.
     EACH_ASKING = auto()
-    #: For the quick commands. An answer keeps the time that it first took, and an agent that samples is held to it.
+    #: Every answer is kept for good, with the time that it took. Only a `Memory` may use this for an agent that varies.
     EACH_REQUEST = auto()
     #: For an agent that always repeats itself. Only the latest answers are kept, and without their times.
     RECENT_REQUESTS = auto()
@@ -43,24 +43,36 @@ class AnswerStore:
         self._lock = threading.Lock()
         self._askings: Counter[str] = Counter()
         who = " ".join(filter(None, [agent.spec, agent.revision, agent.read]))
-        self._who, self._replies = upgraded_answers(_read(path), who, vars(agent))
+        first_asking = 1 if keeps is Keeps.EACH_ASKING else 0
+        self._who, self._replies = upgraded_answers(_read(path), who, vars(agent), first_asking)
         self._earlier = set(self._replies)
 
     def __len__(self) -> int:
         return len(self._replies)
 
+    @property
+    def replies(self) -> Mapping[str, Reply]:
+        return self._replies
+
+    def digest(self, request: Request) -> str:
+        return blake2b(f"{self._who} {request.model_dump_json()}".encode(), digest_size=10).hexdigest()
+
     def look_up(self, request: Request) -> tuple[str, Reply | None]:
         """Return the key of this asking, and its answer if that is here."""
-        digest = blake2b(f"{self._who} {request.model_dump_json()}".encode(), digest_size=10).hexdigest()
+        digest = self.digest(request)
         with self._lock:
             if self.keeps is Keeps.EACH_ASKING:
                 self._askings[digest] += 1
             key = f"{digest}.{self._askings[digest]}"
+        return key, self.reply_at(key, request)
+
+    def reply_at(self, key: str, request: Request) -> Reply | None:
+        """Return the answer under `key`, unless it was read from the file and does not fit the request."""
         reply = self._replies.get(key)
         if reply and key in self._earlier and fault_in_reply(request, reply):
             reply = None
         self.is_replaying = reply is not None and key in self._earlier
-        return key, reply
+        return reply
 
     def keep(self, key: str, reply: Reply) -> None:
         with self._lock:
@@ -116,9 +128,6 @@ class Stored(Agent):
 
         def keep(index: int, reply: Reply) -> None:
             place, key = slots[index]
-            if self._stores[place].keeps is Keeps.EACH_REQUEST:
-                # Wherever it is used again, its time stays that of a batch.
-                reply = replace(reply, batch=reply.batch or len(requests))
             self._stores[place].keep(key, reply)
 
         if self._stores[0].keeps is not Keeps.RECENT_REQUESTS:

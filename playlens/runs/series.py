@@ -40,7 +40,7 @@ class Series:
     name: str = ""
     #: Counts things in each finished replay, on the worker that holds the agent.
     examine: Callable[[Recording, Agent], Counter[str]] | None = None
-    #: A file within the runner's folder. The series that share it never ask their agent the same request twice.
+    #: A file within the runner's folder. The series that share it reuse the answers of an agent that repeats itself.
     memory: str | None = None
     #: Whether its latency is a result, so that more requests are asked on their own.
     timed: bool = False

@@ -26,6 +26,7 @@ from playlens.replays.recording import Recording
 from playlens.replays.writer import ReplayWriter
 from playlens.runs.answers import AnswerStore, Keeps, Stored, with_journal
 from playlens.runs.identity import agent_key, identify, watching_served_models
+from playlens.runs.memory import Asker, Memory, Remembered
 from playlens.runs.plan import AgentIdentity, ServedModels
 from playlens.runs.series import Played, Series
 from playlens.views.view import view_of
@@ -67,7 +68,7 @@ class Worker:
         self._series = series
         self._folder = folder
         self._meter = meter
-        self._memories: dict[str, AnswerStore] = {}
+        self._memories: dict[str, Memory] = {}
         self._agents: dict[object, Agent] = {}
         self._reported: dict[object, Usage] = {}
         self._games: GamePool | None = None
@@ -136,9 +137,7 @@ class Worker:
         tallies = [replay.tally for replay in kept]
         played = Played(kept=len(kept))
         missing = [seed for seed in job.seeds if seed not in {recording.seed for recording in finished}]
-        asking = _Asking(
-            agent, self._memory_of(series), {seed: folder / series.journals(seed).played for seed in missing}
-        )
+        asking = _Asking(agent, self._memory_of(series), series, folder, missing)
 
         def advance(share: float, stored: bool) -> None:
             if stored:
@@ -167,8 +166,7 @@ class Worker:
             played.counts += tally.counts()
         if series.examine:
             for recording in played.recordings:
-                asked = asking.examiner(folder / series.journals(recording.seed).examined)
-                played.counts += series.examine(recording, asked)
+                played.counts += series.examine(recording, asking.examiner(recording.seed))
         played.usage = self.take_usage(job.series)
         return played
 
@@ -190,13 +188,13 @@ class Worker:
             self._reported[key] = usage_before(series.agent, self._agents[key])
         return self._agents[key]
 
-    def _memory_of(self, series: Series) -> AnswerStore | None:
+    def _memory_of(self, series: Series) -> Memory | None:
         if series.memory is None:
             return None
         if series.memory not in self._memories:
             # Without a shared disk, a memory lasts as long as its worker.
             path = self._folder / series.memory if self._folder else None
-            self._memories[series.memory] = AnswerStore(self._agent(series).info, Keeps.EACH_REQUEST, path)
+            self._memories[series.memory] = Memory(self._agent(series), path)
         return self._memories[series.memory]
 
     def _pool(self, setup: Setup) -> GamePool:
@@ -209,30 +207,37 @@ class Worker:
 class _Asking:
     """Puts the stores of one block between its episodes and their agent."""
 
-    def __init__(self, agent: Agent, memory: AnswerStore | None, journals: dict[int, Path]) -> None:
+    def __init__(self, agent: Agent, memory: Memory | None, series: Series, folder: Path, seeds: Sequence[int]) -> None:
         self._agent = agent
         self._memory = memory
+        self._series = series
+        self._folder = folder
+        self._askers = {seed: Asker(series.prefix, seed) for seed in seeds}
         self._recent = AnswerStore(agent.info, Keeps.RECENT_REQUESTS) if agent.repeatable and agent.lockstep else None
         self._journals: dict[int, AnswerStore] = {}
         if agent.paid and memory is None:
-            self._journals = {seed: AnswerStore(agent.info, Keeps.EACH_ASKING, path) for seed, path in journals.items()}
+            for seed in seeds:
+                self._journals[seed] = AnswerStore(agent.info, Keeps.EACH_ASKING, folder / series.journals(seed).played)
 
     def agent_for(self, seeds: Sequence[int]) -> Agent:
         """Return the agent for one request from each of these seeds."""
         if self._memory is not None:
-            return Stored(self._agent, [self._memory])
+            return Remembered(self._agent, self._memory, [self._askers[seed] for seed in seeds])
         agent = self._agent
         # A request on its own is always asked, because its time is taken as the model's latency.
         if self._recent is not None and len(seeds) > 1:
             agent = Stored(agent, [self._recent])
         return Stored(agent, [self._journals[seed] for seed in seeds]) if self._journals else agent
 
-    def examiner(self, journal: Path) -> Agent:
+    def examiner(self, seed: int) -> Agent:
         """Return the agent for the requests that are asked about a finished episode."""
-        return with_journal(self._agent, journal) if self._memory is None else Stored(self._agent, [self._memory])
+        if self._memory is None:
+            return with_journal(self._agent, self._folder / self._series.journals(seed).examined)
+        # These requests are distorted, so an agent that repeats itself in play may still vary on them.
+        return Remembered(self._agent, self._memory, [Asker(f"{self._series.prefix} examined", seed)])
 
     def is_replaying(self, seed: int) -> bool:
-        store = self._journals.get(seed, self._memory)
+        store = self._memory.store if self._memory else self._journals.get(seed)
         return store is not None and store.is_replaying
 
 

@@ -83,9 +83,11 @@ def probe_game(game: str, agent: AgentLike, home: OutputFolder, options: dict[st
                 check_takes_pictures(loaded)
             home.claim([ANSWERS, REPORT, SUMMARY])
             move_probe_answers(home.writing, ANSWERS)
-            store = AnswerStore(loaded.info, Keeps.EACH_REQUEST, home.writing / ANSWERS)
+            keeps = Keeps.EACH_REQUEST if loaded.repeatable else Keeps.EACH_ASKING
+            store = AnswerStore(loaded.info, keeps, home.writing / ANSWERS)
             picks = _ask(Stored(metered(loaded), [store]), moments.chosen, requests)
-            asked = len({request.model_dump_json() for some in requests.values() for request in some})
+            texts = [request.model_dump_json() for some in requests.values() for request in some]
+            asked = len(set(texts)) if loaded.repeatable else len(texts)
             result = GameProbe.of(home.path, moments, asdict(loaded.info), loaded.info.name, picks, asked)
             with blaming_users_game(setup.game):
                 mistakes = _pictured(_worst_mistakes(moments.chosen, requests, picks), moments, games)
