@@ -89,11 +89,9 @@ def test_the_report_goes_from_the_verdict_to_a_request_to_the_evidence_and_then_
         "need not even see the game",
     ]
     places = [page.index(part, page.index("</h1>")) for part in [*order, "Scores under each", "The method"]]
-    assert (
-        places == sorted(places)
-        and "<b>None</b>" in page
-        and "None of the demo's gain is kept by the agent alone" in out
-    )
+    assert places == sorted(places)
+    assert all("which is its gain. Alone, the agent keeps none of that." in text for text in (page, out))
+    assert out.startswith("Verdict: code. Code is playing T-Rex, not parrot: it scores 111 with code's help and 42.5")
     bare = page[places[5] : page.index("The evidence")]
     assert "Hint" not in bare and "Outcome" not in bare and "px ahead" in bare
     assert not re.search(r"[-−]\d+%", page[places[0] : places[7]] + out)
@@ -301,7 +299,7 @@ def test_force_keeps_the_old_audit_until_the_new_is_whole_and_spares_a_users_fil
 def test_an_inconclusive_audit_prints_the_command_that_extends_it(no_clip, cli):
     Path("mine.py").write_text("from tests.planted import reads_facts")
     out = cli("audit trex --agent py:mine:reads_facts --seeds 0-5 --frames 500 --out", "my audit").out
-    assert re.search("Verdict: inconclusive. These seeds cannot say .*reads_facts", out)
+    assert re.search("Verdict: inconclusive. 6 seeds cannot say .*reads_facts", out)
     before = {path: path.stat().st_mtime_ns for path in Path("my audit").glob("replays/*/*/*")}
     (command,) = re.findall(r"^playlens audit (.*)$", out, re.M)
     assert "Verdict: model. reads_facts is playing" in cli("audit", *shlex.split(command)).out

@@ -46,7 +46,7 @@ def test_it_stops_at_the_verdict_and_asks_nothing_twice(policy, verdict):
     agent, asked = counting(policy)
     audit = playlens.audit(doors.GAME, agent, out="a", quick=True)
     game = audit.games[doors.GAME]
-    assert game.verdict == verdict and "The games were short: 6 frames" in game.sentence
+    assert game.verdict == verdict and "cut short at 6 frames" in game.sentence
     assert game.seeds == list(range(len(game.seeds))) and len(game.seeds) <= 60
     assert set(asked.values()) == {1} and audit.requests == len(asked)
     assert ("swapped" in game.scores) == (verdict != "code") and not {"blind", "bare", "reworded"} & game.scores.keys()
@@ -173,7 +173,7 @@ class PaysLate(playlens.Game):
 def test_a_game_with_no_autopilot_that_pays_late_is_too_short_and_not_chance():
     audit = playlens.audit(f"{__name__}:PaysLate", "constant:take", out="a", assist="off", quick=True)
     (game,) = audit.games.values()
-    assert game.verdict == "inconclusive" and "before the frame limit" in game.sentence
+    assert game.verdict == "inconclusive" and game.reason == "no_gain_yet"
     assert "--frames 1000" in audit.steps[0].line
 
 

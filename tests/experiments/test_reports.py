@@ -109,13 +109,7 @@ def test_the_commands_of_an_audit_of_someones_demo_work(cli):
     assert ": ok" in cli("", *check.command.argv[1:]).out
 
 
-def test_a_code_verdict_says_what_its_count_of_overrides_leaves_out_and_no_count_goes_below_zero(no_clip, cli):
-    playlens.audit(doors.GAME, "parrot", out="a", seeds="0-39")
-    page = Path("a/report.html").read_text("utf-8")
-    assert (
-        "Code is playing" in page
-        and "This counts only overrides. Here code gives hints and labels the moves. That is what" in page
-    )
+def test_no_interval_of_counts_goes_below_zero_and_delays_are_in_order(cli):
     rows = [
         f"{name},{seed},{score * (seed == 0)}"
         for name, score in [("demo", 3), ("alone", 2), ("chance", 1), ("latency:115", 1), ("latency:16", 1)]
