@@ -1,6 +1,7 @@
 """The errors that users are meant to read: one line, with the cause and the way out."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 from playlens.redaction import shareable
@@ -20,6 +21,26 @@ class InputError(PlaylensError, ValueError):
 
 class UserCodeError(PlaylensError):
     """A user's own game or agent raised. Their exception is the `__cause__`, and is shown in full."""
+
+
+@contextmanager
+def adding_to_failures(sentence: str) -> Iterator[None]:
+    """End the message of a failure with `sentence`. Refusals and stops are no failures, and are left alone."""
+    try:
+        yield
+    except PlaylensError as error:
+        if sentence and type(error) in (PlaylensError, UserCodeError):
+            error.args = (f"{error} {sentence}",)
+        raise
+
+
+@contextmanager
+def blaming_agent(spec: str, place: str) -> Iterator[None]:
+    """Name the agent whose code raises, and the place, such as "on line 3"."""
+    try:
+        yield
+    except UserCodeError as error:
+        raise UserCodeError(f"the agent {spec} failed {place}: {error}.") from error.__cause__
 
 
 def unknown(kind: str, name: str, valid: Iterable[str]) -> InputError:

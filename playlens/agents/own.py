@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import reduce
 from typing import Any
@@ -10,10 +11,13 @@ from playlens.agents.contract import Agent, AgentInfo
 from playlens.agents.functions import FunctionAgent, names_baseline
 from playlens.agents.metered import Metered
 from playlens.agents.spending import AllowanceSpent, Usage
-from playlens.errors import InputError, UserCodeError, summarise
-from playlens.protocol.messages import Reply, Request, fault_in_reply
+from playlens.errors import InputError, UserCodeError, shorten, summarise
+from playlens.protocol.messages import Reply, Request, fault_in_reply, options_of
 from playlens.redaction import shareable
 from playlens.usercode import source_hash
+
+#: Each part of a request that an agent failed on is shown up to so many characters.
+SHOWN_CHARACTERS = 600
 
 
 def users_agent(target: Any, spec: str) -> Agent:
@@ -78,11 +82,17 @@ class UsersAgent(Agent):
         return reduce(Usage.plus, (held.usage for held in self._held))
 
     def _checked(self, requests: Sequence[Request]) -> list[Reply]:
+        if len(requests) > 1 and isinstance(self._agent, FunctionAgent):
+            # A function gains nothing from a batch, and this way a failure names the very request.
+            return [reply for request in requests for reply in self._checked([request])]
         try:
             replies = self._agent.answer(requests)
         except AllowanceSpent:
             raise
         except (Exception, SystemExit) as error:
+            # On their exception, the note goes wherever its traceback is shown. A frozen one takes no notes.
+            with suppress(AttributeError):
+                error.add_note(_what_was_asked(requests, self.secrets))
             raise UserCodeError(summarise(error)) from error
         if self._agent.checks_replies:
             return replies
@@ -112,6 +122,24 @@ class _AnswersOnly(Agent):
 
     def prepare_for_pictures(self) -> str | None:
         return self._theirs.prepare_for_pictures() if hasattr(self._theirs, "prepare_for_pictures") else None
+
+
+def _what_was_asked(requests: Sequence[Request], secrets: Sequence[str]) -> str:
+    """Return a few lines that show the first of these requests."""
+
+    def line(name: str, value: object) -> str:
+        return f"  {name}: {shorten(shareable(repr(value), secrets), SHOWN_CHARACTERS)}"
+
+    is_alone = len(requests) == 1
+    lines = ["The request was:" if is_alone else f"It was asked {len(requests)} requests at once. The first was:"]
+    for request in requests[:1]:
+        lines.append(line("state", request.state))
+        for question in request.questions.values():
+            lines.append(line("instructions", question.instructions))
+            lines.append(line("options", options_of(question)))
+        if request.images:
+            lines.append(line("pictures", len(request.images)))
+    return "\n".join(lines)
 
 
 def _checked_reply(request: Request, reply: Reply) -> Reply:

@@ -17,9 +17,10 @@ from playlens.episodes.clock import LIVE
 from playlens.episodes.decision import Decision
 from playlens.episodes.episode import Episode
 from playlens.episodes.setup import Setup
-from playlens.errors import InputError, UserCodeError
+from playlens.errors import InputError, UserCodeError, adding_to_failures, blaming_agent
 from playlens.games.own import blaming_users_game
 from playlens.games.pool import GamePool
+from playlens.games.registry import public_name
 from playlens.replays.format import header_of
 from playlens.replays.reader import Replay, read_replay
 from playlens.replays.recording import Recording
@@ -79,8 +80,11 @@ class Worker:
     def do(self, job: Job) -> Any:
         if job.action == "load":
             return self.load(job)
-        agent = self._agent(self._series[job.series])
-        with watching_served_models(agent, job.served_models, self.store_plan or _nothing):
+        series = self._series[job.series]
+        with (
+            watching_served_models(self._agent(series), job.served_models, self.store_plan or _nothing),
+            adding_to_failures(_which_condition(series)),
+        ):
             return self.time(job.series, job.seeds[0]) if job.action == "time" else self.play(job)
 
     def load(self, job: Job) -> Loaded:
@@ -166,7 +170,8 @@ class Worker:
             played.counts += tally.counts()
         if series.examine:
             for recording in played.recordings:
-                played.counts += series.examine(recording, asking.examiner(recording.seed))
+                with blaming_agent(agent.info.spec, f"on a changed request from seed {recording.seed}"):
+                    played.counts += series.examine(recording, asking.examiner(recording.seed))
         played.usage = self.take_usage(job.series)
         return played
 
@@ -259,6 +264,16 @@ def _finished_replay(path: Path, setup: Setup, seed: int, agent: AgentInfo) -> R
         if is_same_agent and header.to_json() == expected.to_json():
             return replay
     return None
+
+
+def _which_condition(series: Series) -> str:
+    """Return a sentence that names the game and the condition of a model's series, if it has a name."""
+    if not (series.name and series.has_model):
+        return ""
+    game = public_name(series.setup.game)
+    # A bench names a series by its game and its track.
+    condition = series.name.removeprefix(f"{game}, ")
+    return f"That was on {game}, in the condition {condition}."
 
 
 def _nothing() -> None:

@@ -2,7 +2,7 @@
 
 import itertools
 import json
-import random
+import sys
 from pathlib import Path
 
 import pytest
@@ -132,26 +132,30 @@ def test_replies_agree_if_they_choose_alike_and_are_close(one, other, agree):
     assert replies_agree(reply(one), reply(other)) is agree
 
 
-def sampler():
-    """Return an agent that picks at random, and the list of its picks."""
-    luck, picks = random.Random(0), []
+# Its luck follows from how often it has been asked, so one request too many or too few changes its score.
+SAMPLER = """
+import random
 
-    def samples(state, instructions, options):
-        picks.append(luck.choice(sorted(options)))
-        return {door: float(door == picks[-1]) for door in options}
+picks = []
 
-    return samples, picks
+def samples(state, instructions, options):
+    picks.append(random.Random(len(picks)).choice(sorted(options)))
+    return {door: float(door == picks[-1]) for door in options}
+"""
 
 
-def bench_score(agent, out, **options):
-    playlens.bench(doors.GAME, agent, out=out, track="alone", frames=6, seeds="0-19", **options)
+def bench_score(out, **options):
+    playlens.bench(doors.GAME, "py:lucky:samples", out=out, track="alone", frames=6, seeds="0-19", **options)
     return json.loads(Path(out, "bench.json").read_bytes())["ranking"][0]["score"]
 
 
 def test_a_quick_bench_of_a_sampler_that_stops_twice_scores_what_a_whole_one_does():
-    agent, picks = sampler()
+    Path("lucky.py").write_text(SAMPLER)
+    whole = bench_score("whole")
+    picks = sys.modules["lucky"].picks
+    picks.clear()
     for _ in range(2):
         with pytest.raises(playlens.PlaylensError, match="max-requests"):
-            bench_score(agent, "quick", quick=True, max_requests=50)
-    assert bench_score(agent, "quick", quick=True) == bench_score(sampler()[0], "whole")
+            bench_score("quick", quick=True, max_requests=50)
+    assert bench_score("quick", quick=True) == whole
     assert len(picks) == 20 * 6

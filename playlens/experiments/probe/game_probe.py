@@ -22,7 +22,7 @@ from playlens.episodes.answer import Answer, consult
 from playlens.episodes.assists import ON, additions, rows_of
 from playlens.episodes.episode import likeliest
 from playlens.episodes.setup import DEFAULT_EVERY, Setup, make_setup
-from playlens.errors import InputError, PlaylensError
+from playlens.errors import InputError, PlaylensError, adding_to_failures, blaming_agent
 from playlens.experiments.probe.folder import ANSWERS, OF_THE_AGENT, SUMMARY
 from playlens.experiments.probe.game_result import ALONE, ASSISTED, SWAPPED, GameProbe, Pick
 from playlens.experiments.probe.moments import FEWEST_MOMENTS, Moment, Moments, find_moments
@@ -155,8 +155,10 @@ def _ask(agent: Stored, moments: Sequence[Moment], requests: Mapping[str, list[R
         with progress.track("Probing", len(moments) * len(requests)) as task:
             for name, asked in requests.items():
                 for start in range(0, len(asked), BATCH):
-                    answers = consult(agent, asked[start : start + BATCH])
-                    picks[name] += map(partial(_pick, agent), moments[start:], answers)
+                    with adding_to_failures(f"That was in the condition {name}."):
+                        with blaming_agent(agent.info.spec, "in the probe"):
+                            answers = consult(agent, asked[start : start + BATCH])
+                        picks[name] += map(partial(_pick, agent), moments[start:], answers)
                     task.advance(len(answers), stored=agent.is_replaying)
     except (PlaylensError, KeyboardInterrupt):
         say_how_to_go_on()

@@ -20,7 +20,7 @@ from playlens.agents.spending import Spending
 from playlens.datasets.saved_requests import Columns, SavedRequest, read_requests
 from playlens.episodes.episode import likeliest
 from playlens.episodes.setup import Setup
-from playlens.errors import InputError, PlaylensError
+from playlens.errors import InputError, PlaylensError, adding_to_failures, blaming_agent
 from playlens.experiments.probe import NOT_OF_A_PROBE, result
 from playlens.experiments.probe.folder import JOURNAL, OF_THE_AGENT, PROBE, SUMMARY
 from playlens.experiments.probe.game_probe import probe_game
@@ -122,7 +122,10 @@ def probe(
         home.claim([JOURNAL, REPORT, SUMMARY])
         asked = with_journal(metered(loaded) if spending.allowance or journal.exists() else loaded, journal)
         with progress.track("Probing", len(saved) * len(changes)) as task:
-            readings = {name: _ask(asked, saved, change, task) for name, change in changes.items()}
+            readings = {}
+            for name, change in changes.items():
+                with adding_to_failures(f"That was in the condition {name}."):
+                    readings[name] = _ask(asked, saved, change, task)
         original = readings[ORIGINAL]
         result = Probe(
             folder,
@@ -175,7 +178,8 @@ def _ask(
     for start in range(0, len(saved), BATCH):
         chunk = saved[start : start + BATCH]
         parts = [open_part(change(one.request)) for one in chunk]
-        replies = iter(agent.answer(asked) if (asked := list(filter(None, parts))) else ())
+        with blaming_agent(agent.info.spec, f"on line {chunk[0].line} or soon after"):
+            replies = iter(agent.answer(asked) if (asked := list(filter(None, parts))) else ())
         for one, part in zip(chunk, parts, strict=True):
             reply = completed(one.request, next(replies) if part else None, agent.info.name)
             if reply.response is None:
