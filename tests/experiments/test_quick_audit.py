@@ -42,13 +42,13 @@ def labels_first(state, instructions, options):
 
 
 @pytest.mark.parametrize(("policy", "verdict"), [(parrot, "code"), (doors.sees, "model"), (labels_first, "either")])
-def test_it_stops_at_the_verdict_and_asks_nothing_twice(policy, verdict):
+def test_it_stops_at_the_verdict_and_pays_for_no_answer_twice(policy, verdict):
     agent, asked = counting(policy)
     audit = playlens.audit(doors.GAME, agent, out="a", quick=True)
     game = audit.games[doors.GAME]
     assert game.verdict == verdict and "cut short at 6 frames" in game.sentence
     assert game.seeds == list(range(len(game.seeds))) and len(game.seeds) <= 60
-    assert set(asked.values()) == {1} and audit.requests == len(asked)
+    assert audit.requests == asked.total() < len(game.seeds) * 6 * len(game.scores)
     assert ("swapped" in game.scores) == (verdict != "code") and not {"blind", "bare", "reworded"} & game.scores.keys()
     assert game.behaviour.changed_by["swapped"] == (0 if verdict == "model" else pytest.approx(1))
     assert "<i>quick</i> audit" in Path("a/report.html").read_text("utf-8")
@@ -201,8 +201,10 @@ def test_repeated_looks_decide_clear_cases_and_seldom_err_at_the_edges():
     assert sequential.simulate(sequential.survival, 0.5, sequential.AT_THE_EDGES, 60)[0] <= 0.025
 
 
-def test_a_quick_bench_asks_nothing_twice_across_tracks_or_runs():
-    agent, asked = counting(doors.sees)
+def test_a_quick_bench_asks_a_repeatable_agent_nothing_twice_across_tracks_or_runs():
+    function, asked = counting(doors.sees)
+    agent = playlens.load_agent(function)
+    agent.repeatable = True
     for seeds in ("0-3", "0-7"):
         playlens.bench(doors.GAME, agent, out="b", quick=True, frames=6, seeds=seeds)
     assert set(asked.values()) == {1} and playlens.verify("b", game=doors.GAME)[-1].ok
