@@ -11,19 +11,26 @@ STARS = "***"
 NO_KEY = "no-key"
 
 #: A name looks like a secret's if one of its words is among these, or ends in one of the next.
-SECRET_WORDS = {"key", "pass", "pat", "auth", "authorization", "cookie", "credential", "credentials", "passphrase"}
-SECRET_ENDINGS = ("token", "secret", "password", "passwd", "apikey")
+SECRET_WORDS = {"pass", "pat", "auth", "authorization", "cookie", "credential", "passphrase"}
+SECRET_ENDINGS = ("key", "token", "secret", "password", "passwd", "pwd", "webhook")
 #: Unless its last word says that it holds something about the secret, as `key_env` and `HF_TOKEN_PATH` do.
 ABOUT_A_SECRET = {"env", "file", "path", "dir", "url", "name", "type", "mode", "limit"}
 #: Games have keys and tokens too. With one of these in its name, even a plain word is taken for a secret.
-_SURELY_SECRET = re.compile(r"api|access|auth|secret|passw", re.IGNORECASE)
+_SURELY_SECRET = re.compile(
+    r"api|access|auth|secret|passw|pwd|private|crypt|signing|master|licen[cs]e|openai|anthropic|^hf_", re.IGNORECASE
+)
 
 _NAME_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _PLAIN_WORD = re.compile(r"[^\W\d]{1,11}")
+_SHORT_NAME = r"[^\W\d_]{1,11}(?:[-_][^\W\d_]{1,11}){0,2}(?:[-_]\d{1,3}|\d{1,2})?"
+#: What a game's key may be set to, such as `space`, `level-2` or `w,a,s,d`. No service gives out such a key.
+_SETTING = re.compile(rf"(?!sk-|pplx-){_SHORT_NAME}(?:[,+ ]{_SHORT_NAME}){{0,15}}")
+#: Numbers as programs print them: with a name, a unit, a colour, or the brackets that they stand in.
+_NUMBERS = re.compile(r"(?:[a-z_]{1,11}[=:])?(?:[\W\d]|(?<=\d)e[-+]\d|(?<=\d)m?s\b|(?<=[\d[])m\b)+", re.IGNORECASE)
 #: A value such as these would be found all over a text.
 _TRIVIAL = re.compile(rf".{{0,3}}|[\d.,/%+-]{{1,7}}|true|false|none|null|{NO_KEY}|\{{\w+\}}.*", re.IGNORECASE)
 
-_NAME = r"[\w.-]{0,60}?(?:key|token|secret|pass|auth|cookie|credential)[\w.-]{0,40}"
+_NAME = r"[\w.-]{0,60}?(?:key|token|secret|pass|pwd|auth|cookie|credential|webhook)[\w.-]{0,40}"
 _VALUE = r"""["']?(?:(?:Bearer|Basic) )?(?P<secret>[^\s"'&,;#-][^\s"'&,;#]*)"""
 _LOGIN = re.compile(r"://(?P<secret>[^/?#\s]+)@")
 _PATTERNS = (
@@ -80,7 +87,24 @@ def secrets_in(text: str) -> set[str]:
 
 def is_secret_variable(name: str, value: str) -> bool:
     """Return whether a variable of the environment, or a parameter of an address, looks like a secret."""
-    return _is_secret_name(name) and not _TRIVIAL.fullmatch(value.strip())
+    value = value.strip()
+    words = [word.lower() for word in _NAME_WORD.findall(name)]
+    telling = _telling_words(words)
+    if not telling or _TRIVIAL.fullmatch(value):
+        return False
+    if all(word.endswith("pwd") for word in telling):
+        # It is also short for the working folder.
+        return name not in ("PWD", "OLDPWD") and not os.path.isdir(value)  # noqa: PTH112
+    if _SURELY_SECRET.search(name):
+        return True
+    if telling == ["tokens"]:
+        # Mostly a language model's: a count of them, or those at which it stops.
+        return bool(re.search(r"[A-Za-z]\w{15}", value))
+    if words in (["key"], ["token"]):
+        return True
+    if all(word.endswith(("key", "keys")) for word in telling):
+        return not _SETTING.fullmatch(value) or bool(_SURELY_SECRET.search(value))
+    return not (telling == ["token"] and _PLAIN_WORD.fullmatch(value))
 
 
 def environment_secrets() -> set[str]:
@@ -89,7 +113,8 @@ def environment_secrets() -> set[str]:
     for name, value in os.environ.items():
         secrets.update(_logins_in(value))
         if is_secret_variable(name, value):
-            secrets.add(value.strip())
+            # A variable may hold several keys, which a program prints one at a time.
+            secrets.update(secret.strip() for secret in (value, *value.split(",")))
     return unmistakable(secrets)
 
 
@@ -98,11 +123,16 @@ def unmistakable(secrets: Iterable[str]) -> set[str]:
     return {secret for secret in secrets if not _PLAIN_WORD.fullmatch(secret)}
 
 
-def _is_secret_name(name: str) -> bool:
-    words = [word.lower() for word in _NAME_WORD.findall(name)]
-    if not words or words[-1] in ABOUT_A_SECRET:
-        return False
-    return any(word in SECRET_WORDS or word.endswith(SECRET_ENDINGS) for word in words)
+def _telling_words(words: list[str]) -> list[str]:
+    """Return the words of a name that make it look like a secret's."""
+    # A webhook's address is itself the secret.
+    if not words or (words[-1] in ABOUT_A_SECRET and words[-2:] != ["webhook", "url"]):
+        return []
+    return [word for word in words if _is_telling(word) or _is_telling(word.removesuffix("s"))]
+
+
+def _is_telling(word: str) -> bool:
+    return word in SECRET_WORDS or word.endswith(SECRET_ENDINGS)
 
 
 def _is_secret(match: re.Match[str]) -> bool:
@@ -111,7 +141,11 @@ def _is_secret(match: re.Match[str]) -> bool:
         return True
     if not is_secret_variable(name, value):
         return False
-    return bool(_SURELY_SECRET.search(name)) or not _PLAIN_WORD.fullmatch(value)
+    is_sure = bool(_SURELY_SECRET.search(name))
+    if _NUMBERS.fullmatch(value):
+        # A demo's score is read from text that has been through here.
+        return is_sure and bool(re.search(r"(?<![.\d])\d{8}", value))
+    return is_sure or not _PLAIN_WORD.fullmatch(value)
 
 
 def _masked(match: re.Match[str], mask: str) -> str:
