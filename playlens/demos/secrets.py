@@ -1,15 +1,18 @@
 """Which secrets reach someone's demo, and keeping all of them out of the audit's folder."""
 
+import hashlib
 import os
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from playlens.agents.remote.address import JEV_KEY
 from playlens.redaction import (
     NO_KEY,
+    STARS,
     environment_secrets,
     is_secret_variable,
     redact,
     secrets_in,
+    shareable,
     unmistakable,
     without_home,
 )
@@ -55,6 +58,19 @@ class DemoSecrets:
         """Return a request as the agent gets it and the log keeps it. Nothing is guessed, since it tells the game."""
         text = body.decode(errors="surrogateescape")
         return without_home(redact(text, self._unmistakable, guess=False)).encode(errors="surrogateescape")
+
+
+def planned_variables(names: Iterable[str]) -> dict[str, str]:
+    """Return the digests of the variables that --env names, for a plan's inputs.
+
+    Secrets are starred first, so that none can be found from its digest, and a new key does not make another run.
+    """
+    digests = {}
+    for name in names:
+        value = os.environ[name]
+        public = STARS if is_secret_variable(name, value) else shareable(value)
+        digests[f"the variable {name}"] = hashlib.sha256(os.fsencode(public)).hexdigest()[:12]
+    return digests
 
 
 def _with_dummies(text: str, secrets: Collection[str]) -> str:

@@ -1,5 +1,6 @@
 """The source files of someone's demo: those that its command or its page names, and those that these import."""
 
+import glob
 import os
 import re
 from collections.abc import Iterator, Sequence
@@ -8,15 +9,17 @@ from functools import partial
 from itertools import islice, pairwise
 from pathlib import Path
 
-from playlens.demos.program import split_variables
+from playlens.demos.program import SEED, split_variables
 from playlens.files import absolute
 from playlens.runs.manifest import MANIFEST
 from playlens.sources import LIBRARY_FOLDERS, followed, is_users_file, python_files, python_imports
 
 WEB = (".js", ".mjs", ".cjs", ".ts", ".mts", ".jsx", ".tsx", ".vue", ".svelte", ".html", ".htm")
 CODE = (".py", *WEB, ".sh", ".rb", ".go", ".rs", ".java", ".jar", ".c", ".cpp", ".h", ".cs", ".lua", ".swift", ".php")
-#: A file of these kinds counts only if the command names it. A demo may well write any other kind itself.
-SETTINGS = (".yaml", ".yml", ".toml", ".ini", ".cfg")
+#: The last word of a flag or variable that says where a demo writes, as in `--log-file` and `-o`.
+_WRITES_TO = re.compile(
+    r"(?:^|[-_])(?:o|out|output|log|save|write|record|results?|report)(?:[-_]?(?:file|path|to))?$", re.IGNORECASE
+)
 #: What a build or a development server writes as the demo runs.
 BUILT = {"build", "dist", "target", "obj", "__pycache__", *LIBRARY_FOLDERS}
 MOST_FILES, MOST_FOLDERS = 2000, 2000
@@ -33,9 +36,9 @@ def sources_of(command: Sequence[str], page: Path | None = None) -> list[Path]:
     for path in named:
         folders += [path.parent, path.parent.parent]
     files = followed(named, partial(_imported_by, list(dict.fromkeys(folders))))
-    if command and all(path.suffix in (".sh", *SETTINGS) for path in files):
+    if command and all(path.suffix == ".sh" for path in files):
         files += project_files()
-    return files
+    return list(dict.fromkeys([*files, *_data_named_in(command)]))
 
 
 def project_files() -> list[Path]:
@@ -61,8 +64,24 @@ def _named_in(command: Sequence[str]) -> Iterator[Path]:
             path = absolute(word.rpartition("=")[2])
             if before == "-m":
                 yield from python_files(f"{word}.__main__", [Path.cwd(), Path.cwd() / "src"])
-            elif path.is_file() and (path.suffix in (*CODE, *SETTINGS) or (not before and _is_own_program(path))):
+            elif path.is_file() and (path.suffix in CODE or (not before and _is_own_program(path))):
                 yield path
+
+
+def _data_named_in(command: Sequence[str]) -> Iterator[Path]:
+    """Yield every file that a command names after its program, or in a variable, unless it says to write there."""
+    variables, words = split_variables(command)
+    named = list(variables.items())
+    for before, word in pairwise(words):
+        flag, _, value = word.rpartition("=")
+        is_after_a_flag = before.startswith("-") and "=" not in before
+        named.append((flag or (before if is_after_a_flag else ""), value))
+    for label, value in named:
+        if not _WRITES_TO.search(label):
+            with suppress(OSError, ValueError, RuntimeError):
+                pattern = glob.escape(str(absolute(value))).replace(SEED, "[0-9]*")
+                paths = map(Path, sorted(glob.glob(pattern)))  # noqa: PTH207
+                yield from (path.resolve() for path in paths if path.is_file())
 
 
 def _is_own_program(path: Path) -> bool:
