@@ -1,10 +1,12 @@
 """The settings that older releases kept of a run, as the JSON of a plan. What they did not keep is left out."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
 from playlens.files import file_safe, stored_object
 from playlens.legacy.summaries import Json, header_in, upgraded_agent, upgraded_audit_settings
+from playlens.redaction import STARS, shareable
 
 WEIGHTS = ("model", "revision", "dtype", "read", "served")
 #: The keys of a header that are no part of its setup.
@@ -17,6 +19,16 @@ UNSTATED_TRAINING: Json = {
     "words": {"goal": None, "options": [], "template": None},
 }
 LANGUAGE_MODELS = ("lm:", "chat:", "ollama:")
+#: The specs that a release could load. Any other is the name of a Python object.
+_SPEC = re.compile(
+    r"random|parrot|strands|jev|pocket(@.+)?|(decider|laya|lm|nli|https?|chat|ollama|constant|py:.+):.+", re.DOTALL
+)
+#: The revision of an object that stated none: the hash of the file that defines its class.
+_SOURCE_HASH = re.compile(r"[0-9a-f]{12}")
+#: What 9bb7173 starred in a demo's command.
+_STARRED = re.compile(r"((?:key|token|secret|password)=|-[\w-]*(?:key|token|secret|password) )[^\s'&]+", re.IGNORECASE)
+#: The digest of a value that could not be read begins with this, and is that of one object alone.
+UNSEEN = "unseen "
 
 
 def closed(plan: Json) -> Json:
@@ -45,12 +57,17 @@ def of_replays(command: str, headers: Sequence[Json], seeds: Sequence[int], was_
             said = [served["name"], served["revision"], served["dtype"], *served["control"]]
             info["served"] = " ".join(filter(None, said))
         agent = _agent(info["spec"], info)
-        # Two objects of one class had one revision, so only a sign that the run was stopped made them the same.
-        if info["spec"].startswith("py:") and info["spec"].count(":") == 1 and not was_stopped:
-            agent["state"] = {"the object that played": "unseen "}
+        # To the release, a sign that the run was stopped made an object the same one.
+        if was_stopped:
+            del agent["state"]
         agents.append(agent)
     plan = {"command": command, "setups": setups, "agents": agents, "seeds": ",".join(map(str, seeds))}
     return plan | {"finished": not was_stopped}
+
+
+def may_be_the_command(stored: str, typed: str) -> bool:
+    """Return whether a demo's command, as it is shown today, is one that 9bb7173 would have stored in this way."""
+    return _STARRED.sub(rf"\1{STARS}", shareable(stored)) == _STARRED.sub(rf"\1{STARS}", typed)
 
 
 def _of_audit(stored: Json, folder: Path) -> Json:
@@ -125,7 +142,8 @@ def _of_probe(settings: Json, folder: Path) -> Json | None:
     """Too little was kept to say that a finished probe is the same one. A stopped one holds only answers."""
     if (folder / "probe.json").exists():
         return None
-    return {"command": "probe" if "game" in settings else "probe FILE", "agents": [{"spec": settings["agent"]}]}
+    agent = {"spec": settings["agent"], "state": _state_of(settings["agent"], revision=None)}
+    return {"command": "probe" if "game" in settings else "probe FILE", "agents": [agent]}
 
 
 def _of_training(settings: Json, folder: Path) -> Json:
@@ -140,7 +158,13 @@ def _agent(spec: str, weights: Json) -> Json:
     # Before replays said how a language model was read, it was read by number, in a way of its own.
     if spec.startswith(LANGUAGE_MODELS) and agent["read"] is None:
         agent["read"] = "unstated"
-    return agent
+    return agent | {"state": _state_of(spec, weights.get("revision"))}
+
+
+def _state_of(spec: str, revision: str | None) -> Json:
+    """Return what is known of an agent's state. Two objects of one class had one revision, unless they stated it."""
+    states_revision = revision is not None and not _SOURCE_HASH.fullmatch(revision)
+    return {} if _SPEC.fullmatch(spec) or states_revision else {"the object that played": UNSEEN}
 
 
 BY_COMMAND = {"audit": _of_audit, "bench": _of_bench, "probe": _of_probe, "train": _of_training}

@@ -16,6 +16,8 @@ from typing import Any, NamedTuple
 
 START_S, FILL_S = 20, 2
 MOST_BYTES = 2**30
+#: Ends the hash of a template whose `tojson` leaves the keys in their order.
+UNSORTED = "-unsorted"
 
 
 class Meaning(NamedTuple):
@@ -38,7 +40,12 @@ def meaning_of(source: str, prints_nothing: bool, recorded_hash: str | None) -> 
     uses_json = "tojson" in source
     if recorded_hash == _hash_of(hashed):
         return Meaning(_hash_of(hashed), keeps_state, may_use_whole_jinja=True, needs_whole_jinja=uses_json)
-    return Meaning(_hash_of(f"{hashed}\nunsorted" if uses_json else hashed), keeps_state)
+    return Meaning(_hash_of(hashed) + (UNSORTED if uses_json else ""), keeps_state)
+
+
+def is_filled_otherwise(recorded_hash: str | None, todays_hash: str | None) -> bool:
+    """Return whether two hashes are of one template, whose `tojson` sorted the keys when it was recorded."""
+    return todays_hash == f"{recorded_hash}{UNSORTED}"
 
 
 def fill_with_whole_jinja(source: str, variables: dict[str, Any]) -> tuple[str, Any, Any]:

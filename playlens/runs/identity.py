@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
-from types import FunctionType, ModuleType
+from types import ModuleType
 
 from playlens.agents.contract import Agent
 from playlens.agents.kinds import AgentLike, parse_spec
@@ -66,10 +66,10 @@ def with_object(identity: AgentIdentity, agent: AgentLike) -> AgentIdentity:
     identity.object_token = token_of(target)
     identity.code = users_code_in(parts)
     # An object that states its own revision answers for its state.
-    if not getattr(getattr(target, "info", None), "revision", None):
-        identity.state |= {
-            name: digest_of(_own_part(value)) for name, value in parts.items() if name not in identity.code
-        }
+    if revision := getattr(getattr(target, "info", None), "revision", None):
+        identity.state["the revision that it states"] = digest_of(revision)
+    else:
+        identity.state |= {name: digest_of(value) for name, value in parts.items() if name not in identity.code}
     return identity
 
 
@@ -116,11 +116,6 @@ def watching_served_models(loaded: Agent, models: ServedModels, on_new: Callable
     finally:
         for server in servers:
             server.on_model_named = None
-
-
-def _own_part(value: object) -> object:
-    """Return a function's code alone, since the variables that it uses are parts with names of their own."""
-    return value.__code__ if isinstance(value, FunctionType) else value
 
 
 def _modules_behind(reference: str) -> Digests:

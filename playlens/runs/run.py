@@ -11,7 +11,9 @@ from playlens.agents.hardware import Hardware
 from playlens.agents.kinds import AgentLike, public_spec
 from playlens.agents.loading import agent_in_use
 from playlens.agents.spending import AllowanceSpent
-from playlens.errors import InputError, PlaylensError
+from playlens.errors import InputError, PlaylensError, UserCodeError
+from playlens.legacy.plans import may_be_the_command
+from playlens.legacy.templates import is_filled_otherwise
 from playlens.runs.folder import OutputFolder
 from playlens.runs.identity import agent_key, identify, watching_served_models, with_object
 from playlens.runs.plan import (
@@ -26,6 +28,11 @@ from playlens.shell import command_line
 
 log = logging.getLogger("playlens")
 
+STATE_A_REVISION = (
+    " If that decides no answer, start again with the agent's "
+    '`info = playlens.AgentInfo("name", revision="1")`. It is then known by that and by its code.'
+)
+
 
 class Refused(InputError):
     """The folder holds another run. That is no failure of an agent, and changes nothing."""
@@ -34,6 +41,14 @@ class Refused(InputError):
 def unloaded(agents: Sequence[AgentLike]) -> list[AgentIdentity]:
     """Return what a new plan knows of these agents."""
     return [AgentIdentity(spec=public_spec(agent)) for agent in agents]
+
+
+def is_crash(error: BaseException | None) -> bool:
+    """Return whether the user's own code raised this. Only then is an edit taken for a repair, which discards work."""
+    if not isinstance(error, UserCodeError):
+        return False
+    # Their code may only have passed on a failure of one of our agents.
+    return isinstance(error.__cause__, InputError) or not isinstance(error.__cause__, PlaylensError)
 
 
 class Run:
@@ -67,8 +82,11 @@ class Run:
             return
         if isinstance(error, Refused):
             self._withdraw()
-        elif isinstance(error, PlaylensError) and not isinstance(error, AllowanceSpent):
-            self.plan.failed = True
+        elif self.plan.command == "audit --run":
+            # A demo's crash is not told from a failure of its agent.
+            self.plan.failed = isinstance(error, PlaylensError) and not isinstance(error, AllowanceSpent)
+        else:
+            self.plan.failed = is_crash(error)
         self._note_what_changed()
         # A full disk must not hide the error that it caused.
         with suppress(OSError):
@@ -125,7 +143,8 @@ class Run:
 
     def _goes_on_from(self, stored: Plan) -> bool:
         """Return whether this plan extends the stored one, or False if it takes its place. Otherwise, refuse."""
-        folder, change = self.folder, difference(stored, self.plan)
+        folder, stored = self.folder, _with_stars_of_today(stored, self.plan)
+        change = difference(stored, self.plan)
         if stored.closed and not folder.force:
             self._check_asks_no_more_than(stored, change)
             log.info(f"{folder.path} has no plan, as when an older playlens wrote it, so it only gives its results.")
@@ -136,9 +155,9 @@ class Run:
             return False
         edit = next(changed_digests(stored.code, self.plan.code), None)
         if stored.failed and change == edit:
-            log.info(f"{edit} since the run failed. Nothing is kept, because it was all played with the old code.")
+            log.warning(f"{edit} since the run failed. Nothing is kept, because it was all played with the old code.")
             return False
-        raise _other_settings(folder, change)
+        raise _other_settings(folder, _template_filled_otherwise(stored, self.plan) or change)
 
     def _check_asks_no_more_than(self, stored: Plan, change: str | None) -> None:
         plan, folder = self.plan, self.folder
@@ -157,12 +176,14 @@ class Run:
             return
         name = AgentInfo(identity.spec).name
         if (self.plan.failed or stored.failed) and _is_edited(stored, identity) and not self.plan.closed:
-            log.info(
+            log.warning(
                 f"{change} since the run failed, so {name} starts again: its earlier answers were another agent's. "
                 "All that it had no part in is kept."
             )
         elif not folder.force and folder.kind.worth_keeping(folder.writing):
-            raise _other_settings(folder, f"{name} is not the agent that played: {change}")
+            is_of_its_state = identity.object_token and change in changed_digests(stored.state, identity.state)
+            advice = STATE_A_REVISION if is_of_its_state else ""
+            raise _other_settings(folder, f"{name} is not the agent that played: {change}", advice)
         folder.discard(owned)
 
     def _withdraw(self) -> None:
@@ -191,11 +212,32 @@ class Run:
         return self.plan.agents[places[0]] if places else AgentIdentity(spec=public_spec(agent))
 
 
-def _other_settings(folder: OutputFolder, change: str) -> Refused:
+def _other_settings(folder: OutputFolder, change: str, advice: str = "") -> Refused:
     return Refused(
         f"{folder.path} holds a run with other settings ({change}). "
-        "Choose another --out, or add --force to start again."
+        f"Choose another --out, or add --force to start again.{advice}"
     )
+
+
+def _with_stars_of_today(stored: Plan, new: Plan) -> Plan:
+    """Return a stored plan with a demo's commands as they are shown today. 9bb7173 starred other words in them."""
+    # Today's plans have the digest of the real command.
+    if stored.inputs:
+        return stored
+    options = dict(stored.options)
+    for name in ("run", "alone", "page"):
+        earlier, now = options.get(name), new.options.get(name)
+        if isinstance(earlier, str) and isinstance(now, str) and earlier != now and may_be_the_command(earlier, now):
+            log.warning(f"an older playlens stored --{name} as {earlier}. It is taken to have been {now}.")
+            options[name] = now
+    return stored.model_copy(update={"options": options})
+
+
+def _template_filled_otherwise(stored: Plan, new: Plan) -> str | None:
+    for earlier, now in zip(stored.setups, new.setups, strict=False):
+        if is_filled_otherwise(earlier.view_hash, now.view_hash):
+            return f"{now.view} is unchanged, but `tojson` no longer sorts keys, so its requests would differ"
+    return None
 
 
 def _is_edited(stored: AgentIdentity, identity: AgentIdentity) -> bool:

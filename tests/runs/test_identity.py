@@ -252,6 +252,44 @@ def test_an_agent_that_crashed_is_mended_and_only_its_own_games_are_played_again
     assert kept[True, True] == kept[False, False] == 0
 
 
+class Relaying:
+    def __init__(self, url):
+        self.inner = playlens.load_agent(url)
+
+    def answer(self, requests):
+        return self.inner.answer(requests)
+
+
+@pytest.mark.parametrize("command", [playlens.record, playlens.audit])
+def test_an_edit_after_a_servers_failure_discards_no_paid_answer(command):
+    def respond(body, count):
+        return system_one_answer(body) if count < 9 else (402, {"error": "no credit"})
+
+    with scripted_server(respond) as (url, _):
+        Path("mine.py").write_text(
+            f"from {__name__} import Relaying\nclass Mine(Relaying):\n"
+            f"    def __init__(self): super().__init__({url!r})\n"
+        )
+        with pytest.raises(playlens.PlaylensError, match="no credit"):
+            command(doors.GAME, "py:mine:Mine", out="out", seeds="0-1")
+    before = snapshot()
+    Path("mine.py").write_text("def Mine(state, instructions, options): return {}")
+    del sys.modules["mine"]
+    with pytest.raises(playlens.PlaylensError, match=r"other settings .*mine\.py has changed"):
+        command(doors.GAME, "py:mine:Mine", out="out", seeds="0-1")
+    assert snapshot() == before
+
+
+def test_a_scripts_user_is_warned_that_a_mended_agent_starts_again(caplog):
+    Path("mine.py").write_text(CRASHING)
+    with pytest.raises(playlens.PlaylensError):
+        playlens.record(doors.GAME, "py:mine:agent", out="out", seeds="0-1")
+    Path("mine.py").write_text(CRASHING.replace("len(calls) < 9", "calls"))
+    del sys.modules["mine"]
+    playlens.record(doors.GAME, "py:mine:agent", out="out", seeds="0-1")
+    assert [record.levelname for record in caplog.records if "starts again" in record.message] == ["WARNING"]
+
+
 def test_a_demo_that_crashed_is_mended_and_no_run_of_the_old_one_counts(given, cli):
     Path("helper.py").write_text("import sys\nassert sys.argv[1] != '2'\n")
     command = ["audit --agent parrot --without bare --seeds 0-2 --json --run", f"{sys.executable} -S demo.py {{seed}}"]
