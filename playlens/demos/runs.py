@@ -22,7 +22,7 @@ from playlens.demos.score import ERR, OUT, Printed, parse_pattern
 from playlens.demos.secrets import DemoSecrets
 from playlens.demos.silence import likely_remedy
 from playlens.demos.watch import Limits, Watch
-from playlens.errors import PlaylensError
+from playlens.errors import PlaylensError, UserCodeError
 from playlens.files import stored_object, write_json
 from playlens.runs.answers import with_journal
 from playlens.server.app import relaying_app, threads_for
@@ -202,6 +202,10 @@ class Runs:
             log.info("The first run is still going. If the demo never ends, stop this and add --seconds N.")
 
     def check(self, ran: Ran, where: str = "") -> None:
+        if ran.requests.counts["failed"]:
+            # It is no fault of the demo's, so no edit to that may discard the finished runs.
+            reason = ran.requests.reasons["failed"].rstrip(".")
+            raise PlaylensError(f"{where}{ran.agent} failed: {reason}. Finished runs are kept.")
         if problem := self._problem(ran):
             raise DemoFailed(where + problem, Printed.of(ran.path))
 
@@ -209,8 +213,6 @@ class Runs:
         """A demo may go on without its answers, and its score is then not the agent's."""
         (counts, reasons), demo = (ran.requests.counts, ran.requests.reasons), self._demo
         failed = ran.ending not in (0, "over")
-        if counts["failed"]:
-            return f"{ran.agent} failed: {reasons['failed'].rstrip('.')}. Finished runs are kept."
         if counts["refused"] and (failed or counts["refused"] > counts["answered"]):
             return f"{counts['refused']:,} of {counts.total():,} requests were refused: {reasons['refused']}"
         if demo.page and failed and ran.ending != "late":
@@ -239,7 +241,7 @@ def _guard_for(demo: Demo) -> Guard:
     return Guard("127.0.0.1", hosts=hosts, local_pages=True)
 
 
-class DemoFailed(PlaylensError):
+class DemoFailed(UserCodeError):
     def __init__(self, message: str, printed: Printed) -> None:
         super().__init__(message)
         if lines := printed.last_lines():

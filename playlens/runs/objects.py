@@ -17,8 +17,9 @@ from typing import Any, NamedTuple
 from uuid import uuid4
 
 from playlens.agents.own import is_loaded
+from playlens.legacy.plans import UNSEEN
 from playlens.redaction import is_secret_variable
-from playlens.runs.plan import UNSEEN, Digests
+from playlens.runs.plan import Digests
 from playlens.sources import is_users_module, module_digests
 
 ROOT = "agent"

@@ -10,14 +10,13 @@ from playlens.episodes.seeds import parse_seeds
 from playlens.episodes.setup import Setup
 from playlens.errors import shorten
 from playlens.games.registry import public_name
+from playlens.legacy.plans import UNSEEN
 from playlens.views.view import view_of
 
 #: Digests, by a name that the user knows, such as a file's.
 Digests = dict[str, str]
 #: By server, and then by the model that was asked for: the model that the replies name.
 ServedModels = dict[str, dict[str, str]]
-#: The digest of a value that could not be read begins with this, and is that of one object alone.
-UNSEEN = "unseen "
 
 
 class AgentIdentity(BaseModel):
@@ -42,6 +41,8 @@ class AgentIdentity(BaseModel):
     played_as: str | None = None
     #: Why it stopped, in a run that went on without it.
     failed: str | None = None
+    #: Whether that was a crash in the user's code as it played, so that an edit is taken for a repair.
+    crashed: bool = False
     #: Tells one Python object from every other.
     object_token: str | None = None
     #: The parts of that object's state that changed while it played, such as a count of its calls.
@@ -73,7 +74,7 @@ class Plan(BaseModel):
     history: dict[str, Any] = {}
     #: Whether its output is whole.
     finished: bool = False
-    #: Whether it stopped on an error, which the user may mend in their code.
+    #: Whether it stopped on a crash in the user's code, which they may mend.
     failed: bool = False
     #: Whether a release that kept no plan wrote the folder. It gives its results, and plays nothing more.
     closed: bool = False

@@ -10,7 +10,6 @@ from playlens.agents.contract import Agent, AgentInfo
 from playlens.agents.hardware import Hardware
 from playlens.agents.kinds import AgentLike, public_spec
 from playlens.agents.loading import agent_in_use
-from playlens.agents.spending import AllowanceSpent
 from playlens.errors import InputError, PlaylensError, UserCodeError
 from playlens.legacy.plans import may_be_the_command
 from playlens.legacy.templates import is_filled_otherwise
@@ -82,9 +81,6 @@ class Run:
             return
         if isinstance(error, Refused):
             self._withdraw()
-        elif self.plan.command == "audit --run":
-            # A demo's crash is not told from a failure of its agent.
-            self.plan.failed = isinstance(error, PlaylensError) and not isinstance(error, AllowanceSpent)
         else:
             self.plan.failed = is_crash(error)
         self._note_what_changed()
@@ -175,7 +171,7 @@ class Run:
         if change is None or not folder.holds(owned):
             return
         name = AgentInfo(identity.spec).name
-        if (self.plan.failed or stored.failed) and _is_edited(stored, identity) and not self.plan.closed:
+        if (self.plan.failed or stored.crashed) and _is_edited(stored, identity) and not self.plan.closed:
             log.warning(
                 f"{change} since the run failed, so {name} starts again: its earlier answers were another agent's. "
                 "All that it had no part in is kept."

@@ -6,9 +6,7 @@ from pathlib import Path
 import pytest
 
 import playlens
-from playlens.legacy import plans
 from playlens.legacy.templates import _hash_of
-from playlens.runs.plan import UNSEEN
 from tests.released.test_third_release import DEMO, contents, folders  # noqa: F401
 
 pytestmark = pytest.mark.usefixtures("folders")
@@ -44,7 +42,6 @@ def test_no_object_gets_the_results_of_another_of_its_class(command, options, ag
     with pytest.raises(playlens.PlaylensError, match="the object that played cannot be looked into"):
         command("trex", agent, **options)
     assert contents(f"{options['out']}/**/*.gz") == before
-    assert plans.UNSEEN == UNSEEN
 
 
 def test_a_demo_goes_on_though_the_release_starred_a_games_key(cli, refused):

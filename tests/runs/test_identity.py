@@ -280,6 +280,17 @@ def test_an_edit_after_a_servers_failure_discards_no_paid_answer(command):
     assert snapshot() == before
 
 
+def test_a_mistyped_import_does_not_let_the_next_edit_replace_a_finished_bench(cli):
+    command = f"bench {doors.GAME} --seeds 0-1 --agent py:mine:agent --track alone --out out"
+    Path("mine.py").write_text("from tests.doors import sees as agent")
+    cli(command)
+    Path("mine.py").write_text("import mistyped")
+    del sys.modules["mine"]
+    cli(command, code=1)
+    Path("mine.py").write_text("from tests.doors import guesses as agent")
+    assert "is not the agent that played" in cli(command, code=2).err
+
+
 def test_a_scripts_user_is_warned_that_a_mended_agent_starts_again(caplog):
     Path("mine.py").write_text(CRASHING)
     with pytest.raises(playlens.PlaylensError):

@@ -37,7 +37,7 @@ from playlens.runs.folder import OutputFolder
 from playlens.runs.identity import code_of_setups
 from playlens.runs.parallelism import Parallelism
 from playlens.runs.plan import Plan, planned
-from playlens.runs.run import Refused, Run, say_how_to_go_on, unloaded
+from playlens.runs.run import Refused, Run, is_crash, say_how_to_go_on, unloaded
 from playlens.runs.runner import Runner
 from playlens.runs.series import Series
 
@@ -213,6 +213,9 @@ class _Contest:
         except PlaylensError as error:
             entrant = self.run.plan.agents[index]
             entrant.failed = shareable(str(error)).rstrip(".")
+            # An agent that did not load has said nothing of the games that it played before.
+            if self.run.has_admitted(agent):
+                entrant.crashed = is_crash(error)
             self.run.folder.claim()
             cause = error.__cause__ if isinstance(error, UserCodeError) else None
             log.warning(f"{entrant.spec} is marked as failed: {error}", exc_info=cause)

@@ -23,6 +23,7 @@ from playlens.demos.kept import LOG, Played, logged_choices, logged_requests
 from playlens.demos.options import DemoOptions
 from playlens.demos.page import side_by_side
 from playlens.demos.runs import Runs
+from playlens.demos.secrets import planned_variables
 from playlens.demos.sources import project_files, sources_of
 from playlens.demos.survey import AUTO, survey_of
 from playlens.demos.watch import Limits
@@ -160,13 +161,14 @@ def _plan_of(demo: Demo, agent: AgentLike, seeds: Sequence[int]) -> Plan:
     options = {name: value for name, value in demo.identity.items() if name != "quick"}
     # The options have stars for secrets, so two commands can look alike there.
     commands = without_home(json.dumps([demo.words, demo.alone, page.address if page else None]))
+    digest = hashlib.sha256(commands.encode()).hexdigest()[:12]
     return Plan(
         command="audit --run",
         seeds=format_seeds(seeds),
         agents=unloaded([agent]),
         quick=demo.quick,
         options=options | demo.removal | {"env": list(demo.env)},
-        inputs={"a starred part of the demo's command": hashlib.sha256(commands.encode()).hexdigest()[:12]},
+        inputs={"a starred part of the demo's command": digest} | planned_variables(demo.env),
         code=code,
         history={"removals": [], "learnt": None},
     )
