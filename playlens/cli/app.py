@@ -19,6 +19,7 @@ from typer.core import TyperCommand
 from playlens import progress
 from playlens.agents.remote.address import secrets_of_address
 from playlens.cli import judging, models, options, output, playing, replays
+from playlens.cli.help import write_examples_and_flags
 from playlens.cli.output import close_stdout, one_line
 from playlens.errors import PlaylensError, UserCodeError
 from playlens.redaction import redact
@@ -36,6 +37,9 @@ class _Command(TyperCommand):
                     f"{option.opts[0]} was given {count} times, and only the last counts."
                 )
         return super().parse_args(ctx, args)
+
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        write_examples_and_flags(self, ctx, formatter)
 
 
 app = typer.Typer(

@@ -10,7 +10,10 @@ from playlens import options
 from playlens.episodes.setup import ASSIST_HELP, VIEW_HELP
 from playlens.games.registry import ENTRIES
 
-AGENT_HELP = "Who answers: pocket, strands, decider:DIR, a URL and more; see playlens list."
+AGENT_HELP = (
+    "Who answers: pocket, strands, decider:DIR, a URL and more; see playlens list. "
+    "py:MODULE:NAME is your own function, NAME(state, instructions, options), which returns {option: probability}."
+)
 
 Game = Annotated[str, Argument(metavar="GAME", help=f"{', '.join(ENTRIES)}, doom/SCENARIO, gym:ID or module:Class.")]
 Replays = Annotated[list[str], Argument(metavar="REPLAY...", help="Replay files, folders or globs.")]
