@@ -2,7 +2,7 @@
 
 import json
 import logging
-from collections import Counter
+from collections import Counter, defaultdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -15,6 +15,7 @@ from playlens.cli import options, output
 from playlens.episodes.setup import Setup
 from playlens.errors import PlaylensError
 from playlens.experiments import NOT_OF_A_BRANCH
+from playlens.formatting import counted
 from playlens.runs.parallelism import Parallelism
 from playlens.video.clip import Clip
 
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from playlens.replays.death import Death
     from playlens.replays.verifier import Verification
 
+WORDS_CHANGED = "; requests not compared, since the game's words have changed"
 FAULTS = {
     "choice": "The fault lay with the choice.",
     "late answer": "The fault lay with the delay: the move was safe for the moment that it was meant for.",
@@ -113,15 +115,19 @@ def _where(result: "Verification") -> str:
 
 
 def _print_verifications(results: "list[Verification]", asked_again: bool) -> None:
-    for result in results:
-        detail, is_summary = f" ({result.played})", result.path.suffix == ".json"
-        if not result.ok:
-            detail = f"{_where(result)}: {result.problem}"
-        elif not (result.requests_checked or is_summary):
-            detail += "; requests not compared, since the game's words have changed"
-        if result.ok and asked_again and not (result.answers_checked or is_summary):
-            detail += "; it holds no answer to compare"
-        print(output.one_line(f"{output.short_path(result.path)}: {result.status}{detail}"))
+    """Print each verdict or ranking first, and fold the sound replays that it rests on."""
+    summaries = [result for result in results if _is_summary(result)]
+    lines = [_line_of(summary, asked_again) for summary in summaries]
+    folders = {summary.path.parent for summary in summaries}
+    folded: defaultdict[tuple[Path, str], list[Verification]] = defaultdict(list)
+    for replay in (result for result in results if not _is_summary(result)):
+        folder = next((parent for parent in replay.path.parents if parent in folders), None)
+        if folder and replay.ok:
+            folded[folder, replay.status].append(replay)
+        else:
+            lines.append(_line_of(replay, asked_again))
+    lines += [_folded_line(folder, replays, asked_again) for (folder, _), replays in folded.items()]
+    print(*map(output.one_line, lines), sep="\n")
     if sound := [result for result in results if result.ok]:
         doubted = Counter(claim for result in sound for claim in result.authors_word)
         checked = dict.fromkeys(claim for result in sound for claim in result.checked if claim not in doubted)
@@ -130,6 +136,34 @@ def _print_verifications(results: "list[Verification]", asked_again: bool) -> No
             f"{claim} (in {n} of {raised[claim]})" if n < raised[claim] else claim for claim, n in doubted.items()
         ]
         print(f"\nChecked: {'; '.join(checked)}.\nOnly the author's word: {'; '.join(claims)}.")
+
+
+def _is_summary(result: "Verification") -> bool:
+    return result.path.name in ("audit.json", "bench.json")
+
+
+def _line_of(result: "Verification", asked_again: bool) -> str:
+    line = f"{output.short_path(result.path)}: {result.status}"
+    if not result.ok:
+        return f"{line}{_where(result)}: {result.problem}"
+    line += f" ({result.played})"
+    if _is_summary(result):
+        return line
+    if not result.requests_checked:
+        line += WORDS_CHANGED
+    if asked_again and not result.answers_checked:
+        line += "; it holds no answer to compare"
+    return line
+
+
+def _folded_line(folder: Path, replays: "list[Verification]", asked_again: bool) -> str:
+    """Return one line for sound replays of one status."""
+    line = f"{output.short_path(folder)}: {replays[0].status} ({counted(len(replays), 'replay')})"
+    if not replays[0].requests_checked:
+        line += WORDS_CHANGED
+    if asked_again:
+        line += f"; answers compared in {sum(replay.answers_checked for replay in replays):,} of them"
+    return line
 
 
 def why(
