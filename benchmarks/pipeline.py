@@ -106,7 +106,7 @@ def startup(folder: Path) -> Iterator[Row]:
 def growth(folder: Path, ranking: bool = False) -> Iterator[Row]:
     """Each command with next to no work, with some, and with ten times that. Start-up is taken off the times."""
     play = "trex --agent parrot --assist on --force"
-    ranked = "trex --frames 440 --force"
+    ranked = "trex --frames 480 --force"
     (folder / "many.py").write_text("from playlens.agents.functions import parrot\n__getattr__ = lambda name: parrot\n")
     work = {
         "`record`, ten times the frames": (f"record {play} --seeds 0 --frames {{0}} --out frames{{0}}", 1, 10_000),

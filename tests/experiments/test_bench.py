@@ -1,6 +1,9 @@
 import json
 import re
+import shlex
 import shutil
+import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +13,9 @@ import pytest
 import playlens
 from benchmarks.ranking import SHAPES, simulate
 from playlens.experiments.bench.check import check_table
+from playlens.experiments.bench.finding import sentence
 from playlens.experiments.bench.scoring import Scale, game_weights
+from playlens.experiments.bench.spans import Span
 from playlens.experiments.bench.suites import SUITES
 from playlens.replays.games import Allowed
 from playlens.replays.paths import find_replays
@@ -19,8 +24,8 @@ from playlens.runs.manifest import MANIFEST
 from tests import doors, planted
 from tests.support import FAILS_UNTIL_MENDED, lines_of, posix_only, scripted_server, system_one_answer, write_lines
 
-SMALL = {"seeds": "0-5", "frames": 440}
-WORDS = "bench trex --frames 440 --out b"
+SMALL = {"seeds": "0-5", "frames": 480}
+WORDS = "bench trex --frames 480 --out b"
 
 
 @pytest.fixture(scope="module")
@@ -166,11 +171,28 @@ def test_after_a_forced_run_with_nothing_to_replace_the_command_that_goes_on_is_
 
 def test_verify_checks_every_replay_and_then_the_table(copy, cli):
     result = cli("verify b")
-    assert result.out.count(": ok") == 6 * (5 + 3 * 4) + 1 and "the ranking in bench.json" in result.out
+    assert result.out.splitlines()[:3] == [
+        "b/bench.json: ok (the ranking, made again from the replays)",
+        f"b: ok ({6 * (5 + 3 * 4)} replays)",
+        "",
+    ]
+    assert "the ranking in bench.json" in result.out
     path = next(copy.glob("replays/01-random/trex/alone/*"))
     *lines, ending = lines_of(path)
     write_lines(path, [*lines, ending | {"score": 900}])
-    assert "the score is" in cli("verify b", code=1).err
+    result = cli("verify b", code=1)
+    conclusion, failure, folded = result.out.splitlines()[:3]
+    assert conclusion.startswith("b/bench.json: differs: it counts replays/01-random")
+    assert failure.startswith(f"{path.relative_to(Path.cwd())}: differs") and "the score is" in result.err
+    assert folded == "b: ok (101 replays)"
+
+
+def test_verify_folds_only_the_replays_that_a_summary_rests_on(cli):
+    playlens.bench(doors.GAME, doors.sees, out="b", seeds="0-1", track="alone")
+    playlens.record(doors.GAME, doors.sees, out="r", seeds="0-1")
+    lines = cli(f"verify r b --game {doors.GAME} --agent py:tests.doors:sees").out.splitlines()
+    assert [line.split("/")[0] for line in lines[:3]] == ["b", "r", "r"]
+    assert lines[3] == "b: ok (12 replays); answers compared in 12 of them"
 
 
 def test_other_settings_and_other_weights_are_refused_until_forced(copy, refused, cli):
@@ -200,9 +222,128 @@ def test_bad_input_is_refused_before_anything_is_written(refused, words, problem
     assert problem in refused(words) and not Path("bench").exists()
 
 
+def test_games_that_are_too_short_are_refused_before_an_agent_loads_with_a_command_that_works(cli, monkeypatch):
+    monkeypatch.setattr("playlens.experiments.bench.steps.LONGER", 1)
+    monkeypatch.setattr("playlens.experiments.bench.steps.LEAST_LONGER_FRAMES", 480)
+    words = "bench trex --frames 400 --seeds 0-5 --track alone --out b --agent"
+    assert "missing" not in cli(f"{words} py:missing:f", code=1).err.partition("Run:")[0]
+    problem, _, command = cli(f"{words} random --force", code=1).err.partition("Run: playlens ")
+    assert "too short: in 400 frames of trex, the autopilot scores 61 and chance 60.7, so there is no scale" in problem
+    cli("", *shlex.split(command))
+    assert stored("b-480-frames")["games"]["trex"]["ceiling"] == 74 and not Path("b/bench.json").exists()
+
+
+@pytest.mark.parametrize(
+    ("floor", "ceiling", "has_scale"),
+    [(60.67, 61, False), (100, 105, False), (100, 106, True), (-100, -96, False), (-100, -94, True), (0, 0, False)],
+)
+def test_a_scale_needs_a_lead_of_more_than_a_twentieth(floor, ceiling, has_scale):
+    assert Span("game", 9, "random", [floor], [ceiling], is_cut_off=True).makes_a_scale() == has_scale
+
+
 def test_a_game_too_short_to_have_a_scale_does_not_count(cli):
-    assert "no scale" in cli("bench trex --frames 40 --seeds 0-1 --agent py:missing:f", code=1).err
-    assert "trex does not count" in cli("bench trex doom/basic --frames 99 --seeds 0-3 --agent random --out b").out
+    out = cli("bench trex doom/basic --frames 99 --seeds 0-3 --agent random --track alone --out b").out
+    assert "trex does not count, since its games are too short" in out
+    assert "on Doom (basic), where" in out and "--frames 1000" in out.partition("Next: Play longer games")[2]
+
+
+def test_longer_games_are_not_offered_where_whole_games_have_no_scale(cli):
+    Path("flat.py").write_text(
+        "from tests.doors import Doors\n"
+        "class Flat(Doors):\n"
+        "    def step(self, action):\n"
+        "        return None, 1, True, False, {}\n"
+    )
+    err = cli("bench flat:Flat --seeds 0-1 --agent random", code=1).err
+    assert "too weak: in whole games of flat:Flat" in err and "--frames" not in err
+
+
+def test_a_ranking_of_the_first_format_verifies_by_its_own_rules(monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(Span, "makes_a_scale", lambda span, least_lead=0: True)
+        playlens.bench("trex", ["random", "constant:jump"], out="b", seeds="1-5", frames=400, track="alone")
+    folder = Path("b").absolute()
+    assert [(one["rank"], one["score"]) for one in stored(folder)["ranking"]] == [(1, 0), (1, -4750)]
+    assert "none of its games has a scale" in checked(folder, folder.rglob("*.gz")).problem
+    edit_summary(lambda summary: summary.update(playlens=1))(folder)
+    assert "ranking[1].rank is 1, but the replays give 2" in checked(folder, folder.rglob("*.gz")).problem
+    edit_summary(lambda summary: summary["ranking"][1].update(rank=2))(folder)
+    assert checked(folder, folder.rglob("*.gz")).ok
+
+
+def test_tied_agents_have_one_rank_everywhere_and_the_sentence_names_them_all(cli):
+    agents = "--agent py:tests.doors:sees --agent random --agent constant:red"
+    out = cli(f"bench {doors.GAME} {agents} --track alone --seeds 0-15 --frames 60 --out b").out
+    _, second, third = ranking = stored("b")["ranking"]
+    assert second["score"] > third["score"]
+    assert [one["rank"] for one in ranking] == pandas.read_csv("b/bench.csv")["rank"].tolist() == [1, 2, 2]
+    assert re.findall(r"^\| (\d)", Path("b/bench.md").read_text("utf-8"), re.M) == ["1", "2", "2"]
+    assert re.findall(r"^(\d) ", out, re.M) == ["1", "2", "2"]
+    assert re.findall(r'class="place">(\d)', Path("b/report.html").read_text("utf-8")) == ["1", "2"]
+    assert out.startswith(
+        "sees scores 100 with no help on Doors, where chance is 0 and the autopilot 100, and is the best of 3; "
+        f"{second['name']} and {third['name']} are tied for next, "
+        f"with {round(third['score'])} to {round(second['score'])}.\n"
+    )
+
+
+@pytest.mark.parametrize("ranks", [(1,), (1, 1), (1, 2), (1, 1, 3), (1, 2, 2)])
+@pytest.mark.parametrize(
+    ("games", "named"),
+    [
+        (["trex", "snake"], "on T-Rex and Snake,"),
+        ([one.game for one in SUITES["standard-1"].games], "on 9 games drawn from T-Rex, the platformer and Doom,"),
+    ],
+)
+def test_every_form_of_the_sentence_names_the_games(reference, ranks, games, named):
+    ranking = [replace(one, rank=rank) for one, rank in zip(reference.ranking, ranks, strict=False)]
+    assert named in sentence(replace(reference, ranking=ranking, games=dict.fromkeys(games)))
+
+
+def test_a_failed_agent_shows_what_it_spent_until_it_has_played(cli):
+    Path("flaky.py").write_text(FAILS_UNTIL_MENDED.format(answers=9))
+    words = f"bench {doors.GAME} --seeds 0-1 --track alone --out b --json --agent random"
+
+    def cost(summary):
+        (row,) = (one for one in summary["ranking"] if one["name"] == "f")
+        return row["requests"], row["errors"]
+
+    # One whole game of six requests, three more answers, and the request that failed.
+    assert cost(cli(f"{words} --agent py:flaky:f", code=1).json) == (10, 1)
+    assert cost(cli(words).json) == (10, 1)
+    found = playlens.verify("b", game=doors.GAME)[-1]
+    assert found.ok and not found.warnings and "the cost of the games that a failure cut short" in found.authors_word
+    Path("mended").touch()
+    assert cost(cli(f"{words} --agent py:flaky:f").json) == (12, 0)
+    assert cost(cli(words.replace("0-1", "0-2")).json) == (12, 0)
+
+
+def test_a_failed_server_shows_the_requests_of_the_batch_that_failed(cli):
+    with scripted_server(lambda body, count: (400, {}) if count == 5 else system_one_answer(body)) as (url, seen):
+        words = f"bench {doors.GAME} --seeds 0-7 --track alone --json --agent random --agent {url}"
+        _, failed = cli(words, code=1).json["ranking"]
+    assert failed["requests"] == len(seen) >= 5
+
+
+@pytest.mark.parametrize("more", ["", "--seeds 0-2", "--seeds 0-2 --agent random"])
+def test_a_typo_in_an_agent_that_has_played_lets_no_edit_replace_its_results(cli, more):
+    source = "from tests.doors import {} as play\ndef f(*request):\n    return play(*request)\n"
+    words = f"bench {doors.GAME} --track alone --out b --agent py:mine:f"
+
+    def edit(name):
+        Path("mine.py").write_text(source.format(name))
+        sys.modules.pop("mine", None)
+
+    edit("sees")
+    cli(f"{words} --seeds 0-1")
+    played = {path: path.read_bytes() for path in Path("b/replays").glob("01-*/*/*/*")}
+    edit("no_such_name")
+    assert "no_such_name" in cli(f"{words} {more}", code=1).err
+    edit("guesses")
+    assert "mine.py has changed" in cli(f"{words} {more}", code=2).err
+    assert played and all(path.read_bytes() == content for path, content in played.items())
+    edit("sees")
+    assert cli(f"{words} {more} --json").json["ranking"][0]["failed"] is None
 
 
 def test_the_quick_suite_weighs_the_three_families_equally(cli):

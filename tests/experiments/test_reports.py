@@ -131,7 +131,7 @@ def test_a_probe_opens_with_its_finding_and_a_request_before_and_after():
 def test_a_ranking_says_who_is_best_groups_the_ties_and_times_enough_requests(cli):
     agents = "--agent py:tests.doors:sees --agent random --agent constant:red"
     out = cli(f"bench {doors.GAME} {agents} --track alone --seeds 0-15 --frames 60 --out b").out
-    assert re.match(r"sees scores 100 with no help, .* best of 3; next is", out) and out.count("2 ≈") == 2
+    assert re.match(r"sees scores 100 with no help on .* best of 3; .* tied for next", out) and out.count("2 ≈") == 2
     bench = playlens.bench("trex", "pocket", track="alone", seeds="0-3", frames=600, out="c")
     assert bench.ranking[0].timed >= 120 and list(tiers(bench)) == [1] and "trained" in sentence(bench)
 

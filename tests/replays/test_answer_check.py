@@ -82,7 +82,7 @@ def test_a_server_that_repeats_itself_is_held_to_every_answer_and_tested_for_tha
 def test_our_server_says_what_it_runs_and_the_replay_keeps_that_as_its_word(written, cli):
     with served("--agent", "pocket", "--control", "reversed") as (url, _):
         replay = one_replay(agent=url, frames=20)
-        (row,) = playlens.bench("trex", url, out="b", seeds="0-1", frames=440, track="alone").ranking
+        (row,) = playlens.bench("trex", url, out="b", seeds="0-1", frames=480, track="alone").ranking
     agent, own = lines_of(replay)[0]["agent"], playlens.load_agent("pocket").info
     assert agent["served"] == {"name": "pocket", "revision": own.revision, "dtype": "float32", "control": ["reversed"]}
     assert agent["revision"] is None and row.trained_on == ["trex"]

@@ -1,38 +1,47 @@
 """`bench`: rank agents across games."""
 
 import logging
+from collections import Counter
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import product
 from pathlib import Path
 from typing import Any
 
+from playlens.agents.contract import AgentInfo
 from playlens.agents.hardware import Hardware
 from playlens.agents.kinds import AgentLike, public_spec
 from playlens.agents.spending import AllowanceSpent, Spending
 from playlens.episodes.seeds import SeedsLike, format_seeds, parse_seeds
 from playlens.episodes.setup import Setup, make_setup
 from playlens.errors import InputError, PlaylensError, UserCodeError, unknown
-from playlens.experiments.bench.finding import tiers
 from playlens.experiments.bench.folder import BENCH, PROGRESS, SUMMARY, files_of_agent
 from playlens.experiments.bench.plan import (
     ALONE,
     AUTOPILOT,
     CHANGES,
+    CUT_SHORT,
     TRACKS,
     BenchGame,
     BenchPlan,
     Track,
     in_order,
 )
-from playlens.experiments.bench.ranking import rank, scale_of
-from playlens.experiments.bench.readings import Reader
+from playlens.experiments.bench.ranking import rank
+from playlens.experiments.bench.readings import Reader, cost_of
 from playlens.experiments.bench.report import write_bench
 from playlens.experiments.bench.result import Bench
+from playlens.experiments.bench.spans import Span
+from playlens.experiments.bench.steps import Steps
 from playlens.experiments.bench.suites import QUICK, QUICK_FRAMES, SET_BY_TRACKS, STANDARD, SUITES
-from playlens.files import StrPath, absolute, stored_object
+from playlens.files import StrPath, absolute, partial_path, stored_object
+from playlens.legacy.benches import is_of_first_format
 from playlens.options import Several, as_list, parse_options, with_options
 from playlens.redaction import shareable, without_home
-from playlens.reports.steps import Command, Step, as_run, as_typed, checking
+from playlens.replays.reader import read_replay
+from playlens.reports.steps import Command, as_run
+from playlens.runs.answers import AnswerStore, Keeps
 from playlens.runs.folder import OutputFolder
 from playlens.runs.identity import code_of_setups
 from playlens.runs.parallelism import Parallelism
@@ -77,7 +86,7 @@ def bench(
         raise InputError("one seed gives no interval. Use at least two; --seeds 0-29 is a good start.")
     hardware, parallelism, spending = Hardware.parse(options), Parallelism.parse(options), Spending.parse(options)
     typed = {bench_game.game: setup.game for bench_game, setup in zip(bench_games, setups, strict=True)}
-    command = _command(list(typed.values()) if games else [], named, quick, options)
+    steps = Steps(folder, _command(list(typed.values()) if games else [], named, quick, options), typed)
     with OutputFolder(folder, BENCH, force) as home:
         plan = Plan(
             command=BENCH.command,
@@ -92,16 +101,14 @@ def bench(
             _add_what_is_there(plan, home.plan, keep_agents=not force, keep_seeds=not (force or seed_list))
         plan.history = {"timed_seeds": plan.seeds}
         with Run(home, plan, [sources.get(agent.spec) for agent in plan.agents]) as run:
-            contest = _Contest(run, bench_games, setups, quick, hardware, parallelism, spending)
+            contest = _Contest(run, bench_games, setups, sources, steps, quick, hardware, parallelism, spending)
             if plan.closed:
-                result = contest.stored_ranking(sources)
-                return replace(result, steps=[checking("ranking", folder, list(typed.values()))])
-            result = contest.ranking(sources, tracks)
-            failed = any(agent.failed for agent in plan.agents if agent.spec in sources)
+                return replace(contest.stored_ranking(), steps=[steps.check()])
+            result = contest.ranking(tracks)
+            failed = any(entrant.failed for entrant in result.plan.agents if entrant.spec in sources)
             kept = failed and home.would_replace()
             result = result if kept else replace(result, path=folder)
-            steps = _steps(result, folder, command, list(typed.values()))
-            result = replace(result, steps=as_run(steps, list(sources.values()), options["max_requests"]))
+            result = replace(result, steps=as_run(steps.after(result), list(sources.values()), spending.max_requests))
             write_bench(result, home, typed)
             if kept:
                 log.warning(f"the earlier output in {folder} is kept, and is replaced once every agent has played.")
@@ -129,23 +136,10 @@ def _command(games: Sequence[str], suite: str, quick: bool, options: dict[str, A
     return Command("bench", [without_home(game) for game in games], flags)
 
 
-def _steps(bench: Bench, folder: Path, command: Command, games: Sequence[str]) -> list[Step]:
-    plan, check = bench.plan, checking("ranking", folder, games)
-    specs = [entrant.spec for entrant in plan.agents]
-    again = command.with_flags(agent=specs, track=",".join(plan.tracks), out=as_typed(folder))
-    if bench.path != folder:
-        words = "Mend what failed, and go on. The old ranking stays until this one is whole."
-        return [Step(words, again.with_flags(seeds=plan.seeds, force=True))]
-    if any(one.failed for one in bench.ranking):
-        return [Step("Mend what failed, and go on. The ranking keeps what has been played.", again), check]
-    best = tiers(bench)[1]
-    # More seeds cannot part agents that score the same on every one.
-    if best[0].tracks[ALONE] == best[-1].tracks[ALONE]:
-        return [check]
-    seeds = parse_seeds(plan.seeds)
-    first_new = max(seeds) + 1
-    more = again.with_flags(seeds=format_seeds([*seeds, *range(first_new, first_new + len(seeds))]))
-    return [Step("Double the seeds, to tell the best apart. The ranking keeps what has been played.", more), check]
+class _NoRanking(Refused):
+    """No game has a scale. That is no failure of an agent, and the folder stays as it was."""
+
+    exit_code = 1
 
 
 @dataclass
@@ -155,6 +149,9 @@ class _Contest:
     run: Run
     games: Sequence[BenchGame]
     setups: Sequence[Setup]
+    #: The agents that this run names, by their specs.
+    sources: Mapping[str, AgentLike]
+    steps: Steps
     quick: bool
     hardware: Hardware
     parallelism: Parallelism
@@ -164,22 +161,24 @@ class _Contest:
     def plan(self) -> BenchPlan:
         return BenchPlan.of(self.run.plan, self.games)
 
-    def ranking(self, sources: Mapping[str, AgentLike], tracks: Sequence[Track]) -> Bench:
+    def ranking(self, tracks: Sequence[Track]) -> Bench:
         """Play what the named agents lack, and rank all that the folder holds."""
         self._play_references()
+        # Before any agent is paid for.
+        self._check_has_a_scale()
         for index, entrant in enumerate(self.plan.agents):
-            if entrant.spec in sources:
-                self._play_agent(index, sources[entrant.spec], tracks)
+            if entrant.spec in self.sources:
+                self._play_agent(index, self.sources[entrant.spec], tracks)
         result = rank(self.run.folder.writing, self.plan)
         if all(one.score is None for one in result.ranking):
             say_how_to_go_on()
-            first = result.ranking[0]
+            first = next(one for one in result.ranking if one.agent in self.sources)
             raise PlaylensError(f"no agent could be ranked. {first.name} failed: {first.failed}.")
         return result
 
-    def stored_ranking(self, sources: Mapping[str, AgentLike]) -> Bench:
+    def stored_ranking(self) -> Bench:
         """Rank an older release's folder from its replays, if the named agents are still the ones that played."""
-        for agent in sources.values():
+        for agent in self.sources.values():
             with self.run.agent_in_use(agent, self.hardware, owned=("",)):
                 pass
         folder = self.run.folder.path
@@ -187,7 +186,8 @@ class _Contest:
             settings = BenchPlan.model_validate(stored_object(folder / SUMMARY, "settings"))
         except ValueError:
             raise InputError(f"cannot read the ranking in {folder}. Add --force to start again.") from None
-        return replace(rank(folder, settings), is_stored=True)
+        first_format = is_of_first_format(stored_object(folder / SUMMARY))
+        return replace(rank(folder, settings, first_format), is_stored=True)
 
     def _play_references(self) -> None:
         series = [
@@ -197,8 +197,17 @@ class _Contest:
         ]
         with Runner(series, self.run, self.hardware, self.parallelism, progress_folder=PROGRESS) as runner:
             runner.play("Baselines and autopilots")
-        # Before any agent is paid for.
-        scale_of(self._reader(), self.plan)
+
+    def _check_has_a_scale(self) -> None:
+        spans = [Span.of(bench_game, self._reader()) for bench_game in self.games]
+        if any(span.makes_a_scale() for span in spans):
+            return
+        scores = "; ".join(span.scores_in_words for span in spans)
+        longer = self.steps.longer_games(self.plan, spans)
+        if not longer:
+            raise _NoRanking(f"the autopilot is too weak: {scores}, so there is no scale. Choose other games.")
+        (step,) = as_run(longer, list(self.sources.values()), self.spending.max_requests)
+        raise _NoRanking(f"the games are too short: {scores}, so there is no scale. {step.words} Run: {step.line}")
 
     def _play_agent(self, index: int, agent: AgentLike, tracks: Sequence[Track]) -> None:
         try:
@@ -211,14 +220,30 @@ class _Contest:
             say_how_to_go_on()
             raise
         except PlaylensError as error:
-            entrant = self.run.plan.agents[index]
-            entrant.failed = shareable(str(error)).rstrip(".")
-            # An agent that did not load has said nothing of the games that it played before.
-            if self.run.has_admitted(agent):
-                entrant.crashed = is_crash(error)
-            self.run.folder.claim()
+            self._note_failure(index, agent, error)
             cause = error.__cause__ if isinstance(error, UserCodeError) else None
-            log.warning(f"{entrant.spec} is marked as failed: {error}", exc_info=cause)
+            log.warning(f"{self.run.plan.agents[index].spec} is marked as failed: {error}", exc_info=cause)
+
+    def _note_failure(self, index: int, agent: AgentLike, error: PlaylensError) -> None:
+        entrant = self.run.plan.agents[index]
+        entrant.failed = shareable(str(error)).rstrip(".")
+        # An agent that did not load has said nothing of the games that it played before.
+        if self.run.has_admitted(agent):
+            entrant.crashed = is_crash(error)
+            self.run.plan.history.setdefault(CUT_SHORT, {})[entrant.spec] = self._cost_cut_short(index, agent)
+        self.run.folder.claim()
+
+    def _cost_cut_short(self, index: int, agent: AgentLike) -> dict[str, int]:
+        """Return the cost of an agent's unfinished games. Their replays go when the ranking is written."""
+        plan, folder = self.plan, self.run.folder.writing
+        # The request that failed is in no file.
+        cost = Counter(requests=1)
+        for track, (setup, game) in product(plan.tracks, zip(self.setups, self.games, strict=True)):
+            series = self._series(agent, setup, {}, plan.prefix(index, track, game), game.game)
+            for seed in series.seeds:
+                if not series.path(folder, seed).exists():
+                    cost += _cost_of_unfinished(series, seed, folder)
+        return dict(cost)
 
     def _play(self, index: int, agent: AgentLike, tracks: dict[Track, dict[str, Any]]) -> None:
         series = []
@@ -245,6 +270,20 @@ class _Contest:
 
     def _series(self, agent: AgentLike, setup: Setup, changes: dict[str, Any], prefix: str, name: str) -> Series:
         return Series(agent, replace(setup, **parse_options(Setup, changes)), self.run.plan.seed_list(), prefix, name)
+
+
+def _cost_of_unfinished(series: Series, seed: int, folder: Path) -> Counter[str]:
+    cost = Counter[str]()
+    partial = partial_path(series.path(folder, seed))
+    if partial.exists():
+        # A kill may have left it empty.
+        with suppress(InputError):
+            cost = cost_of(read_replay(partial, partial=True).tally)
+    # A paid answer is stored as it arrives, so one from the batch that failed is there and not in the replay.
+    journal = folder / series.journals(seed).played
+    answers = len(AnswerStore(AgentInfo(public_spec(series.agent)), Keeps.EACH_ASKING, journal))
+    cost["requests"] = max(cost["requests"], answers + cost["errors"])
+    return cost
 
 
 def _by_spec(agents: Sequence[AgentLike]) -> dict[str, AgentLike]:

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping
 from functools import partial
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,9 @@ from playlens.experiments.bench.ranking import rank
 from playlens.experiments.bench.result import FORMAT_VERSION, Bench
 from playlens.experiments.bench.suites import SUITES
 from playlens.experiments.summary_check import Differs, Findings, check_counted, check_same, check_summary
+from playlens.files import stored_object
 from playlens.games.registry import is_users_own, make_game
+from playlens.legacy.benches import FIRST_FORMAT, in_first_format, is_of_first_format
 from playlens.legacy.summaries import lacks_of_bench
 from playlens.replays.games import Allowed
 from playlens.replays.paths import replay_name
@@ -36,9 +39,8 @@ def check_table(folder: Path, verified: Mapping[Path, Verification], allowed: Al
             "its notes, and its copies in the page, CSV and Markdown",
         ],
     )
-    return check_summary(
-        folder / SUMMARY, FORMAT_VERSION, findings, partial(_check, folder, verified, allowed, findings)
-    )
+    version = FIRST_FORMAT if is_of_first_format(stored_object(folder / SUMMARY)) else FORMAT_VERSION
+    return check_summary(folder / SUMMARY, version, findings, partial(_check, folder, verified, allowed, findings))
 
 
 def _check(
@@ -46,13 +48,20 @@ def _check(
 ) -> None:
     plan = BenchPlan.model_validate(stored["settings"])
     _check_plan(plan, allowed)
-    bench = rank(folder, plan)
+    first_format = is_of_first_format(stored)
+    bench = rank(folder, plan, first_format)
     prefixes = [prefix for bench_game in plan.games for _, prefix in bench_game.references()]
     counted = {folder / replay_name(prefix, seed) for prefix in prefixes for seed in parse_seeds(plan.seeds)}
-    counted.update(folder / episode["path"] for episode in bench.episodes)
+    for index, track in product(range(len(plan.agents)), plan.tracks):
+        counted.update(folder / name for name in plan.replays(index, track) if (folder / name).exists())
     check_counted(folder, counted, verified, findings)
+    made = json.loads(json.dumps(bench.to_dict()))
+    if first_format:
+        made = in_first_format(made)
     # The wording of notes may change between releases.
-    check_same(json.loads(json.dumps(bench.to_dict())), stored, ("notes", "settings", *lacks_of_bench(stored).keys))
+    check_same(made, stored, ("notes", "settings", *lacks_of_bench(stored).keys))
+    if any(entrant.cut_short for entrant in plan.agents):
+        findings.authors_word.append("the cost of the games that a failure cut short")
     _note_timed_seeds(bench, findings)
 
 

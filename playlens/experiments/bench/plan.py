@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing
 from typing import Annotated, Any, Literal, get_args
 
-from pydantic import AfterValidator, BaseModel, Field
+from pydantic import AfterValidator, BaseModel, Field, NonNegativeInt
 
 from playlens.agents.contract import AgentInfo
 from playlens.episodes import assists
@@ -13,6 +13,7 @@ from playlens.episodes.seeds import parse_seeds
 from playlens.episodes.setup import Setup
 from playlens.files import file_safe
 from playlens.games.registry import make_game, public_name, require
+from playlens.replays.paths import replay_name
 from playlens.runs.plan import Plan
 
 Track = Literal["alone", "reworded", "assisted", "live"]
@@ -27,6 +28,8 @@ CHANGES: dict[str, dict[str, Any]] = {
     "live": {},
     AUTOPILOT: {"assist": AUTOPILOT},
 }
+#: The key of a plan's history that holds each failed agent's `cut_short`, by its spec.
+CUT_SHORT = "cut_short"
 
 Seeds = Annotated[str, AfterValidator(lambda seeds: parse_seeds(seeds) and seeds)]
 
@@ -70,6 +73,8 @@ class Entrant(BaseModel):
     loaded: bool = False
     #: Why its last run stopped.
     failed: str | None = None
+    #: The `requests`, `tokens` and `errors` of the games that this failure cut short, of which no replay is kept.
+    cut_short: dict[Literal["requests", "tokens", "errors"], NonNegativeInt] = {}
 
     @property
     def recorded_spec(self) -> str:
@@ -87,6 +92,10 @@ class BenchPlan(BaseModel):
 
     @classmethod
     def of(cls, plan: Plan, games: Sequence[BenchGame]) -> "BenchPlan":
+        agents = [agent.model_dump() for agent in plan.agents]
+        for agent in agents:
+            if agent["failed"]:
+                agent["cut_short"] = plan.history.get(CUT_SHORT, {}).get(agent["spec"], {})
         return cls.model_validate(
             {
                 "suite": plan.options["suite"],
@@ -94,13 +103,18 @@ class BenchPlan(BaseModel):
                 "seeds": plan.seeds,
                 "timed_seeds": plan.history["timed_seeds"],
                 "tracks": plan.tracks,
-                "agents": [agent.model_dump() for agent in plan.agents],
+                "agents": agents,
             }
         )
 
     def prefix(self, index: int, track: Track, bench_game: BenchGame) -> str:
         agent = file_safe(AgentInfo(self.agents[index].spec).name)
         return f"replays/{index + 1:02}-{agent}/{file_safe(bench_game.game)}/{track}/"
+
+    def replays(self, index: int, track: Track) -> list[str]:
+        """Return the name of every replay of one agent on one track, whether or not it has been played."""
+        prefixes = [self.prefix(index, track, bench_game) for bench_game in self.games]
+        return [replay_name(prefix, seed) for prefix in prefixes for seed in parse_seeds(self.seeds)]
 
 
 def in_order(tracks: Sequence[str]) -> list[Track]:

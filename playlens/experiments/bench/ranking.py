@@ -2,10 +2,10 @@
 
 import math
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import combinations
 from pathlib import Path
-from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -13,19 +13,23 @@ import numpy as np
 from playlens.agents.contract import AgentInfo
 from playlens.episodes.seeds import parse_seeds
 from playlens.errors import PlaylensError
-from playlens.experiments.bench.plan import ALONE, AUTOPILOT, BenchPlan
+from playlens.experiments.bench.plan import ALONE, BenchPlan
 from playlens.experiments.bench.readings import Reader, Readings
 from playlens.experiments.bench.result import Bench, Score, Standing
 from playlens.experiments.bench.scoring import Scale, Scores, game_weights
+from playlens.experiments.bench.spans import LEAST_LEAD, Span
 from playlens.experiments.habits import habit
 
 DECIMALS = 2
 UNPLAYED = "it has not played all of these seeds. Name it again with --agent to play the rest"
 
 
-def rank(folder: Path, plan: BenchPlan) -> Bench:
+def rank(folder: Path, plan: BenchPlan, first_format: bool = False) -> Bench:
+    """Rank the folder's agents. With `first_format`, scores and costs are those that an older release stored."""
     reader = Reader(folder, plan)
-    games, scale = scale_of(reader, plan)
+    spans = [Span.of(bench_game, reader) for bench_game in plan.games]
+    scaled = [span for span in spans if span.makes_a_scale(0 if first_format else LEAST_LEAD)]
+    games, scale = _scale_of(scaled)
     names = list(games)
     standings, alone_scores, episodes = [], {}, []
     for index, entrant in enumerate(plan.agents):
@@ -34,44 +38,43 @@ def rank(folder: Path, plan: BenchPlan) -> Bench:
             others = {track: reader.track(index, track, alone) for track in plan.tracks if track != ALONE}
             played = {ALONE: alone} | {track: readings for track, readings in others.items() if readings}
             alone_scores[entrant.spec] = _table(alone, names)
-        standings.append(_standing(plan, index, played, scale, names))
+        cost = sum((readings.cost for readings in played.values()), Counter[str]())
+        if not first_format:
+            cost = sum((reader.cost_so_far(index, track) for track in plan.tracks if track not in played), cost)
+            cost.update(entrant.cut_short)
+        standings.append(_standing(plan, index, played, cost, scale, names))
         episodes += [{"agent": entrant.spec, "track": t} | row for t, one in played.items() for row in one.episodes]
-    return Bench(folder, plan, _ordered(standings, alone_scores, scale), games, episodes)
+    ranking = _with_ranks(_ordered(standings, alone_scores, scale))
+    return Bench(folder, plan, ranking, games, episodes, unscaled=[span for span in spans if span not in scaled])
 
 
-def scale_of(reader: Reader, plan: BenchPlan) -> tuple[dict[str, dict[str, Any]], Scale]:
-    """Return the games on which the autopilot beats every baseline, and their scale. Refuse if there is none."""
-    games: dict[str, dict[str, Any]] = {}
-    floors, ceilings = [], []
-    for bench_game in plan.games:
-        scores = {name: readings.scores[bench_game.game] for name, readings in reader.references(bench_game).items()}
-        best = max(bench_game.baselines, key=lambda name: fmean(scores[name]))
-        floor, ceiling = fmean(scores[best]), fmean(scores[AUTOPILOT])
-        if ceiling > floor:
-            games[bench_game.game] = {
-                "baseline": best,
-                "floor": round(floor, DECIMALS),
-                "ceiling": round(ceiling, DECIMALS),
-            }
-            floors.append(scores[best])
-            ceilings.append(scores[AUTOPILOT])
-    if not games:
-        raise PlaylensError(
-            "the autopilot scores no more than a baseline, so there is no scale. Raise --frames, and add --force."
-        )
-    weights = game_weights(list(games))
-    for figures, weight in zip(games.values(), weights.tolist(), strict=True):
-        figures["weight"] = round(weight, 4)
-    return games, Scale(np.array(floors, float), np.array(ceilings, float), weights)
+def _scale_of(spans: Sequence[Span]) -> tuple[dict[str, dict[str, Any]], Scale]:
+    """Return the figures of these games as bench.json holds them, and their common scale."""
+    if not spans:
+        raise PlaylensError("none of its games has a scale.")
+    weights = game_weights([span.game for span in spans])
+    games = {
+        span.game: {
+            "baseline": span.baseline,
+            "floor": round(span.floor, DECIMALS),
+            "ceiling": round(span.ceiling, DECIMALS),
+            "weight": round(weight, 4),
+        }
+        for span, weight in zip(spans, weights.tolist(), strict=True)
+    }
+    floors = np.array([span.floors for span in spans], float)
+    ceilings = np.array([span.ceilings for span in spans], float)
+    return games, Scale(floors, ceilings, weights)
 
 
-def _standing(plan: BenchPlan, index: int, played: dict[Any, Readings], scale: Scale, games: list[str]) -> Standing:
+def _standing(
+    plan: BenchPlan, index: int, played: dict[Any, Readings], cost: Counter[str], scale: Scale, games: list[str]
+) -> Standing:
     entrant, alone = plan.agents[index], played.get(ALONE) or Readings()
     info = alone.agent or AgentInfo(entrant.spec, entrant.model)
     tracks = {track: _score(_table(readings, games), scale, games) for track, readings in played.items()}
     times: list[Any] = np.percentile(alone.solo_ms, (25, 50, 75, 95)).round(3).tolist() if alone.solo_ms else [None] * 4
     low_ms, median_ms, high_ms, p95_ms = times
-    cost = sum((readings.cost for readings in played.values()), Counter[str]())
     trained_on = [game for game in games if game in info.trained_on]
     notes = [f"It {found}." for found in [habit(alone.counts)] if found]
     first, last = info.training_seeds or (0, -1)
@@ -108,16 +111,26 @@ def _ordered(standings: list[Standing], scores: dict[str, Scores], scale: Scale)
     tied = {frozenset(pair) for pair in pairs if not scale.tells_apart(scores[pair[0]], scores[pair[1]], len(pairs))}
     standings = sorted(standings, key=lambda one: math.inf if one.score is None else -one.score)
     names = Counter(one.name for one in standings)
-    marks = [one.score for one in standings]
     return [
         replace(
             one,
-            rank=None if one.score is None else marks.index(one.score) + 1,
             name=one.name if names[one.name] == 1 else one.agent,
             tied_with=[other.agent for other in standings if frozenset((one.agent, other.agent)) in tied],
         )
         for one in standings
     ]
+
+
+def _with_ranks(standings: list[Standing]) -> list[Standing]:
+    """Rank agents that are in order. A rank is shared as far as the last agent that is tied with its first."""
+    left = [one for one in standings if one.score is not None]
+    ranks: dict[str, int] = {}
+    while left:
+        first = left[0]
+        last = max(at for at, one in enumerate(left) if one.score == first.score or one.agent in first.tied_with)
+        ranks |= {one.agent: len(ranks) + 1 for one in left[: last + 1]}
+        left = left[last + 1 :]
+    return [replace(one, rank=ranks.get(one.agent)) for one in standings]
 
 
 def _table(readings: Readings, games: list[str]) -> Scores:

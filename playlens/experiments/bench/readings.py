@@ -19,6 +19,7 @@ from playlens.experiments.bench.plan import ALONE, AUTOPILOT, CHANGES, BenchGame
 from playlens.experiments.summary_check import check_place
 from playlens.replays.paths import replay_name
 from playlens.replays.reader import read_replay
+from playlens.replays.tally import Tally
 from playlens.views.words import NO_WORDS
 
 
@@ -58,15 +59,20 @@ class Reader:
 
     def track(self, index: int, track: Track, alone: Readings | None = None) -> Readings | None:
         """Return None unless the track has been played in full."""
-        places = [(bench_game, self._plan.prefix(index, track, bench_game)) for bench_game in self._plan.games]
-        if not all(self._path(prefix, seed).exists() for _, prefix in places for seed in self._seeds):
+        if not all((self._folder / name).exists() for name in self._plan.replays(index, track)):
             return None
+        places = [(bench_game, self._plan.prefix(index, track, bench_game)) for bench_game in self._plan.games]
         clock = {"clock": alone.live_clock} if alone and track == "live" else {}
         readings = self._read(places, self._plan.agents[index].recorded_spec, CHANGES[track] | clock)
         assert readings.agent and (alone or track == ALONE)
         if readings.agent.revision != self._plan.agents[index].revision:
             raise InputError(f"the replays in {places[0][1]} are of other weights than the table names.")
         return readings
+
+    def cost_so_far(self, index: int, track: Track) -> Counter[str]:
+        """Return the cost of the games that an agent has finished on a track that it has not."""
+        paths = [self._folder / name for name in self._plan.replays(index, track)]
+        return sum((cost_of(read_replay(path).tally) for path in paths if path.exists()), Counter())
 
     def _read(
         self,
@@ -93,8 +99,7 @@ class Reader:
                 episode = {"game": bench_game.game, "seed": seed, "score": result.score, "end": result.end}
                 readings.episodes.append(episode | {"frames": result.frames, "path": replay_name(prefix, seed)})
                 readings.counts.update(tally.counts())
-                failed = tally.errors + tally.retries
-                readings.cost.update(requests=tally.requests + tally.retries, tokens=tally.tokens, errors=failed)
+                readings.cost += cost_of(tally)
                 readings.solo_ms += tally.solo_ms
                 if seed in self._timed:
                     readings.timed_ms += tally.solo_ms
@@ -102,3 +107,8 @@ class Reader:
 
     def _path(self, prefix: str, seed: int) -> Path:
         return self._folder / replay_name(prefix, seed)
+
+
+def cost_of(tally: Tally) -> Counter[str]:
+    """Return what one episode cost. A server's failed tries are both requests and errors."""
+    return Counter(requests=tally.requests + tally.retries, tokens=tally.tokens, errors=tally.errors + tally.retries)

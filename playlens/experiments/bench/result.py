@@ -5,11 +5,12 @@ from pathlib import Path
 from typing import Any
 
 from playlens.experiments.bench.plan import BenchPlan
+from playlens.experiments.bench.spans import Span
 from playlens.experiments.statistics import Interval
 from playlens.reports.html import REPORT, inline_page
 from playlens.reports.steps import Step
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,7 @@ class Score:
 class Standing:
     """One agent's row. It has no rank, score or interval until it has played all of `alone`."""
 
+    #: Agents among which the seeds show no one winner share a rank.
     rank: int | None
     agent: str
     name: str
@@ -59,6 +61,8 @@ class Bench:
     #: By game: its `weight`, its best `baseline`, and the means that score 0 and 100, `floor` and `ceiling`.
     games: dict[str, dict[str, Any]] = field(repr=False)
     episodes: list[dict[str, Any]] = field(repr=False)
+    #: The games that were played but do not count, since they have no scale.
+    unscaled: list[Span] = field(default_factory=list, repr=False)
     #: What to do next, the likeliest first.
     steps: list[Step] = field(default_factory=list, repr=False, compare=False)
     #: Whether it was read from an older release's folder, in which nothing was played or written.

@@ -12,9 +12,13 @@ from playlens.experiments.statistics import Interval, differ, mean_interval
 Scores = NDArray[np.float64]
 
 
+def family_of(game: str) -> str:
+    return game if ":" in game else game.partition("/")[0]
+
+
 def game_weights(games: Sequence[str]) -> Scores:
     """Each family of games counts the same, however many games it has."""
-    families = [game if ":" in game else game.partition("/")[0] for game in games]
+    families = [family_of(game) for game in games]
     sizes = Counter(families)
     return np.array([1 / sizes[family] / len(sizes) for family in families])
 

@@ -13,20 +13,15 @@ FEWEST_TIMED = 50
 
 def heading(bench: Bench) -> str:
     plan = bench.plan
-    games = f"The suite {plan.suite}" if plan.suite else ", ".join(bench.games)
-    return f"{games}, on seeds {plan.seeds}. 0 is the best baseline, and 100 the autopilot."
+    games = f"the suite {plan.suite}" if plan.suite else listed(list(bench.games))
+    return f"Seeds {plan.seeds} of {games}. The best baseline scores 0, and the autopilot 100."
 
 
 def score_table(bench: Bench) -> tuple[list[str], list[list[str]]]:
     beside = bench.plan.tracks[1:]
-    places = {
-        one.agent: f"{place} {TIED}" if len(tier) > 1 else str(place)
-        for place, tier in tiers(bench).items()
-        for one in tier
-    }
     rows = [
         [
-            places.get(one.agent, "–"),
+            _marked_rank(one, bench),
             marked_name(one),
             points(one.score),
             span(one.interval),
@@ -48,14 +43,16 @@ def cost_table(bench: Bench) -> tuple[list[str], list[list[str]]]:
 
 def footnotes(bench: Bench) -> list[str]:
     ranking, groups = bench.ranking, list(tiers(bench).values())
-    unscaled = [bench_game.game for bench_game in bench.plan.games if bench_game.game not in bench.games]
-    notes = [f"{game} does not count, since its autopilot scores no more than a baseline here." for game in unscaled]
+    notes = []
+    for unscaled in bench.unscaled:
+        reason = "its games are too short" if unscaled.is_cut_off else "its autopilot is too weak to set a scale"
+        notes.append(f"{unscaled.game} does not count, since {reason}: {unscaled.scores_in_words}.")
     if any(len(group) > 1 for group in groups):
-        notes.append(f"{TIED} Agents share a place where these seeds show no one winner among them.")
+        notes.append(f"{TIED} Agents share a rank where these seeds show no one winner among them.")
     for upper, lower in pairwise(groups):
         if close := [(a, b) for a in upper for b in lower if b.agent in a.tied_with]:
             notes.append(
-                f"The next place is close: these seeds cannot tell {close[-1][0].name} from {close[-1][1].name}."
+                f"The next rank is close: these seeds cannot tell {close[-1][0].name} from {close[-1][1].name}."
             )
     if few := [one.name for one in ranking if 0 < one.timed < FEWEST_TIMED]:
         notes.append(f"Fewer than {FEWEST_TIMED} requests were timed for {listed(few)}, too few to compare speeds by.")
@@ -68,6 +65,12 @@ def footnotes(bench: Bench) -> list[str]:
             notes.append(f"{one.name} failed: {one.failed}.")
         notes += [f"{one.name}{note.removeprefix('It')}" for note in one.notes]
     return notes
+
+
+def _marked_rank(one: Standing, bench: Bench) -> str:
+    if one.rank is None:
+        return "–"
+    return f"{one.rank} {TIED}" if len(tiers(bench)[one.rank]) > 1 else str(one.rank)
 
 
 def marked_name(one: Standing) -> str:

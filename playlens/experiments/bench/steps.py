@@ -1,0 +1,67 @@
+"""What to do after a bench."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from playlens.episodes.seeds import format_seeds, parse_seeds
+from playlens.episodes.setup import MAX_FRAMES
+from playlens.experiments.bench.finding import tiers
+from playlens.experiments.bench.plan import ALONE, BenchPlan
+from playlens.experiments.bench.result import Bench
+from playlens.experiments.bench.spans import Span
+from playlens.formatting import listed
+from playlens.reports.steps import Command, Step, as_typed, beside, checking
+
+LONGER, LEAST_LONGER_FRAMES = 4, 1000
+
+
+@dataclass(frozen=True)
+class Steps:
+    folder: Path
+    #: The part of the user's command that says which games are played.
+    command: Command
+    #: Each game as its user typed it, by its name in the bench.
+    games: Mapping[str, str]
+
+    def after(self, bench: Bench) -> list[Step]:
+        """Return the steps, the likeliest first."""
+        plan, again = bench.plan, self._again(bench.plan)
+        if bench.path != self.folder:
+            words = "Mend what failed, and go on. The old ranking stays until this one is whole."
+            return [Step(words, again.with_flags(seeds=plan.seeds, force=True))]
+        steps = self.longer_games(plan, bench.unscaled)
+        best = tiers(bench)[1]
+        if any(one.failed for one in bench.ranking):
+            steps.insert(0, Step("Mend what failed, and go on. The ranking keeps what has been played.", again))
+        # More seeds cannot part agents that score the same on every one.
+        elif best[0].tracks[ALONE] != best[-1].tracks[ALONE]:
+            words = "Double the seeds, to tell the best apart. The ranking keeps what has been played."
+            steps.append(Step(words, again.with_flags(seeds=_doubled(plan.seeds))))
+        return [*steps, self.check()]
+
+    def check(self) -> Step:
+        return checking("ranking", self.folder, list(self.games.values()))
+
+    def longer_games(self, plan: BenchPlan, unscaled: Sequence[Span]) -> list[Step]:
+        """Return the step that gives these games a scale, or none if longer games would not."""
+        short = [span for span in unscaled if span.is_cut_off and span.max_frames < MAX_FRAMES]
+        if not short:
+            return []
+        longest = max(span.max_frames for span in short)
+        frames = min(max(LONGER * longest, LEAST_LONGER_FRAMES), MAX_FRAMES)
+        out = beside(self.folder, f"{frames}-frames")
+        command = self._again(plan).with_flags(seeds=plan.seeds, frames=frames, out=out)
+        names = listed([span.game for span in short])
+        words = f"Play longer games, to give {names} a scale. That is another ranking, in a folder of its own."
+        return [Step(words, command)]
+
+    def _again(self, plan: BenchPlan) -> Command:
+        specs = [entrant.spec for entrant in plan.agents]
+        return self.command.with_flags(agent=specs, track=",".join(plan.tracks), out=as_typed(self.folder))
+
+
+def _doubled(seeds: str) -> str:
+    played = parse_seeds(seeds)
+    first_new = max(played) + 1
+    return format_seeds([*played, *range(first_new, first_new + len(played))])
