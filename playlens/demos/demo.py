@@ -186,8 +186,8 @@ def _as_typed(words: Sequence[str] | None) -> str:
     return shareable(" ".join(word if re.fullmatch(r"[\w{}=/:.,-]+", word) else quote(word) for word in words or ()))
 
 
-def _several(some: Several[str]) -> tuple[str, ...]:
-    return (some,) if isinstance(some, str) else tuple(some)
+def _several(some: Several[str] | None) -> tuple[str, ...]:
+    return (some,) if isinstance(some, str) else tuple(some or ())
 
 
 def _parse_host(text: str) -> str:

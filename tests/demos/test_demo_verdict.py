@@ -27,7 +27,7 @@ def quick(quirks, agent, without="bare", **options):
         ("labels", "parrot", "drop:draught", "inconclusive", "in the options' descriptions"),
         ("in-instructions", player, "bare", "inconclusive", "so blind withheld nothing"),
         ("override", "parrot", "bare", "code", "The demo's own code is playing"),
-        ("offset", player, "bare", "inconclusive", "own code is playing for the most part, if"),
+        ("offset", player, "bare", "inconclusive", "own code is playing the game of toy_demo.py for the most part, if"),
         ("losses", player, "bare", "inconclusive", "on random answers, so lower may be better"),
     ],
 )

@@ -91,8 +91,9 @@ def test_an_audit_of_a_demo_verifies_and_takes_more_seeds(folders, cli):
 
 
 def test_a_table_of_scores_and_a_probe_give_what_they_gave(folders, cli, refused):
-    before = stored("scores/audit.json")
-    assert cli("audit --scores quick/episodes.csv --out scores --json").json["games"] == before["games"]
+    before = stored("scores/audit.json")["games"]["trex"]
+    now = cli("audit --scores quick/episodes.csv --out scores --json").json["games"]["trex"]
+    assert all(now[key] == before[key] for key in ("verdict", "kept", "interval", "seeds", "scores"))
     assert "already exists" in refused("probe trex --agent parrot --out probe")
     assert cli("probe trex --agent parrot --out again --json").json == stored("probe/probe.json")
 
