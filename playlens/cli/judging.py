@@ -146,7 +146,7 @@ def _print_game(name: str, game: "GameAudit", to_read: list[str]) -> None:
         summary = summaries[condition]
         interval = output.interval(summary["interval"], game.scores[condition])
         rows.append((condition, output.one_line(summary["meaning"]), number(summary["mean"]), interval))
-    output.print_table([name, "", "mean", "95% interval"], rows, left=2)
+    output.print_table([name, "in the short games" if game.whole else "", "mean", "95% interval"], rows, left=2)
     print()
     if kept := share_kept(game):
         print(kept, end="\n\n")

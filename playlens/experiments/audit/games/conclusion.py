@@ -60,7 +60,7 @@ def conclude(plan: GamePlan, conditions: Conditions, info: AgentInfo) -> GameAud
     if capped:
         notes.append(
             f"The frame limit caps the scores: {at_the_limit} of {len(result.seeds)} demo episodes reached "
-            f"{plan.demo.max_frames:,} frames. Longer games may show differences that this hides."
+            f"{subject.limit}. Longer games may show differences that this hides."
         )
     return replace(
         result,

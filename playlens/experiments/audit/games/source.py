@@ -19,7 +19,7 @@ from playlens.episodes.clock import LIVE
 from playlens.episodes.lineup import full_help
 from playlens.episodes.setup import Setup, check_below_matters, check_speed_matters, make_setup
 from playlens.errors import InputError, shorten
-from playlens.experiments.audit.evidence import ALONE, DEMO, VIEW, WORDS
+from playlens.experiments.audit.evidence import ALONE, DEMO, VIEW, WHOLE, WORDS
 from playlens.experiments.audit.folder import PROGRESS, is_whole, stored_audit
 from playlens.experiments.audit.games.conclusion import Conditions, conclude, share_by_code
 from playlens.experiments.audit.games.cost import Cost, cost_of_more, requests_a_seed
@@ -36,7 +36,7 @@ from playlens.experiments.audit.games.plan import (
 from playlens.experiments.audit.games.stages import known_so_far, play_all
 from playlens.experiments.audit.report import Exhibits, SampleRequest, sample_request, write_audit
 from playlens.experiments.audit.result import Audit, GameAudit
-from playlens.experiments.audit.rules import Reason
+from playlens.experiments.audit.rules import BY_WHOLE_GAMES, Reason
 from playlens.experiments.audit.steps import check_step, steps_after
 from playlens.experiments.highlights import Entry, Highlight, highlights_of
 from playlens.experiments.render import render_replays
@@ -164,7 +164,8 @@ class _Report:
         exhibits = {}
         for plan in self._played(by_game):
             game, sample = audit.games[plan.name], self._sample(plan)
-            exhibits[plan.name] = Exhibits(sample, _clip(plan, game, folder), _highlights(plan, by_game[plan.name]))
+            highlights = _highlights(plan, game, by_game[plan.name])
+            exhibits[plan.name] = Exhibits(sample, _clip(plan, game, folder), highlights)
             if sample and game.reason is Reason.UNVOUCHED:
                 audit.to_read[plan.name] = sample.lines_without_help()
         write_audit(audit, self.run, exhibits)
@@ -238,30 +239,39 @@ def _episodes(plan: GamePlan, conditions: Conditions, folder: Path) -> list[dict
     return rows
 
 
-def _highlights(plan: GamePlan, conditions: Conditions) -> dict[str, list[Highlight]]:
+def _prefix_of_deciding_games(result: GameAudit) -> str:
+    """Return what begins the names of the conditions to film. Short games that were overruled would mislead."""
+    return WHOLE if result.reason in BY_WHOLE_GAMES else ""
+
+
+def _highlights(plan: GamePlan, result: GameAudit, conditions: Conditions) -> dict[str, list[Highlight]]:
     allowed = Allowed(plan.demo.game, plan.demo.view)
     # A demo with no help is the agent alone.
     names = [DEMO] if plan.series[DEMO] is plan.series[ALONE] else [DEMO, ALONE]
-    entries = {
-        name: [Entry(one.score, one.seed, one.score, one.path, allowed) for one in conditions[name].recordings]
-        for name in names
-    }
+    entries = {}
+    for name in names:
+        recordings = conditions[_prefix_of_deciding_games(result) + name].recordings
+        entries[name] = [Entry(one.score, one.seed, one.score, one.path, allowed) for one in recordings]
     return highlights_of(entries)
 
 
 def _clip(plan: GamePlan, result: GameAudit, folder: Path) -> list[bytes]:
     """Return a video of the median seed, and a still to show until it plays."""
-    demo_scores = dict(zip(result.seeds, result.scores[DEMO], strict=True))
+    prefix = _prefix_of_deciding_games(result)
+    shown = result.whole if prefix and result.whole else result
+    demo_scores = dict(zip(shown.seeds, shown.scores[DEMO], strict=True))
     seed, _ = shown_seed(demo_scores)
-    panels = {DEMO: "The demo", ALONE: "Alone", "demo:parrot": "No model", result.chance: "Chance"}
-    replays = [read_replay(plan.series[name].path(folder, seed)) for name in panels]
+    titles = {DEMO: "The demo", ALONE: "Alone", "demo:parrot": "No model", result.chance: "Chance"}
+    panels = {name: title for name, title in titles.items() if name in shown.scores}
+    series = plan.series | plan.whole
+    replays = [read_replay(series[prefix + name].path(folder, seed)) for name in panels]
     clip = Clip(seconds=CLIP_SECONDS, size=CLIP_SIZE, names=tuple(panels.values()))
     caption = Caption(
         note=shown_words(seed, demo_scores, "the demo"),
         command=verify_command(replays, ["replays"]),
         sentence=result.sentence,
-        games=len(result.seeds),
-        means=[fmean(result.scores[name]) for name in panels],
+        games=len(shown.seeds),
+        means=[fmean(shown.scores[name]) for name in panels],
     )
     allowed = Allowed(plan.demo.game, plan.demo.view)
     with tempfile.TemporaryDirectory(prefix="playlens-clip-") as scratch:
