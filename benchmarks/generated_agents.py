@@ -72,7 +72,7 @@ class Generated:
     kind: str
     habit: str
     fails_from: float
-    #: The share of a sampling agent's moves that are random.
+    #: The share of moves that are random, for an agent that samples or has a habit.
     slips: float
     #: Whether it takes the best label when it is shown any.
     obeys: bool
@@ -93,7 +93,10 @@ class Generated:
             return max(ranks, key=ranks.__getitem__)
         if self.kind == "reads only labels":
             return None
-        if self.kind == "follows a habit" or (self.kind == "fails late" and skill.progress(state) >= self.fails_from):
+        if self.kind == "follows a habit":
+            # One action alone would be a baseline.
+            return self.luck.choice(skill.habits) if self.luck.random() < self.slips else self.habit
+        if self.kind == "fails late" and skill.progress(state) >= self.fails_from:
             return self.habit
         if self.kind == "samples" and self.luck.random() < self.slips:
             return self.luck.choice(list(options))

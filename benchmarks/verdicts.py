@@ -18,6 +18,7 @@ from benchmarks.coverage import is_wrong
 from benchmarks.generated_agents import Generated, generated_agents
 from playlens.episodes.assists import ASSISTS
 from playlens.experiments.audit.evidence import ALONE, DEMO, Evidence, is_baseline
+from playlens.experiments.audit.rules import CREDITED
 
 TRUTH_SEEDS = "200-229"
 #: A forecast changes nothing on the paused clock.
@@ -72,7 +73,8 @@ def audits_of(agent: Generated) -> Iterator[Row]:
         scores = {name: baseline_scores(agent.game, name) for name in filter(is_baseline, game.scores)}
         truth = Evidence(scores | {DEMO: whole_scores(agent.game, agent, assist), ALONE: alone})
         share = truth.share(ALONE) if truth.demo_beats_chance else None
-        wrong = contradicts(game.verdict, truth)
+        credits_a_habit = agent.kind == "follows a habit" and game.verdict in CREDITED
+        wrong = credits_a_habit or contradicts(game.verdict, truth)
         yield Row(agent.game, agent.kind, assist, share, game.verdict, game.reason, audit.requests or 0, wrong)
 
 

@@ -79,7 +79,7 @@ def upgraded_audit_settings(stored: Json) -> Json:
     if "agent_info" in settings:
         settings["agent_info"] = upgraded_agent(settings["agent_info"])
     if "run" not in settings:
-        return UNSTATED | {"short": [False] * len(settings.get("games", ()))} | settings
+        return UNSTATED | settings
     if "removals" not in settings:
         # Its runs of `alone`, `blind` and `random` had no shuffle, and no full confidence.
         settings |= {"removals": [["released", settings["without"]]], "learnt": None}

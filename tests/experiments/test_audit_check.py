@@ -28,7 +28,7 @@ def forged(change, folder="a", **options):
 def test_an_honest_audit_verifies_and_its_verdict_is_said(cli):
     verdict = audited(doors.sees, assist="on+shield", latency="0,50").verdict
     out = cli(f"verify a --game {doors.GAME} --agent py:tests.doors:sees").out
-    assert f"a/audit.json: ok (the verdict on sees, made again from the replays: {verdict} on {doors.GAME})" in out
+    assert f"a/audit.json: ok (the verdict on sees, made again from the replays: {verdict} on {doors.GAME}. " in out
 
 
 def test_an_audit_of_a_demo_without_help_verifies():
@@ -104,6 +104,6 @@ def test_games_that_nobody_can_lose_are_inconclusive_and_the_agent_is_not_asked(
 def test_an_autopilot_that_only_ties_the_best_baseline_calls_nobody_chance():
     game = playlens.audit("trex", "parrot", out="a", seeds="0-2", frames=300).games["trex"]
     assert game.scores["autopilot"] == game.scores[game.chance] == game.scores["demo"]
-    assert game.verdict == "inconclusive" and "Even the autopilot" in game.sentence
+    assert game.verdict == "inconclusive" and "even the autopilot" in game.sentence
     again = playlens.audit(scores="a/episodes.csv", out="b")
     assert again.games["trex"].verdict == "inconclusive" and "longer games" in again.steps[0].words

@@ -48,7 +48,7 @@ def test_code_that_decides_takes_the_credit_even_where_the_agent_agrees():
         ("either", 1),
         ("model", 0),
     ]
-    assert "reads_facts can play, but code made 100% of the decisions" in found["reader", "filter"].sentence
+    assert "Code made 100% of the demo's moves" in found["reader", "filter"].sentence
 
 
 def test_neither_a_fallback_nor_the_options_order_earns_the_agent_credit():
@@ -64,7 +64,7 @@ def test_neither_a_fallback_nor_the_options_order_earns_the_agent_credit():
     found |= audited("trex", 500, {"reader": planted.reads_facts, "random": "random", "modest": modest}, ["fallback"])
     assert [a.verdict for a in found.values()] == ["model", "code", "either", "model", "code", "either"]
     assert "follows the options' order" in found["follower", "sorted"].sentence
-    assert "code made 100%" in found["modest", "fallback"].sentence
+    assert "Code made 100%" in found["modest", "fallback"].sentence
 
 
 def test_a_shield_hides_neither_a_follower_of_labels_nor_an_agent_that_leans_on_it():

@@ -46,7 +46,7 @@ def test_it_stops_at_the_verdict_and_pays_for_no_answer_twice(policy, verdict):
     agent, asked = counting(policy)
     audit = playlens.audit(doors.GAME, agent, out="a", quick=True)
     game = audit.games[doors.GAME]
-    assert game.verdict == verdict and "cut short at 6 frames" in game.sentence
+    assert game.verdict == verdict
     assert game.seeds == list(range(len(game.seeds))) and len(game.seeds) <= 60
     assert audit.requests == asked.total() < len(game.seeds) * 6 * len(game.scores)
     assert ("swapped" in game.scores) == (verdict != "code") and not {"blind", "bare", "reworded"} & game.scores.keys()

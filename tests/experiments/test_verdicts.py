@@ -3,6 +3,7 @@
 import json
 import re
 import shlex
+from dataclasses import replace
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -13,6 +14,7 @@ from benchmarks.generated_agents import KINDS, generated_agents
 from benchmarks.verdicts import contradicts
 from playlens.errors import InputError
 from playlens.experiments.audit.evidence import Evidence
+from playlens.experiments.audit.rules import judge
 from tests import doors
 
 LONG = f"{__name__}:LongDoors"
@@ -72,6 +74,45 @@ def test_whole_games_overrule_the_short_ones(turn, verdict, reason):
     assert game.kept == pytest.approx(turn / 60, abs=0.12)
     assert playlens.verify("a", game=LONG)[-1].status == "ok"
     assert (from_its_table("a").verdict, from_its_table("a").kept) == (verdict, game.kept)
+
+
+def test_a_limit_of_the_users_own_is_confirmed_in_a_quick_audit_and_named_in_a_whole_one():
+    assert only_game(playlens.audit(LONG, tires_at(6), out="a", quick=True, frames=5)).verdict == "code"
+    game = only_game(playlens.audit(LONG, tires_at(6), out="b", frames=5, assist="hints"))
+    assert game.sentence.endswith("The games were cut short at 5 frames.")
+    assert "model (5 frames)" in Path("b/verdict.svg").read_text("utf-8")
+
+
+def test_whole_games_in_which_the_demo_gains_nothing_confirm_nothing():
+    short = Evidence({"demo": [50] * 24, "alone": [50] * 24, "random": [0] * 24}, cut_off={"demo"}, short=True)
+    for chance, verdict in [(10, "model"), (1000, "inconclusive")]:
+        whole = Evidence({"demo": [1010] * 4, "alone": [1010] * 4, "random": [chance] * 4})
+        assert judge(replace(short, whole=whole)).verdict == verdict
+
+
+class Gun(playlens.Game):
+    actions = {"load": "Load.", "fire": "Fire.", "drop": "Drop the round.", "fumble": "Lose the round."}
+    default_frames, default_every = 80, 1
+
+    def reset(self, *, seed=None, options=None):
+        self.seed, self.turn, self.is_loaded = seed, 0, False
+        return None, {}
+
+    def step(self, action):
+        hits = action == 1 and self.is_loaded
+        self.turn, self.is_loaded = self.turn + 1, action == 0
+        return None, hits, False, False, {}
+
+    def facts(self):
+        return f"Turn {self.turn} of game {self.seed}."
+
+
+def test_a_random_mix_of_actions_that_beats_every_baseline_is_not_credited():
+    def coin(state, instructions, options):
+        return {action: 0.5 * (action in ("load", "fire")) for action in options}
+
+    game = only_game(playlens.audit(f"{__name__}:Gun", coin, out="a", assist="off"))
+    assert (game.verdict, game.reason) == ("inconclusive", "habit")
 
 
 def test_verify_refuses_an_audit_whose_whole_games_were_taken_out():

@@ -83,18 +83,18 @@ def test_a_replay_never_imports_the_view_that_it_names(refused):
     assert "--view" in refused("verify", replay.path) and not Path("imported").exists()
 
 
-def test_an_audit_counts_a_users_view_as_help(cli, no_clip):
+def test_an_audit_credits_nobody_for_advice_in_a_users_view(cli, no_clip):
     Path("mine.py").write_text(ADVISING)
     words = "audit trex --agent py:mine:obeys --view py:mine:advises --assist off --seeds 0-19 --frames 500 --json"
     result = cli(words).json
-    assert result["games"]["trex"]["verdict"] == "code" and "--view py:mine:advises" in result["command"]
-    assert lines_of(next(Path().glob("audit/replays/trex/*-alone/*")))[0]["view"] == "prose"
+    assert result["games"]["trex"]["reason"] == "unvouched" and "--view py:mine:advises" in result["command"]
+    assert lines_of(next(Path().glob("audit/replays/trex/*-demo*/*")))[0]["view"] == "py:mine:advises"
 
 
 def test_an_audit_finds_an_agent_that_depends_on_our_wording_and_one_that_does_not():
     agents = {"tied": planted.reads_facts, "free": planted.reads_any_wording}
     tied, free = audited("trex", 500, agents, ["off"], also=["reworded"]).values()
-    assert tied.reworded_interval[1] < 0.2 and "reads_facts depends on our wording" in tied.sentence
+    assert tied.reworded_interval[1] < 0.2 and "It depends on the wording" in tied.sentence
     assert free.reworded_interval[0] > 0.8 and free.verdict == "model" and "depends on" not in free.sentence
 
 

@@ -43,10 +43,10 @@ def test_bad_words_are_refused(refused, words, cause):
     assert cause in refused("record trex --agent random --out r", *words)
 
 
-def test_an_audit_counts_typed_words_as_help_and_a_ranking_takes_none(no_clip, refused, cli):
-    cli(f"audit {doors.GAME} --agent parrot --assist off --seeds 0-3 --out a --option", "red=good")
+def test_an_audit_keeps_typed_words_for_the_agent_alone_and_a_ranking_takes_none(no_clip, refused, cli):
+    cli(f"audit {doors.GAME} --agent parrot --assist hints --seeds 0-3 --out a --option", "red=good")
     demo, alone = (lines_of(next(Path("a").glob(f"replays/*/0{n}-*/seed000*"))) for n in (1, 2))
-    assert demo[0]["option"] == [["red", "good"]] and "option" not in alone[0]
+    assert demo[0]["option"] == alone[0]["option"] == [["red", "good"]]
     assert "typed words" in playlens.verify("a", game=doors.GAME)[-1].path.read_text("utf-8")
     assert all(result.ok for result in playlens.verify("a", game=doors.GAME))
     assert "No such option" in refused("bench --agent random --goal x")

@@ -33,8 +33,7 @@ class Row(NamedTuple):
 def write_badge(path: Path, audit: Audit) -> None:
     rows = []
     for game in audit.games.values():
-        remarks = [word for word, holds in (("quick", game.quick), ("unfinished", audit.unfinished)) if holds]
-        remarks += ["own scores"] if audit.source == "user" else []
+        remarks = [*game.remarks, "unfinished"] if audit.unfinished else game.remarks
         verdict = f"{game.verdict} ({', '.join(remarks)})" if remarks else game.verdict
         subject = f"{_printable(game.agent)} in {_printable(game.title)}"
         rows.append(Row(subject, verdict, COLOURS[game.verdict], _printable(game.sentence, 2000)))

@@ -110,12 +110,12 @@ def share_kept(game: GameAudit) -> str | None:
     """Return what the agent keeps alone, after saying what that is a share of. Only a verdict on a share has this."""
     if game.kept is None or game.verdict in ("inconclusive", "chance"):
         return None
-    scores, games = game.scores, ""
+    scores, games = game.scores, " in the short games" if game.whole else ""
     if game.whole and game.reason in BY_WHOLE_GAMES:
         scores, games = game.whole.scores, " in whole games"
     means = {name: game.sign * fmean(values) for name, values in scores.items()}
     if scores[DEMO] == scores[ALONE]:
-        return f"The agent got the same score alone as in the demo, in every one of {len(scores[DEMO]):,} games."
+        return f"The agent got the same score alone as in the demo, on all {len(scores[DEMO]):,} seeds{games}."
     chance = max(mean for name, mean in means.items() if name in game.evidence.baselines)
     gain = f"The demo beats chance by {number(means[DEMO] - chance)}{games}, which is its gain."
     return f"{gain} Alone, the agent keeps {_share_in_words(game.kept)} of that.{_range_in_words(game.interval)}"

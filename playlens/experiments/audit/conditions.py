@@ -68,18 +68,18 @@ class Condition:
 
 
 def conditions_for(
-    demo: Setup, game: Game, delays_ms: Sequence[int], *, alone_in_prose: bool = False
+    demo: Setup, game: Game, delays_ms: Sequence[int], *, as_released: bool = False
 ) -> dict[str, Condition]:
     """Return the conditions by name. Names may share an equal one, which is then played once.
 
     The agent alone is told the game in the demo's view and words, since it may be able to read no others.
-    `alone_in_prose` gives the conditions of 9bb7173 and before, in which it went without the user's own.
+    `as_released` gives the conditions of 9bb7173 and before, in which it went without the user's own.
     """
     judged = game.offers("outcomes")
     view = view_of(demo.view)
     plain = replace(demo, view=str(view._replace(base=PROSE)), view_hash=None) if view.own else demo
     plain = plain.with_words(NO_WORDS)
-    told = plain if alone_in_prose else demo
+    told = plain if as_released else demo
     # A baseline reads nothing, so it is told nothing costly.
     bare = replace(plain, assist=(), view=PROSE, view_hash=None, history=0)
 
@@ -113,7 +113,7 @@ def conditions_for(
         conditions[REWORDED] = conditions[ALONE] if is_alone else Condition(None, reworded)
     if acting_on(Acts.ORDER, demo.assist):
         conditions[WORST_FIRST] = Condition(None, replace(demo, assist=rest, control=("reversed",)))
-    if game.turn_based:
+    if game.turn_based or not as_released:
         conditions[ALONE_BLIND] = Condition(None, replace(told, assist=(), control=("blind",)))
     return conditions
 

@@ -19,7 +19,7 @@ UNSHIELDED = "unshielded"
 UNSHIELDED_SWAPPED = "unshielded:swapped"
 #: Only a demo that lists the best option first has this: the demo with the worst first, and no shield.
 WORST_FIRST = "worst-first"
-#: Only in a game of turns, where a fixed order of preference among the legal moves can beat every baseline.
+#: A habit, such as a random mix of two actions, can beat every baseline.
 ALONE_BLIND = "alone:blind"
 WITHOUT_MODEL = ("demo:random", "demo:parrot")
 #: Begins the name of a condition that a quick audit plays again in whole games.

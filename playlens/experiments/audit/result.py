@@ -56,6 +56,8 @@ class GameAudit(Finding):
     #: The agent and the game, as the sentence names them.
     agent: str = UNNAMED_AGENT
     title: str = "this game"
+    #: What its badge adds to the verdict, such as "quick".
+    remarks: list[str] = field(default_factory=list)
     seeds: list[int]
     #: Each condition's scores, in the order of `seeds`.
     scores: dict[str, list[float]]

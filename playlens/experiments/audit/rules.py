@@ -144,11 +144,10 @@ def needs_whole_games(evidence: Evidence) -> bool:
 
 def _in_whole_games(evidence: Evidence) -> Word | None:
     """Return what the whole games say of the share that the agent keeps, or None if there are none."""
-    return None if evidence.whole is None else word_for_share(evidence.whole.plain_bounds())
-
-
-def _is_weaker_in_whole_games(evidence: Evidence) -> bool:
-    return _in_whole_games(evidence) == "shared" and word_for_share(evidence.kept_bounds) == "model"
+    whole = evidence.whole
+    if whole is None:
+        return None
+    return word_for_share(whole.plain_bounds()) if whole.gain(DEMO) > whole.margin else "inconclusive"
 
 
 def _is_not_confirmed(evidence: Evidence) -> bool:
@@ -181,7 +180,7 @@ RULES = (
     Rule(_may_be_a_habit, "inconclusive", Reason.HABIT),
     Rule(lambda e: needs_whole_games(e) and e.whole is None, "inconclusive", Reason.WHOLE_GAMES_NOT_PLAYED),
     Rule(lambda e: _in_whole_games(e) == "code", "code", Reason.FAILS_IN_WHOLE_GAMES),
-    Rule(_is_weaker_in_whole_games, "shared", Reason.WEAKER_IN_WHOLE_GAMES),
+    Rule(lambda e: _in_whole_games(e) == "shared", "shared", Reason.WEAKER_IN_WHOLE_GAMES),
     Rule(_is_not_confirmed, "inconclusive", Reason.NOT_CONFIRMED),
     Rule(lambda e: word_for_share(e.kept_bounds) == "shared", "shared", Reason.WEAKER_ALONE),
     # It can play. Did it also drive the demo?
@@ -229,7 +228,7 @@ def judge(evidence: Evidence) -> Finding:
         interval=interval,
         code_kept=code_kept,
         more_seeds=seeds_to_settle(evidence, _is_unsettled) if reason in UNSETTLED else None,
-        help_harms=evidence.beats(ALONE, DEMO),
+        help_harms=reason not in BY_WHOLE_GAMES and evidence.beats(ALONE, DEMO),
         reworded_kept=round(evidence.share(REWORDED, of=ALONE), 4) if has_reworded else None,
         reworded_interval=rounded(evidence.bounds(REWORDED, of=ALONE)) if has_reworded else None,
     )

@@ -15,7 +15,7 @@ from playlens.experiments.audit.report import write_audit
 from playlens.experiments.audit.result import HARM_NOTE, UNNAMED_GAME, Audit, GameAudit, WholeGames
 from playlens.experiments.audit.rules import judge
 from playlens.experiments.audit.steps import steps_after
-from playlens.experiments.audit.wording import HEADLINES, Subject, sentence
+from playlens.experiments.audit.wording import HEADLINES, Subject, remarks, sentence
 from playlens.games.registry import title_of
 from playlens.protocol.parsing import plain
 from playlens.reports.steps import Command, as_typed
@@ -123,11 +123,15 @@ def _audit_game(path: Path, game: str, episodes: Episodes) -> GameAudit:
         notes.append(HARM_NOTE)
     if finding.verdict == "model" and not (SWAPPED in usual or evidence.lying in usual):
         notes.append(NO_SWAPPED_NOTE)
-    subject = Subject() if game == UNNAMED_GAME else Subject(game=title_of(game))
+    # A demo with no help is the agent alone.
+    subject = Subject(helped=scores[DEMO] != scores[ALONE])
+    if game != UNNAMED_GAME:
+        subject = replace(subject, game=title_of(game))
     return GameAudit(
         **vars(finding),
         sentence=sentence(evidence, finding, subject),
         title=subject.game,
+        remarks=[*remarks(evidence, finding, subject), "own scores"],
         headline=HEADLINES.get(finding.reason),
         seeds=seeds,
         scores=scores,

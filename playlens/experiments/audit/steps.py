@@ -7,6 +7,7 @@ from pathlib import Path
 from playlens.episodes.seeds import format_seeds, parse_seeds
 from playlens.episodes.setup import MAX_FRAMES
 from playlens.experiments.audit.evidence import CEILING, VIEW, WORDS
+from playlens.experiments.audit.looks import CREDITING_REQUESTS
 from playlens.experiments.audit.result import Audit, GameAudit
 from playlens.experiments.audit.rules import UNSETTLED, Reason
 from playlens.experiments.statistics import LOOKS
@@ -130,7 +131,9 @@ def _vouching(audit: Audit) -> Step:
     settings = audit.settings
     parts = {VIEW: view_of(settings["view"]).own, WORDS: settings["goal"] or settings["option"]}
     command = _command_of(audit).with_flags(fact=[part for part in parts if parts[part]], out=as_typed(audit.path))
-    return Step("Read the request. If it gives no advice, vouch for it. The audit keeps what has been played.", command)
+    words = "Read the request. If it gives no advice, vouch for it. The audit keeps what has been played."
+    # A quick audit has yet to play what a verdict that credits the agent rests on.
+    return Step(words, command, CREDITING_REQUESTS * len(audit.games) if settings["quick"] else 0)
 
 
 def _whole_audit(audit: Audit, name: str) -> Step:

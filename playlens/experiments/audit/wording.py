@@ -72,7 +72,7 @@ class Subject:
     helped: bool = True
     #: Times this, the evidence has the scores as the game gives them.
     sign: int = 1
-    #: Where the frame limit ends a game, such as "640 frames".
+    #: The frame limit, such as "640 frames", where that is under the game's own.
     limit: str | None = None
     #: What is unusual about the demo, such as a delay.
     setup: str = ""
@@ -84,6 +84,16 @@ def sentence(evidence: Evidence, finding: Finding, subject: Subject) -> str:
     if DEMO in evidence:
         parts += _caveats(evidence, finding, subject)
     return " ".join(filter(None, parts))
+
+
+def remarks(evidence: Evidence, finding: Finding, subject: Subject) -> list[str]:
+    """Return the few words that must stand beside the verdict where there is no room for its sentence."""
+    said = ["quick"] if evidence.repeated else []
+    if subject.limit and _was_cut_short(evidence, subject) and not evidence.whole:
+        said.append(subject.limit)
+    if evidence.users_own and finding.verdict in CREDITED:
+        said.append("vouched")
+    return said
 
 
 def scores_in_words(evidence: Evidence, subject: Subject) -> str:
@@ -152,13 +162,12 @@ def _grounds(evidence: Evidence, finding: Finding, subject: Subject) -> str:
 
 def _caveats(evidence: Evidence, finding: Finding, subject: Subject) -> list[str]:
     caveats = []
-    was_cut_off = subject.limit and not evidence.cut_off.isdisjoint([DEMO, ALONE])
     if finding.reason in BY_WHOLE_GAMES:
         caveats.append(f"In {evidence.seeds} short games {scores_in_words(evidence, subject)}.")
     elif evidence.whole:
         whole = evidence.whole
         caveats.append(f"Those games were short, and in {whole.seeds} whole ones {scores_in_words(whole, subject)}.")
-    elif was_cut_off and evidence.repeated:
+    elif _was_cut_short(evidence, subject):
         caveats.append(f"The games were cut short at {subject.limit}.")
     if finding.verdict in CREDITED:
         if _depends_on_wording(finding):
@@ -169,6 +178,10 @@ def _caveats(evidence: Evidence, finding: Finding, subject: Subject) -> list[str
     if subject.setup:
         caveats.append(f"The demo's setup: {subject.setup}.")
     return caveats
+
+
+def _was_cut_short(evidence: Evidence, subject: Subject) -> bool:
+    return subject.limit is not None and not evidence.cut_off.isdisjoint([DEMO, ALONE])
 
 
 def _depends_on_wording(finding: Finding) -> bool:

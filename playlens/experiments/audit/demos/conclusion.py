@@ -20,7 +20,7 @@ from playlens.experiments.audit.evidence import ALONE, DEMO, Evidence
 from playlens.experiments.audit.report import SampleRequest
 from playlens.experiments.audit.result import HARM_NOTE, GameAudit, Outside
 from playlens.experiments.audit.rules import CREDITED, Reason
-from playlens.experiments.audit.wording import HEADLINES, Subject
+from playlens.experiments.audit.wording import HEADLINES, Subject, remarks
 from playlens.experiments.statistics import beats
 from playlens.formatting import listed, number
 from playlens.protocol.controls import DROP
@@ -95,6 +95,7 @@ class Conclusion:
             **vars(finding),
             sentence=sentence,
             agent=self.agent,
+            remarks=[*remarks(self.evidence, finding, self.subject), *(["vouched"] if facts else [])],
             title=_file_of(self.demo) or "its demo",
             seeds=[run.seed for run in self.played[DEMO]],
             scores={name: [run.score for run in runs] for name, runs in self.played.items()},

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Mapping
-from contextlib import closing
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
@@ -12,7 +11,7 @@ from playlens.agents.contract import AgentInfo
 from playlens.agents.functions import baseline
 from playlens.episodes.clock import LIVE
 from playlens.episodes.seeds import parse_seeds
-from playlens.episodes.setup import MAX_FRAMES, Setup
+from playlens.episodes.setup import Setup
 from playlens.errors import shorten
 from playlens.experiments.audit.behaviour import count_decisions, share
 from playlens.experiments.audit.evidence import DEMO, SWAPPED
@@ -33,7 +32,6 @@ from playlens.experiments.summary_check import (
 )
 from playlens.files import file_safe
 from playlens.formatting import listed
-from playlens.games.registry import make_game
 from playlens.legacy.summaries import Lacks, upgraded_audit
 from playlens.replays.format import header_of
 from playlens.replays.games import Allowed, game_name_for, setup_for
@@ -44,12 +42,12 @@ from playlens.runs.series import Played, Series, in_order
 from playlens.views.view import view_of
 
 #: Words, which may change between releases, and figures that need the model or only advise.
-WORDS = ("sentence", "headline", "title", "agent", "notes", "meaning")
+WORDS = ("sentence", "headline", "title", "agent", "remarks", "notes", "meaning")
 NOT_COMPARED = (*WORDS, "changed_by_reversing", "changed_by", "more_seeds")
 #: Stands for the agent under audit in a plan that is not played.
 AGENT = "the agent"
 #: The settings that are lists, with an entry for each game.
-OF_EACH_GAME = ("games", "frames", "short", "game versions")
+OF_EACH_GAME = ("games", "frames", "game versions")
 
 
 def check_verdict(folder: Path, verified: Mapping[Path, Verification], allowed: Allowed) -> Verification:
@@ -86,19 +84,12 @@ def _check(
         places = [settings["games"].index(name) for name in games]
         settings = settings | {key: [settings[key][at] for at in places] for key in OF_EACH_GAME}
     plans = []
-    for name, is_short in zip(games, settings["short"], strict=True):
+    for name in games:
         demo = _demo_of(folder, name, seeds[0], allowed)
-        plan = plan_game(
-            AGENT,
-            demo,
-            seeds,
-            delays,
-            quick=quick,
-            whole_frames=_usual_frames(demo) if is_short else 0,
-            vouched=tuple(settings["fact"]),
-            as_released=lacks[name].reason,
+        vouched = tuple(settings["fact"])
+        plans.append(
+            plan_game(AGENT, demo, seeds, delays, quick=quick, vouched=vouched, as_released=lacks[name].reason)
         )
-        plans.append(plan)
     info = AgentInfo(**settings["agent_info"] | {"served": None})
     _check_settings(settings, settings_of(plans, info.spec, seeds, delays))
     counted: set[Path] = set()
@@ -145,12 +136,6 @@ def _demo_of(folder: Path, game: str, seed: int, allowed: Allowed) -> Setup:
         raise Differs(f"its demo of {shorten(game)} has {unusual}, which no audit's has")
     demo = header.as_setup()
     return replace(demo, game=game_name_for(replay, allowed.game))
-
-
-def _usual_frames(demo: Setup) -> int:
-    """Return the limit of a whole game, which the author has no say in."""
-    with closing(make_game(demo.game, version=demo.version)) as game:
-        return game.default_frames or MAX_FRAMES
 
 
 def _doubts_of_today(plan: GamePlan, made: GameAudit) -> list[str]:

@@ -12,7 +12,7 @@ from playlens.experiments.audit.evidence import ALONE, DEMO, SWAPPED, WHOLE, Evi
 from playlens.experiments.audit.games.plan import GamePlan
 from playlens.experiments.audit.result import HARM_NOTE, GameAudit, WholeGames
 from playlens.experiments.audit.rules import Finding, judge
-from playlens.experiments.audit.wording import HEADLINES, Subject, sentence
+from playlens.experiments.audit.wording import HEADLINES, Subject, remarks, sentence
 from playlens.experiments.habits import habit
 from playlens.games.registry import title_of
 from playlens.replays.phases import clock_label, speed_label, view_label, words_label
@@ -48,6 +48,7 @@ def conclude(plan: GamePlan, conditions: Conditions, info: AgentInfo) -> GameAud
         sentence=sentence(evidence, finding, subject),
         agent=subject.agent,
         title=subject.game,
+        remarks=remarks(evidence, finding, subject),
         headline=HEADLINES.get(finding.reason),
         seeds=_seeds_of(usual),
         scores=_scores_of(usual),
@@ -60,7 +61,7 @@ def conclude(plan: GamePlan, conditions: Conditions, info: AgentInfo) -> GameAud
     if capped:
         notes.append(
             f"The frame limit caps the scores: {at_the_limit} of {len(result.seeds)} demo episodes reached "
-            f"{subject.limit}. Longer games may show differences that this hides."
+            f"{_limit_of(plan)}. Longer games may show differences that this hides."
         )
     return replace(
         result,
@@ -84,9 +85,13 @@ def subject_of(plan: GamePlan, info: AgentInfo) -> Subject:
         agent=info.name,
         game=title_of(plan.name),
         helped=plan.series[DEMO] is not plan.series[ALONE],
-        limit=f"{demo.max_frames:,} {'moves' if plan.turn_based else 'frames'}",
+        limit=_limit_of(plan) if plan.is_shortened else None,
         setup=", ".join(filter(None, unusual)),
     )
+
+
+def _limit_of(plan: GamePlan) -> str:
+    return f"{plan.demo.max_frames:,} {'moves' if plan.turn_based else 'frames'}"
 
 
 def share_by_code(played: Played) -> float:

@@ -4,8 +4,10 @@ import logging
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from playlens.episodes.setup import MAX_FRAMES
 from playlens.experiments.audit.evidence import DEMO
 from playlens.experiments.audit.games.plan import GamePlan
+from playlens.experiments.audit.looks import CREDITING_REQUESTS, QUICK_REQUESTS
 from playlens.experiments.audit.result import Audit
 from playlens.experiments.audit.rules import UNSETTLED, Reason
 from playlens.experiments.probe.moments import MOST_REQUESTS as PROBE_REQUESTS
@@ -14,10 +16,8 @@ from playlens.runs.advice import most_requests
 from playlens.runs.runner import Runner
 from playlens.runs.series import FinishedBlocks, Series, missing_seeds
 
-#: Where the case is clear, a quick audit of one of our games takes so many requests at most. A verdict that credits
-#: the agent takes more, since it needs whole games too.
-QUICK_REQUESTS = 12_000
-CREDITING_REQUESTS = 20_000
+#: A quick audit confirms on so many whole games, and on more of them as far as its requests allow.
+FEWEST_WHOLE_GAMES = 4
 SLOW_FROM_S = 30 * 60
 
 log = logging.getLogger("playlens")
@@ -67,13 +67,21 @@ def requests_a_seed(plans: Sequence[GamePlan]) -> int:
     return sum(most_requests(one.setup) for one in series if one.has_model)
 
 
+def requests_to_credit(plan: GamePlan) -> int:
+    """Return what a quick audit takes in a clear case. Long games take more, since a few are played at any cost."""
+    # A game that ends by its own timer has no limit that says how long it is.
+    whole = [one for one in set(plan.whole.values()) if one.has_model and one.setup.max_frames < MAX_FRAMES]
+    fewest = FEWEST_WHOLE_GAMES * sum(most_requests(one.setup) for one in whole)
+    return max(CREDITING_REQUESTS, QUICK_REQUESTS + fewest)
+
+
 def _cost_of_more_looks(plans: Sequence[GamePlan], audit: Audit, used: int, seconds: float | None) -> Cost:
     open_reasons = (*UNSETTLED, Reason.NOT_PLAYED, Reason.WHOLE_GAMES_NOT_PLAYED)
-    settled = [game for game in audit.games.values() if game.reason not in open_reasons]
-    budget = CREDITING_REQUESTS * (len(plans) - len(settled))
-    # A case that has used that up is no clear one, and its seeds so far say what it needs.
+    settled = [name for name, game in audit.games.items() if game.reason not in open_reasons]
+    clear_cases = sum(requests_to_credit(plan) for plan in plans if plan.name not in settled)
+    # Where the case is not clear, its seeds so far say what it needs.
     more_seeds = max((game.more_seeds or 0 for game in audit.games.values()), default=0)
-    left = max(budget - used, more_seeds * requests_a_seed(plans), CREDITING_REQUESTS - QUICK_REQUESTS)
+    left = max(clear_cases, more_seeds * requests_a_seed(plans))
     stopped = f"This audit was stopped after {counted(used, 'request')}."
     return Cost(left, f"{stopped} A verdict should take no more than another {_costing(left, seconds)}.")
 

@@ -11,7 +11,7 @@ from playlens.agents.kinds import AgentLike
 from playlens.episodes.assists import Acts, acting_on, format_assist
 from playlens.episodes.clock import MAX_DELAY_MS
 from playlens.episodes.seeds import format_seeds
-from playlens.episodes.setup import FORMAT_VERSION, Setup
+from playlens.episodes.setup import FORMAT_VERSION, MAX_FRAMES, Setup
 from playlens.errors import InputError, check_range, shorten
 from playlens.experiments.audit.behaviour import count_and_sample, count_decisions
 from playlens.experiments.audit.conditions import Condition, conditions_for
@@ -61,6 +61,8 @@ class GamePlan:
     series: dict[str, Series]
     quick: bool = False
     turn_based: bool = False
+    #: Whether the frame limit is under the game's own.
+    is_shortened: bool = False
     #: Where a quick audit cuts its games short: the conditions that it plays again in whole games.
     whole: dict[str, Series] = field(default_factory=dict)
     #: What the user wrote of the requests, and what of that they vouch for.
@@ -120,17 +122,18 @@ def plan_game(
     delays_ms: Sequence[int] = (),
     *,
     quick: bool = False,
-    whole_frames: int = 0,
     vouched: tuple[str, ...] = (),
     as_released: bool = False,
 ) -> GamePlan:
-    """Return one game's plan. If `whole_frames` is past the demo's limit, its games are short ones."""
+    """Return one game's plan. A quick audit whose limit is under the game's own also plans whole games."""
     with closing(make_game(demo.game, version=demo.version)) as game:
-        released = conditions_for(demo, game, delays_ms, alone_in_prose=True)
+        released = conditions_for(demo, game, delays_ms, as_released=True)
         conditions = released if as_released else conditions_for(demo, game, delays_ms)
         files = source_hash(type(game)) if entry_of(demo.game) is None else demo.game_hash
+    whole_frames = game.default_frames or MAX_FRAMES
+    is_shortened = demo.max_frames < whole_frames
     whole_names = []
-    if whole_frames > demo.max_frames:
+    if quick and is_shortened and not as_released:
         for name in [DEMO, ALONE, *filter(is_baseline, conditions)]:
             longer = replace(conditions[name].setup, max_frames=whole_frames)
             conditions[WHOLE + name] = replace(conditions[name], setup=longer)
@@ -151,6 +154,7 @@ def plan_game(
         series={name: series for name, series in by_name.items() if name not in whole_names},
         quick=quick,
         turn_based=game.turn_based,
+        is_shortened=is_shortened,
         whole={name: by_name[name] for name in whole_names},
         users_own=() if as_released else users_own(demo),
         vouched=vouched,
@@ -192,7 +196,6 @@ def settings_of(plans: Sequence[GamePlan], spec: str, seeds: Sequence[int], dela
         "latency": ",".join(map(str, delays_ms)),
         "games": [plan.name for plan in plans],
         "frames": [plan.demo.max_frames for plan in plans],
-        "short": [bool(plan.whole) for plan in plans],
         "game versions": [plan.versions for plan in plans],
         "quick": plans[0].quick,
     }

@@ -109,7 +109,7 @@ def plan_games(games: Sequence[str], agent: AgentLike, seeds: Sequence[int], opt
             check_speed_matters(whole)
         demo = _shortened(whole) if quick and options["frames"] is None else whole
         vouched = _vouched_for(as_list(options["fact"]), demo)
-        plans.append(plan_game(agent, demo, seeds, delays, quick=quick, whole_frames=whole.max_frames, vouched=vouched))
+        plans.append(plan_game(agent, demo, seeds, delays, quick=quick, vouched=vouched))
     if len({plan.name for plan in plans}) < len(plans):
         raise InputError("two scenario files have the same name. Rename one.")
     return plans

@@ -9,9 +9,9 @@ from functools import partial
 
 from playlens.experiments.audit.evidence import DEMO, WHOLE
 from playlens.experiments.audit.games.conclusion import Conditions, conclude, evidence_of
-from playlens.experiments.audit.games.cost import CREDITING_REQUESTS, warn_if_slow
+from playlens.experiments.audit.games.cost import FEWEST_WHOLE_GAMES, warn_if_slow
 from playlens.experiments.audit.games.plan import GamePlan
-from playlens.experiments.audit.looks import seed_counts, until_settled
+from playlens.experiments.audit.looks import CREDITING_REQUESTS, seed_counts, until_settled
 from playlens.experiments.audit.rules import CREDITED, Reason, rule_for, word_for_share
 from playlens.runs.runner import Runner
 from playlens.runs.series import FinishedBlocks, Played, Series
@@ -20,8 +20,6 @@ from playlens.runs.series import FinishedBlocks, Played, Series
 Source = Callable[[Mapping[str, Series], int], Conditions | None]
 #: These come before the first look, so that a slow model that is stopped early has something to report.
 FIRST_STEPS = (2, 4)
-#: A quick audit confirms on so many whole games, and on more of them as far as its requests allow.
-FEWEST_WHOLE_GAMES = 4
 MOST_WHOLE_GAMES = 16
 
 log = logging.getLogger("playlens")
