@@ -69,6 +69,7 @@ def test_an_audit_folder_holds_every_condition_and_replays_that_verify(reference
         *["demo", "alone", "random", "constant:run", "constant:jump", "constant:duck", "demo:random", "demo:parrot"],
         *["only:outcomes", "only:shield", "blind", "bare", "reversed", "swapped", "autopilot"],
         *["unshielded", "unshielded:swapped", "reworded"],
+        "alone:blind",
     ]
     assert game["behaviour"]["overridden"] > 0 and "frame limit" in game["notes"][0]
     rows = pandas.read_csv(reference / "episodes.csv")
@@ -293,7 +294,7 @@ def test_force_keeps_the_old_audit_until_the_new_is_whole_and_spares_a_users_fil
     assert stored("a")["trex"]["seeds"] == [0, 1] and all(path.read_text() == "mine" for path in mine)
     listed = {Path("a", path) for path in pandas.read_csv("a/episodes.csv").path}
     assert set(Path("a").glob("**/seed*")) == listed and list(Path("a").glob(".*")) == [Path("a", MANIFEST)]
-    assert "Resuming: 16 of 16" in cli(command).err
+    assert "Resuming: 17 of 17" in cli(command).err
 
 
 def test_an_inconclusive_audit_prints_the_command_that_extends_it(no_clip, cli):

@@ -116,7 +116,7 @@ def test_a_whole_audit_says_its_verdict_first_and_ctrl_c_keeps_it(caplog):
 
 def test_a_whole_audit_that_is_capped_reports_the_seeds_that_all_its_conditions_have(cli):
     command = f"audit {doors.GAME} --agent py:tests.doors:sees --out a"
-    assert "A verdict on all the seeds takes" in cli(f"{command} --max-requests 350", code=1).err
+    assert "A verdict on all the seeds takes" in cli(f"{command} --max-requests 450", code=1).err
     assert stored()[1]["seeds"] == list(range(16)) and playlens.verify("a", game=doors.GAME)[-1].ok
     cli(command)
     assert stored()[1]["verdict"] == "model" and not list(Path().rglob(".playlens-journal"))
@@ -128,7 +128,7 @@ def test_a_slow_agent_is_told_the_time_and_the_smaller_sizes(cli, monkeypatch):
     monkeypatch.setattr("playlens.runs.worker.Worker.time", lambda worker, index, seed: 5.0)
     command = "audit trex --agent py:tests.planted:reads_facts --seeds 0-1 --max-requests 1 --out a"
     (line,) = [line for line in cli(command, code=1).err.splitlines() if "At the pace" in line]
-    assert "18,000 requests (about 25 hours)" in line and "`probe GAME`" in line and "--quick" in line
+    assert "20,000 requests (about 28 hours)" in line and "`probe GAME`" in line and "--quick" in line
 
 
 def test_following_the_label_counts_only_where_one_warns_and_has_chance_beside_it():

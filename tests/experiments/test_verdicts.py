@@ -40,7 +40,8 @@ def tires_at(turn):
     def agent(state, instructions, options):
         if "Outcome" in str(options):
             return {door: float("good" in text) for door, text in options.items()}
-        is_tired = int(re.search(r"Turn (\d+)", state)[1]) >= turn
+        told = re.search(r"Turn (\d+)", state)
+        is_tired = not told or int(told[1]) >= turn
         return doors.sees("red" if is_tired else state, instructions, options)
 
     return agent
