@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from numbers import Integral
 
 from playlens.agents.contract import AgentInfo
@@ -67,3 +67,8 @@ def _span(part: str, whole: str) -> range:
     if last < first:
         raise InputError(f"the seeds {first}-{last} run backwards. Write {last}-{first}.")
     return range(first, last + 1)
+
+
+def check_enough_for_an_interval(seeds: Sequence[int]) -> None:
+    if len(seeds) < 2:
+        raise InputError("one seed gives no interval. Use at least two; --seeds 0-29 is a good start.")

@@ -8,6 +8,7 @@ from playlens.episodes.assists import Assist
 from playlens.experiments.audit.evidence import (
     ALONE,
     ALONE_BLIND,
+    BLIND,
     CEILING,
     DEMO,
     SWAPPED,
@@ -21,7 +22,6 @@ from playlens.experiments.audit.wording import USUAL_HEADLINES, percent_of_moves
 from playlens.formatting import listed, number, percent
 from playlens.views.view import REWORDED
 
-BLIND = "blind"
 WITHOUT_AGENT = (*WITHOUT_MODEL, UNSURE, FIRST, LAST)
 #: The conditions beside the demo, the agent alone and chance that a reason rests on.
 GROUNDS = {

@@ -14,6 +14,7 @@ from playlens.experiments.statistics import Interval, beats, fieller, gain_inter
 DEMO = "demo"
 ALONE = "alone"
 CEILING = AUTOPILOT.name
+BLIND = "blind"
 SWAPPED = "swapped"
 UNSHIELDED = "unshielded"
 UNSHIELDED_SWAPPED = "unshielded:swapped"

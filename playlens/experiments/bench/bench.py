@@ -13,7 +13,7 @@ from playlens.agents.contract import AgentInfo
 from playlens.agents.hardware import Hardware
 from playlens.agents.kinds import AgentLike, public_spec
 from playlens.agents.spending import AllowanceSpent, Spending
-from playlens.episodes.seeds import SeedsLike, format_seeds, parse_seeds
+from playlens.episodes.seeds import SeedsLike, check_enough_for_an_interval, format_seeds, parse_seeds
 from playlens.episodes.setup import Setup, make_setup
 from playlens.errors import InputError, PlaylensError, UserCodeError, unknown
 from playlens.experiments.bench.folder import BENCH, PROGRESS, SUMMARY, files_of_agent
@@ -82,8 +82,8 @@ def bench(
     if len({bench_game.game for bench_game in bench_games}) < len(bench_games):
         raise InputError("two scenario files have the same name. Rename one.")
     seed_list = None if seeds is None else parse_seeds(seeds)
-    if seed_list and len(seed_list) < 2:
-        raise InputError("one seed gives no interval. Use at least two; --seeds 0-29 is a good start.")
+    if seed_list:
+        check_enough_for_an_interval(seed_list)
     hardware, parallelism, spending = Hardware.parse(options), Parallelism.parse(options), Spending.parse(options)
     typed = {bench_game.game: setup.game for bench_game, setup in zip(bench_games, setups, strict=True)}
     steps = Steps(folder, _command(list(typed.values()) if games else [], named, quick, options), typed)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from playlens.demos.conditions import FIRST, LAST, RANDOM, UNSURE
-from playlens.experiments.audit.evidence import ALONE, DEMO, Evidence
+from playlens.experiments.audit.evidence import ALONE, BLIND, DEMO, Evidence
 from playlens.experiments.audit.rules import (
     CODE_UP_TO,
     MODEL_FROM,
@@ -25,7 +25,6 @@ from playlens.experiments.audit.wording import Subject, scores_in_words, sentenc
 from playlens.experiments.statistics import beats, mean_interval
 from playlens.formatting import counted, listed, number
 
-BLIND = "blind"
 DEMO_RANDOM = "demo:random"
 #: The conditions that have no model, and what it means if one of them keeps the gain.
 STAND_INS = {

@@ -27,12 +27,12 @@ from playlens.demos.secrets import planned_variables
 from playlens.demos.sources import project_files, sources_of
 from playlens.demos.survey import AUTO, survey_of
 from playlens.demos.watch import Limits
-from playlens.episodes.seeds import format_seeds
+from playlens.episodes.seeds import check_enough_for_an_interval, format_seeds
 from playlens.errors import InputError, PlaylensError
 from playlens.experiments.audit.demos.conclusion import Conclusion
-from playlens.experiments.audit.demos.rules import BLIND, WITHHELD
+from playlens.experiments.audit.demos.rules import WITHHELD
 from playlens.experiments.audit.demos.trial import Trial
-from playlens.experiments.audit.evidence import ALONE, DEMO
+from playlens.experiments.audit.evidence import ALONE, BLIND, DEMO
 from playlens.experiments.audit.folder import FINISHED_RUNS, RUNS, stored_audit
 from playlens.experiments.audit.report import Exhibits, write_audit
 from playlens.experiments.audit.result import UNNAMED_GAME, Audit
@@ -64,8 +64,8 @@ def audit_their_demo(
 ) -> Audit:
     """Audit the demo, or only survey it if nothing says what its help is."""
     demo = Demo.given(**{name: options[name] for name in options_in(DemoOptions)}, fact=facts, quick=quick)
-    if len(seeds) < 2 and demo.names_help:
-        raise InputError("one seed gives no interval. Use at least two; --seeds 0-29 is a good start.")
+    if demo.names_help:
+        check_enough_for_an_interval(seeds)
     if demo.page and demo.words and (options["workers"] or 1) > 1:
         raise InputError("a page's server has one address, so it can run only once at a time. Leave --workers out.")
     if agent is None:

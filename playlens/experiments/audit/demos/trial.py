@@ -17,8 +17,8 @@ from playlens.demos.survey import AUTO, help_in, in_words, survey_of
 from playlens.episodes.seeds import format_seeds
 from playlens.errors import InputError, shorten
 from playlens.experiments.audit.demos.conclusion import Conclusion
-from playlens.experiments.audit.demos.rules import BLIND, DEMO_RANDOM, STAND_INS
-from playlens.experiments.audit.evidence import ALONE, DEMO
+from playlens.experiments.audit.demos.rules import DEMO_RANDOM, STAND_INS
+from playlens.experiments.audit.evidence import ALONE, BLIND, DEMO
 from playlens.experiments.audit.looks import seed_counts, until_settled
 from playlens.experiments.audit.rules import CODE_UP_TO, Reason
 from playlens.protocol.controls import DROP

@@ -17,6 +17,7 @@ from playlens.agents.spending import AllowanceSpent, Spending
 from playlens.drawing.caption import Caption, verify_command
 from playlens.episodes.clock import LIVE
 from playlens.episodes.lineup import full_help
+from playlens.episodes.seeds import check_enough_for_an_interval
 from playlens.episodes.setup import Setup, check_below_matters, check_speed_matters, make_setup
 from playlens.errors import InputError, shorten
 from playlens.experiments.audit.evidence import ALONE, DEMO, VIEW, WHOLE, WORDS
@@ -96,8 +97,7 @@ def audit_games(
 def plan_games(games: Sequence[str], agent: AgentLike, seeds: Sequence[int], options: Given) -> list[GamePlan]:
     """Check what was asked, and return what each game is to play."""
     delays, quick = parse_delays(options["latency"]), options["quick"]
-    if len(seeds) < 2:
-        raise InputError("one seed gives no interval. Use at least two; --seeds 0-29 is a good start.")
+    check_enough_for_an_interval(seeds)
     if quick and (delays or options["ray"]):
         raise InputError(f"--quick takes no {'--latency' if delays else '--ray'}. Leave one of them out.")
     plans = []
